@@ -6,7 +6,7 @@
 
 // func spmm_max_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_bf16_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_max_bf16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -58,11 +58,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -140,6 +144,8 @@ endif_2:
 	MOVL           (R10), R12
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
+	CMPQ           120(SP), $+0
+	JEQ            endif_4
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -147,7 +153,7 @@ endif_2:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_4
+	JEQ            endif_5
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -162,6 +168,7 @@ endif_2:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
+endif_5:
 endif_4:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -205,7 +212,7 @@ endif_4:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_5
+	JMP          endif_6
 
 else:
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -249,7 +256,7 @@ else:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R12)(R11*2)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -262,13 +269,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_9
+	JEQ     endif_10
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -282,13 +289,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -296,31 +303,31 @@ endif_10:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_11
+	JEQ          endif_12
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R13), X3
 
-endif_14:
+endif_15:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -333,48 +340,51 @@ endif_14:
 	JLT       edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
+	CMPQ    120(SP), $+0
+	JEQ     endif_16
 	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_15
+	JEQ     endif_17
 	VMOVUPS (SP), Y2
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X3, X3
 
-endif_16:
+endif_18:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_19
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_17:
+endif_19:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_18:
+endif_20:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVUPS (R13), X3
 
-endif_19:
+endif_21:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_15:
+endif_17:
+endif_16:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -389,31 +399,31 @@ endif_15:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R12)(R11*2)
-	JMP          endif_21
+	JMP          endif_23
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_24
 	VMOVSD  X3, (R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R13
 
-endif_22:
+endif_24:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	VMOVSS  X3, (R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R13
 
-endif_23:
+endif_25:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPEXTRW $0x00, X3, (R12)(R13*2)
 
-endif_24:
-endif_21:
-	JMP endif_20
+endif_26:
+endif_23:
+	JMP endif_22
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -427,9 +437,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R12)(R11*2)
 
-endif_20:
-endif_8:
-	JMP endif_7
+endif_22:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ    R11, R12
@@ -439,7 +449,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_25
+	JEQ     endif_27
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -454,14 +464,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_26
+	JGE        endif_28
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_26:
+endif_28:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -484,16 +494,18 @@ endif_26:
 	JLT            edges_3
 
 edges_done_3:
-endif_25:
+endif_27:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
+	CMPQ           120(SP), $+0
+	JEQ            endif_29
 	VMOVUPS        32(SP), Y3
 	VMULPS         Y3, Y1, Y1
 	VMULPS         Y3, Y2, Y2
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_27
+	JEQ            endif_30
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R13)(R11*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -502,7 +514,8 @@ endif_25:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_27:
+endif_30:
+endif_29:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -525,7 +538,7 @@ endif_27:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R13)(R12*2)
-	JMP          endif_28
+	JMP          endif_31
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -549,9 +562,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R13)(R12*2)
 
-endif_28:
-endif_7:
-	JMP endif_6
+endif_31:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -564,7 +577,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_30
+	JEQ     endif_33
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -580,13 +593,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_31:
+endif_34:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -615,17 +628,19 @@ endif_31:
 	JLT            edges_4
 
 edges_done_4:
-endif_30:
+endif_33:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
+	CMPQ           120(SP), $+0
+	JEQ            endif_35
 	VMOVUPS        32(SP), Y4
 	VMULPS         Y4, Y1, Y1
 	VMULPS         Y4, Y2, Y2
 	VMULPS         Y4, Y3, Y3
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_32
+	JEQ            endif_36
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R13)(R11*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -637,7 +652,8 @@ endif_30:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_32:
+endif_36:
+endif_35:
 	CMPB         169(AX), $0x00
 	JNE          else_9
 	VCMPPS       $0x03, Y1, Y1, Y4
@@ -670,7 +686,7 @@ endif_32:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R13)(R12*2)
-	JMP          endif_33
+	JMP          endif_37
 
 else_9:
 	VCMPPS       $0x03, Y1, Y1, Y4
@@ -704,8 +720,8 @@ else_9:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R13)(R12*2)
 
-endif_33:
-	JMP endif_29
+endif_37:
+	JMP endif_32
 
 else_8:
 	MOVQ    R11, R12
@@ -717,7 +733,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_34
+	JEQ     endif_38
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -734,14 +750,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_35:
+endif_39:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -776,10 +792,12 @@ endif_35:
 	JLT            edges_5
 
 edges_done_5:
-endif_34:
+endif_38:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
+	CMPQ           120(SP), $+0
+	JEQ            endif_40
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -787,7 +805,7 @@ endif_34:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_36
+	JEQ            endif_41
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R13)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -802,7 +820,8 @@ endif_34:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_36:
+endif_41:
+endif_40:
 	CMPB         169(AX), $0x00
 	JNE          else_10
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -845,7 +864,7 @@ endif_36:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R13)(R12*2)
-	JMP          endif_37
+	JMP          endif_42
 
 else_10:
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -889,23 +908,23 @@ else_10:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R13)(R12*2)
 
-endif_37:
-endif_29:
-endif_6:
+endif_42:
+endif_32:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_38
+	JEQ  endif_43
 	SFENCE
 
-endif_38:
+endif_43:
 	VZEROUPPER
 	RET
 
 // func spmm_max_bf16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_bf16_to_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_max_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -957,11 +976,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -1039,6 +1062,8 @@ endif_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_4
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
@@ -1046,13 +1071,14 @@ endif_2:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R11*4), Y5, Y1
 	VFMADD231PS 32(R12)(R11*4), Y5, Y2
 	VFMADD231PS 64(R12)(R11*4), Y5, Y3
 	VFMADD231PS 96(R12)(R11*4), Y5, Y4
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -1060,7 +1086,7 @@ endif_4:
 	VMOVUPS Y2, 32(R12)(R11*4)
 	VMOVUPS Y3, 64(R12)(R11*4)
 	VMOVUPS Y4, 96(R12)(R11*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R12)(R11*4)
@@ -1068,7 +1094,7 @@ else:
 	VMOVNTPS Y3, 64(R12)(R11*4)
 	VMOVNTPS Y4, 96(R12)(R11*4)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -1081,13 +1107,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_9
+	JEQ     endif_10
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -1101,13 +1127,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1115,31 +1141,31 @@ endif_10:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_11
+	JEQ          endif_12
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R13), X3
 
-endif_14:
+endif_15:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -1152,58 +1178,61 @@ endif_14:
 	JLT       edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_16
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_15
+	JEQ         endif_17
 	VMOVUPS     (SP), Y2
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  (R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_15:
+endif_17:
+endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y1, (R12)(R11*4)
-	JMP     endif_17
+	JMP     endif_19
 
 else_6:
 	VMOVAPS      Y1, Y2
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_20
 	VMOVUPS      X2, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R13
 
-endif_18:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVSD  X2, (R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R13
 
-endif_19:
+endif_21:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
+	JEQ    endif_22
 	VMOVSS X2, (R12)(R13*4)
 
-endif_20:
-endif_17:
-	JMP endif_16
+endif_22:
+endif_19:
+	JMP endif_18
 
 else_5:
 	VMOVNTPS Y1, (R12)(R11*4)
 
-endif_16:
-endif_8:
-	JMP endif_7
+endif_18:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ    R11, R12
@@ -1213,7 +1242,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -1228,14 +1257,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_22:
+endif_24:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -1258,34 +1287,37 @@ endif_22:
 	JLT            edges_3
 
 edges_done_3:
-endif_21:
+endif_23:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_25
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R13)(R11*4), Y3, Y1
 	VFMADD231PS 32(R13)(R12*4), Y3, Y2
 
-endif_23:
+endif_26:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R12*4)
-	JMP     endif_24
+	JMP     endif_27
 
 else_7:
 	VMOVNTPS Y1, (R13)(R11*4)
 	VMOVNTPS Y2, 32(R13)(R12*4)
 
-endif_24:
-endif_7:
-	JMP endif_6
+endif_27:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -1298,7 +1330,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_26
+	JEQ     endif_29
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -1314,13 +1346,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_27
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_27:
+endif_30:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -1349,37 +1381,40 @@ endif_27:
 	JLT            edges_4
 
 edges_done_4:
-endif_26:
+endif_29:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_31
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_28
+	JEQ         endif_32
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y1
 	VFMADD231PS 32(R13)(R11*4), Y4, Y2
 	VFMADD231PS 64(R13)(R12*4), Y4, Y3
 
-endif_28:
+endif_32:
+endif_31:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R11*4)
 	VMOVUPS Y3, 64(R13)(R12*4)
-	JMP     endif_29
+	JMP     endif_33
 
 else_9:
 	VMOVNTPS Y1, (R13)(R11*4)
 	VMOVNTPS Y2, 32(R13)(R11*4)
 	VMOVNTPS Y3, 64(R13)(R12*4)
 
-endif_29:
-	JMP endif_25
+endif_33:
+	JMP endif_28
 
 else_8:
 	MOVQ    R11, R12
@@ -1391,7 +1426,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_30
+	JEQ     endif_34
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -1408,14 +1443,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_31:
+endif_35:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -1450,10 +1485,12 @@ endif_31:
 	JLT            edges_5
 
 edges_done_5:
-endif_30:
+endif_34:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
@@ -1461,21 +1498,22 @@ endif_30:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_32
+	JEQ         endif_37
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R13)(R11*4), Y5, Y1
 	VFMADD231PS 32(R13)(R11*4), Y5, Y2
 	VFMADD231PS 64(R13)(R11*4), Y5, Y3
 	VFMADD231PS 96(R13)(R12*4), Y5, Y4
 
-endif_32:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R11*4)
 	VMOVUPS Y3, 64(R13)(R11*4)
 	VMOVUPS Y4, 96(R13)(R12*4)
-	JMP     endif_33
+	JMP     endif_38
 
 else_10:
 	VMOVNTPS Y1, (R13)(R11*4)
@@ -1483,23 +1521,23 @@ else_10:
 	VMOVNTPS Y3, 64(R13)(R11*4)
 	VMOVNTPS Y4, 96(R13)(R12*4)
 
-endif_33:
-endif_25:
-endif_6:
+endif_38:
+endif_28:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_34
+	JEQ  endif_39
 	SFENCE
 
-endif_34:
+endif_39:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_bf16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_mean_bf16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -1552,11 +1590,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -1625,6 +1667,8 @@ edges_done:
 	MOVL           (R9), R11
 	IMULQ          72(AX), R11
 	ADDQ           64(AX), R11
+	CMPQ           128(SP), $+0
+	JEQ            endif_3
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -1632,7 +1676,7 @@ edges_done:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_3
+	JEQ            endif_4
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R11)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -1647,6 +1691,7 @@ edges_done:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
+endif_4:
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -1690,7 +1735,7 @@ endif_3:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R11)(R10*2)
-	JMP          endif_4
+	JMP          endif_5
 
 else:
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -1734,7 +1779,7 @@ else:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R11)(R10*2)
 
-endif_4:
+endif_5:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -1747,7 +1792,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_7
+	JMP  endif_8
 
 else_4:
 	VXORPS X1, X1, X1
@@ -1766,7 +1811,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -1776,7 +1821,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_8:
+endif_9:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1784,31 +1829,31 @@ endif_8:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
+	JEQ          endif_10
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_10:
+endif_11:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_11:
+endif_12:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVUPS (R13), X4
 
-endif_12:
+endif_13:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
@@ -1820,31 +1865,31 @@ endif_12:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_13
+	JEQ          endif_14
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_13:
+endif_14:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_14:
+endif_15:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_15:
+endif_16:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VMOVUPS (R13), X4
 
-endif_16:
+endif_17:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
@@ -1859,13 +1904,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_17
+	JGE        endif_18
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_17:
+endif_18:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -1873,31 +1918,31 @@ endif_17:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_19
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
-endif_18:
+endif_19:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
-endif_19:
+endif_20:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R12), X4, X4
 
-endif_20:
+endif_21:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VMOVUPS (R12), X4
 
-endif_21:
+endif_22:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
@@ -1919,44 +1964,47 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         128(SP), $+0
+	JEQ          endif_23
 	VMULPS       32(SP), Y1, Y1
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_22
+	JEQ          endif_24
 	VMOVUPS      (SP), Y2
 	LEAQ         (R11)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
+	JEQ          endif_25
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
-endif_23:
+endif_25:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_24:
+endif_26:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_25:
+endif_27:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VMOVUPS (R12), X3
 
-endif_26:
+endif_28:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_22:
+endif_24:
+endif_23:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -1971,31 +2019,31 @@ endif_22:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R11)(R10*2)
-	JMP          endif_28
+	JMP          endif_30
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
+	JEQ     endif_31
 	VMOVSD  X3, (R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R12
 
-endif_29:
+endif_31:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_30
+	JEQ     endif_32
 	VMOVSS  X3, (R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R12
 
-endif_30:
+endif_32:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VPEXTRW $0x00, X3, (R11)(R12*2)
 
-endif_31:
-endif_28:
-	JMP endif_27
+endif_33:
+endif_30:
+	JMP endif_29
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -2009,9 +2057,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R11)(R10*2)
 
-endif_27:
-endif_7:
-	JMP endif_6
+endif_29:
+endif_8:
+	JMP endif_7
 
 else_3:
 	MOVQ   R10, R11
@@ -2035,7 +2083,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_32
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -2047,7 +2095,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_32:
+endif_34:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -2080,14 +2128,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_33:
+endif_35:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2118,12 +2166,14 @@ edges_done_3:
 	MOVL           (R9), R12
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
+	CMPQ           128(SP), $+0
+	JEQ            endif_36
 	VMOVUPS        32(SP), Y3
 	VMULPS         Y3, Y1, Y1
 	VMULPS         Y3, Y2, Y2
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_34
+	JEQ            endif_37
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R12)(R10*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -2132,7 +2182,8 @@ edges_done_3:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_34:
+endif_37:
+endif_36:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -2155,7 +2206,7 @@ endif_34:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R12)(R11*2)
-	JMP          endif_35
+	JMP          endif_38
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -2179,9 +2230,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R12)(R11*2)
 
-endif_35:
-endif_6:
-	JMP endif_5
+endif_38:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -2204,13 +2255,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_37
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_37:
+endif_40:
 	VBROADCASTSS   (R12), Y4
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2243,13 +2294,15 @@ edges_done_4:
 	MOVL           (R9), R12
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
+	CMPQ           128(SP), $+0
+	JEQ            endif_41
 	VMOVUPS        32(SP), Y4
 	VMULPS         Y4, Y1, Y1
 	VMULPS         Y4, Y2, Y2
 	VMULPS         Y4, Y3, Y3
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_38
+	JEQ            endif_42
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R12)(R10*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -2261,7 +2314,8 @@ edges_done_4:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_38:
+endif_42:
+endif_41:
 	CMPB         169(AX), $0x00
 	JNE          else_9
 	VCMPPS       $0x03, Y1, Y1, Y4
@@ -2294,7 +2348,7 @@ endif_38:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R12)(R11*2)
-	JMP          endif_39
+	JMP          endif_43
 
 else_9:
 	VCMPPS       $0x03, Y1, Y1, Y4
@@ -2328,8 +2382,8 @@ else_9:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R12)(R11*2)
 
-endif_39:
-	JMP endif_36
+endif_43:
+	JMP endif_39
 
 else_8:
 	MOVQ   R10, R11
@@ -2351,14 +2405,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_40:
+endif_44:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2395,6 +2449,8 @@ edges_done_5:
 	MOVL           (R9), R12
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
+	CMPQ           128(SP), $+0
+	JEQ            endif_45
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -2402,7 +2458,7 @@ edges_done_5:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_41
+	JEQ            endif_46
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -2417,7 +2473,8 @@ edges_done_5:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_41:
+endif_46:
+endif_45:
 	CMPB         169(AX), $0x00
 	JNE          else_10
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -2460,7 +2517,7 @@ endif_41:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_42
+	JMP          endif_47
 
 else_10:
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -2504,23 +2561,23 @@ else_10:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R12)(R11*2)
 
-endif_42:
-endif_36:
-endif_5:
+endif_47:
+endif_39:
+endif_6:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_43
+	JEQ  endif_48
 	SFENCE
 
-endif_43:
+endif_48:
 	VZEROUPPER
 	RET
 
 // func spmm_min_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_bf16_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_min_bf16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2572,11 +2629,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -2654,6 +2715,8 @@ endif_2:
 	MOVL           (R10), R12
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
+	CMPQ           120(SP), $+0
+	JEQ            endif_4
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -2661,7 +2724,7 @@ endif_2:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_4
+	JEQ            endif_5
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -2676,6 +2739,7 @@ endif_2:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
+endif_5:
 endif_4:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -2719,7 +2783,7 @@ endif_4:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_5
+	JMP          endif_6
 
 else:
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -2763,7 +2827,7 @@ else:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R12)(R11*2)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -2776,13 +2840,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_9
+	JEQ     endif_10
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -2796,13 +2860,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2810,31 +2874,31 @@ endif_10:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_11
+	JEQ          endif_12
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R13), X3
 
-endif_14:
+endif_15:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -2847,48 +2911,51 @@ endif_14:
 	JLT       edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
+	CMPQ    120(SP), $+0
+	JEQ     endif_16
 	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_15
+	JEQ     endif_17
 	VMOVUPS (SP), Y2
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X3, X3
 
-endif_16:
+endif_18:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_19
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_17:
+endif_19:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_18:
+endif_20:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVUPS (R13), X3
 
-endif_19:
+endif_21:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_15:
+endif_17:
+endif_16:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -2903,31 +2970,31 @@ endif_15:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R12)(R11*2)
-	JMP          endif_21
+	JMP          endif_23
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_24
 	VMOVSD  X3, (R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R13
 
-endif_22:
+endif_24:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	VMOVSS  X3, (R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R13
 
-endif_23:
+endif_25:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPEXTRW $0x00, X3, (R12)(R13*2)
 
-endif_24:
-endif_21:
-	JMP endif_20
+endif_26:
+endif_23:
+	JMP endif_22
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -2941,9 +3008,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R12)(R11*2)
 
-endif_20:
-endif_8:
-	JMP endif_7
+endif_22:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ    R11, R12
@@ -2953,7 +3020,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_25
+	JEQ     endif_27
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -2968,14 +3035,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_26
+	JGE        endif_28
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_26:
+endif_28:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -2998,16 +3065,18 @@ endif_26:
 	JLT            edges_3
 
 edges_done_3:
-endif_25:
+endif_27:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
+	CMPQ           120(SP), $+0
+	JEQ            endif_29
 	VMOVUPS        32(SP), Y3
 	VMULPS         Y3, Y1, Y1
 	VMULPS         Y3, Y2, Y2
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_27
+	JEQ            endif_30
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R13)(R11*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -3016,7 +3085,8 @@ endif_25:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_27:
+endif_30:
+endif_29:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -3039,7 +3109,7 @@ endif_27:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R13)(R12*2)
-	JMP          endif_28
+	JMP          endif_31
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -3063,9 +3133,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R13)(R12*2)
 
-endif_28:
-endif_7:
-	JMP endif_6
+endif_31:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -3078,7 +3148,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_30
+	JEQ     endif_33
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -3094,13 +3164,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_31:
+endif_34:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3129,17 +3199,19 @@ endif_31:
 	JLT            edges_4
 
 edges_done_4:
-endif_30:
+endif_33:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
+	CMPQ           120(SP), $+0
+	JEQ            endif_35
 	VMOVUPS        32(SP), Y4
 	VMULPS         Y4, Y1, Y1
 	VMULPS         Y4, Y2, Y2
 	VMULPS         Y4, Y3, Y3
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_32
+	JEQ            endif_36
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R13)(R11*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -3151,7 +3223,8 @@ endif_30:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_32:
+endif_36:
+endif_35:
 	CMPB         169(AX), $0x00
 	JNE          else_9
 	VCMPPS       $0x03, Y1, Y1, Y4
@@ -3184,7 +3257,7 @@ endif_32:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R13)(R12*2)
-	JMP          endif_33
+	JMP          endif_37
 
 else_9:
 	VCMPPS       $0x03, Y1, Y1, Y4
@@ -3218,8 +3291,8 @@ else_9:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R13)(R12*2)
 
-endif_33:
-	JMP endif_29
+endif_37:
+	JMP endif_32
 
 else_8:
 	MOVQ    R11, R12
@@ -3231,7 +3304,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_34
+	JEQ     endif_38
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -3248,14 +3321,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_35:
+endif_39:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3290,10 +3363,12 @@ endif_35:
 	JLT            edges_5
 
 edges_done_5:
-endif_34:
+endif_38:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
+	CMPQ           120(SP), $+0
+	JEQ            endif_40
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -3301,7 +3376,7 @@ endif_34:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_36
+	JEQ            endif_41
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R13)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -3316,7 +3391,8 @@ endif_34:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_36:
+endif_41:
+endif_40:
 	CMPB         169(AX), $0x00
 	JNE          else_10
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -3359,7 +3435,7 @@ endif_36:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R13)(R12*2)
-	JMP          endif_37
+	JMP          endif_42
 
 else_10:
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -3403,23 +3479,23 @@ else_10:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R13)(R12*2)
 
-endif_37:
-endif_29:
-endif_6:
+endif_42:
+endif_32:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_38
+	JEQ  endif_43
 	SFENCE
 
-endif_38:
+endif_43:
 	VZEROUPPER
 	RET
 
 // func spmm_min_bf16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_bf16_to_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_min_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3471,11 +3547,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -3553,6 +3633,8 @@ endif_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_4
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
@@ -3560,13 +3642,14 @@ endif_2:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R11*4), Y5, Y1
 	VFMADD231PS 32(R12)(R11*4), Y5, Y2
 	VFMADD231PS 64(R12)(R11*4), Y5, Y3
 	VFMADD231PS 96(R12)(R11*4), Y5, Y4
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -3574,7 +3657,7 @@ endif_4:
 	VMOVUPS Y2, 32(R12)(R11*4)
 	VMOVUPS Y3, 64(R12)(R11*4)
 	VMOVUPS Y4, 96(R12)(R11*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R12)(R11*4)
@@ -3582,7 +3665,7 @@ else:
 	VMOVNTPS Y3, 64(R12)(R11*4)
 	VMOVNTPS Y4, 96(R12)(R11*4)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -3595,13 +3678,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_9
+	JEQ     endif_10
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -3615,13 +3698,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3629,31 +3712,31 @@ endif_10:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_11
+	JEQ          endif_12
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R13), X3
 
-endif_14:
+endif_15:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -3666,58 +3749,61 @@ endif_14:
 	JLT       edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_16
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_15
+	JEQ         endif_17
 	VMOVUPS     (SP), Y2
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  (R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_15:
+endif_17:
+endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y1, (R12)(R11*4)
-	JMP     endif_17
+	JMP     endif_19
 
 else_6:
 	VMOVAPS      Y1, Y2
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_20
 	VMOVUPS      X2, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R13
 
-endif_18:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVSD  X2, (R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R13
 
-endif_19:
+endif_21:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
+	JEQ    endif_22
 	VMOVSS X2, (R12)(R13*4)
 
-endif_20:
-endif_17:
-	JMP endif_16
+endif_22:
+endif_19:
+	JMP endif_18
 
 else_5:
 	VMOVNTPS Y1, (R12)(R11*4)
 
-endif_16:
-endif_8:
-	JMP endif_7
+endif_18:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ    R11, R12
@@ -3727,7 +3813,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -3742,14 +3828,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_22:
+endif_24:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3772,34 +3858,37 @@ endif_22:
 	JLT            edges_3
 
 edges_done_3:
-endif_21:
+endif_23:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_25
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R13)(R11*4), Y3, Y1
 	VFMADD231PS 32(R13)(R12*4), Y3, Y2
 
-endif_23:
+endif_26:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R12*4)
-	JMP     endif_24
+	JMP     endif_27
 
 else_7:
 	VMOVNTPS Y1, (R13)(R11*4)
 	VMOVNTPS Y2, 32(R13)(R12*4)
 
-endif_24:
-endif_7:
-	JMP endif_6
+endif_27:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -3812,7 +3901,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_26
+	JEQ     endif_29
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -3828,13 +3917,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_27
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_27:
+endif_30:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3863,37 +3952,40 @@ endif_27:
 	JLT            edges_4
 
 edges_done_4:
-endif_26:
+endif_29:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_31
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_28
+	JEQ         endif_32
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y1
 	VFMADD231PS 32(R13)(R11*4), Y4, Y2
 	VFMADD231PS 64(R13)(R12*4), Y4, Y3
 
-endif_28:
+endif_32:
+endif_31:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R11*4)
 	VMOVUPS Y3, 64(R13)(R12*4)
-	JMP     endif_29
+	JMP     endif_33
 
 else_9:
 	VMOVNTPS Y1, (R13)(R11*4)
 	VMOVNTPS Y2, 32(R13)(R11*4)
 	VMOVNTPS Y3, 64(R13)(R12*4)
 
-endif_29:
-	JMP endif_25
+endif_33:
+	JMP endif_28
 
 else_8:
 	MOVQ    R11, R12
@@ -3905,7 +3997,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_30
+	JEQ     endif_34
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -3922,14 +4014,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_31:
+endif_35:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3964,10 +4056,12 @@ endif_31:
 	JLT            edges_5
 
 edges_done_5:
-endif_30:
+endif_34:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
@@ -3975,21 +4069,22 @@ endif_30:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_32
+	JEQ         endif_37
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R13)(R11*4), Y5, Y1
 	VFMADD231PS 32(R13)(R11*4), Y5, Y2
 	VFMADD231PS 64(R13)(R11*4), Y5, Y3
 	VFMADD231PS 96(R13)(R12*4), Y5, Y4
 
-endif_32:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R11*4)
 	VMOVUPS Y3, 64(R13)(R11*4)
 	VMOVUPS Y4, 96(R13)(R12*4)
-	JMP     endif_33
+	JMP     endif_38
 
 else_10:
 	VMOVNTPS Y1, (R13)(R11*4)
@@ -3997,23 +4092,23 @@ else_10:
 	VMOVNTPS Y3, 64(R13)(R11*4)
 	VMOVNTPS Y4, 96(R13)(R12*4)
 
-endif_33:
-endif_25:
-endif_6:
+endif_38:
+endif_28:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_34
+	JEQ  endif_39
 	SFENCE
 
-endif_34:
+endif_39:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_bf16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4066,11 +4161,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -4128,6 +4227,8 @@ edges_done:
 	MOVL           (R9), R11
 	IMULQ          72(AX), R11
 	ADDQ           64(AX), R11
+	CMPQ           128(SP), $+0
+	JEQ            endif_3
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -4135,7 +4236,7 @@ edges_done:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_3
+	JEQ            endif_4
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R11)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -4150,6 +4251,7 @@ edges_done:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
+endif_4:
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -4193,7 +4295,7 @@ endif_3:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R11)(R10*2)
-	JMP          endif_4
+	JMP          endif_5
 
 else:
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -4237,7 +4339,7 @@ else:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R11)(R10*2)
 
-endif_4:
+endif_5:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -4250,7 +4352,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_7
+	JMP  endif_8
 
 else_4:
 	VXORPS X1, X1, X1
@@ -4269,7 +4371,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -4279,7 +4381,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_8:
+endif_9:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4287,31 +4389,31 @@ endif_8:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
+	JEQ          endif_10
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_10:
+endif_11:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_11:
+endif_12:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVUPS (R13), X4
 
-endif_12:
+endif_13:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
@@ -4323,31 +4425,31 @@ endif_12:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_13
+	JEQ          endif_14
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_13:
+endif_14:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_14:
+endif_15:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_15:
+endif_16:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VMOVUPS (R13), X4
 
-endif_16:
+endif_17:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
@@ -4362,13 +4464,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_17
+	JGE        endif_18
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_17:
+endif_18:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -4376,31 +4478,31 @@ endif_17:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_19
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
-endif_18:
+endif_19:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
-endif_19:
+endif_20:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R12), X4, X4
 
-endif_20:
+endif_21:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VMOVUPS (R12), X4
 
-endif_21:
+endif_22:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
@@ -4414,44 +4516,47 @@ edges_done_2:
 	MOVL    (R9), R11
 	IMULQ   72(AX), R11
 	ADDQ    64(AX), R11
+	CMPQ    128(SP), $+0
+	JEQ     endif_23
 	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R12
 	ADDQ    R12, R12
-	JEQ     endif_22
+	JEQ     endif_24
 	VMOVUPS (SP), Y2
 	LEAQ    (R11)(R10*2), R12
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	MOVQ    80(SP), R13
 	ANDQ    $-2, R13
 	VPINSRW $0x00, (R12)(R13*2), X3, X3
 
-endif_23:
+endif_25:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_24:
+endif_26:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_25:
+endif_27:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VMOVUPS (R12), X3
 
-endif_26:
+endif_28:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_22:
+endif_24:
+endif_23:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -4466,31 +4571,31 @@ endif_22:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R11)(R10*2)
-	JMP          endif_28
+	JMP          endif_30
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
+	JEQ     endif_31
 	VMOVSD  X3, (R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R12
 
-endif_29:
+endif_31:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_30
+	JEQ     endif_32
 	VMOVSS  X3, (R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R12
 
-endif_30:
+endif_32:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VPEXTRW $0x00, X3, (R11)(R12*2)
 
-endif_31:
-endif_28:
-	JMP endif_27
+endif_33:
+endif_30:
+	JMP endif_29
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -4504,9 +4609,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R11)(R10*2)
 
-endif_27:
-endif_7:
-	JMP endif_6
+endif_29:
+endif_8:
+	JMP endif_7
 
 else_3:
 	MOVQ   R10, R11
@@ -4530,7 +4635,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_32
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4542,7 +4647,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_32:
+endif_34:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -4575,14 +4680,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_33:
+endif_35:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -4604,12 +4709,14 @@ edges_done_3:
 	MOVL           (R9), R12
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
+	CMPQ           128(SP), $+0
+	JEQ            endif_36
 	VMOVUPS        32(SP), Y3
 	VMULPS         Y3, Y1, Y1
 	VMULPS         Y3, Y2, Y2
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_34
+	JEQ            endif_37
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R12)(R10*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -4618,7 +4725,8 @@ edges_done_3:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_34:
+endif_37:
+endif_36:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -4641,7 +4749,7 @@ endif_34:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R12)(R11*2)
-	JMP          endif_35
+	JMP          endif_38
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -4665,9 +4773,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R12)(R11*2)
 
-endif_35:
-endif_6:
-	JMP endif_5
+endif_38:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -4690,13 +4798,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_37
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_37:
+endif_40:
 	VBROADCASTSS   (R12), Y4
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -4719,13 +4827,15 @@ edges_done_4:
 	MOVL           (R9), R12
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
+	CMPQ           128(SP), $+0
+	JEQ            endif_41
 	VMOVUPS        32(SP), Y4
 	VMULPS         Y4, Y1, Y1
 	VMULPS         Y4, Y2, Y2
 	VMULPS         Y4, Y3, Y3
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_38
+	JEQ            endif_42
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R12)(R10*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -4737,7 +4847,8 @@ edges_done_4:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_38:
+endif_42:
+endif_41:
 	CMPB         169(AX), $0x00
 	JNE          else_9
 	VCMPPS       $0x03, Y1, Y1, Y4
@@ -4770,7 +4881,7 @@ endif_38:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R12)(R11*2)
-	JMP          endif_39
+	JMP          endif_43
 
 else_9:
 	VCMPPS       $0x03, Y1, Y1, Y4
@@ -4804,8 +4915,8 @@ else_9:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R12)(R11*2)
 
-endif_39:
-	JMP endif_36
+endif_43:
+	JMP endif_39
 
 else_8:
 	MOVQ   R10, R11
@@ -4827,14 +4938,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_40:
+endif_44:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -4860,6 +4971,8 @@ edges_done_5:
 	MOVL           (R9), R12
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
+	CMPQ           128(SP), $+0
+	JEQ            endif_45
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -4867,7 +4980,7 @@ edges_done_5:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_41
+	JEQ            endif_46
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -4882,7 +4995,8 @@ edges_done_5:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_41:
+endif_46:
+endif_45:
 	CMPB         169(AX), $0x00
 	JNE          else_10
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -4925,7 +5039,7 @@ endif_41:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_42
+	JMP          endif_47
 
 else_10:
 	VCMPPS       $0x03, Y1, Y1, Y5
@@ -4969,23 +5083,23 @@ else_10:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R12)(R11*2)
 
-endif_42:
-endif_36:
-endif_5:
+endif_47:
+endif_39:
+endif_6:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_43
+	JEQ  endif_48
 	SFENCE
 
-endif_43:
+endif_48:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_d128_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $72-8
+TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5011,11 +5125,15 @@ TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $72-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 64(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 64(SP)
+	MOVQ   R11, 72(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -5085,6 +5203,8 @@ edges_done:
 	MOVL           (R10), R11
 	IMULQ          72(AX), R11
 	ADDQ           64(AX), R11
+	CMPQ           64(SP), $+0
+	JEQ            endif_3
 	VMOVUPS        32(SP), Y9
 	VMULPS         Y9, Y1, Y1
 	VMULPS         Y9, Y2, Y2
@@ -5096,7 +5216,7 @@ edges_done:
 	VMULPS         Y9, Y8, Y8
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_3
+	JEQ            endif_4
 	VMOVUPS        (SP), Y9
 	VBROADCASTI128 (R11), Y10
 	VPSHUFB        Y0, Y10, Y10
@@ -5123,6 +5243,7 @@ edges_done:
 	VPSHUFB        Y0, Y10, Y10
 	VFMADD231PS    Y10, Y9, Y8
 
+endif_4:
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -5206,7 +5327,7 @@ endif_3:
 	VEXTRACTI128 $0x01, Y9, X10
 	VPACKUSDW    X10, X9, X10
 	VMOVUPS      X10, 112(R11)
-	JMP          endif_4
+	JMP          endif_5
 
 else:
 	VCMPPS       $0x03, Y1, Y1, Y9
@@ -5290,7 +5411,7 @@ else:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 112(R11)
 
-endif_4:
+endif_5:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
@@ -5311,14 +5432,14 @@ endif_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_5
+	JGE        endif_6
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-endif_5:
+endif_6:
 	VBROADCASTSS   (R11), Y9
 	MOVL           (SI)(DI*4), R12
 	IMULQ          DX, R12
@@ -5356,6 +5477,8 @@ edges_done_2:
 	MOVL           (R10), R11
 	IMULQ          72(AX), R11
 	ADDQ           64(AX), R11
+	CMPQ           64(SP), $+0
+	JEQ            endif_7
 	VMOVUPS        32(SP), Y9
 	VMULPS         Y9, Y1, Y1
 	VMULPS         Y9, Y2, Y2
@@ -5367,7 +5490,7 @@ edges_done_2:
 	VMULPS         Y9, Y8, Y8
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_6
+	JEQ            endif_8
 	VMOVUPS        (SP), Y9
 	VBROADCASTI128 128(R11), Y10
 	VPSHUFB        Y0, Y10, Y10
@@ -5394,7 +5517,8 @@ edges_done_2:
 	VPSHUFB        Y0, Y10, Y10
 	VFMADD231PS    Y10, Y9, Y8
 
-endif_6:
+endif_8:
+endif_7:
 	CMPB         169(AX), $0x00
 	JNE          else_2
 	VCMPPS       $0x03, Y1, Y1, Y9
@@ -5477,7 +5601,7 @@ endif_6:
 	VEXTRACTI128 $0x01, Y9, X10
 	VPACKUSDW    X10, X9, X10
 	VMOVUPS      X10, 240(R11)
-	JMP          endif_7
+	JMP          endif_9
 
 else_2:
 	VCMPPS       $0x03, Y1, Y1, Y9
@@ -5561,21 +5685,21 @@ else_2:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 240(R11)
 
-endif_7:
+endif_9:
 	ADDQ $+12, R10
-	CMPQ R10, 64(SP)
+	CMPQ R10, 72(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_8
+	JEQ  endif_10
 	SFENCE
 
-endif_8:
+endif_10:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $72-8
+TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5601,11 +5725,15 @@ TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $72-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 64(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 64(SP)
+	MOVQ   R11, 72(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -5618,10 +5746,6 @@ rows:
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
 	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
@@ -5675,6 +5799,8 @@ edges_done:
 	MOVL           (R10), R11
 	IMULQ          72(AX), R11
 	ADDQ           64(AX), R11
+	CMPQ           64(SP), $+0
+	JEQ            endif_3
 	VMOVUPS        32(SP), Y9
 	VMULPS         Y9, Y1, Y1
 	VMULPS         Y9, Y2, Y2
@@ -5686,7 +5812,7 @@ edges_done:
 	VMULPS         Y9, Y8, Y8
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_3
+	JEQ            endif_4
 	VMOVUPS        (SP), Y9
 	VBROADCASTI128 (R11), Y10
 	VPSHUFB        Y0, Y10, Y10
@@ -5713,6 +5839,7 @@ edges_done:
 	VPSHUFB        Y0, Y10, Y10
 	VFMADD231PS    Y10, Y9, Y8
 
+endif_4:
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -5796,7 +5923,7 @@ endif_3:
 	VEXTRACTI128 $0x01, Y9, X10
 	VPACKUSDW    X10, X9, X10
 	VMOVUPS      X10, 112(R11)
-	JMP          endif_4
+	JMP          endif_5
 
 else:
 	VCMPPS       $0x03, Y1, Y1, Y9
@@ -5880,21 +6007,21 @@ else:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 112(R11)
 
-endif_4:
+endif_5:
 	ADDQ $+12, R10
-	CMPQ R10, 64(SP)
+	CMPQ R10, 72(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_5
+	JEQ  endif_6
 	SFENCE
 
-endif_5:
+endif_6:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_bf16_to_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5947,11 +6074,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -6009,6 +6140,8 @@ edges_done:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
@@ -6016,13 +6149,14 @@ edges_done:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R11)(R10*4), Y5, Y1
 	VFMADD231PS 32(R11)(R10*4), Y5, Y2
 	VFMADD231PS 64(R11)(R10*4), Y5, Y3
 	VFMADD231PS 96(R11)(R10*4), Y5, Y4
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -6030,7 +6164,7 @@ endif_3:
 	VMOVUPS Y2, 32(R11)(R10*4)
 	VMOVUPS Y3, 64(R11)(R10*4)
 	VMOVUPS Y4, 96(R11)(R10*4)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y1, (R11)(R10*4)
@@ -6038,7 +6172,7 @@ else:
 	VMOVNTPS Y3, 64(R11)(R10*4)
 	VMOVNTPS Y4, 96(R11)(R10*4)
 
-endif_4:
+endif_5:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -6051,7 +6185,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_7
+	JMP  endif_8
 
 else_4:
 	VXORPS X1, X1, X1
@@ -6070,7 +6204,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6080,7 +6214,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_8:
+endif_9:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6088,31 +6222,31 @@ endif_8:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
+	JEQ          endif_10
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_10:
+endif_11:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_11:
+endif_12:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVUPS (R13), X4
 
-endif_12:
+endif_13:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
@@ -6124,31 +6258,31 @@ endif_12:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_13
+	JEQ          endif_14
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_13:
+endif_14:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_14:
+endif_15:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_15:
+endif_16:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VMOVUPS (R13), X4
 
-endif_16:
+endif_17:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
@@ -6163,13 +6297,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_17
+	JGE        endif_18
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_17:
+endif_18:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -6177,31 +6311,31 @@ endif_17:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_19
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
-endif_18:
+endif_19:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
-endif_19:
+endif_20:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R12), X4, X4
 
-endif_20:
+endif_21:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VMOVUPS (R12), X4
 
-endif_21:
+endif_22:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
@@ -6215,54 +6349,57 @@ edges_done_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_23
 	VMULPS      32(SP), Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_22
+	JEQ         endif_24
 	VMOVUPS     (SP), Y2
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  (R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_22:
+endif_24:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y1, (R11)(R10*4)
-	JMP     endif_24
+	JMP     endif_26
 
 else_6:
 	VMOVAPS      Y1, Y2
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_25
+	JEQ          endif_27
 	VMOVUPS      X2, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
-endif_25:
+endif_27:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VMOVSD  X2, (R11)(R12*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
-endif_26:
+endif_28:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_27
+	JEQ    endif_29
 	VMOVSS X2, (R11)(R12*4)
 
-endif_27:
-endif_24:
-	JMP endif_23
+endif_29:
+endif_26:
+	JMP endif_25
 
 else_5:
 	VMOVNTPS Y1, (R11)(R10*4)
 
-endif_23:
-endif_7:
-	JMP endif_6
+endif_25:
+endif_8:
+	JMP endif_7
 
 else_3:
 	MOVQ   R10, R11
@@ -6286,7 +6423,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_28
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -6298,7 +6435,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_28:
+endif_30:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -6331,14 +6468,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_29
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_29:
+endif_31:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -6360,30 +6497,33 @@ edges_done_3:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_32
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_30
+	JEQ         endif_33
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y1
 	VFMADD231PS 32(R12)(R11*4), Y3, Y2
 
-endif_30:
+endif_33:
+endif_32:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y1, (R12)(R10*4)
 	VMOVUPS Y2, 32(R12)(R11*4)
-	JMP     endif_31
+	JMP     endif_34
 
 else_7:
 	VMOVNTPS Y1, (R12)(R10*4)
 	VMOVNTPS Y2, 32(R12)(R11*4)
 
-endif_31:
-endif_6:
-	JMP endif_5
+endif_34:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -6406,13 +6546,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_36
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_33:
+endif_36:
 	VBROADCASTSS   (R12), Y4
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -6435,33 +6575,36 @@ edges_done_4:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_37
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y1, Y1
 	VMULPS      Y4, Y2, Y2
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_34
+	JEQ         endif_38
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y1
 	VFMADD231PS 32(R12)(R10*4), Y4, Y2
 	VFMADD231PS 64(R12)(R11*4), Y4, Y3
 
-endif_34:
+endif_38:
+endif_37:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y1, (R12)(R10*4)
 	VMOVUPS Y2, 32(R12)(R10*4)
 	VMOVUPS Y3, 64(R12)(R11*4)
-	JMP     endif_35
+	JMP     endif_39
 
 else_9:
 	VMOVNTPS Y1, (R12)(R10*4)
 	VMOVNTPS Y2, 32(R12)(R10*4)
 	VMOVNTPS Y3, 64(R12)(R11*4)
 
-endif_35:
-	JMP endif_32
+endif_39:
+	JMP endif_35
 
 else_8:
 	MOVQ   R10, R11
@@ -6483,14 +6626,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_36
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_36:
+endif_40:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -6516,6 +6659,8 @@ edges_done_5:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_41
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y1, Y1
 	VMULPS      Y5, Y2, Y2
@@ -6523,21 +6668,22 @@ edges_done_5:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R10*4), Y5, Y1
 	VFMADD231PS 32(R12)(R10*4), Y5, Y2
 	VFMADD231PS 64(R12)(R10*4), Y5, Y3
 	VFMADD231PS 96(R12)(R11*4), Y5, Y4
 
-endif_37:
+endif_42:
+endif_41:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y1, (R12)(R10*4)
 	VMOVUPS Y2, 32(R12)(R10*4)
 	VMOVUPS Y3, 64(R12)(R10*4)
 	VMOVUPS Y4, 96(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_10:
 	VMOVNTPS Y1, (R12)(R10*4)
@@ -6545,17 +6691,17 @@ else_10:
 	VMOVNTPS Y3, 64(R12)(R10*4)
 	VMOVNTPS Y4, 96(R12)(R11*4)
 
-endif_38:
-endif_32:
-endif_5:
+endif_43:
+endif_35:
+endif_6:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_44
 	SFENCE
 
-endif_39:
+endif_44:
 	VZEROUPPER
 	RET
 

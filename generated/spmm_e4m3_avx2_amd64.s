@@ -6,7 +6,7 @@
 
 // func spmm_sum_e4m3_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_e4m3_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_e4m3_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -57,11 +57,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -131,12 +135,14 @@ edges_done:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y2
 	VPMOVSXBD   (R12)(R11*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
@@ -165,6 +171,7 @@ edges_done:
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_4:
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -214,7 +221,7 @@ endif_3:
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
 	VMOVSD       X3, 8(R12)(R11*1)
-	JMP          endif_4
+	JMP          endif_5
 
 else:
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -264,7 +271,7 @@ else:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, 8(R12)(R11*1)
 
-endif_4:
+endif_5:
 	ADDQ $+16, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -275,7 +282,7 @@ strips_done:
 	JGT  else_2
 	CMPQ 72(SP), $+0
 	JGT  else_3
-	JMP  endif_6
+	JMP  endif_7
 
 else_3:
 	VXORPS X0, X0, X0
@@ -291,13 +298,13 @@ else_3:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_7
+	JGE        endif_8
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*1)
 
-endif_7:
+endif_8:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -305,31 +312,31 @@ endif_7:
 	LEAQ         (R13)(R11*1), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_8
+	JEQ          endif_9
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRB      $0x00, (R13)(R14*1), X2, X2
 
-endif_8:
+endif_9:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_9
+	JEQ     endif_10
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_9:
+endif_10:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_10:
+endif_11:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_11:
+endif_12:
 	VPMOVSXBD   X2, Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
@@ -352,39 +359,41 @@ edges_done_2:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
+	CMPQ    120(SP), $+0
+	JEQ     endif_13
 	VMULPS  32(SP), Y0, Y0
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_12
+	JEQ     endif_14
 	VMOVUPS (SP), Y1
 	LEAQ    (R12)(R11*1), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_15
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRB $0x00, (R13)(R14*1), X2, X2
 
-endif_13:
+endif_15:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_16
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_14:
+endif_16:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_15:
+endif_17:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_16:
+endif_18:
 	VPMOVSXBD   X2, Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
@@ -399,7 +408,8 @@ endif_16:
 	VORPS       Y2, Y3, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_12:
+endif_14:
+endif_13:
 	CMPB         169(AX), $0x00
 	JNE          else_4
 	VMOVUPS      sign_80000000<>+0(SB), Y1
@@ -427,31 +437,31 @@ endif_12:
 	CMPQ         80(SP), $+8
 	JNE          else_5
 	VMOVSD       X2, (R12)(R11*1)
-	JMP          endif_18
+	JMP          endif_20
 
 else_5:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVSS  X2, (R12)(R13*1)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+4, R13
 
-endif_19:
+endif_21:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_22
 	VPEXTRW $0x00, X2, (R12)(R13*1)
 	VPSRLDQ $0x02, X2, X2
 	ADDQ    $+2, R13
 
-endif_20:
+endif_22:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VPEXTRB $0x00, X2, (R12)(R13*1)
 
-endif_21:
-endif_18:
-	JMP endif_17
+endif_23:
+endif_20:
+	JMP endif_19
 
 else_4:
 	VMOVUPS      sign_80000000<>+0(SB), Y1
@@ -478,9 +488,9 @@ else_4:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, (R12)(R11*1)
 
-endif_17:
-endif_6:
-	JMP endif_5
+endif_19:
+endif_7:
+	JMP endif_6
 
 else_2:
 	MOVQ   R11, R12
@@ -500,14 +510,14 @@ else_2:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*1)
 	PREFETCHT0 8(R14)(R11*1)
 
-endif_22:
+endif_24:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -547,12 +557,14 @@ edges_done_3:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_25
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y2
 	VPMOVSXBD   (R13)(R11*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
@@ -581,7 +593,8 @@ edges_done_3:
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_23:
+endif_26:
+endif_25:
 	CMPB         169(AX), $0x00
 	JNE          else_6
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -630,7 +643,7 @@ endif_23:
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
 	VMOVSD       X3, 8(R13)(R12*1)
-	JMP          endif_24
+	JMP          endif_27
 
 else_6:
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -680,22 +693,22 @@ else_6:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, 8(R13)(R12*1)
 
-endif_24:
-endif_5:
+endif_27:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_25
+	JEQ  endif_28
 	SFENCE
 
-endif_25:
+endif_28:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_e4m3_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_e4m3_to_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_e4m3_to_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -746,11 +759,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -820,28 +837,31 @@ edges_done:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_4:
+endif_5:
 	ADDQ $+16, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -852,7 +872,7 @@ strips_done:
 	JGT  else_2
 	CMPQ 72(SP), $+0
 	JGT  else_3
-	JMP  endif_6
+	JMP  endif_7
 
 else_3:
 	VXORPS X0, X0, X0
@@ -868,13 +888,13 @@ else_3:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_7
+	JGE        endif_8
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*1)
 
-endif_7:
+endif_8:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -882,31 +902,31 @@ endif_7:
 	LEAQ         (R13)(R11*1), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_8
+	JEQ          endif_9
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRB      $0x00, (R13)(R14*1), X2, X2
 
-endif_8:
+endif_9:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_9
+	JEQ     endif_10
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_9:
+endif_10:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_10:
+endif_11:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_11:
+endif_12:
 	VPMOVSXBD   X2, Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
@@ -929,54 +949,57 @@ edges_done_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_13
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_12
+	JEQ         endif_14
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_12:
+endif_14:
+endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	CMPQ    80(SP), $+8
 	JNE     else_5
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_14
+	JMP     endif_16
 
 else_5:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_15
+	JEQ          endif_17
 	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R13
 
-endif_15:
+endif_17:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R13
 
-endif_16:
+endif_18:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_17
+	JEQ    endif_19
 	VMOVSS X1, (R12)(R13*4)
 
-endif_17:
-endif_14:
-	JMP endif_13
+endif_19:
+endif_16:
+	JMP endif_15
 
 else_4:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_13:
-endif_6:
-	JMP endif_5
+endif_15:
+endif_7:
+	JMP endif_6
 
 else_2:
 	MOVQ   R11, R12
@@ -996,14 +1019,14 @@ else_2:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_18
+	JGE        endif_20
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*1)
 	PREFETCHT0 8(R14)(R11*1)
 
-endif_18:
+endif_20:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1043,37 +1066,40 @@ edges_done_3:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_21
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_19
+	JEQ         endif_22
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R13)(R11*4), Y2, Y0
 	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_19:
+endif_22:
+endif_21:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_20
+	JMP     endif_23
 
 else_6:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_20:
-endif_5:
+endif_23:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_21
+	JEQ  endif_24
 	SFENCE
 
-endif_21:
+endif_24:
 	VZEROUPPER
 	RET
 

@@ -6,7 +6,7 @@
 
 // func spmm_sum_e5m2_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_e5m2_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_e5m2_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -57,11 +57,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -113,12 +117,14 @@ edges_done:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y2
 	VPMOVZXBW   (R12)(R11*1), X3
 	VPSLLW      $0x08, X3, X3
@@ -129,6 +135,7 @@ edges_done:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_4:
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -178,7 +185,7 @@ endif_3:
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
 	VMOVSD       X3, 8(R12)(R11*1)
-	JMP          endif_4
+	JMP          endif_5
 
 else:
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -228,7 +235,7 @@ else:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, 8(R12)(R11*1)
 
-endif_4:
+endif_5:
 	ADDQ $+16, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -239,7 +246,7 @@ strips_done:
 	JGT  else_2
 	CMPQ 72(SP), $+0
 	JGT  else_3
-	JMP  endif_6
+	JMP  endif_7
 
 else_3:
 	VXORPS X0, X0, X0
@@ -255,13 +262,13 @@ else_3:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_7
+	JGE        endif_8
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*1)
 
-endif_7:
+endif_8:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -269,31 +276,31 @@ endif_7:
 	LEAQ         (R13)(R11*1), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_8
+	JEQ          endif_9
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRB      $0x00, (R13)(R14*1), X2, X2
 
-endif_8:
+endif_9:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_9
+	JEQ     endif_10
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_9:
+endif_10:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_10:
+endif_11:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_11:
+endif_12:
 	VPMOVZXBW   X2, X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
@@ -307,45 +314,48 @@ edges_done_2:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
+	CMPQ    120(SP), $+0
+	JEQ     endif_13
 	VMULPS  32(SP), Y0, Y0
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_12
+	JEQ     endif_14
 	VMOVUPS (SP), Y1
 	LEAQ    (R12)(R11*1), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_15
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRB $0x00, (R13)(R14*1), X2, X2
 
-endif_13:
+endif_15:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_16
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_14:
+endif_16:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_17
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_15:
+endif_17:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_16:
+endif_18:
 	VPMOVZXBW   X2, X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_12:
+endif_14:
+endif_13:
 	CMPB         169(AX), $0x00
 	JNE          else_4
 	VMOVUPS      sign_80000000<>+0(SB), Y1
@@ -373,31 +383,31 @@ endif_12:
 	CMPQ         80(SP), $+8
 	JNE          else_5
 	VMOVSD       X2, (R12)(R11*1)
-	JMP          endif_18
+	JMP          endif_20
 
 else_5:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVSS  X2, (R12)(R13*1)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+4, R13
 
-endif_19:
+endif_21:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_22
 	VPEXTRW $0x00, X2, (R12)(R13*1)
 	VPSRLDQ $0x02, X2, X2
 	ADDQ    $+2, R13
 
-endif_20:
+endif_22:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VPEXTRB $0x00, X2, (R12)(R13*1)
 
-endif_21:
-endif_18:
-	JMP endif_17
+endif_23:
+endif_20:
+	JMP endif_19
 
 else_4:
 	VMOVUPS      sign_80000000<>+0(SB), Y1
@@ -424,9 +434,9 @@ else_4:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, (R12)(R11*1)
 
-endif_17:
-endif_6:
-	JMP endif_5
+endif_19:
+endif_7:
+	JMP endif_6
 
 else_2:
 	MOVQ   R11, R12
@@ -446,14 +456,14 @@ else_2:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*1)
 	PREFETCHT0 8(R14)(R11*1)
 
-endif_22:
+endif_24:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -475,12 +485,14 @@ edges_done_3:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_25
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y2
 	VPMOVZXBW   (R13)(R11*1), X3
 	VPSLLW      $0x08, X3, X3
@@ -491,7 +503,8 @@ edges_done_3:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_23:
+endif_26:
+endif_25:
 	CMPB         169(AX), $0x00
 	JNE          else_6
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -540,7 +553,7 @@ endif_23:
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
 	VMOVSD       X3, 8(R13)(R12*1)
-	JMP          endif_24
+	JMP          endif_27
 
 else_6:
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -590,22 +603,22 @@ else_6:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, 8(R13)(R12*1)
 
-endif_24:
-endif_5:
+endif_27:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_25
+	JEQ  endif_28
 	SFENCE
 
-endif_25:
+endif_28:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_e5m2_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_e5m2_to_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_e5m2_to_f32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -656,11 +669,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -712,28 +729,31 @@ edges_done:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_4:
+endif_5:
 	ADDQ $+16, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -744,7 +764,7 @@ strips_done:
 	JGT  else_2
 	CMPQ 72(SP), $+0
 	JGT  else_3
-	JMP  endif_6
+	JMP  endif_7
 
 else_3:
 	VXORPS X0, X0, X0
@@ -760,13 +780,13 @@ else_3:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_7
+	JGE        endif_8
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*1)
 
-endif_7:
+endif_8:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -774,31 +794,31 @@ endif_7:
 	LEAQ         (R13)(R11*1), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_8
+	JEQ          endif_9
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRB      $0x00, (R13)(R14*1), X2, X2
 
-endif_8:
+endif_9:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_9
+	JEQ     endif_10
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_9:
+endif_10:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_10:
+endif_11:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_11:
+endif_12:
 	VPMOVZXBW   X2, X2
 	VPSLLW      $0x08, X2, X2
 	VCVTPH2PS   X2, Y2
@@ -812,54 +832,57 @@ edges_done_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_13
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_12
+	JEQ         endif_14
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_12:
+endif_14:
+endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	CMPQ    80(SP), $+8
 	JNE     else_5
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_14
+	JMP     endif_16
 
 else_5:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_15
+	JEQ          endif_17
 	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R13
 
-endif_15:
+endif_17:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R13
 
-endif_16:
+endif_18:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_17
+	JEQ    endif_19
 	VMOVSS X1, (R12)(R13*4)
 
-endif_17:
-endif_14:
-	JMP endif_13
+endif_19:
+endif_16:
+	JMP endif_15
 
 else_4:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_13:
-endif_6:
-	JMP endif_5
+endif_15:
+endif_7:
+	JMP endif_6
 
 else_2:
 	MOVQ   R11, R12
@@ -879,14 +902,14 @@ else_2:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_18
+	JGE        endif_20
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*1)
 	PREFETCHT0 8(R14)(R11*1)
 
-endif_18:
+endif_20:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -908,37 +931,40 @@ edges_done_3:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_21
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_19
+	JEQ         endif_22
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R13)(R11*4), Y2, Y0
 	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_19:
+endif_22:
+endif_21:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_20
+	JMP     endif_23
 
 else_6:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_20:
-endif_5:
+endif_23:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_21
+	JEQ  endif_24
 	SFENCE
 
-endif_21:
+endif_24:
 	VZEROUPPER
 	RET
 

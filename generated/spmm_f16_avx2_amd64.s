@@ -6,7 +6,7 @@
 
 // func spmm_max_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_max_f16_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_max_f16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -57,11 +57,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -135,6 +139,8 @@ endif_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -142,7 +148,7 @@ endif_2:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -153,6 +159,7 @@ endif_2:
 	VCVTPH2PS   48(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
+endif_5:
 endif_4:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -164,7 +171,7 @@ endif_4:
 	VMOVUPS   X4, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_5
+	JMP       endif_6
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -176,7 +183,7 @@ else:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -189,13 +196,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_9
+	JEQ     endif_10
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -209,13 +216,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -223,31 +230,31 @@ endif_10:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_11
+	JEQ          endif_12
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R13), X2
 
-endif_14:
+endif_15:
 	VCVTPH2PS X2, Y2
 	VMULPS    Y2, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -259,86 +266,89 @@ endif_14:
 	JLT       edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
+	CMPQ    120(SP), $+0
+	JEQ     endif_16
 	VMULPS  32(SP), Y0, Y0
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_15
+	JEQ     endif_17
 	VMOVUPS (SP), Y1
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X2, X2
 
-endif_16:
+endif_18:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_19
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
-endif_17:
+endif_19:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_18:
+endif_20:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVUPS (R13), X2
 
-endif_19:
+endif_21:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_15:
+endif_17:
+endif_16:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
 	CMPQ      80(SP), $+8
 	JNE       else_6
 	VMOVUPS   X1, (R12)(R11*2)
-	JMP       endif_21
+	JMP       endif_23
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_24
 	VMOVSD  X1, (R12)(R13*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, R13
 
-endif_22:
+endif_24:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	VMOVSS  X1, (R12)(R13*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, R13
 
-endif_23:
+endif_25:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPEXTRW $0x00, X1, (R12)(R13*2)
 
-endif_24:
-endif_21:
-	JMP endif_20
+endif_26:
+endif_23:
+	JMP endif_22
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R12)(R11*2)
 
-endif_20:
-endif_8:
-	JMP endif_7
+endif_22:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ    R11, R12
@@ -348,7 +358,7 @@ else_3:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_25
+	JEQ     endif_27
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -363,14 +373,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_26
+	JGE        endif_28
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_26:
+endif_28:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -391,30 +401,33 @@ endif_26:
 	JLT          edges_3
 
 edges_done_3:
-endif_25:
+endif_27:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_29
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_27
+	JEQ         endif_30
 	VMOVUPS     (SP), Y2
 	VCVTPH2PS   (R13)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
 	VCVTPH2PS   16(R13)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_27:
+endif_30:
+endif_29:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X2
 	VMOVUPS   X2, 16(R13)(R12*2)
-	JMP       endif_28
+	JMP       endif_31
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
@@ -422,9 +435,9 @@ else_7:
 	VCVTPS2PH $0x00, Y1, X0
 	VMOVNTPS  X0, 16(R13)(R12*2)
 
-endif_28:
-endif_7:
-	JMP endif_6
+endif_31:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -437,7 +450,7 @@ else_2:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_30
+	JEQ     endif_33
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -453,13 +466,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_31:
+endif_34:
 	VBROADCASTSS (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -485,17 +498,19 @@ endif_31:
 	JLT          edges_4
 
 edges_done_4:
-endif_30:
+endif_33:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_35
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_32
+	JEQ         endif_36
 	VMOVUPS     (SP), Y3
 	VCVTPH2PS   (R13)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y0
@@ -504,7 +519,8 @@ endif_30:
 	VCVTPH2PS   32(R13)(R12*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_32:
+endif_36:
+endif_35:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
@@ -513,7 +529,7 @@ endif_32:
 	VMOVUPS   X3, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X3
 	VMOVUPS   X3, 32(R13)(R12*2)
-	JMP       endif_33
+	JMP       endif_37
 
 else_9:
 	VCVTPS2PH $0x00, Y0, X0
@@ -523,8 +539,618 @@ else_9:
 	VCVTPS2PH $0x00, Y2, X0
 	VMOVNTPS  X0, 32(R13)(R12*2)
 
+endif_37:
+	JMP endif_32
+
+else_8:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_38
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_5
+
+edges_5:
+	CMPQ       DI, R9
+	JGE        endif_39
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 48(R14)(R11*2)
+
+endif_39:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y0, Y5, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y1, Y5, Y1
+	VCVTPH2PS    32(R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y2, Y5, Y2
+	VCVTPH2PS    48(R14)(R12*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+endif_38:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_40
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_41
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VCVTPH2PS   16(R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VCVTPH2PS   32(R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VCVTPH2PS   48(R13)(R12*2), Y5
+	VFMADD231PS Y5, Y4, Y3
+
+endif_41:
+endif_40:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VCVTPS2PH $0x00, Y0, X4
+	VMOVUPS   X4, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X4
+	VMOVUPS   X4, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X4
+	VMOVUPS   X4, 32(R13)(R11*2)
+	VCVTPS2PH $0x00, Y3, X4
+	VMOVUPS   X4, 48(R13)(R12*2)
+	JMP       endif_42
+
+else_10:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R13)(R11*2)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 48(R13)(R12*2)
+
+endif_42:
+endif_32:
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 128(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_43
+	SFENCE
+
+endif_43:
+	VZEROUPPER
+	RET
+
+// func spmm_max_f16_to_f32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·spmm_max_f16_to_f32_avx2(SB), NOSPLIT, $136-8
+	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
+
+endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 128(SP)
+
+rows:
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
+	JEQ     endif_2
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+
+endif_3:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y0, Y5, Y0
+	VCVTPH2PS    16(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y1, Y5, Y1
+	VCVTPH2PS    32(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y2, Y5, Y2
+	VCVTPH2PS    48(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_4
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_5
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
+
+endif_5:
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_6
+
+else:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+
+endif_6:
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R11
+	CMPQ 72(SP), $+16
+	JGT  else_2
+	CMPQ 72(SP), $+8
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_9
+
+else_4:
+	VXORPS  X0, X0, X0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
+	JEQ     endif_10
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
+	CMPQ    DI, R8
+	JGE     edges_done_2
+
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_11
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+
+endif_11:
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
+	VXORPS       X2, X2, X2
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_12
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
+
+endif_12:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_13
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
+
+endif_13:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_14
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_14:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_15
+	VMOVUPS (R13), X2
+
+endif_15:
+	VCVTPH2PS X2, Y2
+	VMULPS    Y2, Y1, Y1
+	VMAXPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y0, Y1, Y0
+	ADDQ      BX, R12
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
+	JLT       edges_2
+
+edges_done_2:
+endif_10:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_16
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_17
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_17:
+endif_16:
+	CMPB    169(AX), $0x00
+	JNE     else_5
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_19
+
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_20
+	VMOVUPS      X1, (R12)(R13*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R13
+
+endif_20:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_21
+	VMOVSD  X1, (R12)(R13*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R13
+
+endif_21:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_22
+	VMOVSS X1, (R12)(R13*4)
+
+endif_22:
+endif_19:
+	JMP endif_18
+
+else_5:
+	VMOVNTPS Y0, (R12)(R11*4)
+
+endif_18:
+endif_9:
+	JMP endif_8
+
+else_3:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_23
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_3
+
+edges_3:
+	CMPQ       DI, R9
+	JGE        endif_24
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 16(R14)(R11*2)
+
+endif_24:
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y3
+	VMULPS       Y3, Y2, Y3
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y3, Y0
+	VCVTPH2PS    16(R14)(R12*2), Y3
+	VMULPS       Y3, Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+endif_23:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_25
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_26
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
+
+endif_26:
+endif_25:
+	CMPB    169(AX), $0x00
+	JNE     else_7
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_27
+
+else_7:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
+
+endif_27:
+endif_8:
+	JMP endif_7
+
+else_2:
+	CMPQ    72(SP), $+24
+	JGT     else_8
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_29
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_4
+
+edges_4:
+	CMPQ       DI, R9
+	JGE        endif_30
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+
+endif_30:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y4
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y4, Y0
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y0, Y4, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y4
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y1, Y4, Y1
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	VCVTPH2PS    32(R14)(R12*2), Y4
+	VMULPS       Y4, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+endif_29:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_31
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_32
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R13)(R11*4), Y3, Y0
+	VFMADD231PS 32(R13)(R11*4), Y3, Y1
+	VFMADD231PS 64(R13)(R12*4), Y3, Y2
+
+endif_32:
+endif_31:
+	CMPB    169(AX), $0x00
+	JNE     else_9
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R12*4)
+	JMP     endif_33
+
+else_9:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R12*4)
+
 endif_33:
-	JMP endif_29
+	JMP endif_28
 
 else_8:
 	MOVQ    R11, R12
@@ -595,597 +1221,8 @@ endif_34:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
+	CMPQ        120(SP), $+0
 	JEQ         endif_36
-	VMOVUPS     (SP), Y4
-	VCVTPH2PS   (R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y2
-	VCVTPH2PS   48(R13)(R12*2), Y5
-	VFMADD231PS Y5, Y4, Y3
-
-endif_36:
-	CMPB      169(AX), $0x00
-	JNE       else_10
-	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R13)(R11*2)
-	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R13)(R11*2)
-	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R13)(R11*2)
-	VCVTPS2PH $0x00, Y3, X4
-	VMOVUPS   X4, 48(R13)(R12*2)
-	JMP       endif_37
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R13)(R11*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R13)(R11*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R13)(R11*2)
-	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R13)(R12*2)
-
-endif_37:
-endif_29:
-endif_6:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_38
-	SFENCE
-
-endif_38:
-	VZEROUPPER
-	RET
-
-// func spmm_max_f16_to_f32_avx2(args *abi.SpMM)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_max_f16_to_f32_avx2(SB), NOSPLIT, $128-8
-	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VBROADCASTSD 120(AX), Y1
-	VCVTPD2PSY   Y1, X1
-	VBROADCASTSS X1, Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         48(AX), CX
-	MOVQ         $+31, DX
-	CMPQ         DX, CX
-	JGE          cut_done
-
-cut:
-	ADDQ $-32, CX
-	MOVQ $+31, DX
-	CMPQ DX, CX
-	JLT  cut
-
-cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+7, DX
-	ADDQ    $+1, DX
-	MOVQ    48(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x02, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    96(AX), CX
-	MOVQ    104(AX), DX
-	MOVQ    88(AX), BX
-	MOVQ    24(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    $+0, R8
-	MOVQ    $+0, R9
-	CMPB    168(AX), $0x00
-	JEQ     endif
-	MOVQ    32(AX), R10
-	ADDQ    $-17, R10
-	MOVQ    R10, R9
-
-endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
-
-rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
-	JGE  strips_done
-
-strips:
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_2
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	VMOVUPS inf_ff800000<>+0(SB), Y1
-	VMOVUPS inf_ff800000<>+0(SB), Y2
-	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
-	CMPQ    DI, R8
-	JGE     edges_done
-
-edges:
-	CMPQ       DI, R9
-	JGE        endif_3
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-
-endif_3:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y4
-	VMAXPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_4
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VFMADD231PS 96(R12)(R11*4), Y4, Y3
-
-endif_4:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_5
-
-else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_5:
-	ADDQ $+32, R11
-	CMPQ R11, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R11
-	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_8
-
-else_4:
-	VXORPS  X0, X0, X0
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_9
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
-	CMPQ    DI, R8
-	JGE     edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_10
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-
-endif_10:
-	VBROADCASTSS (R12), Y1
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	LEAQ         (R13)(R11*2), R13
-	VXORPS       X2, X2, X2
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_11
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X2, X2
-
-endif_11:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
-	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
-
-endif_12:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
-
-endif_13:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
-	VMOVUPS (R13), X2
-
-endif_14:
-	VCVTPH2PS X2, Y2
-	VMULPS    Y2, Y1, Y1
-	VMAXPS    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_2
-
-edges_done_2:
-endif_9:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_15:
-	CMPB    169(AX), $0x00
-	JNE     else_5
-	CMPQ    80(SP), $+8
-	JNE     else_6
-	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_17
-
-else_6:
-	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_18
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
-
-endif_18:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_19:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
-	VMOVSS X1, (R12)(R13*4)
-
-endif_20:
-endif_17:
-	JMP endif_16
-
-else_5:
-	VMOVNTPS Y0, (R12)(R11*4)
-
-endif_16:
-endif_8:
-	JMP endif_7
-
-else_3:
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_21
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_3
-
-edges_3:
-	CMPQ       DI, R9
-	JGE        endif_22
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-	PREFETCHT0 16(R14)(R11*2)
-
-endif_22:
-	VBROADCASTSS (R13), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y3
-	VMULPS       Y3, Y2, Y3
-	VMAXPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y3, Y0
-	VCVTPH2PS    16(R14)(R12*2), Y3
-	VMULPS       Y3, Y2, Y2
-	VMAXPS       Y1, Y2, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-endif_21:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_23
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R13)(R11*4), Y2, Y0
-	VFMADD231PS 32(R13)(R12*4), Y2, Y1
-
-endif_23:
-	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R13)(R11*4)
-	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_24
-
-else_7:
-	VMOVNTPS Y0, (R13)(R11*4)
-	VMOVNTPS Y1, 32(R13)(R12*4)
-
-endif_24:
-endif_7:
-	JMP endif_6
-
-else_2:
-	CMPQ    72(SP), $+24
-	JGT     else_8
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_26
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	VMOVUPS inf_ff800000<>+0(SB), Y1
-	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_4
-
-edges_4:
-	CMPQ       DI, R9
-	JGE        endif_27
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-
-endif_27:
-	VBROADCASTSS (R13), Y3
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y4
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y4
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	VCVTPH2PS    32(R14)(R12*2), Y4
-	VMULPS       Y4, Y3, Y3
-	VMAXPS       Y2, Y3, Y2
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-endif_26:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_28
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R13)(R11*4), Y3, Y0
-	VFMADD231PS 32(R13)(R11*4), Y3, Y1
-	VFMADD231PS 64(R13)(R12*4), Y3, Y2
-
-endif_28:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R13)(R11*4)
-	VMOVUPS Y1, 32(R13)(R11*4)
-	VMOVUPS Y2, 64(R13)(R12*4)
-	JMP     endif_29
-
-else_9:
-	VMOVNTPS Y0, (R13)(R11*4)
-	VMOVNTPS Y1, 32(R13)(R11*4)
-	VMOVNTPS Y2, 64(R13)(R12*4)
-
-endif_29:
-	JMP endif_25
-
-else_8:
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_30
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	VMOVUPS inf_ff800000<>+0(SB), Y1
-	VMOVUPS inf_ff800000<>+0(SB), Y2
-	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_5
-
-edges_5:
-	CMPQ       DI, R9
-	JGE        endif_31
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-	PREFETCHT0 48(R14)(R11*2)
-
-endif_31:
-	VBROADCASTSS (R13), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R14)(R12*2), Y5
-	VMULPS       Y5, Y4, Y4
-	VMAXPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_5
-
-edges_done_5:
-endif_30:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -1193,21 +1230,22 @@ endif_30:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_32
+	JEQ         endif_37
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y0
 	VFMADD231PS 32(R13)(R11*4), Y4, Y1
 	VFMADD231PS 64(R13)(R11*4), Y4, Y2
 	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_32:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R12*4)
-	JMP     endif_33
+	JMP     endif_38
 
 else_10:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -1215,23 +1253,23 @@ else_10:
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_33:
-endif_25:
-endif_6:
+endif_38:
+endif_28:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_34
+	JEQ  endif_39
 	SFENCE
 
-endif_34:
+endif_39:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
-TEXT ·spmm_mean_f16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_mean_f16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -1283,11 +1321,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -1352,6 +1394,8 @@ edges_done:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         128(SP), $+0
+	JEQ          endif_3
 	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
@@ -1359,7 +1403,7 @@ edges_done:
 	VMULPS       Y4, Y3, Y3
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_3
+	JEQ          endif_4
 	VMOVUPS      (SP), Y4
 	VCVTPH2PS    (R11)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -1370,6 +1414,7 @@ edges_done:
 	VCVTPH2PS    48(R11)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y3
 
+endif_4:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -1381,7 +1426,7 @@ endif_3:
 	VMOVUPS   X4, 32(R11)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R11)(R10*2)
-	JMP       endif_4
+	JMP       endif_5
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -1393,7 +1438,7 @@ else:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R11)(R10*2)
 
-endif_4:
+endif_5:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -1406,7 +1451,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_7
+	JMP  endif_8
 
 else_4:
 	VXORPS X0, X0, X0
@@ -1425,7 +1470,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -1435,7 +1480,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_8:
+endif_9:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1443,31 +1488,31 @@ endif_8:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
+	JEQ          endif_10
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_10:
+endif_11:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVUPS (R13), X3
 
-endif_12:
+endif_13:
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         BX, R11
@@ -1478,31 +1523,31 @@ endif_12:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_13
+	JEQ          endif_14
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_14:
+endif_15:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_15:
+endif_16:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VMOVUPS (R13), X3
 
-endif_16:
+endif_17:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        BX, R11
@@ -1516,13 +1561,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_17
+	JGE        endif_18
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_17:
+endif_18:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -1530,31 +1575,31 @@ endif_17:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_19
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
-endif_18:
+endif_19:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_19:
+endif_20:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_20:
+endif_21:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VMOVUPS (R12), X3
 
-endif_21:
+endif_22:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	ADDQ        BX, R11
@@ -1575,82 +1620,85 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         128(SP), $+0
+	JEQ          endif_23
 	VMULPS       32(SP), Y0, Y0
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_22
+	JEQ          endif_24
 	VMOVUPS      (SP), Y1
 	LEAQ         (R11)(R10*2), R12
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
+	JEQ          endif_25
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X2, X2
 
-endif_23:
+endif_25:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
-endif_24:
+endif_26:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R12), X2, X2
 
-endif_25:
+endif_27:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VMOVUPS (R12), X2
 
-endif_26:
+endif_28:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_22:
+endif_24:
+endif_23:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
 	CMPQ      80(SP), $+8
 	JNE       else_6
 	VMOVUPS   X1, (R11)(R10*2)
-	JMP       endif_28
+	JMP       endif_30
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
+	JEQ     endif_31
 	VMOVSD  X1, (R11)(R12*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, R12
 
-endif_29:
+endif_31:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_30
+	JEQ     endif_32
 	VMOVSS  X1, (R11)(R12*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, R12
 
-endif_30:
+endif_32:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VPEXTRW $0x00, X1, (R11)(R12*2)
 
-endif_31:
-endif_28:
-	JMP endif_27
+endif_33:
+endif_30:
+	JMP endif_29
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 
-endif_27:
-endif_7:
-	JMP endif_6
+endif_29:
+endif_8:
+	JMP endif_7
 
 else_3:
 	MOVQ   R10, R11
@@ -1674,7 +1722,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_32
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1686,7 +1734,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_32:
+endif_34:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1715,14 +1763,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_33:
+endif_35:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1751,26 +1799,29 @@ edges_done_3:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_36
 	VMOVUPS      32(SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_34
+	JEQ          endif_37
 	VMOVUPS      (SP), Y2
 	VCVTPH2PS    (R12)(R10*2), Y3
 	VFMADD231PS  Y3, Y2, Y0
 	VCVTPH2PS    16(R12)(R11*2), Y3
 	VFMADD231PS  Y3, Y2, Y1
 
-endif_34:
+endif_37:
+endif_36:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X2
 	VMOVUPS   X2, 16(R12)(R11*2)
-	JMP       endif_35
+	JMP       endif_38
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
@@ -1778,9 +1829,9 @@ else_7:
 	VCVTPS2PH $0x00, Y1, X0
 	VMOVNTPS  X0, 16(R12)(R11*2)
 
-endif_35:
-endif_6:
-	JMP endif_5
+endif_38:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -1803,13 +1854,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_37
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_37:
+endif_40:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1839,13 +1890,15 @@ edges_done_4:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_41
 	VMOVUPS      32(SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_38
+	JEQ          endif_42
 	VMOVUPS      (SP), Y3
 	VCVTPH2PS    (R12)(R10*2), Y4
 	VFMADD231PS  Y4, Y3, Y0
@@ -1854,7 +1907,8 @@ edges_done_4:
 	VCVTPH2PS    32(R12)(R11*2), Y4
 	VFMADD231PS  Y4, Y3, Y2
 
-endif_38:
+endif_42:
+endif_41:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
@@ -1863,7 +1917,7 @@ endif_38:
 	VMOVUPS   X3, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X3
 	VMOVUPS   X3, 32(R12)(R11*2)
-	JMP       endif_39
+	JMP       endif_43
 
 else_9:
 	VCVTPS2PH $0x00, Y0, X0
@@ -1873,8 +1927,8 @@ else_9:
 	VCVTPS2PH $0x00, Y2, X0
 	VMOVNTPS  X0, 32(R12)(R11*2)
 
-endif_39:
-	JMP endif_36
+endif_43:
+	JMP endif_39
 
 else_8:
 	MOVQ   R10, R11
@@ -1896,14 +1950,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_40:
+endif_44:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1936,6 +1990,8 @@ edges_done_5:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_45
 	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
@@ -1943,7 +1999,7 @@ edges_done_5:
 	VMULPS       Y4, Y3, Y3
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_41
+	JEQ          endif_46
 	VMOVUPS      (SP), Y4
 	VCVTPH2PS    (R12)(R10*2), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -1954,7 +2010,8 @@ edges_done_5:
 	VCVTPH2PS    48(R12)(R11*2), Y5
 	VFMADD231PS  Y5, Y4, Y3
 
-endif_41:
+endif_46:
+endif_45:
 	CMPB      169(AX), $0x00
 	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X4
@@ -1965,7 +2022,7 @@ endif_41:
 	VMOVUPS   X4, 32(R12)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_42
+	JMP       endif_47
 
 else_10:
 	VCVTPS2PH $0x00, Y0, X0
@@ -1977,23 +2034,23 @@ else_10:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_42:
-endif_36:
-endif_5:
+endif_47:
+endif_39:
+endif_6:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_43
+	JEQ  endif_48
 	SFENCE
 
-endif_43:
+endif_48:
 	VZEROUPPER
 	RET
 
 // func spmm_min_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_min_f16_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_min_f16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2044,11 +2101,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -2122,6 +2183,8 @@ endif_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -2129,7 +2192,7 @@ endif_2:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -2140,6 +2203,7 @@ endif_2:
 	VCVTPH2PS   48(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
+endif_5:
 endif_4:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -2151,7 +2215,7 @@ endif_4:
 	VMOVUPS   X4, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_5
+	JMP       endif_6
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -2163,7 +2227,7 @@ else:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -2176,13 +2240,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_9
+	JEQ     endif_10
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -2196,13 +2260,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2210,31 +2274,31 @@ endif_10:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_11
+	JEQ          endif_12
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R13), X2
 
-endif_14:
+endif_15:
 	VCVTPH2PS X2, Y2
 	VMULPS    Y2, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -2246,86 +2310,89 @@ endif_14:
 	JLT       edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
+	CMPQ    120(SP), $+0
+	JEQ     endif_16
 	VMULPS  32(SP), Y0, Y0
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_15
+	JEQ     endif_17
 	VMOVUPS (SP), Y1
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X2, X2
 
-endif_16:
+endif_18:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_19
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
-endif_17:
+endif_19:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_18:
+endif_20:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVUPS (R13), X2
 
-endif_19:
+endif_21:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_15:
+endif_17:
+endif_16:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
 	CMPQ      80(SP), $+8
 	JNE       else_6
 	VMOVUPS   X1, (R12)(R11*2)
-	JMP       endif_21
+	JMP       endif_23
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_24
 	VMOVSD  X1, (R12)(R13*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, R13
 
-endif_22:
+endif_24:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	VMOVSS  X1, (R12)(R13*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, R13
 
-endif_23:
+endif_25:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPEXTRW $0x00, X1, (R12)(R13*2)
 
-endif_24:
-endif_21:
-	JMP endif_20
+endif_26:
+endif_23:
+	JMP endif_22
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R12)(R11*2)
 
-endif_20:
-endif_8:
-	JMP endif_7
+endif_22:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ    R11, R12
@@ -2335,7 +2402,7 @@ else_3:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_25
+	JEQ     endif_27
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -2350,14 +2417,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_26
+	JGE        endif_28
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_26:
+endif_28:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -2378,30 +2445,33 @@ endif_26:
 	JLT          edges_3
 
 edges_done_3:
-endif_25:
+endif_27:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_29
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_27
+	JEQ         endif_30
 	VMOVUPS     (SP), Y2
 	VCVTPH2PS   (R13)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
 	VCVTPH2PS   16(R13)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_27:
+endif_30:
+endif_29:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X2
 	VMOVUPS   X2, 16(R13)(R12*2)
-	JMP       endif_28
+	JMP       endif_31
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
@@ -2409,9 +2479,9 @@ else_7:
 	VCVTPS2PH $0x00, Y1, X0
 	VMOVNTPS  X0, 16(R13)(R12*2)
 
-endif_28:
-endif_7:
-	JMP endif_6
+endif_31:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -2424,7 +2494,7 @@ else_2:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_30
+	JEQ     endif_33
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -2440,13 +2510,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_31:
+endif_34:
 	VBROADCASTSS (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -2472,17 +2542,19 @@ endif_31:
 	JLT          edges_4
 
 edges_done_4:
-endif_30:
+endif_33:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_35
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_32
+	JEQ         endif_36
 	VMOVUPS     (SP), Y3
 	VCVTPH2PS   (R13)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y0
@@ -2491,7 +2563,8 @@ endif_30:
 	VCVTPH2PS   32(R13)(R12*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_32:
+endif_36:
+endif_35:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
@@ -2500,7 +2573,7 @@ endif_32:
 	VMOVUPS   X3, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X3
 	VMOVUPS   X3, 32(R13)(R12*2)
-	JMP       endif_33
+	JMP       endif_37
 
 else_9:
 	VCVTPS2PH $0x00, Y0, X0
@@ -2510,8 +2583,618 @@ else_9:
 	VCVTPS2PH $0x00, Y2, X0
 	VMOVNTPS  X0, 32(R13)(R12*2)
 
+endif_37:
+	JMP endif_32
+
+else_8:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_38
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	VMOVUPS inf_7f800000<>+0(SB), Y2
+	VMOVUPS inf_7f800000<>+0(SB), Y3
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_5
+
+edges_5:
+	CMPQ       DI, R9
+	JGE        endif_39
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 48(R14)(R11*2)
+
+endif_39:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y0, Y5, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y1, Y5, Y1
+	VCVTPH2PS    32(R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y2, Y5, Y2
+	VCVTPH2PS    48(R14)(R12*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+endif_38:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_40
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_41
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VCVTPH2PS   16(R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VCVTPH2PS   32(R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VCVTPH2PS   48(R13)(R12*2), Y5
+	VFMADD231PS Y5, Y4, Y3
+
+endif_41:
+endif_40:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VCVTPS2PH $0x00, Y0, X4
+	VMOVUPS   X4, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X4
+	VMOVUPS   X4, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X4
+	VMOVUPS   X4, 32(R13)(R11*2)
+	VCVTPS2PH $0x00, Y3, X4
+	VMOVUPS   X4, 48(R13)(R12*2)
+	JMP       endif_42
+
+else_10:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R13)(R11*2)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 48(R13)(R12*2)
+
+endif_42:
+endif_32:
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 128(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_43
+	SFENCE
+
+endif_43:
+	VZEROUPPER
+	RET
+
+// func spmm_min_f16_to_f32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·spmm_min_f16_to_f32_avx2(SB), NOSPLIT, $136-8
+	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
+
+endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 128(SP)
+
+rows:
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
+	JEQ     endif_2
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	VMOVUPS inf_7f800000<>+0(SB), Y2
+	VMOVUPS inf_7f800000<>+0(SB), Y3
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+
+endif_3:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y0, Y5, Y0
+	VCVTPH2PS    16(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y1, Y5, Y1
+	VCVTPH2PS    32(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y2, Y5, Y2
+	VCVTPH2PS    48(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_4
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_5
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
+
+endif_5:
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_6
+
+else:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+
+endif_6:
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R11
+	CMPQ 72(SP), $+16
+	JGT  else_2
+	CMPQ 72(SP), $+8
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_9
+
+else_4:
+	VXORPS  X0, X0, X0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
+	JEQ     endif_10
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
+	CMPQ    DI, R8
+	JGE     edges_done_2
+
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_11
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+
+endif_11:
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
+	VXORPS       X2, X2, X2
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_12
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
+
+endif_12:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_13
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
+
+endif_13:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_14
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_14:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_15
+	VMOVUPS (R13), X2
+
+endif_15:
+	VCVTPH2PS X2, Y2
+	VMULPS    Y2, Y1, Y1
+	VMINPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y0, Y1, Y0
+	ADDQ      BX, R12
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
+	JLT       edges_2
+
+edges_done_2:
+endif_10:
+	MOVL        (R10), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_16
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_17
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_17:
+endif_16:
+	CMPB    169(AX), $0x00
+	JNE     else_5
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_19
+
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_20
+	VMOVUPS      X1, (R12)(R13*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R13
+
+endif_20:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_21
+	VMOVSD  X1, (R12)(R13*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R13
+
+endif_21:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_22
+	VMOVSS X1, (R12)(R13*4)
+
+endif_22:
+endif_19:
+	JMP endif_18
+
+else_5:
+	VMOVNTPS Y0, (R12)(R11*4)
+
+endif_18:
+endif_9:
+	JMP endif_8
+
+else_3:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_23
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_3
+
+edges_3:
+	CMPQ       DI, R9
+	JGE        endif_24
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 16(R14)(R11*2)
+
+endif_24:
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y3
+	VMULPS       Y3, Y2, Y3
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y3, Y0
+	VCVTPH2PS    16(R14)(R12*2), Y3
+	VMULPS       Y3, Y2, Y2
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+endif_23:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_25
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_26
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
+
+endif_26:
+endif_25:
+	CMPB    169(AX), $0x00
+	JNE     else_7
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_27
+
+else_7:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
+
+endif_27:
+endif_8:
+	JMP endif_7
+
+else_2:
+	CMPQ    72(SP), $+24
+	JGT     else_8
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_29
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	VMOVUPS inf_7f800000<>+0(SB), Y2
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_4
+
+edges_4:
+	CMPQ       DI, R9
+	JGE        endif_30
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+
+endif_30:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y4
+	VMULPS       Y4, Y3, Y4
+	VMINPS       Y0, Y4, Y0
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y0, Y4, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y4
+	VMULPS       Y4, Y3, Y4
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	VCVTPH2PS    32(R14)(R12*2), Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+endif_29:
+	MOVL        (R10), R13
+	IMULQ       72(AX), R13
+	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_31
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_32
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R13)(R11*4), Y3, Y0
+	VFMADD231PS 32(R13)(R11*4), Y3, Y1
+	VFMADD231PS 64(R13)(R12*4), Y3, Y2
+
+endif_32:
+endif_31:
+	CMPB    169(AX), $0x00
+	JNE     else_9
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R12*4)
+	JMP     endif_33
+
+else_9:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R12*4)
+
 endif_33:
-	JMP endif_29
+	JMP endif_28
 
 else_8:
 	MOVQ    R11, R12
@@ -2582,597 +3265,8 @@ endif_34:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
+	CMPQ        120(SP), $+0
 	JEQ         endif_36
-	VMOVUPS     (SP), Y4
-	VCVTPH2PS   (R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y2
-	VCVTPH2PS   48(R13)(R12*2), Y5
-	VFMADD231PS Y5, Y4, Y3
-
-endif_36:
-	CMPB      169(AX), $0x00
-	JNE       else_10
-	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R13)(R11*2)
-	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R13)(R11*2)
-	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R13)(R11*2)
-	VCVTPS2PH $0x00, Y3, X4
-	VMOVUPS   X4, 48(R13)(R12*2)
-	JMP       endif_37
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R13)(R11*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R13)(R11*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R13)(R11*2)
-	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R13)(R12*2)
-
-endif_37:
-endif_29:
-endif_6:
-	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_38
-	SFENCE
-
-endif_38:
-	VZEROUPPER
-	RET
-
-// func spmm_min_f16_to_f32_avx2(args *abi.SpMM)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_min_f16_to_f32_avx2(SB), NOSPLIT, $128-8
-	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VBROADCASTSD 120(AX), Y1
-	VCVTPD2PSY   Y1, X1
-	VBROADCASTSS X1, Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         48(AX), CX
-	MOVQ         $+31, DX
-	CMPQ         DX, CX
-	JGE          cut_done
-
-cut:
-	ADDQ $-32, CX
-	MOVQ $+31, DX
-	CMPQ DX, CX
-	JLT  cut
-
-cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+7, DX
-	ADDQ    $+1, DX
-	MOVQ    48(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x02, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    96(AX), CX
-	MOVQ    104(AX), DX
-	MOVQ    88(AX), BX
-	MOVQ    24(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    $+0, R8
-	MOVQ    $+0, R9
-	CMPB    168(AX), $0x00
-	JEQ     endif
-	MOVQ    32(AX), R10
-	ADDQ    $-17, R10
-	MOVQ    R10, R9
-
-endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
-
-rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
-	JGE  strips_done
-
-strips:
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_2
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	VMOVUPS inf_7f800000<>+0(SB), Y1
-	VMOVUPS inf_7f800000<>+0(SB), Y2
-	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
-	CMPQ    DI, R8
-	JGE     edges_done
-
-edges:
-	CMPQ       DI, R9
-	JGE        endif_3
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-
-endif_3:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y4
-	VMINPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_4
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VFMADD231PS 96(R12)(R11*4), Y4, Y3
-
-endif_4:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_5
-
-else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_5:
-	ADDQ $+32, R11
-	CMPQ R11, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R11
-	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_8
-
-else_4:
-	VXORPS  X0, X0, X0
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_9
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
-	CMPQ    DI, R8
-	JGE     edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_10
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-
-endif_10:
-	VBROADCASTSS (R12), Y1
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	LEAQ         (R13)(R11*2), R13
-	VXORPS       X2, X2, X2
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_11
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X2, X2
-
-endif_11:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
-	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
-
-endif_12:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_13
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
-
-endif_13:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_14
-	VMOVUPS (R13), X2
-
-endif_14:
-	VCVTPH2PS X2, Y2
-	VMULPS    Y2, Y1, Y1
-	VMINPS    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_2
-
-edges_done_2:
-endif_9:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_15
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_15:
-	CMPB    169(AX), $0x00
-	JNE     else_5
-	CMPQ    80(SP), $+8
-	JNE     else_6
-	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_17
-
-else_6:
-	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_18
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
-
-endif_18:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_19:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
-	VMOVSS X1, (R12)(R13*4)
-
-endif_20:
-endif_17:
-	JMP endif_16
-
-else_5:
-	VMOVNTPS Y0, (R12)(R11*4)
-
-endif_16:
-endif_8:
-	JMP endif_7
-
-else_3:
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_21
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_3
-
-edges_3:
-	CMPQ       DI, R9
-	JGE        endif_22
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-	PREFETCHT0 16(R14)(R11*2)
-
-endif_22:
-	VBROADCASTSS (R13), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y3
-	VMULPS       Y3, Y2, Y3
-	VMINPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y3, Y0
-	VCVTPH2PS    16(R14)(R12*2), Y3
-	VMULPS       Y3, Y2, Y2
-	VMINPS       Y1, Y2, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-endif_21:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_23
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R13)(R11*4), Y2, Y0
-	VFMADD231PS 32(R13)(R12*4), Y2, Y1
-
-endif_23:
-	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R13)(R11*4)
-	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_24
-
-else_7:
-	VMOVNTPS Y0, (R13)(R11*4)
-	VMOVNTPS Y1, 32(R13)(R12*4)
-
-endif_24:
-endif_7:
-	JMP endif_6
-
-else_2:
-	CMPQ    72(SP), $+24
-	JGT     else_8
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_26
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	VMOVUPS inf_7f800000<>+0(SB), Y1
-	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_4
-
-edges_4:
-	CMPQ       DI, R9
-	JGE        endif_27
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-
-endif_27:
-	VBROADCASTSS (R13), Y3
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y4
-	VMULPS       Y4, Y3, Y4
-	VMINPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y4
-	VMULPS       Y4, Y3, Y4
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	VCVTPH2PS    32(R14)(R12*2), Y4
-	VMULPS       Y4, Y3, Y3
-	VMINPS       Y2, Y3, Y2
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-endif_26:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_28
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R13)(R11*4), Y3, Y0
-	VFMADD231PS 32(R13)(R11*4), Y3, Y1
-	VFMADD231PS 64(R13)(R12*4), Y3, Y2
-
-endif_28:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R13)(R11*4)
-	VMOVUPS Y1, 32(R13)(R11*4)
-	VMOVUPS Y2, 64(R13)(R12*4)
-	JMP     endif_29
-
-else_9:
-	VMOVNTPS Y0, (R13)(R11*4)
-	VMOVNTPS Y1, 32(R13)(R11*4)
-	VMOVNTPS Y2, 64(R13)(R12*4)
-
-endif_29:
-	JMP endif_25
-
-else_8:
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_30
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	VMOVUPS inf_7f800000<>+0(SB), Y1
-	VMOVUPS inf_7f800000<>+0(SB), Y2
-	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_5
-
-edges_5:
-	CMPQ       DI, R9
-	JGE        endif_31
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-	PREFETCHT0 48(R14)(R11*2)
-
-endif_31:
-	VBROADCASTSS (R13), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R14)(R12*2), Y5
-	VMULPS       Y5, Y4, Y4
-	VMINPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_5
-
-edges_done_5:
-endif_30:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -3180,21 +3274,22 @@ endif_30:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_32
+	JEQ         endif_37
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y0
 	VFMADD231PS 32(R13)(R11*4), Y4, Y1
 	VFMADD231PS 64(R13)(R11*4), Y4, Y2
 	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_32:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R12*4)
-	JMP     endif_33
+	JMP     endif_38
 
 else_10:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -3202,23 +3297,23 @@ else_10:
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_33:
-endif_25:
-endif_6:
+endif_38:
+endif_28:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_34
+	JEQ  endif_39
 	SFENCE
 
-endif_34:
+endif_39:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_f16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3270,11 +3365,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -3328,6 +3427,8 @@ edges_done:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -3335,7 +3436,7 @@ edges_done:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R11)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -3346,6 +3447,7 @@ edges_done:
 	VCVTPH2PS   48(R11)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
+endif_4:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -3357,7 +3459,7 @@ endif_3:
 	VMOVUPS   X4, 32(R11)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R11)(R10*2)
-	JMP       endif_4
+	JMP       endif_5
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -3369,7 +3471,7 @@ else:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R11)(R10*2)
 
-endif_4:
+endif_5:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -3382,7 +3484,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_7
+	JMP  endif_8
 
 else_4:
 	VXORPS X0, X0, X0
@@ -3401,7 +3503,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3411,7 +3513,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_8:
+endif_9:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3419,31 +3521,31 @@ endif_8:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
+	JEQ          endif_10
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_10:
+endif_11:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVUPS (R13), X3
 
-endif_12:
+endif_13:
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         BX, R11
@@ -3454,31 +3556,31 @@ endif_12:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_13
+	JEQ          endif_14
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_14:
+endif_15:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_15:
+endif_16:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VMOVUPS (R13), X3
 
-endif_16:
+endif_17:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        BX, R11
@@ -3492,13 +3594,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_17
+	JGE        endif_18
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_17:
+endif_18:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -3506,31 +3608,31 @@ endif_17:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_19
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
-endif_18:
+endif_19:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_19:
+endif_20:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_20:
+endif_21:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VMOVUPS (R12), X3
 
-endif_21:
+endif_22:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	ADDQ        BX, R11
@@ -3543,82 +3645,85 @@ edges_done_2:
 	MOVL    (R9), R11
 	IMULQ   72(AX), R11
 	ADDQ    64(AX), R11
+	CMPQ    128(SP), $+0
+	JEQ     endif_23
 	VMULPS  32(SP), Y0, Y0
 	MOVQ    120(AX), R12
 	ADDQ    R12, R12
-	JEQ     endif_22
+	JEQ     endif_24
 	VMOVUPS (SP), Y1
 	LEAQ    (R11)(R10*2), R12
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	MOVQ    80(SP), R13
 	ANDQ    $-2, R13
 	VPINSRW $0x00, (R12)(R13*2), X2, X2
 
-endif_23:
+endif_25:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
-endif_24:
+endif_26:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R12), X2, X2
 
-endif_25:
+endif_27:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VMOVUPS (R12), X2
 
-endif_26:
+endif_28:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_22:
+endif_24:
+endif_23:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
 	CMPQ      80(SP), $+8
 	JNE       else_6
 	VMOVUPS   X1, (R11)(R10*2)
-	JMP       endif_28
+	JMP       endif_30
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_29
+	JEQ     endif_31
 	VMOVSD  X1, (R11)(R12*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, R12
 
-endif_29:
+endif_31:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_30
+	JEQ     endif_32
 	VMOVSS  X1, (R11)(R12*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, R12
 
-endif_30:
+endif_32:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VPEXTRW $0x00, X1, (R11)(R12*2)
 
-endif_31:
-endif_28:
-	JMP endif_27
+endif_33:
+endif_30:
+	JMP endif_29
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 
-endif_27:
-endif_7:
-	JMP endif_6
+endif_29:
+endif_8:
+	JMP endif_7
 
 else_3:
 	MOVQ   R10, R11
@@ -3642,7 +3747,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_32
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -3654,7 +3759,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_32:
+endif_34:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -3683,14 +3788,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_33:
+endif_35:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3710,26 +3815,29 @@ edges_done_3:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_34
+	JEQ         endif_37
 	VMOVUPS     (SP), Y2
 	VCVTPH2PS   (R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y0
 	VCVTPH2PS   16(R12)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_34:
+endif_37:
+endif_36:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X2
 	VMOVUPS   X2, 16(R12)(R11*2)
-	JMP       endif_35
+	JMP       endif_38
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
@@ -3737,9 +3845,9 @@ else_7:
 	VCVTPS2PH $0x00, Y1, X0
 	VMOVNTPS  X0, 16(R12)(R11*2)
 
-endif_35:
-endif_6:
-	JMP endif_5
+endif_38:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -3762,13 +3870,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_37
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_37:
+endif_40:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3788,13 +3896,15 @@ edges_done_4:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_41
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_38
+	JEQ         endif_42
 	VMOVUPS     (SP), Y3
 	VCVTPH2PS   (R12)(R10*2), Y4
 	VFMADD231PS Y4, Y3, Y0
@@ -3803,7 +3913,8 @@ edges_done_4:
 	VCVTPH2PS   32(R12)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_38:
+endif_42:
+endif_41:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
@@ -3812,7 +3923,7 @@ endif_38:
 	VMOVUPS   X3, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X3
 	VMOVUPS   X3, 32(R12)(R11*2)
-	JMP       endif_39
+	JMP       endif_43
 
 else_9:
 	VCVTPS2PH $0x00, Y0, X0
@@ -3822,8 +3933,1173 @@ else_9:
 	VCVTPS2PH $0x00, Y2, X0
 	VMOVNTPS  X0, 32(R12)(R11*2)
 
+endif_43:
+	JMP endif_39
+
+else_8:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_5
+
+edges_5:
+	CMPQ       DI, 120(SP)
+	JGE        endif_44
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 48(R13)(R10*2)
+
+endif_44:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VCVTPH2PS    16(R13)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VCVTPH2PS    32(R13)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VCVTPH2PS    48(R13)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_45
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_46
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R12)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VCVTPH2PS   16(R12)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VCVTPH2PS   32(R12)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VCVTPH2PS   48(R12)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y3
+
+endif_46:
+endif_45:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VCVTPS2PH $0x00, Y0, X4
+	VMOVUPS   X4, (R12)(R10*2)
+	VCVTPS2PH $0x00, Y1, X4
+	VMOVUPS   X4, 16(R12)(R10*2)
+	VCVTPS2PH $0x00, Y2, X4
+	VMOVUPS   X4, 32(R12)(R10*2)
+	VCVTPS2PH $0x00, Y3, X4
+	VMOVUPS   X4, 48(R12)(R11*2)
+	JMP       endif_47
+
+else_10:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R12)(R10*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R12)(R10*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R12)(R10*2)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 48(R12)(R11*2)
+
+endif_47:
 endif_39:
-	JMP endif_36
+endif_6:
+	ADDQ $+12, R9
+	CMPQ R9, 136(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_48
+	SFENCE
+
+endif_48:
+	VZEROUPPER
+	RET
+
+// func spmm_sum_f16_d128_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·spmm_sum_f16_d128_avx2(SB), NOSPLIT, $80-8
+	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-17, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 64(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 72(SP)
+
+rows:
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_2
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+
+endif_2:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VCVTPH2PS    (R12), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VCVTPH2PS    16(R12), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VCVTPH2PS    32(R12), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTPH2PS    48(R12), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VCVTPH2PS    64(R12), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VCVTPH2PS    80(R12), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VCVTPH2PS    96(R12), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VCVTPH2PS    112(R12), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        64(SP), $+0
+	JEQ         endif_3
+	VMOVUPS     32(SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y8
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS Y9, Y8, Y7
+
+endif_4:
+endif_3:
+	CMPB      169(AX), $0x00
+	JNE       else
+	VCVTPS2PH $0x00, Y0, X8
+	VMOVUPS   X8, (R11)
+	VCVTPS2PH $0x00, Y1, X8
+	VMOVUPS   X8, 16(R11)
+	VCVTPS2PH $0x00, Y2, X8
+	VMOVUPS   X8, 32(R11)
+	VCVTPS2PH $0x00, Y3, X8
+	VMOVUPS   X8, 48(R11)
+	VCVTPS2PH $0x00, Y4, X8
+	VMOVUPS   X8, 64(R11)
+	VCVTPS2PH $0x00, Y5, X8
+	VMOVUPS   X8, 80(R11)
+	VCVTPS2PH $0x00, Y6, X8
+	VMOVUPS   X8, 96(R11)
+	VCVTPS2PH $0x00, Y7, X8
+	VMOVUPS   X8, 112(R11)
+	JMP       endif_5
+
+else:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R11)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R11)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R11)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 48(R11)
+	VCVTPS2PH $0x00, Y4, X0
+	VMOVNTPS  X0, 64(R11)
+	VCVTPS2PH $0x00, Y5, X0
+	VMOVNTPS  X0, 80(R11)
+	VCVTPS2PH $0x00, Y6, X0
+	VMOVNTPS  X0, 96(R11)
+	VCVTPS2PH $0x00, Y7, X0
+	VMOVNTPS  X0, 112(R11)
+
+endif_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   8(R10), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done_2
+
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_6
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+
+endif_6:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VCVTPH2PS    128(R12), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VCVTPH2PS    144(R12), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VCVTPH2PS    160(R12), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTPH2PS    176(R12), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VCVTPH2PS    192(R12), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VCVTPH2PS    208(R12), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VCVTPH2PS    224(R12), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VCVTPH2PS    240(R12), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_2
+
+edges_done_2:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        64(SP), $+0
+	JEQ         endif_7
+	VMOVUPS     32(SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_8
+	VMOVUPS     (SP), Y8
+	VCVTPH2PS   128(R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   144(R11), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   160(R11), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   176(R11), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   192(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   208(R11), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   224(R11), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   240(R11), Y9
+	VFMADD231PS Y9, Y8, Y7
+
+endif_8:
+endif_7:
+	CMPB      169(AX), $0x00
+	JNE       else_2
+	VCVTPS2PH $0x00, Y0, X8
+	VMOVUPS   X8, 128(R11)
+	VCVTPS2PH $0x00, Y1, X8
+	VMOVUPS   X8, 144(R11)
+	VCVTPS2PH $0x00, Y2, X8
+	VMOVUPS   X8, 160(R11)
+	VCVTPS2PH $0x00, Y3, X8
+	VMOVUPS   X8, 176(R11)
+	VCVTPS2PH $0x00, Y4, X8
+	VMOVUPS   X8, 192(R11)
+	VCVTPS2PH $0x00, Y5, X8
+	VMOVUPS   X8, 208(R11)
+	VCVTPS2PH $0x00, Y6, X8
+	VMOVUPS   X8, 224(R11)
+	VCVTPS2PH $0x00, Y7, X8
+	VMOVUPS   X8, 240(R11)
+	JMP       endif_9
+
+else_2:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, 128(R11)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 144(R11)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 160(R11)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 176(R11)
+	VCVTPS2PH $0x00, Y4, X0
+	VMOVNTPS  X0, 192(R11)
+	VCVTPS2PH $0x00, Y5, X0
+	VMOVNTPS  X0, 208(R11)
+	VCVTPS2PH $0x00, Y6, X0
+	VMOVNTPS  X0, 224(R11)
+	VCVTPS2PH $0x00, Y7, X0
+	VMOVNTPS  X0, 240(R11)
+
+endif_9:
+	ADDQ $+12, R10
+	CMPQ R10, 72(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_10
+	SFENCE
+
+endif_10:
+	VZEROUPPER
+	RET
+
+// func spmm_sum_f16_d64_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $80-8
+	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         96(AX), CX
+	MOVQ         104(AX), DX
+	MOVQ         88(AX), BX
+	MOVQ         24(AX), SI
+	MOVQ         $+0, DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	CMPB         168(AX), $0x00
+	JEQ          endif
+	MOVQ         32(AX), R10
+	ADDQ         $-33, R10
+	MOVQ         R10, R9
+
+endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 64(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 72(SP)
+
+rows:
+	MOVL   8(R10), R11
+	ADDQ   R11, R8
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVL   4(R10), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_2
+	MOVL       128(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+
+endif_2:
+	VBROADCASTSS (R11), Y8
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VCVTPH2PS    (R12), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VCVTPH2PS    16(R12), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VCVTPH2PS    32(R12), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTPH2PS    48(R12), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VCVTPH2PS    64(R12), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VCVTPH2PS    80(R12), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VCVTPH2PS    96(R12), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VCVTPH2PS    112(R12), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        64(SP), $+0
+	JEQ         endif_3
+	VMOVUPS     32(SP), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y1, Y1
+	VMULPS      Y8, Y2, Y2
+	VMULPS      Y8, Y3, Y3
+	VMULPS      Y8, Y4, Y4
+	VMULPS      Y8, Y5, Y5
+	VMULPS      Y8, Y6, Y6
+	VMULPS      Y8, Y7, Y7
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y8
+	VCVTPH2PS   (R11), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   16(R11), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   32(R11), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   48(R11), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   64(R11), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   80(R11), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   96(R11), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VCVTPH2PS   112(R11), Y9
+	VFMADD231PS Y9, Y8, Y7
+
+endif_4:
+endif_3:
+	CMPB      169(AX), $0x00
+	JNE       else
+	VCVTPS2PH $0x00, Y0, X8
+	VMOVUPS   X8, (R11)
+	VCVTPS2PH $0x00, Y1, X8
+	VMOVUPS   X8, 16(R11)
+	VCVTPS2PH $0x00, Y2, X8
+	VMOVUPS   X8, 32(R11)
+	VCVTPS2PH $0x00, Y3, X8
+	VMOVUPS   X8, 48(R11)
+	VCVTPS2PH $0x00, Y4, X8
+	VMOVUPS   X8, 64(R11)
+	VCVTPS2PH $0x00, Y5, X8
+	VMOVUPS   X8, 80(R11)
+	VCVTPS2PH $0x00, Y6, X8
+	VMOVUPS   X8, 96(R11)
+	VCVTPS2PH $0x00, Y7, X8
+	VMOVUPS   X8, 112(R11)
+	JMP       endif_5
+
+else:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R11)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R11)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R11)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 48(R11)
+	VCVTPS2PH $0x00, Y4, X0
+	VMOVNTPS  X0, 64(R11)
+	VCVTPS2PH $0x00, Y5, X0
+	VMOVNTPS  X0, 80(R11)
+	VCVTPS2PH $0x00, Y6, X0
+	VMOVNTPS  X0, 96(R11)
+	VCVTPS2PH $0x00, Y7, X0
+	VMOVNTPS  X0, 112(R11)
+
+endif_5:
+	ADDQ $+12, R10
+	CMPQ R10, 72(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_6
+	SFENCE
+
+endif_6:
+	VZEROUPPER
+	RET
+
+// func spmm_sum_f16_to_f32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·spmm_sum_f16_to_f32_avx2(SB), NOSPLIT, $144-8
+	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
+
+endif:
+	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
+	MOVQ   (AX), R9
+	MOVQ   8(AX), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R9, R10
+	MOVQ   R10, 136(SP)
+
+rows:
+	MOVL 8(R9), R10
+	ADDQ R10, R8
+	MOVQ $+0, R10
+	CMPQ R10, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	CMPQ   DI, R8
+	JGE    edges_done
+
+edges:
+	CMPQ       DI, 120(SP)
+	JGE        endif_2
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+
+endif_2:
+	VBROADCASTSS (R11), Y4
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VCVTPH2PS    (R12)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VCVTPH2PS    16(R12)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VCVTPH2PS    32(R12)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VCVTPH2PS    48(R12)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_3
+	VMOVUPS     32(SP), Y4
+	VMULPS      Y4, Y0, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y4, Y2, Y2
+	VMULPS      Y4, Y3, Y3
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_4
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R11)(R10*4), Y4, Y0
+	VFMADD231PS 32(R11)(R10*4), Y4, Y1
+	VFMADD231PS 64(R11)(R10*4), Y4, Y2
+	VFMADD231PS 96(R11)(R10*4), Y4, Y3
+
+endif_4:
+endif_3:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R11)(R10*4)
+	VMOVUPS Y1, 32(R11)(R10*4)
+	VMOVUPS Y2, 64(R11)(R10*4)
+	VMOVUPS Y3, 96(R11)(R10*4)
+	JMP     endif_5
+
+else:
+	VMOVNTPS Y0, (R11)(R10*4)
+	VMOVNTPS Y1, 32(R11)(R10*4)
+	VMOVNTPS Y2, 64(R11)(R10*4)
+	VMOVNTPS Y3, 96(R11)(R10*4)
+
+endif_5:
+	ADDQ $+32, R10
+	CMPQ R10, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R10
+	CMPQ 72(SP), $+16
+	JGT  else_2
+	CMPQ 72(SP), $+8
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_8
+
+else_4:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVL   8(R9), R11
+	MOVQ   R8, R12
+	SUBQ   R11, R12
+	MOVQ   R12, DI
+	MOVL   4(R9), R11
+	IMULQ  BX, R11
+	ADDQ   80(AX), R11
+	MOVQ   R8, R12
+	ADDQ   $-2, R12
+	CMPQ   DI, R12
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, 120(SP)
+	JGE        endif_9
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	MOVL       68(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+
+endif_9:
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
+	VXORPS       X3, X3, X3
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_10
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+
+endif_10:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_11
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
+
+endif_11:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_12
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_12:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_13
+	VMOVUPS (R13), X3
+
+endif_13:
+	VCVTPH2PS    X3, Y3
+	VFMADD231PS  Y3, Y2, Y0
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y2
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
+	VXORPS       X3, X3, X3
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_14
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X3, X3
+
+endif_14:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_15
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X3, X3
+
+endif_15:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_16
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R13), X3, X3
+
+endif_16:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_17
+	VMOVUPS (R13), X3
+
+endif_17:
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y1
+	ADDQ        BX, R11
+	ADDQ        $+2, DI
+	CMPQ        DI, R12
+	JLE         edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done_2
+
+edges_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_18
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)(R10*2)
+
+endif_18:
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	LEAQ         (R12)(R10*2), R12
+	VXORPS       X3, X3, X3
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_19
+	MOVQ         80(SP), R13
+	ANDQ         $-2, R13
+	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+
+endif_19:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_20
+	VPSLLDQ $0x04, X3, X3
+	MOVQ    80(SP), R13
+	ANDQ    $-4, R13
+	VPINSRD $0x00, (R12)(R13*2), X3, X3
+
+endif_20:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_21
+	VPSLLDQ $0x08, X3, X3
+	VPINSRQ $0x00, (R12), X3, X3
+
+endif_21:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_22
+	VMOVUPS (R12), X3
+
+endif_22:
+	VCVTPH2PS   X3, Y3
+	VFMADD231PS Y3, Y2, Y0
+	ADDQ        BX, R11
+	ADDQ        $+1, DI
+	CMPQ        DI, R8
+	JLT         edges_2
+
+edges_done_2:
+	VADDPS      Y1, Y0, Y0
+	MOVL        (R9), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_23
+	VMULPS      32(SP), Y0, Y0
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_24
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_24:
+endif_23:
+	CMPB    169(AX), $0x00
+	JNE     else_5
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R11)(R10*4)
+	JMP     endif_26
+
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R10, R12
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_27
+	VMOVUPS      X1, (R11)(R12*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R12
+
+endif_27:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_28
+	VMOVSD  X1, (R11)(R12*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R12
+
+endif_28:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_29
+	VMOVSS X1, (R11)(R12*4)
+
+endif_29:
+endif_26:
+	JMP endif_25
+
+else_5:
+	VMOVNTPS Y0, (R11)(R10*4)
+
+endif_25:
+endif_8:
+	JMP endif_7
+
+else_3:
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	MOVQ   R8, R13
+	ADDQ   $-2, R13
+	CMPQ   DI, R13
+	JGT    edge_groups_done_2
+
+edge_groups_2:
+	CMPQ       DI, 120(SP)
+	JGE        endif_30
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*2)
+	PREFETCHT0 16(R14)(R10*2)
+	MOVL       68(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R10*2)
+	PREFETCHT0 16(R14)(R10*2)
+
+endif_30:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         BX, R12
+	VBROADCASTSS (R12), Y4
+	MOVL         4(SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+2, DI
+	CMPQ         DI, R13
+	JLE          edge_groups_2
+
+edge_groups_done_2:
+	CMPQ DI, R8
+	JGE  edges_done_3
+
+edges_3:
+	CMPQ       DI, 120(SP)
+	JGE        endif_31
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+	PREFETCHT0 16(R13)(R10*2)
+
+endif_31:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VCVTPH2PS    16(R13)(R11*2), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y1, Y1
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_32
+	VMOVUPS     32(SP), Y2
+	VMULPS      Y2, Y0, Y0
+	VMULPS      Y2, Y1, Y1
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_33
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R10*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
+
+endif_33:
+endif_32:
+	CMPB    169(AX), $0x00
+	JNE     else_7
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	JMP     endif_34
+
+else_7:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+
+endif_34:
+endif_7:
+	JMP endif_6
+
+else_2:
+	CMPQ   72(SP), $+24
+	JGT    else_8
+	MOVQ   R10, R11
+	ADDQ   80(SP), R11
+	ADDQ   $-8, R11
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVL   8(R9), R12
+	MOVQ   R8, R13
+	SUBQ   R12, R13
+	MOVQ   R13, DI
+	MOVL   4(R9), R12
+	IMULQ  BX, R12
+	ADDQ   80(AX), R12
+	CMPQ   DI, R8
+	JGE    edges_done_4
+
+edges_4:
+	CMPQ       DI, 120(SP)
+	JGE        endif_36
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R10*2)
+
+endif_36:
+	VBROADCASTSS (R12), Y3
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R10*2), Y4
+	VFMADD231PS  Y4, Y3, Y0
+	VCVTPH2PS    16(R13)(R10*2), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	VCVTPH2PS    32(R13)(R11*2), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+	MOVL        (R9), R12
+	IMULQ       72(AX), R12
+	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_37
+	VMOVUPS     32(SP), Y3
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y3, Y1, Y1
+	VMULPS      Y3, Y2, Y2
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_38
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R10*4), Y3, Y0
+	VFMADD231PS 32(R12)(R10*4), Y3, Y1
+	VFMADD231PS 64(R12)(R11*4), Y3, Y2
+
+endif_38:
+endif_37:
+	CMPB    169(AX), $0x00
+	JNE     else_9
+	VMOVUPS Y0, (R12)(R10*4)
+	VMOVUPS Y1, 32(R12)(R10*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	JMP     endif_39
+
+else_9:
+	VMOVNTPS Y0, (R12)(R10*4)
+	VMOVNTPS Y1, 32(R12)(R10*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+
+endif_39:
+	JMP endif_35
 
 else_8:
 	MOVQ   R10, R11
@@ -3874,1139 +5150,8 @@ edges_done_5:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
+	CMPQ        128(SP), $+0
 	JEQ         endif_41
-	VMOVUPS     (SP), Y4
-	VCVTPH2PS   (R12)(R10*2), Y5
-	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R12)(R10*2), Y5
-	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R12)(R10*2), Y5
-	VFMADD231PS Y5, Y4, Y2
-	VCVTPH2PS   48(R12)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y3
-
-endif_41:
-	CMPB      169(AX), $0x00
-	JNE       else_10
-	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R12)(R10*2)
-	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R12)(R10*2)
-	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R12)(R10*2)
-	VCVTPS2PH $0x00, Y3, X4
-	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_42
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R12)(R10*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R12)(R10*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R12)(R10*2)
-	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R12)(R11*2)
-
-endif_42:
-endif_36:
-endif_5:
-	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_43
-	SFENCE
-
-endif_43:
-	VZEROUPPER
-	RET
-
-// func spmm_sum_f16_d128_avx2(args *abi.SpMM)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_d128_avx2(SB), NOSPLIT, $72-8
-	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VBROADCASTSD 120(AX), Y1
-	VCVTPD2PSY   Y1, X1
-	VBROADCASTSS X1, Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-17, R10
-	MOVQ         R10, R9
-
-endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 64(SP)
-
-rows:
-	MOVL   8(R10), R11
-	ADDQ   R11, R8
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R10), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	CMPQ   DI, R8
-	JGE    edges_done
-
-edges:
-	CMPQ       DI, R9
-	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-
-endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12), Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VCVTPH2PS    16(R12), Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VCVTPH2PS    32(R12), Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VCVTPH2PS    48(R12), Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VCVTPH2PS    64(R12), Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VCVTPH2PS    80(R12), Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VCVTPH2PS    96(R12), Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VCVTPH2PS    112(R12), Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_3
-	VMOVUPS     (SP), Y8
-	VCVTPH2PS   (R11), Y9
-	VFMADD231PS Y9, Y8, Y0
-	VCVTPH2PS   16(R11), Y9
-	VFMADD231PS Y9, Y8, Y1
-	VCVTPH2PS   32(R11), Y9
-	VFMADD231PS Y9, Y8, Y2
-	VCVTPH2PS   48(R11), Y9
-	VFMADD231PS Y9, Y8, Y3
-	VCVTPH2PS   64(R11), Y9
-	VFMADD231PS Y9, Y8, Y4
-	VCVTPH2PS   80(R11), Y9
-	VFMADD231PS Y9, Y8, Y5
-	VCVTPH2PS   96(R11), Y9
-	VFMADD231PS Y9, Y8, Y6
-	VCVTPH2PS   112(R11), Y9
-	VFMADD231PS Y9, Y8, Y7
-
-endif_3:
-	CMPB      169(AX), $0x00
-	JNE       else
-	VCVTPS2PH $0x00, Y0, X8
-	VMOVUPS   X8, (R11)
-	VCVTPS2PH $0x00, Y1, X8
-	VMOVUPS   X8, 16(R11)
-	VCVTPS2PH $0x00, Y2, X8
-	VMOVUPS   X8, 32(R11)
-	VCVTPS2PH $0x00, Y3, X8
-	VMOVUPS   X8, 48(R11)
-	VCVTPS2PH $0x00, Y4, X8
-	VMOVUPS   X8, 64(R11)
-	VCVTPS2PH $0x00, Y5, X8
-	VMOVUPS   X8, 80(R11)
-	VCVTPS2PH $0x00, Y6, X8
-	VMOVUPS   X8, 96(R11)
-	VCVTPS2PH $0x00, Y7, X8
-	VMOVUPS   X8, 112(R11)
-	JMP       endif_4
-
-else:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)
-	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)
-	VCVTPS2PH $0x00, Y4, X0
-	VMOVNTPS  X0, 64(R11)
-	VCVTPS2PH $0x00, Y5, X0
-	VMOVNTPS  X0, 80(R11)
-	VCVTPS2PH $0x00, Y6, X0
-	VMOVNTPS  X0, 96(R11)
-	VCVTPS2PH $0x00, Y7, X0
-	VMOVNTPS  X0, 112(R11)
-
-endif_4:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R10), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	CMPQ   DI, R8
-	JGE    edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_5
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 128(R12)
-	PREFETCHT0 192(R12)
-
-endif_5:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    128(R12), Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VCVTPH2PS    144(R12), Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VCVTPH2PS    160(R12), Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VCVTPH2PS    176(R12), Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VCVTPH2PS    192(R12), Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VCVTPH2PS    208(R12), Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VCVTPH2PS    224(R12), Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VCVTPH2PS    240(R12), Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_2
-
-edges_done_2:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_6
-	VMOVUPS     (SP), Y8
-	VCVTPH2PS   128(R11), Y9
-	VFMADD231PS Y9, Y8, Y0
-	VCVTPH2PS   144(R11), Y9
-	VFMADD231PS Y9, Y8, Y1
-	VCVTPH2PS   160(R11), Y9
-	VFMADD231PS Y9, Y8, Y2
-	VCVTPH2PS   176(R11), Y9
-	VFMADD231PS Y9, Y8, Y3
-	VCVTPH2PS   192(R11), Y9
-	VFMADD231PS Y9, Y8, Y4
-	VCVTPH2PS   208(R11), Y9
-	VFMADD231PS Y9, Y8, Y5
-	VCVTPH2PS   224(R11), Y9
-	VFMADD231PS Y9, Y8, Y6
-	VCVTPH2PS   240(R11), Y9
-	VFMADD231PS Y9, Y8, Y7
-
-endif_6:
-	CMPB      169(AX), $0x00
-	JNE       else_2
-	VCVTPS2PH $0x00, Y0, X8
-	VMOVUPS   X8, 128(R11)
-	VCVTPS2PH $0x00, Y1, X8
-	VMOVUPS   X8, 144(R11)
-	VCVTPS2PH $0x00, Y2, X8
-	VMOVUPS   X8, 160(R11)
-	VCVTPS2PH $0x00, Y3, X8
-	VMOVUPS   X8, 176(R11)
-	VCVTPS2PH $0x00, Y4, X8
-	VMOVUPS   X8, 192(R11)
-	VCVTPS2PH $0x00, Y5, X8
-	VMOVUPS   X8, 208(R11)
-	VCVTPS2PH $0x00, Y6, X8
-	VMOVUPS   X8, 224(R11)
-	VCVTPS2PH $0x00, Y7, X8
-	VMOVUPS   X8, 240(R11)
-	JMP       endif_7
-
-else_2:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, 128(R11)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 144(R11)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 160(R11)
-	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 176(R11)
-	VCVTPS2PH $0x00, Y4, X0
-	VMOVNTPS  X0, 192(R11)
-	VCVTPS2PH $0x00, Y5, X0
-	VMOVNTPS  X0, 208(R11)
-	VCVTPS2PH $0x00, Y6, X0
-	VMOVNTPS  X0, 224(R11)
-	VCVTPS2PH $0x00, Y7, X0
-	VMOVNTPS  X0, 240(R11)
-
-endif_7:
-	ADDQ $+12, R10
-	CMPQ R10, 64(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_8
-	SFENCE
-
-endif_8:
-	VZEROUPPER
-	RET
-
-// func spmm_sum_f16_d64_avx2(args *abi.SpMM)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $72-8
-	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VBROADCASTSD 120(AX), Y1
-	VCVTPD2PSY   Y1, X1
-	VBROADCASTSS X1, Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         96(AX), CX
-	MOVQ         104(AX), DX
-	MOVQ         88(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         $+0, DI
-	MOVQ         $+0, R8
-	MOVQ         $+0, R9
-	CMPB         168(AX), $0x00
-	JEQ          endif
-	MOVQ         32(AX), R10
-	ADDQ         $-33, R10
-	MOVQ         R10, R9
-
-endif:
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 64(SP)
-
-rows:
-	MOVL   8(R10), R11
-	ADDQ   R11, R8
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R10), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	CMPQ   DI, R8
-	JGE    edges_done
-
-edges:
-	CMPQ       DI, R9
-	JGE        endif_2
-	MOVL       128(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-
-endif_2:
-	VBROADCASTSS (R11), Y8
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12), Y9
-	VFMADD231PS  Y9, Y8, Y0
-	VCVTPH2PS    16(R12), Y9
-	VFMADD231PS  Y9, Y8, Y1
-	VCVTPH2PS    32(R12), Y9
-	VFMADD231PS  Y9, Y8, Y2
-	VCVTPH2PS    48(R12), Y9
-	VFMADD231PS  Y9, Y8, Y3
-	VCVTPH2PS    64(R12), Y9
-	VFMADD231PS  Y9, Y8, Y4
-	VCVTPH2PS    80(R12), Y9
-	VFMADD231PS  Y9, Y8, Y5
-	VCVTPH2PS    96(R12), Y9
-	VFMADD231PS  Y9, Y8, Y6
-	VCVTPH2PS    112(R12), Y9
-	VFMADD231PS  Y9, Y8, Y7
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_3
-	VMOVUPS     (SP), Y8
-	VCVTPH2PS   (R11), Y9
-	VFMADD231PS Y9, Y8, Y0
-	VCVTPH2PS   16(R11), Y9
-	VFMADD231PS Y9, Y8, Y1
-	VCVTPH2PS   32(R11), Y9
-	VFMADD231PS Y9, Y8, Y2
-	VCVTPH2PS   48(R11), Y9
-	VFMADD231PS Y9, Y8, Y3
-	VCVTPH2PS   64(R11), Y9
-	VFMADD231PS Y9, Y8, Y4
-	VCVTPH2PS   80(R11), Y9
-	VFMADD231PS Y9, Y8, Y5
-	VCVTPH2PS   96(R11), Y9
-	VFMADD231PS Y9, Y8, Y6
-	VCVTPH2PS   112(R11), Y9
-	VFMADD231PS Y9, Y8, Y7
-
-endif_3:
-	CMPB      169(AX), $0x00
-	JNE       else
-	VCVTPS2PH $0x00, Y0, X8
-	VMOVUPS   X8, (R11)
-	VCVTPS2PH $0x00, Y1, X8
-	VMOVUPS   X8, 16(R11)
-	VCVTPS2PH $0x00, Y2, X8
-	VMOVUPS   X8, 32(R11)
-	VCVTPS2PH $0x00, Y3, X8
-	VMOVUPS   X8, 48(R11)
-	VCVTPS2PH $0x00, Y4, X8
-	VMOVUPS   X8, 64(R11)
-	VCVTPS2PH $0x00, Y5, X8
-	VMOVUPS   X8, 80(R11)
-	VCVTPS2PH $0x00, Y6, X8
-	VMOVUPS   X8, 96(R11)
-	VCVTPS2PH $0x00, Y7, X8
-	VMOVUPS   X8, 112(R11)
-	JMP       endif_4
-
-else:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R11)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R11)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R11)
-	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R11)
-	VCVTPS2PH $0x00, Y4, X0
-	VMOVNTPS  X0, 64(R11)
-	VCVTPS2PH $0x00, Y5, X0
-	VMOVNTPS  X0, 80(R11)
-	VCVTPS2PH $0x00, Y6, X0
-	VMOVNTPS  X0, 96(R11)
-	VCVTPS2PH $0x00, Y7, X0
-	VMOVNTPS  X0, 112(R11)
-
-endif_4:
-	ADDQ $+12, R10
-	CMPQ R10, 64(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_5
-	SFENCE
-
-endif_5:
-	VZEROUPPER
-	RET
-
-// func spmm_sum_f16_to_f32_avx2(args *abi.SpMM)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_to_f32_avx2(SB), NOSPLIT, $136-8
-	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VBROADCASTSD 120(AX), Y1
-	VCVTPD2PSY   Y1, X1
-	VBROADCASTSS X1, Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         48(AX), CX
-	MOVQ         $+31, DX
-	CMPQ         DX, CX
-	JGE          cut_done
-
-cut:
-	ADDQ $-32, CX
-	MOVQ $+31, DX
-	CMPQ DX, CX
-	JLT  cut
-
-cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+7, DX
-	ADDQ    $+1, DX
-	MOVQ    48(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x02, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    96(AX), CX
-	MOVQ    104(AX), DX
-	MOVQ    88(AX), BX
-	MOVQ    24(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    $+0, R8
-	MOVQ    $+0, R9
-	CMPB    168(AX), $0x00
-	JEQ     endif
-	MOVQ    32(AX), R10
-	ADDQ    $-17, R10
-	MOVQ    R10, R9
-
-endif:
-	MOVQ   R9, 120(SP)
-	MOVQ   (AX), R9
-	MOVQ   8(AX), R10
-	IMUL3Q $+12, R10, R10
-	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
-
-rows:
-	MOVL 8(R9), R10
-	ADDQ R10, R8
-	MOVQ $+0, R10
-	CMPQ R10, 64(SP)
-	JGE  strips_done
-
-strips:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	CMPQ   DI, R8
-	JGE    edges_done
-
-edges:
-	CMPQ       DI, 120(SP)
-	JGE        endif_2
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-
-endif_2:
-	VBROADCASTSS (R11), Y4
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	VCVTPH2PS    (R12)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VCVTPH2PS    48(R12)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R11
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_3
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R11)(R10*4), Y4, Y0
-	VFMADD231PS 32(R11)(R10*4), Y4, Y1
-	VFMADD231PS 64(R11)(R10*4), Y4, Y2
-	VFMADD231PS 96(R11)(R10*4), Y4, Y3
-
-endif_3:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R11)(R10*4)
-	VMOVUPS Y1, 32(R11)(R10*4)
-	VMOVUPS Y2, 64(R11)(R10*4)
-	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_4
-
-else:
-	VMOVNTPS Y0, (R11)(R10*4)
-	VMOVNTPS Y1, 32(R11)(R10*4)
-	VMOVNTPS Y2, 64(R11)(R10*4)
-	VMOVNTPS Y3, 96(R11)(R10*4)
-
-endif_4:
-	ADDQ $+32, R10
-	CMPQ R10, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R10
-	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_7
-
-else_4:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	MOVL   8(R9), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
-	MOVL   4(R9), R11
-	IMULQ  BX, R11
-	ADDQ   80(AX), R11
-	MOVQ   R8, R12
-	ADDQ   $-2, R12
-	CMPQ   DI, R12
-	JGT    edge_groups_done
-
-edge_groups:
-	CMPQ       DI, 120(SP)
-	JGE        endif_8
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	MOVL       68(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-
-endif_8:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	LEAQ         (R13)(R10*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
-
-endif_9:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
-
-endif_10:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_11:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_12
-	VMOVUPS (R13), X3
-
-endif_12:
-	VCVTPH2PS    X3, Y3
-	VFMADD231PS  Y3, Y2, Y0
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y2
-	MOVL         4(SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	LEAQ         (R13)(R10*2), R13
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_13
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X3, X3
-
-endif_13:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X3, X3
-
-endif_14:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_15
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R13), X3, X3
-
-endif_15:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_16
-	VMOVUPS (R13), X3
-
-endif_16:
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y1
-	ADDQ        BX, R11
-	ADDQ        $+2, DI
-	CMPQ        DI, R12
-	JLE         edge_groups
-
-edge_groups_done:
-	CMPQ DI, R8
-	JGE  edges_done_2
-
-edges_2:
-	CMPQ       DI, 120(SP)
-	JGE        endif_17
-	MOVL       64(SI)(DI*4), R12
-	IMULQ      DX, R12
-	ADDQ       CX, R12
-	PREFETCHT0 (R12)(R10*2)
-
-endif_17:
-	VBROADCASTSS (R11), Y2
-	MOVL         (SI)(DI*4), R12
-	IMULQ        DX, R12
-	ADDQ         CX, R12
-	LEAQ         (R12)(R10*2), R12
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
-
-endif_18:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
-	VPSLLDQ $0x04, X3, X3
-	MOVQ    80(SP), R13
-	ANDQ    $-4, R13
-	VPINSRD $0x00, (R12)(R13*2), X3, X3
-
-endif_19:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
-	VPSLLDQ $0x08, X3, X3
-	VPINSRQ $0x00, (R12), X3, X3
-
-endif_20:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
-	VMOVUPS (R12), X3
-
-endif_21:
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y3, Y2, Y0
-	ADDQ        BX, R11
-	ADDQ        $+1, DI
-	CMPQ        DI, R8
-	JLT         edges_2
-
-edges_done_2:
-	VADDPS      Y1, Y0, Y0
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R12
-	ADDQ        R12, R12
-	JEQ         endif_22
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R11)(R10*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_22:
-	CMPB    169(AX), $0x00
-	JNE     else_5
-	CMPQ    80(SP), $+8
-	JNE     else_6
-	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_24
-
-else_6:
-	VMOVAPS      Y0, Y1
-	MOVQ         R10, R12
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_25
-	VMOVUPS      X1, (R11)(R12*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R12
-
-endif_25:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_26
-	VMOVSD  X1, (R11)(R12*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R12
-
-endif_26:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_27
-	VMOVSS X1, (R11)(R12*4)
-
-endif_27:
-endif_24:
-	JMP endif_23
-
-else_5:
-	VMOVNTPS Y0, (R11)(R10*4)
-
-endif_23:
-endif_7:
-	JMP endif_6
-
-else_3:
-	MOVQ   R10, R11
-	ADDQ   80(SP), R11
-	ADDQ   $-8, R11
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVL   8(R9), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R9), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
-	MOVQ   R8, R13
-	ADDQ   $-2, R13
-	CMPQ   DI, R13
-	JGT    edge_groups_done_2
-
-edge_groups_2:
-	CMPQ       DI, 120(SP)
-	JGE        endif_28
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R10*2)
-	PREFETCHT0 16(R14)(R10*2)
-	MOVL       68(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R10*2)
-	PREFETCHT0 16(R14)(R10*2)
-
-endif_28:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R12
-	VBROADCASTSS (R12), Y4
-	MOVL         4(SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VCVTPH2PS    16(R14)(R11*2), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+2, DI
-	CMPQ         DI, R13
-	JLE          edge_groups_2
-
-edge_groups_done_2:
-	CMPQ DI, R8
-	JGE  edges_done_3
-
-edges_3:
-	CMPQ       DI, 120(SP)
-	JGE        endif_29
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	PREFETCHT0 16(R13)(R10*2)
-
-endif_29:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-	VADDPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_30
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R12)(R10*4), Y2, Y0
-	VFMADD231PS 32(R12)(R11*4), Y2, Y1
-
-endif_30:
-	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R12)(R10*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_31
-
-else_7:
-	VMOVNTPS Y0, (R12)(R10*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-
-endif_31:
-endif_6:
-	JMP endif_5
-
-else_2:
-	CMPQ   72(SP), $+24
-	JGT    else_8
-	MOVQ   R10, R11
-	ADDQ   80(SP), R11
-	ADDQ   $-8, R11
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	MOVL   8(R9), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R9), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
-	CMPQ   DI, R8
-	JGE    edges_done_4
-
-edges_4:
-	CMPQ       DI, 120(SP)
-	JGE        endif_33
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-
-endif_33:
-	VBROADCASTSS (R12), Y3
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VCVTPH2PS    16(R13)(R10*2), Y4
-	VFMADD231PS  Y4, Y3, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y4
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_34
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R12)(R10*4), Y3, Y0
-	VFMADD231PS 32(R12)(R10*4), Y3, Y1
-	VFMADD231PS 64(R12)(R11*4), Y3, Y2
-
-endif_34:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R12)(R10*4)
-	VMOVUPS Y1, 32(R12)(R10*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_35
-
-else_9:
-	VMOVNTPS Y0, (R12)(R10*4)
-	VMOVNTPS Y1, 32(R12)(R10*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-
-endif_35:
-	JMP endif_32
-
-else_8:
-	MOVQ   R10, R11
-	ADDQ   80(SP), R11
-	ADDQ   $-8, R11
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVL   8(R9), R12
-	MOVQ   R8, R13
-	SUBQ   R12, R13
-	MOVQ   R13, DI
-	MOVL   4(R9), R12
-	IMULQ  BX, R12
-	ADDQ   80(AX), R12
-	CMPQ   DI, R8
-	JGE    edges_done_5
-
-edges_5:
-	CMPQ       DI, 120(SP)
-	JGE        endif_36
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R10*2)
-	PREFETCHT0 48(R13)(R10*2)
-
-endif_36:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R13)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VCVTPH2PS    32(R13)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VCVTPH2PS    48(R13)(R11*2), Y5
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_5
-
-edges_done_5:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -5014,21 +5159,22 @@ edges_done_5:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y0
 	VFMADD231PS 32(R12)(R10*4), Y4, Y1
 	VFMADD231PS 64(R12)(R10*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_37:
+endif_42:
+endif_41:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -5036,17 +5182,17 @@ else_10:
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_38:
-endif_32:
-endif_5:
+endif_43:
+endif_35:
+endif_6:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_44
 	SFENCE
 
-endif_39:
+endif_44:
 	VZEROUPPER
 	RET
 

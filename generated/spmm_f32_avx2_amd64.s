@@ -6,7 +6,7 @@
 
 // func spmm_max_arg_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -58,11 +58,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -176,6 +180,8 @@ endif_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -183,13 +189,14 @@ endif_2:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -197,7 +204,7 @@ endif_4:
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
 	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R11)(R10*4)
@@ -205,7 +212,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*4)
 	VMOVNTPS Y3, 96(R11)(R10*4)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -218,14 +225,14 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffff<>+0(SB), Y1
 	MOVL         8(R9), R11
 	CMPQ         R11, $+0
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	MOVL         4(R9), R11
 	MOVQ         144(AX), R12
@@ -247,13 +254,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -276,88 +283,91 @@ endif_10:
 	JLT          edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL    (R9), R11
 	IMULQ   136(AX), R11
 	ADDQ    128(AX), R11
 	CMPQ    80(SP), $+8
 	JNE     else_5
 	VMOVUPS Y1, (R11)(R10*4)
-	JMP     endif_11
+	JMP     endif_12
 
 else_5:
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_13
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_12:
+endif_13:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_13:
+endif_14:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
+	JEQ    endif_15
 	VMOVSS X1, (R11)(R12*4)
 
-endif_14:
-endif_11:
+endif_15:
+endif_12:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_16
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_15
+	JEQ         endif_17
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_15:
+endif_17:
+endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	CMPQ    80(SP), $+8
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_17
+	JMP     endif_19
 
 else_7:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_20
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_18:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_19:
+endif_21:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
+	JEQ    endif_22
 	VMOVSS X1, (R11)(R12*4)
 
-endif_20:
-endif_17:
-	JMP endif_16
+endif_22:
+endif_19:
+	JMP endif_18
 
 else_6:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_16:
-endif_8:
-	JMP endif_7
+endif_18:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ         R10, R11
@@ -369,7 +379,7 @@ else_3:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y3
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_21
+	JEQ          endif_23
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	MOVL         4(R9), R12
@@ -393,14 +403,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 32(R14)(R10*4)
 
-endif_22:
+endif_24:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -430,7 +440,7 @@ endif_22:
 	JLT          edges_3
 
 edges_done_3:
-endif_21:
+endif_23:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -439,30 +449,33 @@ endif_21:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_25
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R10*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_23:
+endif_26:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_24
+	JMP     endif_27
 
 else_8:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_24:
-endif_7:
-	JMP endif_6
+endif_27:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ         72(SP), $+24
@@ -478,7 +491,7 @@ else_2:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_26
+	JEQ          endif_29
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
@@ -504,14 +517,14 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_27
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
-endif_27:
+endif_30:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -550,7 +563,7 @@ endif_27:
 	JLT          edges_4
 
 edges_done_4:
-endif_26:
+endif_29:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -560,33 +573,36 @@ endif_26:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_31
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_28
+	JEQ         endif_32
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y0
 	VFMADD231PS 32(R12)(R10*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_28:
+endif_32:
+endif_31:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_29
+	JMP     endif_33
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_29:
-	JMP endif_25
+endif_33:
+	JMP endif_28
 
 else_9:
 	MOVQ         R10, R11
@@ -602,7 +618,7 @@ else_9:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_30
+	JEQ          endif_34
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
@@ -630,7 +646,7 @@ else_9:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_31
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -638,7 +654,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 96(R14)(R10*4)
 
-endif_31:
+endif_35:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -686,7 +702,7 @@ endif_31:
 	JLT          edges_5
 
 edges_done_5:
-endif_30:
+endif_34:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -697,6 +713,8 @@ endif_30:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -704,21 +722,22 @@ endif_30:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_32
+	JEQ         endif_37
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y0
 	VFMADD231PS 32(R12)(R10*4), Y4, Y1
 	VFMADD231PS 64(R12)(R10*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_32:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_33
+	JMP     endif_38
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -726,23 +745,23 @@ else_11:
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_33:
-endif_25:
-endif_6:
+endif_38:
+endif_28:
+endif_7:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_34
+	JEQ  endif_39
 	SFENCE
 
-endif_34:
+endif_39:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_max_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -793,13 +812,126 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ    $0x3ff0000000000000, R10
+	XORQ    112(AX), R10
+	ORQ     120(AX), R10
+	MOVQ    R10, 120(SP)
+	CMPQ    48(AX), $+7
+	JGT     else
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    48(AX), R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
+	MOVQ    (AX), R10
+	MOVQ    8(AX), R11
+	IMUL3Q  $+12, R11, R11
+	ADDQ    R10, R11
+	MOVQ    R11, 128(SP)
+
+rows:
+	MOVL    8(R10), R11
+	ADDQ    R11, R8
+	VXORPS  X1, X1, X1
+	MOVL    8(R10), R11
+	CMPQ    R11, $+0
+	JEQ     endif_3
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	MOVL    4(R10), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_4
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_4:
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y3
+	VMULPS       Y3, Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_3:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        120(SP), $+0
+	JEQ         endif_5
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_6
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R11), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_6:
+endif_5:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	CMPQ    48(AX), $+8
+	JNE     else_3
+	VMOVUPS Y1, (R11)
+	JMP     endif_8
+
+else_3:
+	VMOVAPS      Y1, Y2
+	MOVQ         $+0, R12
+	TESTQ        $+4, 48(AX)
+	JEQ          endif_9
+	VMOVUPS      X2, (R11)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
+
+endif_9:
+	TESTQ   $+2, 48(AX)
+	JEQ     endif_10
+	VMOVSD  X2, (R11)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
+
+endif_10:
+	TESTQ  $+1, 48(AX)
+	JEQ    endif_11
+	VMOVSS X2, (R11)(R12*4)
+
+endif_11:
+endif_8:
+	JMP endif_7
+
+else_2:
+	VMOVNTPS Y1, (R11)
+
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 128(SP)
+	JLT  rows
+	JMP  endif_2
+
+else:
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 136(SP)
 
-rows:
+rows_2:
 	MOVL 8(R10), R11
 	ADDQ R11, R8
 	MOVQ $+0, R11
@@ -817,7 +949,7 @@ strips:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_2
+	JEQ     endif_12
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -834,11 +966,11 @@ strips:
 	IMULQ   BX, R12
 	ADDQ    80(AX), R12
 	CMPQ    DI, R8
-	JGE     edges_done
+	JGE     edges_done_2
 
-edges:
+edges_2:
 	CMPQ       DI, R9
-	JGE        endif_3
+	JGE        endif_13
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -847,7 +979,7 @@ edges:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_3:
+endif_13:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -887,13 +1019,15 @@ endif_3:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_2
 
-edges_done:
-endif_2:
+edges_done_2:
+endif_12:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_14
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -905,7 +1039,7 @@ endif_2:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_15
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -916,9 +1050,10 @@ endif_2:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_4:
+endif_15:
+endif_14:
 	CMPB    169(AX), $0x00
-	JNE     else
+	JNE     else_4
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
@@ -927,9 +1062,9 @@ endif_4:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_5
+	JMP     endif_16
 
-else:
+else_4:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
@@ -939,7 +1074,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_5:
+endif_16:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -947,20 +1082,20 @@ endif_5:
 strips_done:
 	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+32
-	JGT  else_2
-	CMPQ 72(SP), $+16
-	JGT  else_3
-	CMPQ 72(SP), $+8
-	JGT  else_4
-	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_9
+	CMPQ 72(SP), $+16
+	JGT  else_6
+	CMPQ 72(SP), $+8
+	JGT  else_7
+	CMPQ 72(SP), $+0
+	JGT  else_8
+	JMP  endif_20
 
-else_5:
+else_8:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_21
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -970,17 +1105,17 @@ else_5:
 	IMULQ   BX, R12
 	ADDQ    80(AX), R12
 	CMPQ    DI, R8
-	JGE     edges_done_2
+	JGE     edges_done_3
 
-edges_2:
+edges_3:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_11:
+endif_22:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -994,63 +1129,66 @@ endif_11:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_2
+	JLT          edges_3
 
-edges_done_2:
-endif_10:
+edges_done_3:
+endif_21:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_23
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_12
+	JEQ         endif_24
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_12:
+endif_24:
+endif_23:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_9
 	CMPQ    80(SP), $+8
-	JNE     else_7
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_14
+	JMP     endif_26
 
-else_7:
+else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_15
+	JEQ          endif_27
 	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R13
 
-endif_15:
+endif_27:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_28
 	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R13
 
-endif_16:
+endif_28:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_17
+	JEQ    endif_29
 	VMOVSS X1, (R12)(R13*4)
 
-endif_17:
-endif_14:
-	JMP endif_13
+endif_29:
+endif_26:
+	JMP endif_25
 
-else_6:
+else_9:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_13:
-endif_9:
-	JMP endif_8
+endif_25:
+endif_20:
+	JMP endif_19
 
-else_4:
+else_7:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -1058,7 +1196,7 @@ else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_18
+	JEQ     endif_30
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -1069,18 +1207,18 @@ else_4:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_3
+	JGE     edges_done_4
 
-edges_3:
+edges_4:
 	CMPQ       DI, R9
-	JGE        endif_19
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 32(R14)(R11*4)
 
-endif_19:
+endif_31:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1096,41 +1234,44 @@ endif_19:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_3
+	JLT          edges_4
 
-edges_done_3:
-endif_18:
+edges_done_4:
+endif_30:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_32
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_20
+	JEQ         endif_33
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R13)(R11*4), Y2, Y0
 	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_20:
+endif_33:
+endif_32:
 	CMPB    169(AX), $0x00
-	JNE     else_8
+	JNE     else_11
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_21
+	JMP     endif_34
 
-else_8:
+else_11:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_21:
-endif_8:
-	JMP endif_7
+endif_34:
+endif_19:
+	JMP endif_18
 
-else_3:
+else_6:
 	CMPQ    72(SP), $+24
-	JGT     else_9
+	JGT     else_12
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -1139,7 +1280,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_23
+	JEQ     endif_36
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1151,18 +1292,18 @@ else_3:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_4
+	JGE     edges_done_5
 
-edges_4:
+edges_5:
 	CMPQ       DI, R9
-	JGE        endif_24
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
-endif_24:
+endif_37:
 	VBROADCASTSS (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1182,42 +1323,45 @@ endif_24:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_4
+	JLT          edges_5
 
-edges_done_4:
-endif_23:
+edges_done_5:
+endif_36:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_38
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_25
+	JEQ         endif_39
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R13)(R11*4), Y3, Y0
 	VFMADD231PS 32(R13)(R11*4), Y3, Y1
 	VFMADD231PS 64(R13)(R12*4), Y3, Y2
 
-endif_25:
+endif_39:
+endif_38:
 	CMPB    169(AX), $0x00
-	JNE     else_10
+	JNE     else_13
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R12*4)
-	JMP     endif_26
+	JMP     endif_40
 
-else_10:
+else_13:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R12*4)
 
-endif_26:
-	JMP endif_22
+endif_40:
+	JMP endif_35
 
-else_9:
+else_12:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -1227,7 +1371,7 @@ else_9:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_27
+	JEQ     endif_41
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1240,11 +1384,11 @@ else_9:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_5
+	JGE     edges_done_6
 
-edges_5:
+edges_6:
 	CMPQ       DI, R9
-	JGE        endif_28
+	JGE        endif_42
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1252,7 +1396,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 96(R14)(R11*4)
 
-endif_28:
+endif_42:
 	VBROADCASTSS (R13), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1276,13 +1420,15 @@ endif_28:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_5
+	JLT          edges_6
 
-edges_done_5:
-endif_27:
+edges_done_6:
+endif_41:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_43
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -1290,38 +1436,39 @@ endif_27:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_29
+	JEQ         endif_44
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y0
 	VFMADD231PS 32(R13)(R11*4), Y4, Y1
 	VFMADD231PS 64(R13)(R11*4), Y4, Y2
 	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_29:
+endif_44:
+endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_11
+	JNE     else_14
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R12*4)
-	JMP     endif_30
+	JMP     endif_45
 
-else_11:
+else_14:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_30:
-endif_22:
-endif_7:
-	JMP endif_6
+endif_45:
+endif_35:
+endif_18:
+	JMP endif_17
 
-else_2:
+else_5:
 	CMPQ    72(SP), $+48
-	JGT     else_12
+	JGT     else_15
 	CMPQ    72(SP), $+40
-	JGT     else_13
+	JGT     else_16
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -1332,7 +1479,7 @@ else_2:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_33
+	JEQ     endif_48
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1346,11 +1493,11 @@ else_2:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_6
+	JGE     edges_done_7
 
-edges_6:
+edges_7:
 	CMPQ       DI, R9
-	JGE        endif_34
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1358,7 +1505,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 128(R14)(R11*4)
 
-endif_34:
+endif_49:
 	VBROADCASTSS (R13), Y5
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1386,13 +1533,15 @@ endif_34:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_6
+	JLT          edges_7
 
-edges_done_6:
-endif_33:
+edges_done_7:
+endif_48:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_50
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
@@ -1401,7 +1550,7 @@ endif_33:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_35
+	JEQ         endif_51
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R13)(R11*4), Y5, Y0
 	VFMADD231PS 32(R13)(R11*4), Y5, Y1
@@ -1409,27 +1558,28 @@ endif_33:
 	VFMADD231PS 96(R13)(R11*4), Y5, Y3
 	VFMADD231PS 128(R13)(R12*4), Y5, Y4
 
-endif_35:
+endif_51:
+endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_14
+	JNE     else_17
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R11*4)
 	VMOVUPS Y4, 128(R13)(R12*4)
-	JMP     endif_36
+	JMP     endif_52
 
-else_14:
+else_17:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R11*4)
 	VMOVNTPS Y4, 128(R13)(R12*4)
 
-endif_36:
-	JMP endif_32
+endif_52:
+	JMP endif_47
 
-else_13:
+else_16:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -1441,7 +1591,7 @@ else_13:
 	VXORPS  X5, X5, X5
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_37
+	JEQ     endif_53
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1456,11 +1606,11 @@ else_13:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_7
+	JGE     edges_done_8
 
-edges_7:
+edges_8:
 	CMPQ       DI, R9
-	JGE        endif_38
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1469,7 +1619,7 @@ edges_7:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 160(R14)(R11*4)
 
-endif_38:
+endif_54:
 	VBROADCASTSS (R13), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1501,13 +1651,15 @@ endif_38:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_7
+	JLT          edges_8
 
-edges_done_7:
-endif_37:
+edges_done_8:
+endif_53:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_55
 	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -1517,7 +1669,7 @@ endif_37:
 	VMULPS      Y6, Y5, Y5
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_39
+	JEQ         endif_56
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R13)(R11*4), Y6, Y0
 	VFMADD231PS 32(R13)(R11*4), Y6, Y1
@@ -1526,18 +1678,19 @@ endif_37:
 	VFMADD231PS 128(R13)(R11*4), Y6, Y4
 	VFMADD231PS 160(R13)(R12*4), Y6, Y5
 
-endif_39:
+endif_56:
+endif_55:
 	CMPB    169(AX), $0x00
-	JNE     else_15
+	JNE     else_18
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R11*4)
 	VMOVUPS Y4, 128(R13)(R11*4)
 	VMOVUPS Y5, 160(R13)(R12*4)
-	JMP     endif_40
+	JMP     endif_57
 
-else_15:
+else_18:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
@@ -1545,13 +1698,13 @@ else_15:
 	VMOVNTPS Y4, 128(R13)(R11*4)
 	VMOVNTPS Y5, 160(R13)(R12*4)
 
-endif_40:
-endif_32:
-	JMP endif_31
+endif_57:
+endif_47:
+	JMP endif_46
 
-else_12:
+else_15:
 	CMPQ    72(SP), $+56
-	JGT     else_16
+	JGT     else_19
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -1564,7 +1717,7 @@ else_12:
 	VXORPS  X6, X6, X6
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_42
+	JEQ     endif_59
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1580,11 +1733,11 @@ else_12:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_8
+	JGE     edges_done_9
 
-edges_8:
+edges_9:
 	CMPQ       DI, R9
-	JGE        endif_43
+	JGE        endif_60
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1593,7 +1746,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 192(R14)(R11*4)
 
-endif_43:
+endif_60:
 	VBROADCASTSS (R13), Y7
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1629,13 +1782,15 @@ endif_43:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_8
+	JLT          edges_9
 
-edges_done_8:
-endif_42:
+edges_done_9:
+endif_59:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_61
 	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -1646,7 +1801,7 @@ endif_42:
 	VMULPS      Y7, Y6, Y6
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_44
+	JEQ         endif_62
 	VMOVUPS     (SP), Y7
 	VFMADD231PS (R13)(R11*4), Y7, Y0
 	VFMADD231PS 32(R13)(R11*4), Y7, Y1
@@ -1656,9 +1811,10 @@ endif_42:
 	VFMADD231PS 160(R13)(R11*4), Y7, Y5
 	VFMADD231PS 192(R13)(R12*4), Y7, Y6
 
-endif_44:
+endif_62:
+endif_61:
 	CMPB    169(AX), $0x00
-	JNE     else_17
+	JNE     else_20
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
@@ -1666,9 +1822,9 @@ endif_44:
 	VMOVUPS Y4, 128(R13)(R11*4)
 	VMOVUPS Y5, 160(R13)(R11*4)
 	VMOVUPS Y6, 192(R13)(R12*4)
-	JMP     endif_45
+	JMP     endif_63
 
-else_17:
+else_20:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
@@ -1677,10 +1833,10 @@ else_17:
 	VMOVNTPS Y5, 160(R13)(R11*4)
 	VMOVNTPS Y6, 192(R13)(R12*4)
 
-endif_45:
-	JMP endif_41
+endif_63:
+	JMP endif_58
 
-else_16:
+else_19:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -1694,7 +1850,7 @@ else_16:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_46
+	JEQ     endif_64
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1711,11 +1867,11 @@ else_16:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_9
+	JGE     edges_done_10
 
-edges_9:
+edges_10:
 	CMPQ       DI, R9
-	JGE        endif_47
+	JGE        endif_65
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1725,7 +1881,7 @@ edges_9:
 	PREFETCHT0 192(R14)(R11*4)
 	PREFETCHT0 224(R14)(R11*4)
 
-endif_47:
+endif_65:
 	VBROADCASTSS (R13), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1765,13 +1921,15 @@ endif_47:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_9
+	JLT          edges_10
 
-edges_done_9:
-endif_46:
+edges_done_10:
+endif_64:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_66
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -1783,7 +1941,7 @@ endif_46:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_48
+	JEQ         endif_67
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R13)(R11*4), Y8, Y0
 	VFMADD231PS 32(R13)(R11*4), Y8, Y1
@@ -1794,9 +1952,10 @@ endif_46:
 	VFMADD231PS 192(R13)(R11*4), Y8, Y6
 	VFMADD231PS 224(R13)(R12*4), Y8, Y7
 
-endif_48:
+endif_67:
+endif_66:
 	CMPB    169(AX), $0x00
-	JNE     else_18
+	JNE     else_21
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
@@ -1805,9 +1964,9 @@ endif_48:
 	VMOVUPS Y5, 160(R13)(R11*4)
 	VMOVUPS Y6, 192(R13)(R11*4)
 	VMOVUPS Y7, 224(R13)(R12*4)
-	JMP     endif_49
+	JMP     endif_68
 
-else_18:
+else_21:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
@@ -1817,24 +1976,26 @@ else_18:
 	VMOVNTPS Y6, 192(R13)(R11*4)
 	VMOVNTPS Y7, 224(R13)(R12*4)
 
-endif_49:
-endif_41:
-endif_31:
-endif_6:
+endif_68:
+endif_58:
+endif_46:
+endif_17:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
-	JLT  rows
+	CMPQ R10, 136(SP)
+	JLT  rows_2
+
+endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_50
+	JEQ  endif_69
 	SFENCE
 
-endif_50:
+endif_69:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_d16_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_max_f32_d16_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -1858,11 +2019,15 @@ TEXT ·spmm_max_f32_d16_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -1874,10 +2039,6 @@ rows:
 	JEQ     endif_2
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R10), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
 	MOVL    4(R10), R11
 	IMULQ   BX, R11
 	ADDQ    80(AX), R11
@@ -1915,41 +2076,44 @@ endif_2:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        32(SP), $+0
+	JEQ         endif_4
 	VMULPS      Y0, Y1, Y1
 	VMULPS      Y0, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R11), Y3, Y1
 	VFMADD231PS 32(R11), Y3, Y2
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
 	VMOVNTPS Y2, 32(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_d32_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_max_f32_d32_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -1973,11 +2137,15 @@ TEXT ·spmm_max_f32_d32_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -1993,10 +2161,6 @@ rows:
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
 	VMOVUPS inf_ff800000<>+0(SB), Y4
-	MOVL    8(R10), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
 	MOVL    4(R10), R11
 	IMULQ   BX, R11
 	ADDQ    80(AX), R11
@@ -2043,19 +2207,22 @@ endif_2:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        32(SP), $+0
+	JEQ         endif_4
 	VMULPS      Y0, Y1, Y1
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R11), Y5, Y1
 	VFMADD231PS 32(R11), Y5, Y2
 	VFMADD231PS 64(R11), Y5, Y3
 	VFMADD231PS 96(R11), Y5, Y4
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -2063,7 +2230,7 @@ endif_4:
 	VMOVUPS Y2, 32(R11)
 	VMOVUPS Y3, 64(R11)
 	VMOVUPS Y4, 96(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -2071,21 +2238,21 @@ else:
 	VMOVNTPS Y3, 64(R11)
 	VMOVNTPS Y4, 96(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f32_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_d64_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_max_f32_d64_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2109,11 +2276,15 @@ TEXT ·spmm_max_f32_d64_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -2137,10 +2308,6 @@ rows:
 	VMOVUPS inf_ff800000<>+0(SB), Y6
 	VMOVUPS inf_ff800000<>+0(SB), Y7
 	VMOVUPS inf_ff800000<>+0(SB), Y8
-	MOVL    8(R10), R11
-	MOVQ    R8, R12
-	SUBQ    R11, R12
-	MOVQ    R12, DI
 	MOVL    4(R10), R11
 	IMULQ   BX, R11
 	ADDQ    80(AX), R11
@@ -2205,6 +2372,8 @@ endif_2:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        32(SP), $+0
+	JEQ         endif_4
 	VMULPS      Y0, Y1, Y1
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
@@ -2215,7 +2384,7 @@ endif_2:
 	VMULPS      Y0, Y8, Y8
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y9
 	VFMADD231PS (R11), Y9, Y1
 	VFMADD231PS 32(R11), Y9, Y2
@@ -2226,6 +2395,7 @@ endif_2:
 	VFMADD231PS 192(R11), Y9, Y7
 	VFMADD231PS 224(R11), Y9, Y8
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -2237,7 +2407,7 @@ endif_4:
 	VMOVUPS Y6, 160(R11)
 	VMOVUPS Y7, 192(R11)
 	VMOVUPS Y8, 224(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -2249,21 +2419,21 @@ else:
 	VMOVNTPS Y7, 192(R11)
 	VMOVNTPS Y8, 224(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2314,14 +2484,166 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
+	MOVQ    R9, 120(SP)
+	MOVQ    $0x3ff0000000000000, R9
+	XORQ    112(AX), R9
+	ORQ     120(AX), R9
+	MOVQ    R9, 128(SP)
+	CMPQ    48(AX), $+7
+	JGT     else
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    48(AX), R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
+	MOVQ    (AX), R9
+	MOVQ    8(AX), R10
+	IMUL3Q  $+12, R10, R10
+	ADDQ    R9, R10
+	MOVQ    R10, 136(SP)
+
+rows:
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	MOVQ   R8, R11
+	ADDQ   $-2, R11
+	CMPQ   DI, R11
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, 120(SP)
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	MOVL       68(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_3:
+	VBROADCASTSS (R10), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         BX, R10
+	VBROADCASTSS (R10), Y3
+	MOVL         4(SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         BX, R10
+	ADDQ         $+2, DI
+	CMPQ         DI, R11
+	JLE          edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done
+
+edges:
+	CMPQ       DI, 120(SP)
+	JGE        endif_4
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
+
+endif_4:
+	VBROADCASTSS (R10), Y3
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VMASKMOVPS   (R11), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	VADDPS       Y2, Y1, Y1
+	MOVL         8(R9), R10
+	MOVQ         $+1, R11
+	CMPQ         R10, R11
+	CMOVQLT      R11, R10
+	VXORPS       X2, X2, X2
+	VCVTSI2SSQ   R10, X2, X2
+	VBROADCASTSS X2, Y2
+	VDIVPS       Y2, Y1, Y1
+	MOVL         (R9), R10
+	IMULQ        72(AX), R10
+	ADDQ         64(AX), R10
+	CMPQ         128(SP), $+0
+	JEQ          endif_5
+	VMULPS       32(SP), Y1, Y1
+	MOVQ         120(AX), R11
+	ADDQ         R11, R11
+	JEQ          endif_6
+	VMOVUPS      (SP), Y2
+	VMASKMOVPS   (R10), Y0, Y3
+	VFMADD231PS  Y3, Y2, Y1
+
+endif_6:
+endif_5:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	CMPQ    48(AX), $+8
+	JNE     else_3
+	VMOVUPS Y1, (R10)
+	JMP     endif_8
+
+else_3:
+	VMOVAPS      Y1, Y2
+	MOVQ         $+0, R11
+	TESTQ        $+4, 48(AX)
+	JEQ          endif_9
+	VMOVUPS      X2, (R10)(R11*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R11
+
+endif_9:
+	TESTQ   $+2, 48(AX)
+	JEQ     endif_10
+	VMOVSD  X2, (R10)(R11*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R11
+
+endif_10:
+	TESTQ  $+1, 48(AX)
+	JEQ    endif_11
+	VMOVSS X2, (R10)(R11*4)
+
+endif_11:
+endif_8:
+	JMP endif_7
+
+else_2:
+	VMOVNTPS Y1, (R10)
+
+endif_7:
+	ADDQ $+12, R9
+	CMPQ R9, 136(SP)
+	JLT  rows
+	JMP  endif_2
+
+else:
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 144(SP)
 
-rows:
+rows_2:
 	MOVL 8(R9), R10
 	ADDQ R10, R8
 	MOVQ $+0, R10
@@ -2345,11 +2667,11 @@ strips:
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
 	CMPQ   DI, R8
-	JGE    edges_done
+	JGE    edges_done_2
 
-edges:
+edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_2
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -2358,7 +2680,7 @@ edges:
 	PREFETCHT0 128(R12)(R10*4)
 	PREFETCHT0 192(R12)(R10*4)
 
-endif_2:
+endif_12:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -2374,9 +2696,9 @@ endif_2:
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_2
 
-edges_done:
+edges_done_2:
 	MOVL         8(R9), R11
 	MOVQ         $+1, R12
 	CMPQ         R11, R12
@@ -2395,6 +2717,8 @@ edges_done:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         128(SP), $+0
+	JEQ          endif_13
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -2406,7 +2730,7 @@ edges_done:
 	VMULPS       Y8, Y7, Y7
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_3
+	JEQ          endif_14
 	VMOVUPS      (SP), Y8
 	VFMADD231PS  (R11)(R10*4), Y8, Y0
 	VFMADD231PS  32(R11)(R10*4), Y8, Y1
@@ -2417,9 +2741,10 @@ edges_done:
 	VFMADD231PS  192(R11)(R10*4), Y8, Y6
 	VFMADD231PS  224(R11)(R10*4), Y8, Y7
 
-endif_3:
+endif_14:
+endif_13:
 	CMPB    169(AX), $0x00
-	JNE     else
+	JNE     else_4
 	VMOVUPS Y0, (R11)(R10*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
@@ -2428,9 +2753,9 @@ endif_3:
 	VMOVUPS Y5, 160(R11)(R10*4)
 	VMOVUPS Y6, 192(R11)(R10*4)
 	VMOVUPS Y7, 224(R11)(R10*4)
-	JMP     endif_4
+	JMP     endif_15
 
-else:
+else_4:
 	VMOVNTPS Y0, (R11)(R10*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 	VMOVNTPS Y2, 64(R11)(R10*4)
@@ -2440,7 +2765,7 @@ else:
 	VMOVNTPS Y6, 192(R11)(R10*4)
 	VMOVNTPS Y7, 224(R11)(R10*4)
 
-endif_4:
+endif_15:
 	ADDQ $+64, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -2448,16 +2773,16 @@ endif_4:
 strips_done:
 	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+32
-	JGT  else_2
-	CMPQ 72(SP), $+16
-	JGT  else_3
-	CMPQ 72(SP), $+8
-	JGT  else_4
-	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_8
+	CMPQ 72(SP), $+16
+	JGT  else_6
+	CMPQ 72(SP), $+8
+	JGT  else_7
+	CMPQ 72(SP), $+0
+	JGT  else_8
+	JMP  endif_19
 
-else_5:
+else_8:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVL   8(R9), R11
@@ -2470,11 +2795,11 @@ else_5:
 	MOVQ   R8, R12
 	ADDQ   $-2, R12
 	CMPQ   DI, R12
-	JGT    edge_groups_done
+	JGT    edge_groups_done_2
 
-edge_groups:
+edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_20
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2484,7 +2809,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 
-endif_9:
+endif_20:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2503,21 +2828,21 @@ endif_9:
 	ADDQ         BX, R11
 	ADDQ         $+2, DI
 	CMPQ         DI, R12
-	JLE          edge_groups
+	JLE          edge_groups_2
 
-edge_groups_done:
+edge_groups_done_2:
 	CMPQ DI, R8
-	JGE  edges_done_2
+	JGE  edges_done_3
 
-edges_2:
+edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_10
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*4)
 
-endif_10:
+endif_21:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -2528,9 +2853,9 @@ endif_10:
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_2
+	JLT          edges_3
 
-edges_done_2:
+edges_done_3:
 	VADDPS       Y1, Y0, Y0
 	MOVL         8(R9), R11
 	MOVQ         $+1, R12
@@ -2543,56 +2868,59 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         128(SP), $+0
+	JEQ          endif_22
 	VMULPS       32(SP), Y0, Y0
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_11
+	JEQ          endif_23
 	VMOVUPS      (SP), Y1
 	VMOVUPS      88(SP), Y2
 	VMASKMOVPS   (R11)(R10*4), Y2, Y2
 	VFMADD231PS  Y2, Y1, Y0
 
-endif_11:
+endif_23:
+endif_22:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_9
 	CMPQ    80(SP), $+8
-	JNE     else_7
+	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_13
+	JMP     endif_25
 
-else_7:
+else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_26
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_14:
+endif_26:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_27
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_15:
+endif_27:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_16
+	JEQ    endif_28
 	VMOVSS X1, (R11)(R12*4)
 
-endif_16:
-endif_13:
-	JMP endif_12
+endif_28:
+endif_25:
+	JMP endif_24
 
-else_6:
+else_9:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_12:
-endif_8:
-	JMP endif_7
+endif_24:
+endif_19:
+	JMP endif_18
 
-else_4:
+else_7:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -2610,11 +2938,11 @@ else_4:
 	MOVQ   R8, R13
 	ADDQ   $-2, R13
 	CMPQ   DI, R13
-	JGT    edge_groups_done_2
+	JGT    edge_groups_done_3
 
-edge_groups_2:
+edge_groups_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_17
+	JGE        endif_29
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -2626,7 +2954,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 32(R14)(R10*4)
 
-endif_17:
+endif_29:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -2643,22 +2971,22 @@ endif_17:
 	ADDQ         BX, R12
 	ADDQ         $+2, DI
 	CMPQ         DI, R13
-	JLE          edge_groups_2
+	JLE          edge_groups_3
 
-edge_groups_done_2:
+edge_groups_done_3:
 	CMPQ DI, R8
-	JGE  edges_done_3
+	JGE  edges_done_4
 
-edges_3:
+edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 32(R13)(R10*4)
 
-endif_18:
+endif_30:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2668,9 +2996,9 @@ endif_18:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_3
+	JLT          edges_4
 
-edges_done_3:
+edges_done_4:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y3, Y1, Y1
 	MOVL         8(R9), R12
@@ -2685,34 +3013,37 @@ edges_done_3:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_31
 	VMOVUPS      32(SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_19
+	JEQ          endif_32
 	VMOVUPS      (SP), Y2
 	VFMADD231PS  (R12)(R10*4), Y2, Y0
 	VFMADD231PS  32(R12)(R11*4), Y2, Y1
 
-endif_19:
+endif_32:
+endif_31:
 	CMPB    169(AX), $0x00
-	JNE     else_8
+	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_20
+	JMP     endif_33
 
-else_8:
+else_11:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_20:
-endif_7:
-	JMP endif_6
+endif_33:
+endif_18:
+	JMP endif_17
 
-else_3:
+else_6:
 	CMPQ   72(SP), $+24
-	JGT    else_9
+	JGT    else_12
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -2727,18 +3058,18 @@ else_3:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_4
+	JGE    edges_done_5
 
-edges_4:
+edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_22
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-endif_22:
+endif_35:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2749,9 +3080,9 @@ endif_22:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_4
+	JLT          edges_5
 
-edges_done_4:
+edges_done_5:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2765,35 +3096,38 @@ edges_done_4:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_36
 	VMOVUPS      32(SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_23
+	JEQ          endif_37
 	VMOVUPS      (SP), Y3
 	VFMADD231PS  (R12)(R10*4), Y3, Y0
 	VFMADD231PS  32(R12)(R10*4), Y3, Y1
 	VFMADD231PS  64(R12)(R11*4), Y3, Y2
 
-endif_23:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
-	JNE     else_10
+	JNE     else_13
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_24
+	JMP     endif_38
 
-else_10:
+else_13:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_24:
-	JMP endif_21
+endif_38:
+	JMP endif_34
 
-else_9:
+else_12:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -2809,11 +3143,11 @@ else_9:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_5
+	JGE    edges_done_6
 
-edges_5:
+edges_6:
 	CMPQ       DI, 120(SP)
-	JGE        endif_25
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2821,7 +3155,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 96(R13)(R10*4)
 
-endif_25:
+endif_39:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2833,9 +3167,9 @@ endif_25:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_5
+	JLT          edges_6
 
-edges_done_5:
+edges_done_6:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2850,6 +3184,8 @@ edges_done_5:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_40
 	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
@@ -2857,38 +3193,39 @@ edges_done_5:
 	VMULPS       Y4, Y3, Y3
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_26
+	JEQ          endif_41
 	VMOVUPS      (SP), Y4
 	VFMADD231PS  (R12)(R10*4), Y4, Y0
 	VFMADD231PS  32(R12)(R10*4), Y4, Y1
 	VFMADD231PS  64(R12)(R10*4), Y4, Y2
 	VFMADD231PS  96(R12)(R11*4), Y4, Y3
 
-endif_26:
+endif_41:
+endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_11
+	JNE     else_14
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_27
+	JMP     endif_42
 
-else_11:
+else_14:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_27:
-endif_21:
-endif_6:
-	JMP endif_5
+endif_42:
+endif_34:
+endif_17:
+	JMP endif_16
 
-else_2:
+else_5:
 	CMPQ   72(SP), $+48
-	JGT    else_12
+	JGT    else_15
 	CMPQ   72(SP), $+40
-	JGT    else_13
+	JGT    else_16
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -2905,11 +3242,11 @@ else_2:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_6
+	JGE    edges_done_7
 
-edges_6:
+edges_7:
 	CMPQ       DI, 120(SP)
-	JGE        endif_30
+	JGE        endif_45
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2917,7 +3254,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 128(R13)(R10*4)
 
-endif_30:
+endif_45:
 	VBROADCASTSS (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2930,9 +3267,9 @@ endif_30:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_6
+	JLT          edges_7
 
-edges_done_6:
+edges_done_7:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2948,6 +3285,8 @@ edges_done_6:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_46
 	VMOVUPS      32(SP), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
@@ -2956,7 +3295,7 @@ edges_done_6:
 	VMULPS       Y5, Y4, Y4
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_31
+	JEQ          endif_47
 	VMOVUPS      (SP), Y5
 	VFMADD231PS  (R12)(R10*4), Y5, Y0
 	VFMADD231PS  32(R12)(R10*4), Y5, Y1
@@ -2964,27 +3303,28 @@ edges_done_6:
 	VFMADD231PS  96(R12)(R10*4), Y5, Y3
 	VFMADD231PS  128(R12)(R11*4), Y5, Y4
 
-endif_31:
+endif_47:
+endif_46:
 	CMPB    169(AX), $0x00
-	JNE     else_14
+	JNE     else_17
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_32
+	JMP     endif_48
 
-else_14:
+else_17:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R10*4)
 	VMOVNTPS Y4, 128(R12)(R11*4)
 
-endif_32:
-	JMP endif_29
+endif_48:
+	JMP endif_44
 
-else_13:
+else_16:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -3002,11 +3342,11 @@ else_13:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_7
+	JGE    edges_done_8
 
-edges_7:
+edges_8:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3015,7 +3355,7 @@ edges_7:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 160(R13)(R10*4)
 
-endif_33:
+endif_49:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3029,9 +3369,9 @@ endif_33:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_7
+	JLT          edges_8
 
-edges_done_7:
+edges_done_8:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -3048,6 +3388,8 @@ edges_done_7:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_50
 	VMOVUPS      32(SP), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -3057,7 +3399,7 @@ edges_done_7:
 	VMULPS       Y6, Y5, Y5
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_34
+	JEQ          endif_51
 	VMOVUPS      (SP), Y6
 	VFMADD231PS  (R12)(R10*4), Y6, Y0
 	VFMADD231PS  32(R12)(R10*4), Y6, Y1
@@ -3066,18 +3408,19 @@ edges_done_7:
 	VFMADD231PS  128(R12)(R10*4), Y6, Y4
 	VFMADD231PS  160(R12)(R11*4), Y6, Y5
 
-endif_34:
+endif_51:
+endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_15
+	JNE     else_18
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_35
+	JMP     endif_52
 
-else_15:
+else_18:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -3085,13 +3428,13 @@ else_15:
 	VMOVNTPS Y4, 128(R12)(R10*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
-endif_35:
-endif_29:
-	JMP endif_28
+endif_52:
+endif_44:
+	JMP endif_43
 
-else_12:
+else_15:
 	CMPQ   72(SP), $+56
-	JGT    else_16
+	JGT    else_19
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -3110,11 +3453,11 @@ else_12:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_8
+	JGE    edges_done_9
 
-edges_8:
+edges_9:
 	CMPQ       DI, 120(SP)
-	JGE        endif_37
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3123,7 +3466,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
-endif_37:
+endif_54:
 	VBROADCASTSS (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3138,9 +3481,9 @@ endif_37:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_8
+	JLT          edges_9
 
-edges_done_8:
+edges_done_9:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -3158,6 +3501,8 @@ edges_done_8:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_55
 	VMOVUPS      32(SP), Y7
 	VMULPS       Y7, Y0, Y0
 	VMULPS       Y7, Y1, Y1
@@ -3168,7 +3513,7 @@ edges_done_8:
 	VMULPS       Y7, Y6, Y6
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_38
+	JEQ          endif_56
 	VMOVUPS      (SP), Y7
 	VFMADD231PS  (R12)(R10*4), Y7, Y0
 	VFMADD231PS  32(R12)(R10*4), Y7, Y1
@@ -3178,9 +3523,10 @@ edges_done_8:
 	VFMADD231PS  160(R12)(R10*4), Y7, Y5
 	VFMADD231PS  192(R12)(R11*4), Y7, Y6
 
-endif_38:
+endif_56:
+endif_55:
 	CMPB    169(AX), $0x00
-	JNE     else_17
+	JNE     else_20
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -3188,9 +3534,9 @@ endif_38:
 	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_39
+	JMP     endif_57
 
-else_17:
+else_20:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -3199,10 +3545,10 @@ else_17:
 	VMOVNTPS Y5, 160(R12)(R10*4)
 	VMOVNTPS Y6, 192(R12)(R11*4)
 
-endif_39:
-	JMP endif_36
+endif_57:
+	JMP endif_53
 
-else_16:
+else_19:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -3222,11 +3568,11 @@ else_16:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_9
+	JGE    edges_done_10
 
-edges_9:
+edges_10:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_58
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3236,7 +3582,7 @@ edges_9:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 224(R13)(R10*4)
 
-endif_40:
+endif_58:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3252,9 +3598,9 @@ endif_40:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_9
+	JLT          edges_10
 
-edges_done_9:
+edges_done_10:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -3273,6 +3619,8 @@ edges_done_9:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_59
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -3284,7 +3632,7 @@ edges_done_9:
 	VMULPS       Y8, Y7, Y7
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_41
+	JEQ          endif_60
 	VMOVUPS      (SP), Y8
 	VFMADD231PS  (R12)(R10*4), Y8, Y0
 	VFMADD231PS  32(R12)(R10*4), Y8, Y1
@@ -3295,9 +3643,10 @@ edges_done_9:
 	VFMADD231PS  192(R12)(R10*4), Y8, Y6
 	VFMADD231PS  224(R12)(R11*4), Y8, Y7
 
-endif_41:
+endif_60:
+endif_59:
 	CMPB    169(AX), $0x00
-	JNE     else_18
+	JNE     else_21
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -3306,9 +3655,9 @@ endif_41:
 	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R10*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_42
+	JMP     endif_61
 
-else_18:
+else_21:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -3318,24 +3667,26 @@ else_18:
 	VMOVNTPS Y6, 192(R12)(R10*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_42:
-endif_36:
-endif_28:
-endif_5:
+endif_61:
+endif_53:
+endif_43:
+endif_16:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
-	JLT  rows
+	CMPQ R9, 144(SP)
+	JLT  rows_2
+
+endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_43
+	JEQ  endif_62
 	SFENCE
 
-endif_43:
+endif_62:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_d16_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_mean_f32_d16_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3359,11 +3710,15 @@ TEXT ·spmm_mean_f32_d16_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -3372,10 +3727,6 @@ rows:
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
 	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
@@ -3454,41 +3805,44 @@ edges_done:
 	MOVL         (R10), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         32(SP), $+0
+	JEQ          endif_4
 	VMULPS       Y0, Y1, Y1
 	VMULPS       Y0, Y2, Y2
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_4
+	JEQ          endif_5
 	VMOVUPS      (SP), Y3
 	VFMADD231PS  (R11), Y3, Y1
 	VFMADD231PS  32(R11), Y3, Y2
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
 	VMOVNTPS Y2, 32(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_d32_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_mean_f32_d32_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3512,11 +3866,15 @@ TEXT ·spmm_mean_f32_d32_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -3525,10 +3883,6 @@ rows:
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
 	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
@@ -3573,19 +3927,22 @@ edges_done:
 	MOVL         (R10), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         32(SP), $+0
+	JEQ          endif_3
 	VMULPS       Y0, Y1, Y1
 	VMULPS       Y0, Y2, Y2
 	VMULPS       Y0, Y3, Y3
 	VMULPS       Y0, Y4, Y4
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_3
+	JEQ          endif_4
 	VMOVUPS      (SP), Y5
 	VFMADD231PS  (R11), Y5, Y1
 	VFMADD231PS  32(R11), Y5, Y2
 	VFMADD231PS  64(R11), Y5, Y3
 	VFMADD231PS  96(R11), Y5, Y4
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -3593,7 +3950,7 @@ endif_3:
 	VMOVUPS Y2, 32(R11)
 	VMOVUPS Y3, 64(R11)
 	VMOVUPS Y4, 96(R11)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -3601,21 +3958,21 @@ else:
 	VMOVNTPS Y3, 64(R11)
 	VMOVNTPS Y4, 96(R11)
 
-endif_4:
+endif_5:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_5
+	JEQ  endif_6
 	SFENCE
 
-endif_5:
+endif_6:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_d64_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_mean_f32_d64_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3639,11 +3996,15 @@ TEXT ·spmm_mean_f32_d64_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -3656,10 +4017,6 @@ rows:
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
 	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
@@ -3714,6 +4071,8 @@ edges_done:
 	MOVL         (R10), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         32(SP), $+0
+	JEQ          endif_3
 	VMULPS       Y0, Y1, Y1
 	VMULPS       Y0, Y2, Y2
 	VMULPS       Y0, Y3, Y3
@@ -3724,7 +4083,7 @@ edges_done:
 	VMULPS       Y0, Y8, Y8
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_3
+	JEQ          endif_4
 	VMOVUPS      (SP), Y9
 	VFMADD231PS  (R11), Y9, Y1
 	VFMADD231PS  32(R11), Y9, Y2
@@ -3735,6 +4094,7 @@ edges_done:
 	VFMADD231PS  192(R11), Y9, Y7
 	VFMADD231PS  224(R11), Y9, Y8
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -3746,7 +4106,7 @@ endif_3:
 	VMOVUPS Y6, 160(R11)
 	VMOVUPS Y7, 192(R11)
 	VMOVUPS Y8, 224(R11)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -3758,21 +4118,21 @@ else:
 	VMOVNTPS Y7, 192(R11)
 	VMOVNTPS Y8, 224(R11)
 
-endif_4:
+endif_5:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_5
+	JEQ  endif_6
 	SFENCE
 
-endif_5:
+endif_6:
 	VZEROUPPER
 	RET
 
 // func spmm_min_arg_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3824,11 +4184,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -3942,6 +4306,8 @@ endif_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -3949,13 +4315,14 @@ endif_2:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -3963,7 +4330,7 @@ endif_4:
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
 	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R11)(R10*4)
@@ -3971,7 +4338,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*4)
 	VMOVNTPS Y3, 96(R11)(R10*4)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -3984,14 +4351,14 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffff<>+0(SB), Y1
 	MOVL         8(R9), R11
 	CMPQ         R11, $+0
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	MOVL         4(R9), R11
 	MOVQ         144(AX), R12
@@ -4013,13 +4380,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4042,88 +4409,91 @@ endif_10:
 	JLT          edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL    (R9), R11
 	IMULQ   136(AX), R11
 	ADDQ    128(AX), R11
 	CMPQ    80(SP), $+8
 	JNE     else_5
 	VMOVUPS Y1, (R11)(R10*4)
-	JMP     endif_11
+	JMP     endif_12
 
 else_5:
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_13
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_12:
+endif_13:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_13:
+endif_14:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
+	JEQ    endif_15
 	VMOVSS X1, (R11)(R12*4)
 
-endif_14:
-endif_11:
+endif_15:
+endif_12:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_16
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_15
+	JEQ         endif_17
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_15:
+endif_17:
+endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	CMPQ    80(SP), $+8
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_17
+	JMP     endif_19
 
 else_7:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_20
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_18:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_19:
+endif_21:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
+	JEQ    endif_22
 	VMOVSS X1, (R11)(R12*4)
 
-endif_20:
-endif_17:
-	JMP endif_16
+endif_22:
+endif_19:
+	JMP endif_18
 
 else_6:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_16:
-endif_8:
-	JMP endif_7
+endif_18:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ         R10, R11
@@ -4135,7 +4505,7 @@ else_3:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y3
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_21
+	JEQ          endif_23
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	MOVL         4(R9), R12
@@ -4159,14 +4529,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 32(R14)(R10*4)
 
-endif_22:
+endif_24:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4196,7 +4566,7 @@ endif_22:
 	JLT          edges_3
 
 edges_done_3:
-endif_21:
+endif_23:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -4205,30 +4575,33 @@ endif_21:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_25
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R10*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_23:
+endif_26:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_24
+	JMP     endif_27
 
 else_8:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_24:
-endif_7:
-	JMP endif_6
+endif_27:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ         72(SP), $+24
@@ -4244,7 +4617,7 @@ else_2:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_26
+	JEQ          endif_29
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
@@ -4270,14 +4643,14 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_27
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
-endif_27:
+endif_30:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4316,7 +4689,7 @@ endif_27:
 	JLT          edges_4
 
 edges_done_4:
-endif_26:
+endif_29:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -4326,33 +4699,36 @@ endif_26:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_31
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_28
+	JEQ         endif_32
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y0
 	VFMADD231PS 32(R12)(R10*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_28:
+endif_32:
+endif_31:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_29
+	JMP     endif_33
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_29:
-	JMP endif_25
+endif_33:
+	JMP endif_28
 
 else_9:
 	MOVQ         R10, R11
@@ -4368,7 +4744,7 @@ else_9:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_30
+	JEQ          endif_34
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
@@ -4396,7 +4772,7 @@ else_9:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_31
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4404,7 +4780,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 96(R14)(R10*4)
 
-endif_31:
+endif_35:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4452,7 +4828,7 @@ endif_31:
 	JLT          edges_5
 
 edges_done_5:
-endif_30:
+endif_34:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -4463,6 +4839,8 @@ endif_30:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -4470,21 +4848,22 @@ endif_30:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_32
+	JEQ         endif_37
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y0
 	VFMADD231PS 32(R12)(R10*4), Y4, Y1
 	VFMADD231PS 64(R12)(R10*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_32:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_33
+	JMP     endif_38
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -4492,23 +4871,23 @@ else_11:
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_33:
-endif_25:
-endif_6:
+endif_38:
+endif_28:
+endif_7:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_34
+	JEQ  endif_39
 	SFENCE
 
-endif_34:
+endif_39:
 	VZEROUPPER
 	RET
 
 // func spmm_min_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_min_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4559,13 +4938,126 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ    $0x3ff0000000000000, R10
+	XORQ    112(AX), R10
+	ORQ     120(AX), R10
+	MOVQ    R10, 120(SP)
+	CMPQ    48(AX), $+7
+	JGT     else
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    48(AX), R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
+	MOVQ    (AX), R10
+	MOVQ    8(AX), R11
+	IMUL3Q  $+12, R11, R11
+	ADDQ    R10, R11
+	MOVQ    R11, 128(SP)
+
+rows:
+	MOVL    8(R10), R11
+	ADDQ    R11, R8
+	VXORPS  X1, X1, X1
+	MOVL    8(R10), R11
+	CMPQ    R11, $+0
+	JEQ     endif_3
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	MOVL    4(R10), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_4
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_4:
+	VBROADCASTSS (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y3
+	VMULPS       Y3, Y2, Y2
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_3:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        120(SP), $+0
+	JEQ         endif_5
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_6
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R11), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_6:
+endif_5:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	CMPQ    48(AX), $+8
+	JNE     else_3
+	VMOVUPS Y1, (R11)
+	JMP     endif_8
+
+else_3:
+	VMOVAPS      Y1, Y2
+	MOVQ         $+0, R12
+	TESTQ        $+4, 48(AX)
+	JEQ          endif_9
+	VMOVUPS      X2, (R11)(R12*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R12
+
+endif_9:
+	TESTQ   $+2, 48(AX)
+	JEQ     endif_10
+	VMOVSD  X2, (R11)(R12*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R12
+
+endif_10:
+	TESTQ  $+1, 48(AX)
+	JEQ    endif_11
+	VMOVSS X2, (R11)(R12*4)
+
+endif_11:
+endif_8:
+	JMP endif_7
+
+else_2:
+	VMOVNTPS Y1, (R11)
+
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 128(SP)
+	JLT  rows
+	JMP  endif_2
+
+else:
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 136(SP)
 
-rows:
+rows_2:
 	MOVL 8(R10), R11
 	ADDQ R11, R8
 	MOVQ $+0, R11
@@ -4583,7 +5075,7 @@ strips:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_2
+	JEQ     endif_12
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -4600,11 +5092,11 @@ strips:
 	IMULQ   BX, R12
 	ADDQ    80(AX), R12
 	CMPQ    DI, R8
-	JGE     edges_done
+	JGE     edges_done_2
 
-edges:
+edges_2:
 	CMPQ       DI, R9
-	JGE        endif_3
+	JGE        endif_13
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -4613,7 +5105,7 @@ edges:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_3:
+endif_13:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4653,13 +5145,15 @@ endif_3:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_2
 
-edges_done:
-endif_2:
+edges_done_2:
+endif_12:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_14
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -4671,7 +5165,7 @@ endif_2:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_15
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -4682,9 +5176,10 @@ endif_2:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_4:
+endif_15:
+endif_14:
 	CMPB    169(AX), $0x00
-	JNE     else
+	JNE     else_4
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
@@ -4693,9 +5188,9 @@ endif_4:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_5
+	JMP     endif_16
 
-else:
+else_4:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
@@ -4705,7 +5200,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_5:
+endif_16:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -4713,20 +5208,20 @@ endif_5:
 strips_done:
 	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+32
-	JGT  else_2
-	CMPQ 72(SP), $+16
-	JGT  else_3
-	CMPQ 72(SP), $+8
-	JGT  else_4
-	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_9
+	CMPQ 72(SP), $+16
+	JGT  else_6
+	CMPQ 72(SP), $+8
+	JGT  else_7
+	CMPQ 72(SP), $+0
+	JGT  else_8
+	JMP  endif_20
 
-else_5:
+else_8:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_21
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -4736,17 +5231,17 @@ else_5:
 	IMULQ   BX, R12
 	ADDQ    80(AX), R12
 	CMPQ    DI, R8
-	JGE     edges_done_2
+	JGE     edges_done_3
 
-edges_2:
+edges_3:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_11:
+endif_22:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4760,63 +5255,66 @@ endif_11:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_2
+	JLT          edges_3
 
-edges_done_2:
-endif_10:
+edges_done_3:
+endif_21:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_23
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_12
+	JEQ         endif_24
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_12:
+endif_24:
+endif_23:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_9
 	CMPQ    80(SP), $+8
-	JNE     else_7
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_14
+	JMP     endif_26
 
-else_7:
+else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_15
+	JEQ          endif_27
 	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R13
 
-endif_15:
+endif_27:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_28
 	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R13
 
-endif_16:
+endif_28:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_17
+	JEQ    endif_29
 	VMOVSS X1, (R12)(R13*4)
 
-endif_17:
-endif_14:
-	JMP endif_13
+endif_29:
+endif_26:
+	JMP endif_25
 
-else_6:
+else_9:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_13:
-endif_9:
-	JMP endif_8
+endif_25:
+endif_20:
+	JMP endif_19
 
-else_4:
+else_7:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -4824,7 +5322,7 @@ else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_18
+	JEQ     endif_30
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -4835,18 +5333,18 @@ else_4:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_3
+	JGE     edges_done_4
 
-edges_3:
+edges_4:
 	CMPQ       DI, R9
-	JGE        endif_19
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 32(R14)(R11*4)
 
-endif_19:
+endif_31:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4862,41 +5360,44 @@ endif_19:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_3
+	JLT          edges_4
 
-edges_done_3:
-endif_18:
+edges_done_4:
+endif_30:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_32
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_20
+	JEQ         endif_33
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R13)(R11*4), Y2, Y0
 	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_20:
+endif_33:
+endif_32:
 	CMPB    169(AX), $0x00
-	JNE     else_8
+	JNE     else_11
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_21
+	JMP     endif_34
 
-else_8:
+else_11:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_21:
-endif_8:
-	JMP endif_7
+endif_34:
+endif_19:
+	JMP endif_18
 
-else_3:
+else_6:
 	CMPQ    72(SP), $+24
-	JGT     else_9
+	JGT     else_12
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -4905,7 +5406,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_23
+	JEQ     endif_36
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -4917,18 +5418,18 @@ else_3:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_4
+	JGE     edges_done_5
 
-edges_4:
+edges_5:
 	CMPQ       DI, R9
-	JGE        endif_24
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
-endif_24:
+endif_37:
 	VBROADCASTSS (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4948,42 +5449,45 @@ endif_24:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_4
+	JLT          edges_5
 
-edges_done_4:
-endif_23:
+edges_done_5:
+endif_36:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_38
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_25
+	JEQ         endif_39
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R13)(R11*4), Y3, Y0
 	VFMADD231PS 32(R13)(R11*4), Y3, Y1
 	VFMADD231PS 64(R13)(R12*4), Y3, Y2
 
-endif_25:
+endif_39:
+endif_38:
 	CMPB    169(AX), $0x00
-	JNE     else_10
+	JNE     else_13
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R12*4)
-	JMP     endif_26
+	JMP     endif_40
 
-else_10:
+else_13:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R12*4)
 
-endif_26:
-	JMP endif_22
+endif_40:
+	JMP endif_35
 
-else_9:
+else_12:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -4993,7 +5497,7 @@ else_9:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_27
+	JEQ     endif_41
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5006,11 +5510,11 @@ else_9:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_5
+	JGE     edges_done_6
 
-edges_5:
+edges_6:
 	CMPQ       DI, R9
-	JGE        endif_28
+	JGE        endif_42
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5018,7 +5522,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 96(R14)(R11*4)
 
-endif_28:
+endif_42:
 	VBROADCASTSS (R13), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5042,13 +5546,15 @@ endif_28:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_5
+	JLT          edges_6
 
-edges_done_5:
-endif_27:
+edges_done_6:
+endif_41:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_43
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -5056,38 +5562,39 @@ endif_27:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_29
+	JEQ         endif_44
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y0
 	VFMADD231PS 32(R13)(R11*4), Y4, Y1
 	VFMADD231PS 64(R13)(R11*4), Y4, Y2
 	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_29:
+endif_44:
+endif_43:
 	CMPB    169(AX), $0x00
-	JNE     else_11
+	JNE     else_14
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R12*4)
-	JMP     endif_30
+	JMP     endif_45
 
-else_11:
+else_14:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_30:
-endif_22:
-endif_7:
-	JMP endif_6
+endif_45:
+endif_35:
+endif_18:
+	JMP endif_17
 
-else_2:
+else_5:
 	CMPQ    72(SP), $+48
-	JGT     else_12
+	JGT     else_15
 	CMPQ    72(SP), $+40
-	JGT     else_13
+	JGT     else_16
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -5098,7 +5605,7 @@ else_2:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_33
+	JEQ     endif_48
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5112,11 +5619,11 @@ else_2:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_6
+	JGE     edges_done_7
 
-edges_6:
+edges_7:
 	CMPQ       DI, R9
-	JGE        endif_34
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5124,7 +5631,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 128(R14)(R11*4)
 
-endif_34:
+endif_49:
 	VBROADCASTSS (R13), Y5
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5152,13 +5659,15 @@ endif_34:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_6
+	JLT          edges_7
 
-edges_done_6:
-endif_33:
+edges_done_7:
+endif_48:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_50
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
@@ -5167,7 +5676,7 @@ endif_33:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_35
+	JEQ         endif_51
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R13)(R11*4), Y5, Y0
 	VFMADD231PS 32(R13)(R11*4), Y5, Y1
@@ -5175,27 +5684,28 @@ endif_33:
 	VFMADD231PS 96(R13)(R11*4), Y5, Y3
 	VFMADD231PS 128(R13)(R12*4), Y5, Y4
 
-endif_35:
+endif_51:
+endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_14
+	JNE     else_17
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R11*4)
 	VMOVUPS Y4, 128(R13)(R12*4)
-	JMP     endif_36
+	JMP     endif_52
 
-else_14:
+else_17:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R11*4)
 	VMOVNTPS Y4, 128(R13)(R12*4)
 
-endif_36:
-	JMP endif_32
+endif_52:
+	JMP endif_47
 
-else_13:
+else_16:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -5207,7 +5717,7 @@ else_13:
 	VXORPS  X5, X5, X5
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_37
+	JEQ     endif_53
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5222,11 +5732,11 @@ else_13:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_7
+	JGE     edges_done_8
 
-edges_7:
+edges_8:
 	CMPQ       DI, R9
-	JGE        endif_38
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5235,7 +5745,7 @@ edges_7:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 160(R14)(R11*4)
 
-endif_38:
+endif_54:
 	VBROADCASTSS (R13), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5267,13 +5777,15 @@ endif_38:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_7
+	JLT          edges_8
 
-edges_done_7:
-endif_37:
+edges_done_8:
+endif_53:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_55
 	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -5283,7 +5795,7 @@ endif_37:
 	VMULPS      Y6, Y5, Y5
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_39
+	JEQ         endif_56
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R13)(R11*4), Y6, Y0
 	VFMADD231PS 32(R13)(R11*4), Y6, Y1
@@ -5292,18 +5804,19 @@ endif_37:
 	VFMADD231PS 128(R13)(R11*4), Y6, Y4
 	VFMADD231PS 160(R13)(R12*4), Y6, Y5
 
-endif_39:
+endif_56:
+endif_55:
 	CMPB    169(AX), $0x00
-	JNE     else_15
+	JNE     else_18
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R11*4)
 	VMOVUPS Y4, 128(R13)(R11*4)
 	VMOVUPS Y5, 160(R13)(R12*4)
-	JMP     endif_40
+	JMP     endif_57
 
-else_15:
+else_18:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
@@ -5311,13 +5824,13 @@ else_15:
 	VMOVNTPS Y4, 128(R13)(R11*4)
 	VMOVNTPS Y5, 160(R13)(R12*4)
 
-endif_40:
-endif_32:
-	JMP endif_31
+endif_57:
+endif_47:
+	JMP endif_46
 
-else_12:
+else_15:
 	CMPQ    72(SP), $+56
-	JGT     else_16
+	JGT     else_19
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -5330,7 +5843,7 @@ else_12:
 	VXORPS  X6, X6, X6
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_42
+	JEQ     endif_59
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5346,11 +5859,11 @@ else_12:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_8
+	JGE     edges_done_9
 
-edges_8:
+edges_9:
 	CMPQ       DI, R9
-	JGE        endif_43
+	JGE        endif_60
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5359,7 +5872,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 192(R14)(R11*4)
 
-endif_43:
+endif_60:
 	VBROADCASTSS (R13), Y7
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5395,13 +5908,15 @@ endif_43:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_8
+	JLT          edges_9
 
-edges_done_8:
-endif_42:
+edges_done_9:
+endif_59:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_61
 	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -5412,7 +5927,7 @@ endif_42:
 	VMULPS      Y7, Y6, Y6
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_44
+	JEQ         endif_62
 	VMOVUPS     (SP), Y7
 	VFMADD231PS (R13)(R11*4), Y7, Y0
 	VFMADD231PS 32(R13)(R11*4), Y7, Y1
@@ -5422,9 +5937,10 @@ endif_42:
 	VFMADD231PS 160(R13)(R11*4), Y7, Y5
 	VFMADD231PS 192(R13)(R12*4), Y7, Y6
 
-endif_44:
+endif_62:
+endif_61:
 	CMPB    169(AX), $0x00
-	JNE     else_17
+	JNE     else_20
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
@@ -5432,9 +5948,9 @@ endif_44:
 	VMOVUPS Y4, 128(R13)(R11*4)
 	VMOVUPS Y5, 160(R13)(R11*4)
 	VMOVUPS Y6, 192(R13)(R12*4)
-	JMP     endif_45
+	JMP     endif_63
 
-else_17:
+else_20:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
@@ -5443,10 +5959,10 @@ else_17:
 	VMOVNTPS Y5, 160(R13)(R11*4)
 	VMOVNTPS Y6, 192(R13)(R12*4)
 
-endif_45:
-	JMP endif_41
+endif_63:
+	JMP endif_58
 
-else_16:
+else_19:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-8, R12
@@ -5460,7 +5976,7 @@ else_16:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_46
+	JEQ     endif_64
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5477,11 +5993,11 @@ else_16:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_9
+	JGE     edges_done_10
 
-edges_9:
+edges_10:
 	CMPQ       DI, R9
-	JGE        endif_47
+	JGE        endif_65
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5491,7 +6007,7 @@ edges_9:
 	PREFETCHT0 192(R14)(R11*4)
 	PREFETCHT0 224(R14)(R11*4)
 
-endif_47:
+endif_65:
 	VBROADCASTSS (R13), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5531,13 +6047,15 @@ endif_47:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_9
+	JLT          edges_10
 
-edges_done_9:
-endif_46:
+edges_done_10:
+endif_64:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_66
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -5549,7 +6067,7 @@ endif_46:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_48
+	JEQ         endif_67
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R13)(R11*4), Y8, Y0
 	VFMADD231PS 32(R13)(R11*4), Y8, Y1
@@ -5560,9 +6078,10 @@ endif_46:
 	VFMADD231PS 192(R13)(R11*4), Y8, Y6
 	VFMADD231PS 224(R13)(R12*4), Y8, Y7
 
-endif_48:
+endif_67:
+endif_66:
 	CMPB    169(AX), $0x00
-	JNE     else_18
+	JNE     else_21
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
@@ -5571,9 +6090,9 @@ endif_48:
 	VMOVUPS Y5, 160(R13)(R11*4)
 	VMOVUPS Y6, 192(R13)(R11*4)
 	VMOVUPS Y7, 224(R13)(R12*4)
-	JMP     endif_49
+	JMP     endif_68
 
-else_18:
+else_21:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R11*4)
@@ -5583,24 +6102,26 @@ else_18:
 	VMOVNTPS Y6, 192(R13)(R11*4)
 	VMOVNTPS Y7, 224(R13)(R12*4)
 
-endif_49:
-endif_41:
-endif_31:
-endif_6:
+endif_68:
+endif_58:
+endif_46:
+endif_17:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
-	JLT  rows
+	CMPQ R10, 136(SP)
+	JLT  rows_2
+
+endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_50
+	JEQ  endif_69
 	SFENCE
 
-endif_50:
+endif_69:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5651,14 +6172,158 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
+	MOVQ    R9, 120(SP)
+	MOVQ    $0x3ff0000000000000, R9
+	XORQ    112(AX), R9
+	ORQ     120(AX), R9
+	MOVQ    R9, 128(SP)
+	CMPQ    48(AX), $+7
+	JGT     else
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    48(AX), R10
+	SHLQ    $0x02, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
+	MOVQ    (AX), R9
+	MOVQ    8(AX), R10
+	IMUL3Q  $+12, R10, R10
+	ADDQ    R9, R10
+	MOVQ    R10, 136(SP)
+
+rows:
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	MOVQ   R8, R11
+	ADDQ   $-2, R11
+	CMPQ   DI, R11
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, 120(SP)
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	MOVL       68(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_3:
+	VBROADCASTSS (R10), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         BX, R10
+	VBROADCASTSS (R10), Y3
+	MOVL         4(SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         BX, R10
+	ADDQ         $+2, DI
+	CMPQ         DI, R11
+	JLE          edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done
+
+edges:
+	CMPQ       DI, 120(SP)
+	JGE        endif_4
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
+
+endif_4:
+	VBROADCASTSS (R10), Y3
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VMASKMOVPS   (R11), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	VADDPS      Y2, Y1, Y1
+	MOVL        (R9), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
+	CMPQ        128(SP), $+0
+	JEQ         endif_5
+	VMULPS      32(SP), Y1, Y1
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
+	JEQ         endif_6
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_6:
+endif_5:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	CMPQ    48(AX), $+8
+	JNE     else_3
+	VMOVUPS Y1, (R10)
+	JMP     endif_8
+
+else_3:
+	VMOVAPS      Y1, Y2
+	MOVQ         $+0, R11
+	TESTQ        $+4, 48(AX)
+	JEQ          endif_9
+	VMOVUPS      X2, (R10)(R11*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R11
+
+endif_9:
+	TESTQ   $+2, 48(AX)
+	JEQ     endif_10
+	VMOVSD  X2, (R10)(R11*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R11
+
+endif_10:
+	TESTQ  $+1, 48(AX)
+	JEQ    endif_11
+	VMOVSS X2, (R10)(R11*4)
+
+endif_11:
+endif_8:
+	JMP endif_7
+
+else_2:
+	VMOVNTPS Y1, (R10)
+
+endif_7:
+	ADDQ $+12, R9
+	CMPQ R9, 136(SP)
+	JLT  rows
+	JMP  endif_2
+
+else:
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 144(SP)
 
-rows:
+rows_2:
 	MOVL 8(R9), R10
 	ADDQ R10, R8
 	MOVQ $+0, R10
@@ -5682,11 +6347,11 @@ strips:
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
 	CMPQ   DI, R8
-	JGE    edges_done
+	JGE    edges_done_2
 
-edges:
+edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_2
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -5695,7 +6360,7 @@ edges:
 	PREFETCHT0 128(R12)(R10*4)
 	PREFETCHT0 192(R12)(R10*4)
 
-endif_2:
+endif_12:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -5711,12 +6376,14 @@ endif_2:
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_2
 
-edges_done:
+edges_done_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_13
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -5728,7 +6395,7 @@ edges_done:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_3
+	JEQ         endif_14
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R11)(R10*4), Y8, Y0
 	VFMADD231PS 32(R11)(R10*4), Y8, Y1
@@ -5739,9 +6406,10 @@ edges_done:
 	VFMADD231PS 192(R11)(R10*4), Y8, Y6
 	VFMADD231PS 224(R11)(R10*4), Y8, Y7
 
-endif_3:
+endif_14:
+endif_13:
 	CMPB    169(AX), $0x00
-	JNE     else
+	JNE     else_4
 	VMOVUPS Y0, (R11)(R10*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
@@ -5750,9 +6418,9 @@ endif_3:
 	VMOVUPS Y5, 160(R11)(R10*4)
 	VMOVUPS Y6, 192(R11)(R10*4)
 	VMOVUPS Y7, 224(R11)(R10*4)
-	JMP     endif_4
+	JMP     endif_15
 
-else:
+else_4:
 	VMOVNTPS Y0, (R11)(R10*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 	VMOVNTPS Y2, 64(R11)(R10*4)
@@ -5762,7 +6430,7 @@ else:
 	VMOVNTPS Y6, 192(R11)(R10*4)
 	VMOVNTPS Y7, 224(R11)(R10*4)
 
-endif_4:
+endif_15:
 	ADDQ $+64, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -5770,16 +6438,16 @@ endif_4:
 strips_done:
 	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+48
-	JGT  else_2
-	CMPQ 72(SP), $+24
-	JGT  else_3
-	CMPQ 72(SP), $+8
-	JGT  else_4
-	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_8
+	CMPQ 72(SP), $+24
+	JGT  else_6
+	CMPQ 72(SP), $+8
+	JGT  else_7
+	CMPQ 72(SP), $+0
+	JGT  else_8
+	JMP  endif_19
 
-else_5:
+else_8:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVL   8(R9), R11
@@ -5792,11 +6460,11 @@ else_5:
 	MOVQ   R8, R12
 	ADDQ   $-2, R12
 	CMPQ   DI, R12
-	JGT    edge_groups_done
+	JGT    edge_groups_done_2
 
-edge_groups:
+edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_20
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5806,7 +6474,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 
-endif_9:
+endif_20:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5825,21 +6493,21 @@ endif_9:
 	ADDQ         BX, R11
 	ADDQ         $+2, DI
 	CMPQ         DI, R12
-	JLE          edge_groups
+	JLE          edge_groups_2
 
-edge_groups_done:
+edge_groups_done_2:
 	CMPQ DI, R8
-	JGE  edges_done_2
+	JGE  edges_done_3
 
-edges_2:
+edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_10
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*4)
 
-endif_10:
+endif_21:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -5850,65 +6518,68 @@ endif_10:
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_2
+	JLT          edges_3
 
-edges_done_2:
+edges_done_3:
 	VADDPS      Y1, Y0, Y0
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_22
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_11
+	JEQ         endif_23
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_11:
+endif_23:
+endif_22:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_9
 	CMPQ    80(SP), $+8
-	JNE     else_7
+	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_13
+	JMP     endif_25
 
-else_7:
+else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_26
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_14:
+endif_26:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_27
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_15:
+endif_27:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_16
+	JEQ    endif_28
 	VMOVSS X1, (R11)(R12*4)
 
-endif_16:
-endif_13:
-	JMP endif_12
+endif_28:
+endif_25:
+	JMP endif_24
 
-else_6:
+else_9:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_12:
-endif_8:
-	JMP endif_7
+endif_24:
+endif_19:
+	JMP endif_18
 
-else_4:
+else_7:
 	CMPQ   72(SP), $+16
-	JGT    else_8
+	JGT    else_11
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -5926,11 +6597,11 @@ else_4:
 	MOVQ   R8, R13
 	ADDQ   $-2, R13
 	CMPQ   DI, R13
-	JGT    edge_groups_done_2
+	JGT    edge_groups_done_3
 
-edge_groups_2:
+edge_groups_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5942,7 +6613,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 32(R14)(R10*4)
 
-endif_18:
+endif_30:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5959,22 +6630,22 @@ endif_18:
 	ADDQ         BX, R12
 	ADDQ         $+2, DI
 	CMPQ         DI, R13
-	JLE          edge_groups_2
+	JLE          edge_groups_3
 
-edge_groups_done_2:
+edge_groups_done_3:
 	CMPQ DI, R8
-	JGE  edges_done_3
+	JGE  edges_done_4
 
-edges_3:
+edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_19
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 32(R13)(R10*4)
 
-endif_19:
+endif_31:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5984,39 +6655,42 @@ endif_19:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_3
+	JLT          edges_4
 
-edges_done_3:
+edges_done_4:
 	VADDPS      Y2, Y0, Y0
 	VADDPS      Y3, Y1, Y1
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_32
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_20
+	JEQ         endif_33
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R10*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_20:
+endif_33:
+endif_32:
 	CMPB    169(AX), $0x00
-	JNE     else_9
+	JNE     else_12
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_21
+	JMP     endif_34
 
-else_9:
+else_12:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_21:
-	JMP endif_17
+endif_34:
+	JMP endif_29
 
-else_8:
+else_11:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6031,18 +6705,18 @@ else_8:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_4
+	JGE    edges_done_5
 
-edges_4:
+edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_22
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-endif_22:
+endif_35:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6053,47 +6727,50 @@ endif_22:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_4
+	JLT          edges_5
 
-edges_done_4:
+edges_done_5:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_23
+	JEQ         endif_37
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y0
 	VFMADD231PS 32(R12)(R10*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_23:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
-	JNE     else_10
+	JNE     else_13
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_24
+	JMP     endif_38
 
-else_10:
+else_13:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_24:
-endif_17:
-endif_7:
-	JMP endif_6
+endif_38:
+endif_29:
+endif_18:
+	JMP endif_17
 
-else_3:
+else_6:
 	CMPQ   72(SP), $+40
-	JGT    else_11
+	JGT    else_14
 	CMPQ   72(SP), $+32
-	JGT    else_12
+	JGT    else_15
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6109,11 +6786,11 @@ else_3:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_5
+	JGE    edges_done_6
 
-edges_5:
+edges_6:
 	CMPQ       DI, 120(SP)
-	JGE        endif_27
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6121,7 +6798,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 96(R13)(R10*4)
 
-endif_27:
+endif_41:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6133,12 +6810,14 @@ endif_27:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_5
+	JLT          edges_6
 
-edges_done_5:
+edges_done_6:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_42
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -6146,32 +6825,33 @@ edges_done_5:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_28
+	JEQ         endif_43
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y0
 	VFMADD231PS 32(R12)(R10*4), Y4, Y1
 	VFMADD231PS 64(R12)(R10*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_28:
+endif_43:
+endif_42:
 	CMPB    169(AX), $0x00
-	JNE     else_13
+	JNE     else_16
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_29
+	JMP     endif_44
 
-else_13:
+else_16:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_29:
-	JMP endif_26
+endif_44:
+	JMP endif_40
 
-else_12:
+else_15:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6188,11 +6868,11 @@ else_12:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_6
+	JGE    edges_done_7
 
-edges_6:
+edges_7:
 	CMPQ       DI, 120(SP)
-	JGE        endif_30
+	JGE        endif_45
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6200,7 +6880,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 128(R13)(R10*4)
 
-endif_30:
+endif_45:
 	VBROADCASTSS (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6213,12 +6893,14 @@ endif_30:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_6
+	JLT          edges_7
 
-edges_done_6:
+edges_done_7:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_46
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
@@ -6227,7 +6909,7 @@ edges_done_6:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_31
+	JEQ         endif_47
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R10*4), Y5, Y0
 	VFMADD231PS 32(R12)(R10*4), Y5, Y1
@@ -6235,28 +6917,29 @@ edges_done_6:
 	VFMADD231PS 96(R12)(R10*4), Y5, Y3
 	VFMADD231PS 128(R12)(R11*4), Y5, Y4
 
-endif_31:
+endif_47:
+endif_46:
 	CMPB    169(AX), $0x00
-	JNE     else_14
+	JNE     else_17
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_32
+	JMP     endif_48
 
-else_14:
+else_17:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R10*4)
 	VMOVNTPS Y4, 128(R12)(R11*4)
 
-endif_32:
-endif_26:
-	JMP endif_25
+endif_48:
+endif_40:
+	JMP endif_39
 
-else_11:
+else_14:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6274,11 +6957,11 @@ else_11:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_7
+	JGE    edges_done_8
 
-edges_7:
+edges_8:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6287,7 +6970,7 @@ edges_7:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 160(R13)(R10*4)
 
-endif_33:
+endif_49:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6301,12 +6984,14 @@ endif_33:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_7
+	JLT          edges_8
 
-edges_done_7:
+edges_done_8:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_50
 	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -6316,7 +7001,7 @@ edges_done_7:
 	VMULPS      Y6, Y5, Y5
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_34
+	JEQ         endif_51
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R12)(R10*4), Y6, Y0
 	VFMADD231PS 32(R12)(R10*4), Y6, Y1
@@ -6325,18 +7010,19 @@ edges_done_7:
 	VFMADD231PS 128(R12)(R10*4), Y6, Y4
 	VFMADD231PS 160(R12)(R11*4), Y6, Y5
 
-endif_34:
+endif_51:
+endif_50:
 	CMPB    169(AX), $0x00
-	JNE     else_15
+	JNE     else_18
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_35
+	JMP     endif_52
 
-else_15:
+else_18:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -6344,18 +7030,18 @@ else_15:
 	VMOVNTPS Y4, 128(R12)(R10*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
-endif_35:
-endif_25:
-endif_6:
-	JMP endif_5
+endif_52:
+endif_39:
+endif_17:
+	JMP endif_16
 
-else_2:
+else_5:
 	CMPQ   72(SP), $+80
-	JGT    else_16
+	JGT    else_19
 	CMPQ   72(SP), $+64
-	JGT    else_17
+	JGT    else_20
 	CMPQ   72(SP), $+56
-	JGT    else_18
+	JGT    else_21
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6374,11 +7060,11 @@ else_2:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_8
+	JGE    edges_done_9
 
-edges_8:
+edges_9:
 	CMPQ       DI, 120(SP)
-	JGE        endif_39
+	JGE        endif_56
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6387,7 +7073,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
-endif_39:
+endif_56:
 	VBROADCASTSS (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6402,12 +7088,14 @@ endif_39:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_8
+	JLT          edges_9
 
-edges_done_8:
+edges_done_9:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_57
 	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -6418,7 +7106,7 @@ edges_done_8:
 	VMULPS      Y7, Y6, Y6
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_40
+	JEQ         endif_58
 	VMOVUPS     (SP), Y7
 	VFMADD231PS (R12)(R10*4), Y7, Y0
 	VFMADD231PS 32(R12)(R10*4), Y7, Y1
@@ -6428,9 +7116,10 @@ edges_done_8:
 	VFMADD231PS 160(R12)(R10*4), Y7, Y5
 	VFMADD231PS 192(R12)(R11*4), Y7, Y6
 
-endif_40:
+endif_58:
+endif_57:
 	CMPB    169(AX), $0x00
-	JNE     else_19
+	JNE     else_22
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -6438,9 +7127,9 @@ endif_40:
 	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_41
+	JMP     endif_59
 
-else_19:
+else_22:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -6449,10 +7138,10 @@ else_19:
 	VMOVNTPS Y5, 160(R12)(R10*4)
 	VMOVNTPS Y6, 192(R12)(R11*4)
 
-endif_41:
-	JMP endif_38
+endif_59:
+	JMP endif_55
 
-else_18:
+else_21:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6472,11 +7161,11 @@ else_18:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_9
+	JGE    edges_done_10
 
-edges_9:
+edges_10:
 	CMPQ       DI, 120(SP)
-	JGE        endif_42
+	JGE        endif_60
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6486,7 +7175,7 @@ edges_9:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 224(R13)(R10*4)
 
-endif_42:
+endif_60:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6502,12 +7191,14 @@ endif_42:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_9
+	JLT          edges_10
 
-edges_done_9:
+edges_done_10:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_61
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -6519,7 +7210,7 @@ edges_done_9:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_43
+	JEQ         endif_62
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R10*4), Y8, Y0
 	VFMADD231PS 32(R12)(R10*4), Y8, Y1
@@ -6530,9 +7221,10 @@ edges_done_9:
 	VFMADD231PS 192(R12)(R10*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_43:
+endif_62:
+endif_61:
 	CMPB    169(AX), $0x00
-	JNE     else_20
+	JNE     else_23
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -6541,9 +7233,9 @@ endif_43:
 	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R10*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_44
+	JMP     endif_63
 
-else_20:
+else_23:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -6553,13 +7245,13 @@ else_20:
 	VMOVNTPS Y6, 192(R12)(R10*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_44:
-endif_38:
-	JMP endif_37
+endif_63:
+endif_55:
+	JMP endif_54
 
-else_17:
+else_20:
 	CMPQ   72(SP), $+72
-	JGT    else_21
+	JGT    else_24
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6580,11 +7272,11 @@ else_17:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_10
+	JGE    edges_done_11
 
-edges_10:
+edges_11:
 	CMPQ       DI, 120(SP)
-	JGE        endif_46
+	JGE        endif_65
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6594,7 +7286,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 256(R13)(R10*4)
 
-endif_46:
+endif_65:
 	VBROADCASTSS (R12), Y9
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6611,12 +7303,14 @@ endif_46:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_10
+	JLT          edges_11
 
-edges_done_10:
+edges_done_11:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_66
 	VMOVUPS     32(SP), Y9
 	VMULPS      Y9, Y0, Y0
 	VMULPS      Y9, Y1, Y1
@@ -6629,7 +7323,7 @@ edges_done_10:
 	VMULPS      Y9, Y8, Y8
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_47
+	JEQ         endif_67
 	VMOVUPS     (SP), Y9
 	VFMADD231PS (R12)(R10*4), Y9, Y0
 	VFMADD231PS 32(R12)(R10*4), Y9, Y1
@@ -6641,9 +7335,10 @@ edges_done_10:
 	VFMADD231PS 224(R12)(R10*4), Y9, Y7
 	VFMADD231PS 256(R12)(R11*4), Y9, Y8
 
-endif_47:
+endif_67:
+endif_66:
 	CMPB    169(AX), $0x00
-	JNE     else_22
+	JNE     else_25
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -6653,9 +7348,9 @@ endif_47:
 	VMOVUPS Y6, 192(R12)(R10*4)
 	VMOVUPS Y7, 224(R12)(R10*4)
 	VMOVUPS Y8, 256(R12)(R11*4)
-	JMP     endif_48
+	JMP     endif_68
 
-else_22:
+else_25:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -6666,10 +7361,10 @@ else_22:
 	VMOVNTPS Y7, 224(R12)(R10*4)
 	VMOVNTPS Y8, 256(R12)(R11*4)
 
-endif_48:
-	JMP endif_45
+endif_68:
+	JMP endif_64
 
-else_21:
+else_24:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6691,11 +7386,11 @@ else_21:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_11
+	JGE    edges_done_12
 
-edges_11:
+edges_12:
 	CMPQ       DI, 120(SP)
-	JGE        endif_49
+	JGE        endif_69
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6706,7 +7401,7 @@ edges_11:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 288(R13)(R10*4)
 
-endif_49:
+endif_69:
 	VBROADCASTSS (R12), Y10
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6724,12 +7419,14 @@ endif_49:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_11
+	JLT          edges_12
 
-edges_done_11:
+edges_done_12:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_70
 	VMOVUPS     32(SP), Y10
 	VMULPS      Y10, Y0, Y0
 	VMULPS      Y10, Y1, Y1
@@ -6743,7 +7440,7 @@ edges_done_11:
 	VMULPS      Y10, Y9, Y9
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_50
+	JEQ         endif_71
 	VMOVUPS     (SP), Y10
 	VFMADD231PS (R12)(R10*4), Y10, Y0
 	VFMADD231PS 32(R12)(R10*4), Y10, Y1
@@ -6756,9 +7453,10 @@ edges_done_11:
 	VFMADD231PS 256(R12)(R10*4), Y10, Y8
 	VFMADD231PS 288(R12)(R11*4), Y10, Y9
 
-endif_50:
+endif_71:
+endif_70:
 	CMPB    169(AX), $0x00
-	JNE     else_23
+	JNE     else_26
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -6769,9 +7467,9 @@ endif_50:
 	VMOVUPS Y7, 224(R12)(R10*4)
 	VMOVUPS Y8, 256(R12)(R10*4)
 	VMOVUPS Y9, 288(R12)(R11*4)
-	JMP     endif_51
+	JMP     endif_72
 
-else_23:
+else_26:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -6783,16 +7481,16 @@ else_23:
 	VMOVNTPS Y8, 256(R12)(R10*4)
 	VMOVNTPS Y9, 288(R12)(R11*4)
 
-endif_51:
-endif_45:
-endif_37:
-	JMP endif_36
+endif_72:
+endif_64:
+endif_54:
+	JMP endif_53
 
-else_16:
+else_19:
 	CMPQ   72(SP), $+96
-	JGT    else_24
+	JGT    else_27
 	CMPQ   72(SP), $+88
-	JGT    else_25
+	JGT    else_28
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6815,11 +7513,11 @@ else_16:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_12
+	JGE    edges_done_13
 
-edges_12:
+edges_13:
 	CMPQ       DI, 120(SP)
-	JGE        endif_54
+	JGE        endif_75
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6830,7 +7528,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 320(R13)(R10*4)
 
-endif_54:
+endif_75:
 	VBROADCASTSS (R12), Y11
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6849,12 +7547,14 @@ endif_54:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_12
+	JLT          edges_13
 
-edges_done_12:
+edges_done_13:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_76
 	VMOVUPS     32(SP), Y11
 	VMULPS      Y11, Y0, Y0
 	VMULPS      Y11, Y1, Y1
@@ -6869,7 +7569,7 @@ edges_done_12:
 	VMULPS      Y11, Y10, Y10
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_55
+	JEQ         endif_77
 	VMOVUPS     (SP), Y11
 	VFMADD231PS (R12)(R10*4), Y11, Y0
 	VFMADD231PS 32(R12)(R10*4), Y11, Y1
@@ -6883,9 +7583,10 @@ edges_done_12:
 	VFMADD231PS 288(R12)(R10*4), Y11, Y9
 	VFMADD231PS 320(R12)(R11*4), Y11, Y10
 
-endif_55:
+endif_77:
+endif_76:
 	CMPB    169(AX), $0x00
-	JNE     else_26
+	JNE     else_29
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -6897,9 +7598,9 @@ endif_55:
 	VMOVUPS Y8, 256(R12)(R10*4)
 	VMOVUPS Y9, 288(R12)(R10*4)
 	VMOVUPS Y10, 320(R12)(R11*4)
-	JMP     endif_56
+	JMP     endif_78
 
-else_26:
+else_29:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -6912,10 +7613,10 @@ else_26:
 	VMOVNTPS Y9, 288(R12)(R10*4)
 	VMOVNTPS Y10, 320(R12)(R11*4)
 
-endif_56:
-	JMP endif_53
+endif_78:
+	JMP endif_74
 
-else_25:
+else_28:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -6939,11 +7640,11 @@ else_25:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_13
+	JGE    edges_done_14
 
-edges_13:
+edges_14:
 	CMPQ       DI, 120(SP)
-	JGE        endif_57
+	JGE        endif_79
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6955,7 +7656,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 352(R13)(R10*4)
 
-endif_57:
+endif_79:
 	VBROADCASTSS (R12), Y12
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6975,12 +7676,14 @@ endif_57:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_13
+	JLT          edges_14
 
-edges_done_13:
+edges_done_14:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_80
 	VMOVUPS     32(SP), Y12
 	VMULPS      Y12, Y0, Y0
 	VMULPS      Y12, Y1, Y1
@@ -6996,7 +7699,7 @@ edges_done_13:
 	VMULPS      Y12, Y11, Y11
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_58
+	JEQ         endif_81
 	VMOVUPS     (SP), Y12
 	VFMADD231PS (R12)(R10*4), Y12, Y0
 	VFMADD231PS 32(R12)(R10*4), Y12, Y1
@@ -7011,9 +7714,10 @@ edges_done_13:
 	VFMADD231PS 320(R12)(R10*4), Y12, Y10
 	VFMADD231PS 352(R12)(R11*4), Y12, Y11
 
-endif_58:
+endif_81:
+endif_80:
 	CMPB    169(AX), $0x00
-	JNE     else_27
+	JNE     else_30
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -7026,9 +7730,9 @@ endif_58:
 	VMOVUPS Y9, 288(R12)(R10*4)
 	VMOVUPS Y10, 320(R12)(R10*4)
 	VMOVUPS Y11, 352(R12)(R11*4)
-	JMP     endif_59
+	JMP     endif_82
 
-else_27:
+else_30:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -7042,11 +7746,11 @@ else_27:
 	VMOVNTPS Y10, 320(R12)(R10*4)
 	VMOVNTPS Y11, 352(R12)(R11*4)
 
-endif_59:
-endif_53:
-	JMP endif_52
+endif_82:
+endif_74:
+	JMP endif_73
 
-else_24:
+else_27:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-8, R11
@@ -7071,11 +7775,11 @@ else_24:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_14
+	JGE    edges_done_15
 
-edges_14:
+edges_15:
 	CMPQ       DI, 120(SP)
-	JGE        endif_60
+	JGE        endif_83
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7087,7 +7791,7 @@ edges_14:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 384(R13)(R10*4)
 
-endif_60:
+endif_83:
 	VBROADCASTSS (R12), Y13
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -7108,12 +7812,14 @@ endif_60:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_14
+	JLT          edges_15
 
-edges_done_14:
+edges_done_15:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_84
 	VMOVUPS     32(SP), Y13
 	VMULPS      Y13, Y0, Y0
 	VMULPS      Y13, Y1, Y1
@@ -7130,7 +7836,7 @@ edges_done_14:
 	VMULPS      Y13, Y12, Y12
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_61
+	JEQ         endif_85
 	VMOVUPS     (SP), Y13
 	VFMADD231PS (R12)(R10*4), Y13, Y0
 	VFMADD231PS 32(R12)(R10*4), Y13, Y1
@@ -7146,9 +7852,10 @@ edges_done_14:
 	VFMADD231PS 352(R12)(R10*4), Y13, Y11
 	VFMADD231PS 384(R12)(R11*4), Y13, Y12
 
-endif_61:
+endif_85:
+endif_84:
 	CMPB    169(AX), $0x00
-	JNE     else_28
+	JNE     else_31
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
@@ -7162,9 +7869,9 @@ endif_61:
 	VMOVUPS Y10, 320(R12)(R10*4)
 	VMOVUPS Y11, 352(R12)(R10*4)
 	VMOVUPS Y12, 384(R12)(R11*4)
-	JMP     endif_62
+	JMP     endif_86
 
-else_28:
+else_31:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R10*4)
@@ -7179,24 +7886,26 @@ else_28:
 	VMOVNTPS Y11, 352(R12)(R10*4)
 	VMOVNTPS Y12, 384(R12)(R11*4)
 
-endif_62:
-endif_52:
-endif_36:
-endif_5:
+endif_86:
+endif_73:
+endif_53:
+endif_16:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
-	JLT  rows
+	CMPQ R9, 144(SP)
+	JLT  rows_2
+
+endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_63
+	JEQ  endif_87
 	SFENCE
 
-endif_63:
+endif_87:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d128_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $72-8
+TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $80-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -7221,11 +7930,15 @@ TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $72-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 64(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 64(SP)
+	MOVQ   R11, 72(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -7281,6 +7994,8 @@ edges_done:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        64(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -7292,7 +8007,7 @@ edges_done:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R11), Y8, Y0
 	VFMADD231PS 32(R11), Y8, Y1
@@ -7303,6 +8018,7 @@ edges_done:
 	VFMADD231PS 192(R11), Y8, Y6
 	VFMADD231PS 224(R11), Y8, Y7
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -7314,7 +8030,7 @@ endif_3:
 	VMOVUPS Y5, 160(R11)
 	VMOVUPS Y6, 192(R11)
 	VMOVUPS Y7, 224(R11)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y0, (R11)
@@ -7326,7 +8042,7 @@ else:
 	VMOVNTPS Y6, 192(R11)
 	VMOVNTPS Y7, 224(R11)
 
-endif_4:
+endif_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -7347,7 +8063,7 @@ endif_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_5
+	JGE        endif_6
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -7356,7 +8072,7 @@ edges_2:
 	PREFETCHT0 384(R12)
 	PREFETCHT0 448(R12)
 
-endif_5:
+endif_6:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -7378,6 +8094,8 @@ edges_done_2:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        64(SP), $+0
+	JEQ         endif_7
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -7389,7 +8107,7 @@ edges_done_2:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_6
+	JEQ         endif_8
 	VMOVUPS     (SP), Y8
 	VFMADD231PS 256(R11), Y8, Y0
 	VFMADD231PS 288(R11), Y8, Y1
@@ -7400,7 +8118,8 @@ edges_done_2:
 	VFMADD231PS 448(R11), Y8, Y6
 	VFMADD231PS 480(R11), Y8, Y7
 
-endif_6:
+endif_8:
+endif_7:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	VMOVUPS Y0, 256(R11)
@@ -7411,7 +8130,7 @@ endif_6:
 	VMOVUPS Y5, 416(R11)
 	VMOVUPS Y6, 448(R11)
 	VMOVUPS Y7, 480(R11)
-	JMP     endif_7
+	JMP     endif_9
 
 else_2:
 	VMOVNTPS Y0, 256(R11)
@@ -7423,21 +8142,21 @@ else_2:
 	VMOVNTPS Y6, 448(R11)
 	VMOVNTPS Y7, 480(R11)
 
-endif_7:
+endif_9:
 	ADDQ $+12, R10
-	CMPQ R10, 64(SP)
+	CMPQ R10, 72(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_8
+	JEQ  endif_10
 	SFENCE
 
-endif_8:
+endif_10:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -7461,11 +8180,15 @@ TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -7474,10 +8197,6 @@ rows:
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
 	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
@@ -7547,41 +8266,44 @@ edges_done:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        32(SP), $+0
+	JEQ         endif_4
 	VMULPS      Y0, Y1, Y1
 	VMULPS      Y0, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R11), Y3, Y1
 	VFMADD231PS 32(R11), Y3, Y2
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
 	VMOVNTPS Y2, 32(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -7605,11 +8327,15 @@ TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -7618,10 +8344,6 @@ rows:
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
 	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
@@ -7655,19 +8377,22 @@ edges_done:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        32(SP), $+0
+	JEQ         endif_3
 	VMULPS      Y0, Y1, Y1
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
 	VMULPS      Y0, Y4, Y4
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R11), Y5, Y1
 	VFMADD231PS 32(R11), Y5, Y2
 	VFMADD231PS 64(R11), Y5, Y3
 	VFMADD231PS 96(R11), Y5, Y4
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -7675,7 +8400,7 @@ endif_3:
 	VMOVUPS Y2, 32(R11)
 	VMOVUPS Y3, 64(R11)
 	VMOVUPS Y4, 96(R11)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -7683,21 +8408,21 @@ else:
 	VMOVNTPS Y3, 64(R11)
 	VMOVNTPS Y4, 96(R11)
 
-endif_4:
+endif_5:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_5
+	JEQ  endif_6
 	SFENCE
 
-endif_5:
+endif_6:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -7721,11 +8446,15 @@ TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -7738,10 +8467,6 @@ rows:
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
 	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
@@ -7781,6 +8506,8 @@ edges_done:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        32(SP), $+0
+	JEQ         endif_3
 	VMULPS      Y0, Y1, Y1
 	VMULPS      Y0, Y2, Y2
 	VMULPS      Y0, Y3, Y3
@@ -7791,7 +8518,7 @@ edges_done:
 	VMULPS      Y0, Y8, Y8
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y9
 	VFMADD231PS (R11), Y9, Y1
 	VFMADD231PS 32(R11), Y9, Y2
@@ -7802,6 +8529,7 @@ edges_done:
 	VFMADD231PS 192(R11), Y9, Y7
 	VFMADD231PS 224(R11), Y9, Y8
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -7813,7 +8541,7 @@ endif_3:
 	VMOVUPS Y6, 160(R11)
 	VMOVUPS Y7, 192(R11)
 	VMOVUPS Y8, 224(R11)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -7825,21 +8553,21 @@ else:
 	VMOVNTPS Y7, 192(R11)
 	VMOVNTPS Y8, 224(R11)
 
-endif_4:
+endif_5:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_5
+	JEQ  endif_6
 	SFENCE
 
-endif_5:
+endif_6:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d8_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $40-8
+TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $48-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -7863,21 +8591,21 @@ TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $40-8
 	MOVQ         R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 32(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 32(SP)
+	MOVQ   R11, 40(SP)
 
 rows:
 	MOVL   8(R10), R11
 	ADDQ   R11, R8
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
-	MOVL   8(R10), R11
-	MOVQ   R8, R12
-	SUBQ   R11, R12
-	MOVQ   R12, DI
 	MOVL   4(R10), R11
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
@@ -7943,37 +8671,40 @@ edges_done:
 	MOVL        (R10), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        32(SP), $+0
+	JEQ         endif_4
 	VMULPS      Y0, Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R11), Y2, Y1
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y1, (R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 32(SP)
+	CMPQ R10, 40(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_heads_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d16_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_heads_f32_d16_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -8024,11 +8755,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -8095,6 +8830,8 @@ edges_done:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -8106,7 +8843,7 @@ edges_done:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -8117,6 +8854,7 @@ edges_done:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -8128,7 +8866,7 @@ endif_3:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -8140,7 +8878,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_4:
+endif_5:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -8155,11 +8893,11 @@ strips_done:
 	JGT  else_4
 	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_8
+	JMP  endif_9
 
 else_5:
-endif_8:
-	JMP endif_7
+endif_9:
+	JMP endif_8
 
 else_4:
 	VXORPS X0, X0, X0
@@ -8183,7 +8921,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, R9
-	JGE        endif_9
+	JGE        endif_10
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -8193,7 +8931,7 @@ edge_groups:
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 
-endif_9:
+endif_10:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -8218,13 +8956,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -8242,35 +8980,38 @@ edges_done_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_12
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_11
+	JEQ         endif_13
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_11:
+endif_13:
+endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_12
+	JMP     endif_14
 
 else_6:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_12:
-endif_7:
-	JMP endif_6
+endif_14:
+endif_8:
+	JMP endif_7
 
 else_3:
 	CMPQ 72(SP), $+24
 	JGT  else_7
-	JMP  endif_13
+	JMP  endif_15
 
 else_7:
 	VXORPS X0, X0, X0
@@ -8292,14 +9033,14 @@ else_7:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_14
+	JGE        endif_16
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-endif_14:
+endif_16:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -8318,6 +9059,8 @@ edges_done_3:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_17
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -8325,21 +9068,22 @@ edges_done_3:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_15
+	JEQ         endif_18
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R11*4), Y4, Y0
 	VFMADD231PS 32(R12)(R11*4), Y4, Y1
 	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_15:
+endif_18:
+endif_17:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_16
+	JMP     endif_19
 
 else_8:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -8347,17 +9091,17 @@ else_8:
 	VMOVNTPS Y2, 64(R12)(R11*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_16:
-endif_13:
-endif_6:
-	JMP endif_5
+endif_19:
+endif_15:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ 72(SP), $+48
 	JGT  else_9
 	CMPQ 72(SP), $+40
 	JGT  else_10
-	JMP  endif_18
+	JMP  endif_21
 
 else_10:
 	VXORPS X0, X0, X0
@@ -8381,7 +9125,7 @@ else_10:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_19
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -8389,7 +9133,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-endif_19:
+endif_22:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -8411,6 +9155,8 @@ edges_done_4:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_23
 	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -8420,7 +9166,7 @@ edges_done_4:
 	VMULPS      Y6, Y5, Y5
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_20
+	JEQ         endif_24
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R12)(R11*4), Y6, Y0
 	VFMADD231PS 32(R12)(R11*4), Y6, Y1
@@ -8429,7 +9175,8 @@ edges_done_4:
 	VFMADD231PS 128(R12)(R11*4), Y6, Y4
 	VFMADD231PS 160(R12)(R11*4), Y6, Y5
 
-endif_20:
+endif_24:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R11*4)
@@ -8438,7 +9185,7 @@ endif_20:
 	VMOVUPS Y3, 96(R12)(R11*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_21
+	JMP     endif_25
 
 else_11:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -8448,14 +9195,14 @@ else_11:
 	VMOVNTPS Y4, 128(R12)(R11*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
+endif_25:
 endif_21:
-endif_18:
-	JMP endif_17
+	JMP endif_20
 
 else_9:
 	CMPQ 72(SP), $+56
 	JGT  else_12
-	JMP  endif_22
+	JMP  endif_26
 
 else_12:
 	VXORPS X0, X0, X0
@@ -8481,7 +9228,7 @@ else_12:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_23
+	JGE        endif_27
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -8490,7 +9237,7 @@ edges_5:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_23:
+endif_27:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -8515,6 +9262,8 @@ edges_done_5:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_28
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -8526,7 +9275,7 @@ edges_done_5:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_24
+	JEQ         endif_29
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -8537,7 +9286,8 @@ edges_done_5:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_24:
+endif_29:
+endif_28:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R12)(R11*4)
@@ -8548,7 +9298,7 @@ endif_24:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_25
+	JMP     endif_30
 
 else_13:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -8560,24 +9310,24 @@ else_13:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_25:
-endif_22:
-endif_17:
-endif_5:
+endif_30:
+endif_26:
+endif_20:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_26
+	JEQ  endif_31
 	SFENCE
 
-endif_26:
+endif_31:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_heads_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d32_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_heads_f32_d32_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -8628,11 +9378,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -8697,6 +9451,8 @@ edges_done:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -8708,7 +9464,7 @@ edges_done:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -8719,6 +9475,7 @@ edges_done:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -8730,7 +9487,7 @@ endif_3:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -8742,7 +9499,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_4:
+endif_5:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -8757,20 +9514,20 @@ strips_done:
 	JGT  else_4
 	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_8
+	JMP  endif_9
 
 else_5:
-endif_8:
-	JMP endif_7
+endif_9:
+	JMP endif_8
 
 else_4:
-endif_7:
-	JMP endif_6
+endif_8:
+	JMP endif_7
 
 else_3:
 	CMPQ 72(SP), $+24
 	JGT  else_6
-	JMP  endif_9
+	JMP  endif_10
 
 else_6:
 	VXORPS X0, X0, X0
@@ -8792,14 +9549,14 @@ else_6:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -8817,6 +9574,8 @@ edges_done_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_12
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -8824,21 +9583,22 @@ edges_done_2:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_11
+	JEQ         endif_13
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R11*4), Y4, Y0
 	VFMADD231PS 32(R12)(R11*4), Y4, Y1
 	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_11:
+endif_13:
+endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_12
+	JMP     endif_14
 
 else_7:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -8846,26 +9606,26 @@ else_7:
 	VMOVNTPS Y2, 64(R12)(R11*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_12:
-endif_9:
-endif_6:
-	JMP endif_5
+endif_14:
+endif_10:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ 72(SP), $+48
 	JGT  else_8
 	CMPQ 72(SP), $+40
 	JGT  else_9
-	JMP  endif_14
+	JMP  endif_16
 
 else_9:
-endif_14:
-	JMP endif_13
+endif_16:
+	JMP endif_15
 
 else_8:
 	CMPQ 72(SP), $+56
 	JGT  else_10
-	JMP  endif_15
+	JMP  endif_17
 
 else_10:
 	VXORPS X0, X0, X0
@@ -8891,7 +9651,7 @@ else_10:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_16
+	JGE        endif_18
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -8900,7 +9660,7 @@ edges_3:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_16:
+endif_18:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -8923,6 +9683,8 @@ edges_done_3:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_19
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -8934,7 +9696,7 @@ edges_done_3:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_17
+	JEQ         endif_20
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -8945,7 +9707,8 @@ edges_done_3:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_17:
+endif_20:
+endif_19:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R11*4)
@@ -8956,7 +9719,7 @@ endif_17:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_18
+	JMP     endif_21
 
 else_11:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -8968,24 +9731,24 @@ else_11:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_18:
+endif_21:
+endif_17:
 endif_15:
-endif_13:
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_19
+	JEQ  endif_22
 	SFENCE
 
-endif_19:
+endif_22:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_heads_f32_d8_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d8_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_sum_heads_f32_d8_avx2(SB), NOSPLIT, $136-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -9036,11 +9799,15 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 120(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 128(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -9111,6 +9878,8 @@ edges_done:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -9122,7 +9891,7 @@ edges_done:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -9133,6 +9902,7 @@ edges_done:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -9144,7 +9914,7 @@ endif_3:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9156,7 +9926,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_4:
+endif_5:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -9171,7 +9941,7 @@ strips_done:
 	JGT  else_4
 	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_8
+	JMP  endif_9
 
 else_5:
 	VXORPS X0, X0, X0
@@ -9193,7 +9963,7 @@ else_5:
 
 edge_groups:
 	CMPQ       DI, R9
-	JGE        endif_9
+	JGE        endif_10
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -9203,7 +9973,7 @@ edge_groups:
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 
-endif_9:
+endif_10:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -9226,13 +9996,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9248,25 +10018,28 @@ edges_done_2:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_12
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_11
+	JEQ         endif_13
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R12)(R11*4), Y1, Y0
 
-endif_11:
+endif_13:
+endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_12
+	JMP     endif_14
 
 else_6:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_12:
-endif_8:
-	JMP endif_7
+endif_14:
+endif_9:
+	JMP endif_8
 
 else_4:
 	VXORPS X0, X0, X0
@@ -9290,7 +10063,7 @@ else_4:
 
 edge_groups_2:
 	CMPQ       DI, R9
-	JGE        endif_13
+	JGE        endif_15
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -9300,7 +10073,7 @@ edge_groups_2:
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 
-endif_13:
+endif_15:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -9327,13 +10100,13 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_14
+	JGE        endif_16
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_14:
+endif_16:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9352,30 +10125,33 @@ edges_done_3:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_17
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_15
+	JEQ         endif_18
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_15:
+endif_18:
+endif_17:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_16
+	JMP     endif_19
 
 else_7:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_16:
-endif_7:
-	JMP endif_6
+endif_19:
+endif_8:
+	JMP endif_7
 
 else_3:
 	CMPQ   72(SP), $+24
@@ -9398,14 +10174,14 @@ else_3:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_18
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-endif_18:
+endif_21:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9424,33 +10200,36 @@ edges_done_4:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_22
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_19
+	JEQ         endif_23
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R11*4), Y3, Y0
 	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_19:
+endif_23:
+endif_22:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_20
+	JMP     endif_24
 
 else_9:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_20:
-	JMP endif_17
+endif_24:
+	JMP endif_20
 
 else_8:
 	VXORPS X0, X0, X0
@@ -9472,14 +10251,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_21
+	JGE        endif_25
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-endif_21:
+endif_25:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9500,6 +10279,8 @@ edges_done_5:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_26
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -9507,21 +10288,22 @@ edges_done_5:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_22
+	JEQ         endif_27
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R11*4), Y4, Y0
 	VFMADD231PS 32(R12)(R11*4), Y4, Y1
 	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_22:
+endif_27:
+endif_26:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_23
+	JMP     endif_28
 
 else_10:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9529,10 +10311,10 @@ else_10:
 	VMOVNTPS Y2, 64(R12)(R11*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_23:
-endif_17:
-endif_6:
-	JMP endif_5
+endif_28:
+endif_20:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ   72(SP), $+48
@@ -9559,7 +10341,7 @@ else_2:
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_26
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -9567,7 +10349,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-endif_26:
+endif_31:
 	VBROADCASTSS (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9590,6 +10372,8 @@ edges_done_6:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_32
 	VMOVUPS     32(SP), Y5
 	VMULPS      Y5, Y0, Y0
 	VMULPS      Y5, Y1, Y1
@@ -9598,7 +10382,7 @@ edges_done_6:
 	VMULPS      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_27
+	JEQ         endif_33
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R11*4), Y5, Y0
 	VFMADD231PS 32(R12)(R11*4), Y5, Y1
@@ -9606,7 +10390,8 @@ edges_done_6:
 	VFMADD231PS 96(R12)(R11*4), Y5, Y3
 	VFMADD231PS 128(R12)(R11*4), Y5, Y4
 
-endif_27:
+endif_33:
+endif_32:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R12)(R11*4)
@@ -9614,7 +10399,7 @@ endif_27:
 	VMOVUPS Y2, 64(R12)(R11*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_28
+	JMP     endif_34
 
 else_13:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9623,8 +10408,8 @@ else_13:
 	VMOVNTPS Y3, 96(R12)(R11*4)
 	VMOVNTPS Y4, 128(R12)(R11*4)
 
-endif_28:
-	JMP endif_25
+endif_34:
+	JMP endif_30
 
 else_12:
 	VXORPS X0, X0, X0
@@ -9648,7 +10433,7 @@ else_12:
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_29
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -9656,7 +10441,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-endif_29:
+endif_35:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9681,6 +10466,8 @@ edges_done_7:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y6
 	VMULPS      Y6, Y0, Y0
 	VMULPS      Y6, Y1, Y1
@@ -9690,7 +10477,7 @@ edges_done_7:
 	VMULPS      Y6, Y5, Y5
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_30
+	JEQ         endif_37
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R12)(R11*4), Y6, Y0
 	VFMADD231PS 32(R12)(R11*4), Y6, Y1
@@ -9699,7 +10486,8 @@ edges_done_7:
 	VFMADD231PS 128(R12)(R11*4), Y6, Y4
 	VFMADD231PS 160(R12)(R11*4), Y6, Y5
 
-endif_30:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
 	JNE     else_14
 	VMOVUPS Y0, (R12)(R11*4)
@@ -9708,7 +10496,7 @@ endif_30:
 	VMOVUPS Y3, 96(R12)(R11*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_31
+	JMP     endif_38
 
 else_14:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9718,9 +10506,9 @@ else_14:
 	VMOVNTPS Y4, 128(R12)(R11*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
-endif_31:
-endif_25:
-	JMP endif_24
+endif_38:
+endif_30:
+	JMP endif_29
 
 else_11:
 	CMPQ   72(SP), $+56
@@ -9747,7 +10535,7 @@ else_11:
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_33
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -9756,7 +10544,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_33:
+endif_40:
 	VBROADCASTSS (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9783,6 +10571,8 @@ edges_done_8:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_41
 	VMOVUPS     32(SP), Y7
 	VMULPS      Y7, Y0, Y0
 	VMULPS      Y7, Y1, Y1
@@ -9793,7 +10583,7 @@ edges_done_8:
 	VMULPS      Y7, Y6, Y6
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_34
+	JEQ         endif_42
 	VMOVUPS     (SP), Y7
 	VFMADD231PS (R12)(R11*4), Y7, Y0
 	VFMADD231PS 32(R12)(R11*4), Y7, Y1
@@ -9803,7 +10593,8 @@ edges_done_8:
 	VFMADD231PS 160(R12)(R11*4), Y7, Y5
 	VFMADD231PS 192(R12)(R11*4), Y7, Y6
 
-endif_34:
+endif_42:
+endif_41:
 	CMPB    169(AX), $0x00
 	JNE     else_16
 	VMOVUPS Y0, (R12)(R11*4)
@@ -9813,7 +10604,7 @@ endif_34:
 	VMOVUPS Y4, 128(R12)(R11*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_35
+	JMP     endif_43
 
 else_16:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9824,8 +10615,8 @@ else_16:
 	VMOVNTPS Y5, 160(R12)(R11*4)
 	VMOVNTPS Y6, 192(R12)(R11*4)
 
-endif_35:
-	JMP endif_32
+endif_43:
+	JMP endif_39
 
 else_15:
 	VXORPS X0, X0, X0
@@ -9851,7 +10642,7 @@ else_15:
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_36
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -9860,7 +10651,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_36:
+endif_44:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9889,6 +10680,8 @@ edges_done_9:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_45
 	VMOVUPS     32(SP), Y8
 	VMULPS      Y8, Y0, Y0
 	VMULPS      Y8, Y1, Y1
@@ -9900,7 +10693,7 @@ edges_done_9:
 	VMULPS      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_46
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -9911,7 +10704,8 @@ edges_done_9:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_37:
+endif_46:
+endif_45:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R12)(R11*4)
@@ -9922,7 +10716,7 @@ endif_37:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_47
 
 else_17:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9934,24 +10728,24 @@ else_17:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_38:
-endif_32:
-endif_24:
-endif_5:
+endif_47:
+endif_39:
+endif_29:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
+	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_48
 	SFENCE
 
-endif_39:
+endif_48:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_select_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_select_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_select_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -10002,11 +10796,15 @@ cut_done:
 
 endif:
 	MOVQ   R8, 120(SP)
+	MOVQ   $0x3ff0000000000000, R8
+	XORQ   112(AX), R8
+	ORQ    120(AX), R8
+	MOVQ   R8, 128(SP)
 	MOVQ   (AX), R8
 	MOVQ   8(AX), R9
 	IMUL3Q $+12, R9, R9
 	ADDQ   R8, R9
-	MOVQ   R9, 128(SP)
+	MOVQ   R9, 136(SP)
 
 rows:
 	MOVL 8(R8), R9
@@ -10077,6 +10875,8 @@ edges_done:
 	MOVL        (R8), R10
 	IMULQ       72(AX), R10
 	ADDQ        64(AX), R10
+	CMPQ        128(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -10084,13 +10884,14 @@ edges_done:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R10)(R9*4), Y4, Y0
 	VFMADD231PS 32(R10)(R9*4), Y4, Y1
 	VFMADD231PS 64(R10)(R9*4), Y4, Y2
 	VFMADD231PS 96(R10)(R9*4), Y4, Y3
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -10098,7 +10899,7 @@ endif_3:
 	VMOVUPS Y1, 32(R10)(R9*4)
 	VMOVUPS Y2, 64(R10)(R9*4)
 	VMOVUPS Y3, 96(R10)(R9*4)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y0, (R10)(R9*4)
@@ -10106,7 +10907,7 @@ else:
 	VMOVNTPS Y2, 64(R10)(R9*4)
 	VMOVNTPS Y3, 96(R10)(R9*4)
 
-endif_4:
+endif_5:
 	ADDQ $+32, R9
 	CMPQ R9, 64(SP)
 	JLT  strips
@@ -10119,7 +10920,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_7
+	JMP  endif_8
 
 else_4:
 	VXORPS X0, X0, X0
@@ -10139,13 +10940,13 @@ else_4:
 
 edges_2:
 	CMPQ       SI, 120(SP)
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(BX)(SI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R9*4)
 
-endif_8:
+endif_9:
 	VBROADCASTSS (R10), Y1
 	MOVL         (BX)(SI*4), R12
 	IMULQ        DX, R12
@@ -10171,54 +10972,57 @@ edges_done_2:
 	MOVL        (R8), R10
 	IMULQ       72(AX), R10
 	ADDQ        64(AX), R10
+	CMPQ        128(SP), $+0
+	JEQ         endif_10
 	VMULPS      32(SP), Y0, Y0
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_9
+	JEQ         endif_11
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R10)(R9*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_9:
+endif_11:
+endif_10:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y0, (R10)(R9*4)
-	JMP     endif_11
+	JMP     endif_13
 
 else_6:
 	VMOVAPS      Y0, Y1
 	MOVQ         R9, R11
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_14
 	VMOVUPS      X1, (R10)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R11
 
-endif_12:
+endif_14:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_15
 	VMOVSD  X1, (R10)(R11*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R11
 
-endif_13:
+endif_15:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
+	JEQ    endif_16
 	VMOVSS X1, (R10)(R11*4)
 
-endif_14:
-endif_11:
-	JMP endif_10
+endif_16:
+endif_13:
+	JMP endif_12
 
 else_5:
 	VMOVNTPS Y0, (R10)(R9*4)
 
-endif_10:
-endif_7:
-	JMP endif_6
+endif_12:
+endif_8:
+	JMP endif_7
 
 else_3:
 	MOVQ   R9, R10
@@ -10242,14 +11046,14 @@ else_3:
 
 edges_3:
 	CMPQ       SI, 120(SP)
-	JGE        endif_15
+	JGE        endif_17
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R9*4)
 	PREFETCHT0 32(R13)(R9*4)
 
-endif_15:
+endif_17:
 	VBROADCASTSS (R11), Y2
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -10275,30 +11079,33 @@ edges_done_3:
 	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_18
 	VMOVUPS     32(SP), Y2
 	VMULPS      Y2, Y0, Y0
 	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_16
+	JEQ         endif_19
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R11)(R9*4), Y2, Y0
 	VFMADD231PS 32(R11)(R10*4), Y2, Y1
 
-endif_16:
+endif_19:
+endif_18:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R9*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
-	JMP     endif_17
+	JMP     endif_20
 
 else_7:
 	VMOVNTPS Y0, (R11)(R9*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 
-endif_17:
-endif_6:
-	JMP endif_5
+endif_20:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -10325,14 +11132,14 @@ else_2:
 
 edges_4:
 	CMPQ       SI, 120(SP)
-	JGE        endif_19
+	JGE        endif_22
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R9*4)
 	PREFETCHT0 64(R13)(R9*4)
 
-endif_19:
+endif_22:
 	VBROADCASTSS (R11), Y3
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -10362,33 +11169,36 @@ edges_done_4:
 	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_23
 	VMOVUPS     32(SP), Y3
 	VMULPS      Y3, Y0, Y0
 	VMULPS      Y3, Y1, Y1
 	VMULPS      Y3, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_20
+	JEQ         endif_24
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R11)(R9*4), Y3, Y0
 	VFMADD231PS 32(R11)(R9*4), Y3, Y1
 	VFMADD231PS 64(R11)(R10*4), Y3, Y2
 
-endif_20:
+endif_24:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R11)(R9*4)
 	VMOVUPS Y1, 32(R11)(R9*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
-	JMP     endif_21
+	JMP     endif_25
 
 else_9:
 	VMOVNTPS Y0, (R11)(R9*4)
 	VMOVNTPS Y1, 32(R11)(R9*4)
 	VMOVNTPS Y2, 64(R11)(R10*4)
 
-endif_21:
-	JMP endif_18
+endif_25:
+	JMP endif_21
 
 else_8:
 	MOVQ   R9, R10
@@ -10414,7 +11224,7 @@ else_8:
 
 edges_5:
 	CMPQ       SI, 120(SP)
-	JGE        endif_22
+	JGE        endif_26
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -10422,7 +11232,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R9*4)
 	PREFETCHT0 96(R13)(R9*4)
 
-endif_22:
+endif_26:
 	VBROADCASTSS (R11), Y4
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -10456,6 +11266,8 @@ edges_done_5:
 	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_27
 	VMOVUPS     32(SP), Y4
 	VMULPS      Y4, Y0, Y0
 	VMULPS      Y4, Y1, Y1
@@ -10463,21 +11275,22 @@ edges_done_5:
 	VMULPS      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_23
+	JEQ         endif_28
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R9*4), Y4, Y0
 	VFMADD231PS 32(R11)(R9*4), Y4, Y1
 	VFMADD231PS 64(R11)(R9*4), Y4, Y2
 	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
-endif_23:
+endif_28:
+endif_27:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R11)(R9*4)
 	VMOVUPS Y1, 32(R11)(R9*4)
 	VMOVUPS Y2, 64(R11)(R9*4)
 	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_24
+	JMP     endif_29
 
 else_10:
 	VMOVNTPS Y0, (R11)(R9*4)
@@ -10485,17 +11298,17 @@ else_10:
 	VMOVNTPS Y2, 64(R11)(R9*4)
 	VMOVNTPS Y3, 96(R11)(R10*4)
 
-endif_24:
-endif_18:
-endif_5:
+endif_29:
+endif_21:
+endif_6:
 	ADDQ $+12, R8
-	CMPQ R8, 128(SP)
+	CMPQ R8, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_25
+	JEQ  endif_30
 	SFENCE
 
-endif_25:
+endif_30:
 	VZEROUPPER
 	RET
 

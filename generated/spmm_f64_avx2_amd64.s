@@ -6,7 +6,7 @@
 
 // func spmm_max_arg_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -54,11 +54,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -182,6 +186,8 @@ endif_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -189,13 +195,14 @@ endif_2:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R11)(R10*8), Y4, Y0
 	VFMADD231PD 32(R11)(R10*8), Y4, Y1
 	VFMADD231PD 64(R11)(R10*8), Y4, Y2
 	VFMADD231PD 96(R11)(R10*8), Y4, Y3
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -203,7 +210,7 @@ endif_4:
 	VMOVUPS Y1, 32(R11)(R10*8)
 	VMOVUPS Y2, 64(R11)(R10*8)
 	VMOVUPS Y3, 96(R11)(R10*8)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R11)(R10*8)
@@ -211,7 +218,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*8)
 	VMOVNTPS Y3, 96(R11)(R10*8)
 
-endif_5:
+endif_6:
 	ADDQ $+16, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -224,14 +231,14 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
 	MOVL         8(R9), R11
 	CMPQ         R11, $+0
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	MOVL         4(R9), R11
 	MOVQ         144(AX), R12
@@ -254,13 +261,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 
-endif_10:
+endif_11:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -284,7 +291,7 @@ endif_10:
 	JLT          edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL    (R9), R11
 	IMULQ   136(AX), R11
 	ADDQ    128(AX), R11
@@ -293,67 +300,70 @@ endif_9:
 	CMPQ    80(SP), $+4
 	JNE     else_5
 	VMOVUPS X1, (R11)(R10*4)
-	JMP     endif_11
+	JMP     endif_12
 
 else_5:
 	MOVQ    R10, R12
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_12:
+endif_13:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_13
+	JEQ    endif_14
 	VMOVSS X1, (R11)(R12*4)
 
-endif_13:
-endif_11:
+endif_14:
+endif_12:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_15
 	VMULPD      32(SP), Y0, Y0
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_14
+	JEQ         endif_16
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_14:
+endif_16:
+endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	CMPQ    80(SP), $+4
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*8)
-	JMP     endif_16
+	JMP     endif_18
 
 else_7:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_17
+	JEQ          endif_19
 	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_17:
+endif_19:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_18
+	JEQ    endif_20
 	VMOVSD X1, (R11)(R12*8)
 
+endif_20:
 endif_18:
-endif_16:
-	JMP endif_15
+	JMP endif_17
 
 else_6:
 	VMOVNTPS Y0, (R11)(R10*8)
 
-endif_15:
-endif_8:
-	JMP endif_7
+endif_17:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ         R10, R11
@@ -365,7 +375,7 @@ else_3:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_19
+	JEQ          endif_21
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	MOVL         4(R9), R12
@@ -390,14 +400,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_20
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 32(R14)(R10*8)
 
-endif_20:
+endif_22:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -428,7 +438,7 @@ endif_20:
 	JLT          edges_3
 
 edges_done_3:
-endif_19:
+endif_21:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -441,30 +451,33 @@ endif_19:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_23
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_21
+	JEQ         endif_24
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R10*8), Y2, Y0
 	VFMADD231PD 32(R12)(R11*8), Y2, Y1
 
-endif_21:
+endif_24:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_22
+	JMP     endif_25
 
 else_8:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_22:
-endif_7:
-	JMP endif_6
+endif_25:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ         72(SP), $+12
@@ -480,7 +493,7 @@ else_2:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_24
+	JEQ          endif_27
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
@@ -507,14 +520,14 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_25
+	JGE        endif_28
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
-endif_25:
+endif_28:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -554,7 +567,7 @@ endif_25:
 	JLT          edges_4
 
 edges_done_4:
-endif_24:
+endif_27:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -570,33 +583,36 @@ endif_24:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_29
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_26
+	JEQ         endif_30
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R12)(R10*8), Y3, Y0
 	VFMADD231PD 32(R12)(R10*8), Y3, Y1
 	VFMADD231PD 64(R12)(R11*8), Y3, Y2
 
-endif_26:
+endif_30:
+endif_29:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_27
+	JMP     endif_31
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_27:
-	JMP endif_23
+endif_31:
+	JMP endif_26
 
 else_9:
 	MOVQ         R10, R11
@@ -612,7 +628,7 @@ else_9:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_28
+	JEQ          endif_32
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
@@ -641,7 +657,7 @@ else_9:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_29
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -649,7 +665,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 96(R14)(R10*8)
 
-endif_29:
+endif_33:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -698,7 +714,7 @@ endif_29:
 	JLT          edges_5
 
 edges_done_5:
-endif_28:
+endif_32:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -717,6 +733,8 @@ endif_28:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_34
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -724,21 +742,22 @@ endif_28:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_30
+	JEQ         endif_35
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R12)(R10*8), Y4, Y0
 	VFMADD231PD 32(R12)(R10*8), Y4, Y1
 	VFMADD231PD 64(R12)(R10*8), Y4, Y2
 	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_30:
+endif_35:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_31
+	JMP     endif_36
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -746,23 +765,23 @@ else_11:
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_31:
-endif_23:
-endif_6:
+endif_36:
+endif_26:
+endif_7:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_32
+	JEQ  endif_37
 	SFENCE
 
-endif_32:
+endif_37:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_max_f64_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_max_f64_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -809,13 +828,119 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ    $0x3ff0000000000000, R10
+	XORQ    112(AX), R10
+	ORQ     120(AX), R10
+	MOVQ    R10, 120(SP)
+	CMPQ    48(AX), $+3
+	JGT     else
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    48(AX), R11
+	SHLQ    $0x03, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
+	MOVQ    (AX), R10
+	MOVQ    8(AX), R11
+	IMUL3Q  $+12, R11, R11
+	ADDQ    R10, R11
+	MOVQ    R11, 128(SP)
+
+rows:
+	MOVL    8(R10), R11
+	ADDQ    R11, R8
+	VXORPS  X1, X1, X1
+	MOVL    8(R10), R11
+	CMPQ    R11, $+0
+	JEQ     endif_3
+	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
+	MOVL    4(R10), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_4
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_4:
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y3
+	VMULPD       Y3, Y2, Y2
+	VMAXPD       Y1, Y2, Y1
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_3:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        120(SP), $+0
+	JEQ         endif_5
+	VMULPD      32(SP), Y1, Y1
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_6
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R11), Y0, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_6:
+endif_5:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	CMPQ    48(AX), $+4
+	JNE     else_3
+	VMOVUPS Y1, (R11)
+	JMP     endif_8
+
+else_3:
+	VMOVAPS      Y1, Y2
+	MOVQ         $+0, R12
+	TESTQ        $+2, 48(AX)
+	JEQ          endif_9
+	VMOVUPS      X2, (R11)(R12*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R12
+
+endif_9:
+	TESTQ  $+1, 48(AX)
+	JEQ    endif_10
+	VMOVSD X2, (R11)(R12*8)
+
+endif_10:
+endif_8:
+	JMP endif_7
+
+else_2:
+	VMOVNTPS Y1, (R11)
+
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 128(SP)
+	JLT  rows
+	JMP  endif_2
+
+else:
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 136(SP)
 
-rows:
+rows_2:
 	MOVL 8(R10), R11
 	ADDQ R11, R8
 	MOVQ $+0, R11
@@ -833,7 +958,7 @@ strips:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_2
+	JEQ     endif_11
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -850,11 +975,11 @@ strips:
 	IMULQ   BX, R12
 	ADDQ    80(AX), R12
 	CMPQ    DI, R8
-	JGE     edges_done
+	JGE     edges_done_2
 
-edges:
+edges_2:
 	CMPQ       DI, R9
-	JGE        endif_3
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -863,7 +988,7 @@ edges:
 	PREFETCHT0 128(R13)(R11*8)
 	PREFETCHT0 192(R13)(R11*8)
 
-endif_3:
+endif_12:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -903,13 +1028,15 @@ endif_3:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_2
 
-edges_done:
-endif_2:
+edges_done_2:
+endif_11:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_13
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -921,7 +1048,7 @@ endif_2:
 	VMULPD      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_14
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R12)(R11*8), Y8, Y0
 	VFMADD231PD 32(R12)(R11*8), Y8, Y1
@@ -932,9 +1059,10 @@ endif_2:
 	VFMADD231PD 192(R12)(R11*8), Y8, Y6
 	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
-endif_4:
+endif_14:
+endif_13:
 	CMPB    169(AX), $0x00
-	JNE     else
+	JNE     else_4
 	VMOVUPS Y0, (R12)(R11*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
@@ -943,9 +1071,9 @@ endif_4:
 	VMOVUPS Y5, 160(R12)(R11*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_5
+	JMP     endif_15
 
-else:
+else_4:
 	VMOVNTPS Y0, (R12)(R11*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
@@ -955,7 +1083,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
-endif_5:
+endif_15:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -963,20 +1091,20 @@ endif_5:
 strips_done:
 	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+4
-	JGT  else_4
-	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_9
+	CMPQ 72(SP), $+8
+	JGT  else_6
+	CMPQ 72(SP), $+4
+	JGT  else_7
+	CMPQ 72(SP), $+0
+	JGT  else_8
+	JMP  endif_19
 
-else_5:
+else_8:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_20
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -986,17 +1114,17 @@ else_5:
 	IMULQ   BX, R12
 	ADDQ    80(AX), R12
 	CMPQ    DI, R8
-	JGE     edges_done_2
+	JGE     edges_done_3
 
-edges_2:
+edges_3:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*8)
 
-endif_11:
+endif_21:
 	VBROADCASTSD (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1010,56 +1138,59 @@ endif_11:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_2
+	JLT          edges_3
 
-edges_done_2:
-endif_10:
+edges_done_3:
+endif_20:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_22
 	VMULPD      32(SP), Y0, Y0
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_12
+	JEQ         endif_23
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_12:
+endif_23:
+endif_22:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_9
 	CMPQ    80(SP), $+4
-	JNE     else_7
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*8)
-	JMP     endif_14
+	JMP     endif_25
 
-else_7:
+else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_15
+	JEQ          endif_26
 	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R13
 
-endif_15:
+endif_26:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_16
+	JEQ    endif_27
 	VMOVSD X1, (R12)(R13*8)
 
-endif_16:
-endif_14:
-	JMP endif_13
+endif_27:
+endif_25:
+	JMP endif_24
 
-else_6:
+else_9:
 	VMOVNTPS Y0, (R12)(R11*8)
 
-endif_13:
-endif_9:
-	JMP endif_8
+endif_24:
+endif_19:
+	JMP endif_18
 
-else_4:
+else_7:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -1067,7 +1198,7 @@ else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_17
+	JEQ     endif_28
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -1078,18 +1209,18 @@ else_4:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_3
+	JGE     edges_done_4
 
-edges_3:
+edges_4:
 	CMPQ       DI, R9
-	JGE        endif_18
+	JGE        endif_29
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 32(R14)(R11*8)
 
-endif_18:
+endif_29:
 	VBROADCASTSD (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1105,41 +1236,44 @@ endif_18:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_3
+	JLT          edges_4
 
-edges_done_3:
-endif_17:
+edges_done_4:
+endif_28:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_30
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_19
+	JEQ         endif_31
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R13)(R11*8), Y2, Y0
 	VFMADD231PD 32(R13)(R12*8), Y2, Y1
 
-endif_19:
+endif_31:
+endif_30:
 	CMPB    169(AX), $0x00
-	JNE     else_8
+	JNE     else_11
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R12*8)
-	JMP     endif_20
+	JMP     endif_32
 
-else_8:
+else_11:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R12*8)
 
-endif_20:
-endif_8:
-	JMP endif_7
+endif_32:
+endif_18:
+	JMP endif_17
 
-else_3:
+else_6:
 	CMPQ    72(SP), $+12
-	JGT     else_9
+	JGT     else_12
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -1148,7 +1282,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_22
+	JEQ     endif_34
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1160,18 +1294,18 @@ else_3:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_4
+	JGE     edges_done_5
 
-edges_4:
+edges_5:
 	CMPQ       DI, R9
-	JGE        endif_23
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 64(R14)(R11*8)
 
-endif_23:
+endif_35:
 	VBROADCASTSD (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1191,42 +1325,45 @@ endif_23:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_4
+	JLT          edges_5
 
-edges_done_4:
-endif_22:
+edges_done_5:
+endif_34:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_24
+	JEQ         endif_37
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R13)(R11*8), Y3, Y0
 	VFMADD231PD 32(R13)(R11*8), Y3, Y1
 	VFMADD231PD 64(R13)(R12*8), Y3, Y2
 
-endif_24:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
-	JNE     else_10
+	JNE     else_13
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R12*8)
-	JMP     endif_25
+	JMP     endif_38
 
-else_10:
+else_13:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R12*8)
 
-endif_25:
-	JMP endif_21
+endif_38:
+	JMP endif_33
 
-else_9:
+else_12:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -1236,7 +1373,7 @@ else_9:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_26
+	JEQ     endif_39
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1249,11 +1386,11 @@ else_9:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_5
+	JGE     edges_done_6
 
-edges_5:
+edges_6:
 	CMPQ       DI, R9
-	JGE        endif_27
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1261,7 +1398,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 96(R14)(R11*8)
 
-endif_27:
+endif_40:
 	VBROADCASTSD (R13), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1285,13 +1422,15 @@ endif_27:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_5
+	JLT          edges_6
 
-edges_done_5:
-endif_26:
+edges_done_6:
+endif_39:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_41
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -1299,38 +1438,39 @@ endif_26:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_28
+	JEQ         endif_42
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R13)(R11*8), Y4, Y0
 	VFMADD231PD 32(R13)(R11*8), Y4, Y1
 	VFMADD231PD 64(R13)(R11*8), Y4, Y2
 	VFMADD231PD 96(R13)(R12*8), Y4, Y3
 
-endif_28:
+endif_42:
+endif_41:
 	CMPB    169(AX), $0x00
-	JNE     else_11
+	JNE     else_14
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R12*8)
-	JMP     endif_29
+	JMP     endif_43
 
-else_11:
+else_14:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
 	VMOVNTPS Y3, 96(R13)(R12*8)
 
-endif_29:
-endif_21:
-endif_7:
-	JMP endif_6
+endif_43:
+endif_33:
+endif_17:
+	JMP endif_16
 
-else_2:
+else_5:
 	CMPQ    72(SP), $+24
-	JGT     else_12
+	JGT     else_15
 	CMPQ    72(SP), $+20
-	JGT     else_13
+	JGT     else_16
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -1341,7 +1481,7 @@ else_2:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_32
+	JEQ     endif_46
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1355,11 +1495,11 @@ else_2:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_6
+	JGE     edges_done_7
 
-edges_6:
+edges_7:
 	CMPQ       DI, R9
-	JGE        endif_33
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1367,7 +1507,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 128(R14)(R11*8)
 
-endif_33:
+endif_47:
 	VBROADCASTSD (R13), Y5
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1395,13 +1535,15 @@ endif_33:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_6
+	JLT          edges_7
 
-edges_done_6:
-endif_32:
+edges_done_7:
+endif_46:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_48
 	VMOVUPS     32(SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
@@ -1410,7 +1552,7 @@ endif_32:
 	VMULPD      Y5, Y4, Y4
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_34
+	JEQ         endif_49
 	VMOVUPS     (SP), Y5
 	VFMADD231PD (R13)(R11*8), Y5, Y0
 	VFMADD231PD 32(R13)(R11*8), Y5, Y1
@@ -1418,27 +1560,28 @@ endif_32:
 	VFMADD231PD 96(R13)(R11*8), Y5, Y3
 	VFMADD231PD 128(R13)(R12*8), Y5, Y4
 
-endif_34:
+endif_49:
+endif_48:
 	CMPB    169(AX), $0x00
-	JNE     else_14
+	JNE     else_17
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R11*8)
 	VMOVUPS Y4, 128(R13)(R12*8)
-	JMP     endif_35
+	JMP     endif_50
 
-else_14:
+else_17:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
 	VMOVNTPS Y3, 96(R13)(R11*8)
 	VMOVNTPS Y4, 128(R13)(R12*8)
 
-endif_35:
-	JMP endif_31
+endif_50:
+	JMP endif_45
 
-else_13:
+else_16:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -1450,7 +1593,7 @@ else_13:
 	VXORPS  X5, X5, X5
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_36
+	JEQ     endif_51
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1465,11 +1608,11 @@ else_13:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_7
+	JGE     edges_done_8
 
-edges_7:
+edges_8:
 	CMPQ       DI, R9
-	JGE        endif_37
+	JGE        endif_52
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1478,7 +1621,7 @@ edges_7:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 160(R14)(R11*8)
 
-endif_37:
+endif_52:
 	VBROADCASTSD (R13), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1510,13 +1653,15 @@ endif_37:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_7
+	JLT          edges_8
 
-edges_done_7:
-endif_36:
+edges_done_8:
+endif_51:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_53
 	VMOVUPS     32(SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
@@ -1526,7 +1671,7 @@ endif_36:
 	VMULPD      Y6, Y5, Y5
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_38
+	JEQ         endif_54
 	VMOVUPS     (SP), Y6
 	VFMADD231PD (R13)(R11*8), Y6, Y0
 	VFMADD231PD 32(R13)(R11*8), Y6, Y1
@@ -1535,18 +1680,19 @@ endif_36:
 	VFMADD231PD 128(R13)(R11*8), Y6, Y4
 	VFMADD231PD 160(R13)(R12*8), Y6, Y5
 
-endif_38:
+endif_54:
+endif_53:
 	CMPB    169(AX), $0x00
-	JNE     else_15
+	JNE     else_18
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R11*8)
 	VMOVUPS Y4, 128(R13)(R11*8)
 	VMOVUPS Y5, 160(R13)(R12*8)
-	JMP     endif_39
+	JMP     endif_55
 
-else_15:
+else_18:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
@@ -1554,13 +1700,13 @@ else_15:
 	VMOVNTPS Y4, 128(R13)(R11*8)
 	VMOVNTPS Y5, 160(R13)(R12*8)
 
-endif_39:
-endif_31:
-	JMP endif_30
+endif_55:
+endif_45:
+	JMP endif_44
 
-else_12:
+else_15:
 	CMPQ    72(SP), $+28
-	JGT     else_16
+	JGT     else_19
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -1573,7 +1719,7 @@ else_12:
 	VXORPS  X6, X6, X6
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_41
+	JEQ     endif_57
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1589,11 +1735,11 @@ else_12:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_8
+	JGE     edges_done_9
 
-edges_8:
+edges_9:
 	CMPQ       DI, R9
-	JGE        endif_42
+	JGE        endif_58
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1602,7 +1748,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 192(R14)(R11*8)
 
-endif_42:
+endif_58:
 	VBROADCASTSD (R13), Y7
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1638,13 +1784,15 @@ endif_42:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_8
+	JLT          edges_9
 
-edges_done_8:
-endif_41:
+edges_done_9:
+endif_57:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_59
 	VMOVUPS     32(SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
@@ -1655,7 +1803,7 @@ endif_41:
 	VMULPD      Y7, Y6, Y6
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_43
+	JEQ         endif_60
 	VMOVUPS     (SP), Y7
 	VFMADD231PD (R13)(R11*8), Y7, Y0
 	VFMADD231PD 32(R13)(R11*8), Y7, Y1
@@ -1665,9 +1813,10 @@ endif_41:
 	VFMADD231PD 160(R13)(R11*8), Y7, Y5
 	VFMADD231PD 192(R13)(R12*8), Y7, Y6
 
-endif_43:
+endif_60:
+endif_59:
 	CMPB    169(AX), $0x00
-	JNE     else_17
+	JNE     else_20
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
@@ -1675,9 +1824,9 @@ endif_43:
 	VMOVUPS Y4, 128(R13)(R11*8)
 	VMOVUPS Y5, 160(R13)(R11*8)
 	VMOVUPS Y6, 192(R13)(R12*8)
-	JMP     endif_44
+	JMP     endif_61
 
-else_17:
+else_20:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
@@ -1686,10 +1835,10 @@ else_17:
 	VMOVNTPS Y5, 160(R13)(R11*8)
 	VMOVNTPS Y6, 192(R13)(R12*8)
 
-endif_44:
-	JMP endif_40
+endif_61:
+	JMP endif_56
 
-else_16:
+else_19:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -1703,7 +1852,7 @@ else_16:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_45
+	JEQ     endif_62
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1720,11 +1869,11 @@ else_16:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_9
+	JGE     edges_done_10
 
-edges_9:
+edges_10:
 	CMPQ       DI, R9
-	JGE        endif_46
+	JGE        endif_63
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1734,7 +1883,7 @@ edges_9:
 	PREFETCHT0 192(R14)(R11*8)
 	PREFETCHT0 224(R14)(R11*8)
 
-endif_46:
+endif_63:
 	VBROADCASTSD (R13), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1774,13 +1923,15 @@ endif_46:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_9
+	JLT          edges_10
 
-edges_done_9:
-endif_45:
+edges_done_10:
+endif_62:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_64
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -1792,7 +1943,7 @@ endif_45:
 	VMULPD      Y8, Y7, Y7
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_47
+	JEQ         endif_65
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R13)(R11*8), Y8, Y0
 	VFMADD231PD 32(R13)(R11*8), Y8, Y1
@@ -1803,9 +1954,10 @@ endif_45:
 	VFMADD231PD 192(R13)(R11*8), Y8, Y6
 	VFMADD231PD 224(R13)(R12*8), Y8, Y7
 
-endif_47:
+endif_65:
+endif_64:
 	CMPB    169(AX), $0x00
-	JNE     else_18
+	JNE     else_21
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
@@ -1814,9 +1966,9 @@ endif_47:
 	VMOVUPS Y5, 160(R13)(R11*8)
 	VMOVUPS Y6, 192(R13)(R11*8)
 	VMOVUPS Y7, 224(R13)(R12*8)
-	JMP     endif_48
+	JMP     endif_66
 
-else_18:
+else_21:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
@@ -1826,24 +1978,26 @@ else_18:
 	VMOVNTPS Y6, 192(R13)(R11*8)
 	VMOVNTPS Y7, 224(R13)(R12*8)
 
-endif_48:
-endif_40:
-endif_30:
-endif_6:
+endif_66:
+endif_56:
+endif_44:
+endif_16:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
-	JLT  rows
+	CMPQ R10, 136(SP)
+	JLT  rows_2
+
+endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_49
+	JEQ  endif_67
 	SFENCE
 
-endif_49:
+endif_67:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -1890,14 +2044,159 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
+	MOVQ    R9, 120(SP)
+	MOVQ    $0x3ff0000000000000, R9
+	XORQ    112(AX), R9
+	ORQ     120(AX), R9
+	MOVQ    R9, 128(SP)
+	CMPQ    48(AX), $+3
+	JGT     else
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    48(AX), R10
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
+	MOVQ    (AX), R9
+	MOVQ    8(AX), R10
+	IMUL3Q  $+12, R10, R10
+	ADDQ    R9, R10
+	MOVQ    R10, 136(SP)
+
+rows:
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	MOVQ   R8, R11
+	ADDQ   $-2, R11
+	CMPQ   DI, R11
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, 120(SP)
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	MOVL       68(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_3:
+	VBROADCASTSD (R10), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         BX, R10
+	VBROADCASTSD (R10), Y3
+	MOVL         4(SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         BX, R10
+	ADDQ         $+2, DI
+	CMPQ         DI, R11
+	JLE          edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done
+
+edges:
+	CMPQ       DI, 120(SP)
+	JGE        endif_4
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
+
+endif_4:
+	VBROADCASTSD (R10), Y3
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VMASKMOVPS   (R11), Y0, Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	VADDPD       Y2, Y1, Y1
+	MOVL         8(R9), R10
+	MOVQ         $+1, R11
+	CMPQ         R10, R11
+	CMOVQLT      R11, R10
+	VXORPS       X2, X2, X2
+	VCVTSI2SDQ   R10, X2, X2
+	VBROADCASTSD X2, Y2
+	VDIVPD       Y2, Y1, Y1
+	MOVL         (R9), R10
+	IMULQ        72(AX), R10
+	ADDQ         64(AX), R10
+	CMPQ         128(SP), $+0
+	JEQ          endif_5
+	VMULPD       32(SP), Y1, Y1
+	MOVQ         120(AX), R11
+	ADDQ         R11, R11
+	JEQ          endif_6
+	VMOVUPS      (SP), Y2
+	VMASKMOVPS   (R10), Y0, Y3
+	VFMADD231PD  Y3, Y2, Y1
+
+endif_6:
+endif_5:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	CMPQ    48(AX), $+4
+	JNE     else_3
+	VMOVUPS Y1, (R10)
+	JMP     endif_8
+
+else_3:
+	VMOVAPS      Y1, Y2
+	MOVQ         $+0, R11
+	TESTQ        $+2, 48(AX)
+	JEQ          endif_9
+	VMOVUPS      X2, (R10)(R11*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R11
+
+endif_9:
+	TESTQ  $+1, 48(AX)
+	JEQ    endif_10
+	VMOVSD X2, (R10)(R11*8)
+
+endif_10:
+endif_8:
+	JMP endif_7
+
+else_2:
+	VMOVNTPS Y1, (R10)
+
+endif_7:
+	ADDQ $+12, R9
+	CMPQ R9, 136(SP)
+	JLT  rows
+	JMP  endif_2
+
+else:
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 144(SP)
 
-rows:
+rows_2:
 	MOVL 8(R9), R10
 	ADDQ R10, R8
 	MOVQ $+0, R10
@@ -1921,11 +2220,11 @@ strips:
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
 	CMPQ   DI, R8
-	JGE    edges_done
+	JGE    edges_done_2
 
-edges:
+edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_2
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -1934,7 +2233,7 @@ edges:
 	PREFETCHT0 128(R12)(R10*8)
 	PREFETCHT0 192(R12)(R10*8)
 
-endif_2:
+endif_11:
 	VBROADCASTSD (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -1950,9 +2249,9 @@ endif_2:
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_2
 
-edges_done:
+edges_done_2:
 	MOVL         8(R9), R11
 	MOVQ         $+1, R12
 	CMPQ         R11, R12
@@ -1971,6 +2270,8 @@ edges_done:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         128(SP), $+0
+	JEQ          endif_12
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -1982,7 +2283,7 @@ edges_done:
 	VMULPD       Y8, Y7, Y7
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_3
+	JEQ          endif_13
 	VMOVUPS      (SP), Y8
 	VFMADD231PD  (R11)(R10*8), Y8, Y0
 	VFMADD231PD  32(R11)(R10*8), Y8, Y1
@@ -1993,9 +2294,10 @@ edges_done:
 	VFMADD231PD  192(R11)(R10*8), Y8, Y6
 	VFMADD231PD  224(R11)(R10*8), Y8, Y7
 
-endif_3:
+endif_13:
+endif_12:
 	CMPB    169(AX), $0x00
-	JNE     else
+	JNE     else_4
 	VMOVUPS Y0, (R11)(R10*8)
 	VMOVUPS Y1, 32(R11)(R10*8)
 	VMOVUPS Y2, 64(R11)(R10*8)
@@ -2004,9 +2306,9 @@ endif_3:
 	VMOVUPS Y5, 160(R11)(R10*8)
 	VMOVUPS Y6, 192(R11)(R10*8)
 	VMOVUPS Y7, 224(R11)(R10*8)
-	JMP     endif_4
+	JMP     endif_14
 
-else:
+else_4:
 	VMOVNTPS Y0, (R11)(R10*8)
 	VMOVNTPS Y1, 32(R11)(R10*8)
 	VMOVNTPS Y2, 64(R11)(R10*8)
@@ -2016,7 +2318,7 @@ else:
 	VMOVNTPS Y6, 192(R11)(R10*8)
 	VMOVNTPS Y7, 224(R11)(R10*8)
 
-endif_4:
+endif_14:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -2024,16 +2326,16 @@ endif_4:
 strips_done:
 	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+4
-	JGT  else_4
-	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_8
+	CMPQ 72(SP), $+8
+	JGT  else_6
+	CMPQ 72(SP), $+4
+	JGT  else_7
+	CMPQ 72(SP), $+0
+	JGT  else_8
+	JMP  endif_18
 
-else_5:
+else_8:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVL   8(R9), R11
@@ -2046,11 +2348,11 @@ else_5:
 	MOVQ   R8, R12
 	ADDQ   $-2, R12
 	CMPQ   DI, R12
-	JGT    edge_groups_done
+	JGT    edge_groups_done_2
 
-edge_groups:
+edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_19
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2060,7 +2362,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 
-endif_9:
+endif_19:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2079,21 +2381,21 @@ endif_9:
 	ADDQ         BX, R11
 	ADDQ         $+2, DI
 	CMPQ         DI, R12
-	JLE          edge_groups
+	JLE          edge_groups_2
 
-edge_groups_done:
+edge_groups_done_2:
 	CMPQ DI, R8
-	JGE  edges_done_2
+	JGE  edges_done_3
 
-edges_2:
+edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_10
+	JGE        endif_20
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*8)
 
-endif_10:
+endif_20:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -2104,9 +2406,9 @@ endif_10:
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_2
+	JLT          edges_3
 
-edges_done_2:
+edges_done_3:
 	VADDPD       Y1, Y0, Y0
 	MOVL         8(R9), R11
 	MOVQ         $+1, R12
@@ -2119,49 +2421,52 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         128(SP), $+0
+	JEQ          endif_21
 	VMULPD       32(SP), Y0, Y0
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_11
+	JEQ          endif_22
 	VMOVUPS      (SP), Y1
 	VMOVUPS      88(SP), Y2
 	VMASKMOVPS   (R11)(R10*8), Y2, Y2
 	VFMADD231PD  Y2, Y1, Y0
 
-endif_11:
+endif_22:
+endif_21:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_9
 	CMPQ    80(SP), $+4
-	JNE     else_7
+	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*8)
-	JMP     endif_13
+	JMP     endif_24
 
-else_7:
+else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_25
 	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_14:
+endif_25:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_15
+	JEQ    endif_26
 	VMOVSD X1, (R11)(R12*8)
 
-endif_15:
-endif_13:
-	JMP endif_12
+endif_26:
+endif_24:
+	JMP endif_23
 
-else_6:
+else_9:
 	VMOVNTPS Y0, (R11)(R10*8)
 
-endif_12:
-endif_8:
-	JMP endif_7
+endif_23:
+endif_18:
+	JMP endif_17
 
-else_4:
+else_7:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -2179,11 +2484,11 @@ else_4:
 	MOVQ   R8, R13
 	ADDQ   $-2, R13
 	CMPQ   DI, R13
-	JGT    edge_groups_done_2
+	JGT    edge_groups_done_3
 
-edge_groups_2:
+edge_groups_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_16
+	JGE        endif_27
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -2195,7 +2500,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 32(R14)(R10*8)
 
-endif_16:
+endif_27:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -2212,22 +2517,22 @@ endif_16:
 	ADDQ         BX, R12
 	ADDQ         $+2, DI
 	CMPQ         DI, R13
-	JLE          edge_groups_2
+	JLE          edge_groups_3
 
-edge_groups_done_2:
+edge_groups_done_3:
 	CMPQ DI, R8
-	JGE  edges_done_3
+	JGE  edges_done_4
 
-edges_3:
+edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_17
+	JGE        endif_28
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 32(R13)(R10*8)
 
-endif_17:
+endif_28:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2237,9 +2542,9 @@ endif_17:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_3
+	JLT          edges_4
 
-edges_done_3:
+edges_done_4:
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y1, Y1
 	MOVL         8(R9), R12
@@ -2254,34 +2559,37 @@ edges_done_3:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_29
 	VMOVUPS      32(SP), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_18
+	JEQ          endif_30
 	VMOVUPS      (SP), Y2
 	VFMADD231PD  (R12)(R10*8), Y2, Y0
 	VFMADD231PD  32(R12)(R11*8), Y2, Y1
 
-endif_18:
+endif_30:
+endif_29:
 	CMPB    169(AX), $0x00
-	JNE     else_8
+	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_19
+	JMP     endif_31
 
-else_8:
+else_11:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_19:
-endif_7:
-	JMP endif_6
+endif_31:
+endif_17:
+	JMP endif_16
 
-else_3:
+else_6:
 	CMPQ   72(SP), $+12
-	JGT    else_9
+	JGT    else_12
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -2296,18 +2604,18 @@ else_3:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_4
+	JGE    edges_done_5
 
-edges_4:
+edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_21
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-endif_21:
+endif_33:
 	VBROADCASTSD (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2318,9 +2626,9 @@ endif_21:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_4
+	JLT          edges_5
 
-edges_done_4:
+edges_done_5:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2334,35 +2642,38 @@ edges_done_4:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_34
 	VMOVUPS      32(SP), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_22
+	JEQ          endif_35
 	VMOVUPS      (SP), Y3
 	VFMADD231PD  (R12)(R10*8), Y3, Y0
 	VFMADD231PD  32(R12)(R10*8), Y3, Y1
 	VFMADD231PD  64(R12)(R11*8), Y3, Y2
 
-endif_22:
+endif_35:
+endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_10
+	JNE     else_13
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_23
+	JMP     endif_36
 
-else_10:
+else_13:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_23:
-	JMP endif_20
+endif_36:
+	JMP endif_32
 
-else_9:
+else_12:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -2378,11 +2689,11 @@ else_9:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_5
+	JGE    edges_done_6
 
-edges_5:
+edges_6:
 	CMPQ       DI, 120(SP)
-	JGE        endif_24
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2390,7 +2701,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 96(R13)(R10*8)
 
-endif_24:
+endif_37:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2402,9 +2713,9 @@ endif_24:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_5
+	JLT          edges_6
 
-edges_done_5:
+edges_done_6:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2419,6 +2730,8 @@ edges_done_5:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_38
 	VMOVUPS      32(SP), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -2426,38 +2739,39 @@ edges_done_5:
 	VMULPD       Y4, Y3, Y3
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_25
+	JEQ          endif_39
 	VMOVUPS      (SP), Y4
 	VFMADD231PD  (R12)(R10*8), Y4, Y0
 	VFMADD231PD  32(R12)(R10*8), Y4, Y1
 	VFMADD231PD  64(R12)(R10*8), Y4, Y2
 	VFMADD231PD  96(R12)(R11*8), Y4, Y3
 
-endif_25:
+endif_39:
+endif_38:
 	CMPB    169(AX), $0x00
-	JNE     else_11
+	JNE     else_14
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_26
+	JMP     endif_40
 
-else_11:
+else_14:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_26:
-endif_20:
-endif_6:
-	JMP endif_5
+endif_40:
+endif_32:
+endif_16:
+	JMP endif_15
 
-else_2:
+else_5:
 	CMPQ   72(SP), $+24
-	JGT    else_12
+	JGT    else_15
 	CMPQ   72(SP), $+20
-	JGT    else_13
+	JGT    else_16
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -2474,11 +2788,11 @@ else_2:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_6
+	JGE    edges_done_7
 
-edges_6:
+edges_7:
 	CMPQ       DI, 120(SP)
-	JGE        endif_29
+	JGE        endif_43
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2486,7 +2800,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 128(R13)(R10*8)
 
-endif_29:
+endif_43:
 	VBROADCASTSD (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2499,9 +2813,9 @@ endif_29:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_6
+	JLT          edges_7
 
-edges_done_6:
+edges_done_7:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2517,6 +2831,8 @@ edges_done_6:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_44
 	VMOVUPS      32(SP), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
@@ -2525,7 +2841,7 @@ edges_done_6:
 	VMULPD       Y5, Y4, Y4
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_30
+	JEQ          endif_45
 	VMOVUPS      (SP), Y5
 	VFMADD231PD  (R12)(R10*8), Y5, Y0
 	VFMADD231PD  32(R12)(R10*8), Y5, Y1
@@ -2533,27 +2849,28 @@ edges_done_6:
 	VFMADD231PD  96(R12)(R10*8), Y5, Y3
 	VFMADD231PD  128(R12)(R11*8), Y5, Y4
 
-endif_30:
+endif_45:
+endif_44:
 	CMPB    169(AX), $0x00
-	JNE     else_14
+	JNE     else_17
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R11*8)
-	JMP     endif_31
+	JMP     endif_46
 
-else_14:
+else_17:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R10*8)
 	VMOVNTPS Y4, 128(R12)(R11*8)
 
-endif_31:
-	JMP endif_28
+endif_46:
+	JMP endif_42
 
-else_13:
+else_16:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -2571,11 +2888,11 @@ else_13:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_7
+	JGE    edges_done_8
 
-edges_7:
+edges_8:
 	CMPQ       DI, 120(SP)
-	JGE        endif_32
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2584,7 +2901,7 @@ edges_7:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 160(R13)(R10*8)
 
-endif_32:
+endif_47:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2598,9 +2915,9 @@ endif_32:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_7
+	JLT          edges_8
 
-edges_done_7:
+edges_done_8:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2617,6 +2934,8 @@ edges_done_7:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_48
 	VMOVUPS      32(SP), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -2626,7 +2945,7 @@ edges_done_7:
 	VMULPD       Y6, Y5, Y5
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_33
+	JEQ          endif_49
 	VMOVUPS      (SP), Y6
 	VFMADD231PD  (R12)(R10*8), Y6, Y0
 	VFMADD231PD  32(R12)(R10*8), Y6, Y1
@@ -2635,18 +2954,19 @@ edges_done_7:
 	VFMADD231PD  128(R12)(R10*8), Y6, Y4
 	VFMADD231PD  160(R12)(R11*8), Y6, Y5
 
-endif_33:
+endif_49:
+endif_48:
 	CMPB    169(AX), $0x00
-	JNE     else_15
+	JNE     else_18
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R11*8)
-	JMP     endif_34
+	JMP     endif_50
 
-else_15:
+else_18:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -2654,13 +2974,13 @@ else_15:
 	VMOVNTPS Y4, 128(R12)(R10*8)
 	VMOVNTPS Y5, 160(R12)(R11*8)
 
-endif_34:
-endif_28:
-	JMP endif_27
+endif_50:
+endif_42:
+	JMP endif_41
 
-else_12:
+else_15:
 	CMPQ   72(SP), $+28
-	JGT    else_16
+	JGT    else_19
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -2679,11 +2999,11 @@ else_12:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_8
+	JGE    edges_done_9
 
-edges_8:
+edges_9:
 	CMPQ       DI, 120(SP)
-	JGE        endif_36
+	JGE        endif_52
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2692,7 +3012,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
-endif_36:
+endif_52:
 	VBROADCASTSD (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2707,9 +3027,9 @@ endif_36:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_8
+	JLT          edges_9
 
-edges_done_8:
+edges_done_9:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2727,6 +3047,8 @@ edges_done_8:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_53
 	VMOVUPS      32(SP), Y7
 	VMULPD       Y7, Y0, Y0
 	VMULPD       Y7, Y1, Y1
@@ -2737,7 +3059,7 @@ edges_done_8:
 	VMULPD       Y7, Y6, Y6
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_37
+	JEQ          endif_54
 	VMOVUPS      (SP), Y7
 	VFMADD231PD  (R12)(R10*8), Y7, Y0
 	VFMADD231PD  32(R12)(R10*8), Y7, Y1
@@ -2747,9 +3069,10 @@ edges_done_8:
 	VFMADD231PD  160(R12)(R10*8), Y7, Y5
 	VFMADD231PD  192(R12)(R11*8), Y7, Y6
 
-endif_37:
+endif_54:
+endif_53:
 	CMPB    169(AX), $0x00
-	JNE     else_17
+	JNE     else_20
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -2757,9 +3080,9 @@ endif_37:
 	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
-	JMP     endif_38
+	JMP     endif_55
 
-else_17:
+else_20:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -2768,10 +3091,10 @@ else_17:
 	VMOVNTPS Y5, 160(R12)(R10*8)
 	VMOVNTPS Y6, 192(R12)(R11*8)
 
-endif_38:
-	JMP endif_35
+endif_55:
+	JMP endif_51
 
-else_16:
+else_19:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -2791,11 +3114,11 @@ else_16:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_9
+	JGE    edges_done_10
 
-edges_9:
+edges_10:
 	CMPQ       DI, 120(SP)
-	JGE        endif_39
+	JGE        endif_56
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2805,7 +3128,7 @@ edges_9:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 224(R13)(R10*8)
 
-endif_39:
+endif_56:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2821,9 +3144,9 @@ endif_39:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_9
+	JLT          edges_10
 
-edges_done_9:
+edges_done_10:
 	MOVL         8(R9), R12
 	MOVQ         $+1, R13
 	CMPQ         R12, R13
@@ -2842,6 +3165,8 @@ edges_done_9:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         128(SP), $+0
+	JEQ          endif_57
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -2853,7 +3178,7 @@ edges_done_9:
 	VMULPD       Y8, Y7, Y7
 	MOVQ         120(AX), R13
 	ADDQ         R13, R13
-	JEQ          endif_40
+	JEQ          endif_58
 	VMOVUPS      (SP), Y8
 	VFMADD231PD  (R12)(R10*8), Y8, Y0
 	VFMADD231PD  32(R12)(R10*8), Y8, Y1
@@ -2864,9 +3189,10 @@ edges_done_9:
 	VFMADD231PD  192(R12)(R10*8), Y8, Y6
 	VFMADD231PD  224(R12)(R11*8), Y8, Y7
 
-endif_40:
+endif_58:
+endif_57:
 	CMPB    169(AX), $0x00
-	JNE     else_18
+	JNE     else_21
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -2875,9 +3201,9 @@ endif_40:
 	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R10*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_41
+	JMP     endif_59
 
-else_18:
+else_21:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -2887,24 +3213,26 @@ else_18:
 	VMOVNTPS Y6, 192(R12)(R10*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
+endif_59:
+endif_51:
 endif_41:
-endif_35:
-endif_27:
-endif_5:
+endif_15:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
-	JLT  rows
+	CMPQ R9, 144(SP)
+	JLT  rows_2
+
+endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_42
+	JEQ  endif_60
 	SFENCE
 
-endif_42:
+endif_60:
 	VZEROUPPER
 	RET
 
 // func spmm_min_arg_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2952,11 +3280,15 @@ cut_done:
 
 endif:
 	MOVQ   R9, 120(SP)
+	MOVQ   $0x3ff0000000000000, R9
+	XORQ   112(AX), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 128(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 136(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -3080,6 +3412,8 @@ endif_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_4
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -3087,13 +3421,14 @@ endif_2:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R11)(R10*8), Y4, Y0
 	VFMADD231PD 32(R11)(R10*8), Y4, Y1
 	VFMADD231PD 64(R11)(R10*8), Y4, Y2
 	VFMADD231PD 96(R11)(R10*8), Y4, Y3
 
+endif_5:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -3101,7 +3436,7 @@ endif_4:
 	VMOVUPS Y1, 32(R11)(R10*8)
 	VMOVUPS Y2, 64(R11)(R10*8)
 	VMOVUPS Y3, 96(R11)(R10*8)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R11)(R10*8)
@@ -3109,7 +3444,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*8)
 	VMOVNTPS Y3, 96(R11)(R10*8)
 
-endif_5:
+endif_6:
 	ADDQ $+16, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -3122,14 +3457,14 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
 	MOVL         8(R9), R11
 	CMPQ         R11, $+0
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	MOVL         4(R9), R11
 	MOVQ         144(AX), R12
@@ -3152,13 +3487,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 
-endif_10:
+endif_11:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3182,7 +3517,7 @@ endif_10:
 	JLT          edges_2
 
 edges_done_2:
-endif_9:
+endif_10:
 	MOVL    (R9), R11
 	IMULQ   136(AX), R11
 	ADDQ    128(AX), R11
@@ -3191,67 +3526,70 @@ endif_9:
 	CMPQ    80(SP), $+4
 	JNE     else_5
 	VMOVUPS X1, (R11)(R10*4)
-	JMP     endif_11
+	JMP     endif_12
 
 else_5:
 	MOVQ    R10, R12
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_12:
+endif_13:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_13
+	JEQ    endif_14
 	VMOVSS X1, (R11)(R12*4)
 
-endif_13:
-endif_11:
+endif_14:
+endif_12:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_15
 	VMULPD      32(SP), Y0, Y0
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_14
+	JEQ         endif_16
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_14:
+endif_16:
+endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	CMPQ    80(SP), $+4
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*8)
-	JMP     endif_16
+	JMP     endif_18
 
 else_7:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_17
+	JEQ          endif_19
 	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_17:
+endif_19:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_18
+	JEQ    endif_20
 	VMOVSD X1, (R11)(R12*8)
 
+endif_20:
 endif_18:
-endif_16:
-	JMP endif_15
+	JMP endif_17
 
 else_6:
 	VMOVNTPS Y0, (R11)(R10*8)
 
-endif_15:
-endif_8:
-	JMP endif_7
+endif_17:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ         R10, R11
@@ -3263,7 +3601,7 @@ else_3:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_19
+	JEQ          endif_21
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	MOVL         4(R9), R12
@@ -3288,14 +3626,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_20
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 32(R14)(R10*8)
 
-endif_20:
+endif_22:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -3326,7 +3664,7 @@ endif_20:
 	JLT          edges_3
 
 edges_done_3:
-endif_19:
+endif_21:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -3339,30 +3677,33 @@ endif_19:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_23
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_21
+	JEQ         endif_24
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R10*8), Y2, Y0
 	VFMADD231PD 32(R12)(R11*8), Y2, Y1
 
-endif_21:
+endif_24:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_22
+	JMP     endif_25
 
 else_8:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_22:
-endif_7:
-	JMP endif_6
+endif_25:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ         72(SP), $+12
@@ -3378,7 +3719,7 @@ else_2:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_24
+	JEQ          endif_27
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
@@ -3405,14 +3746,14 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_25
+	JGE        endif_28
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
-endif_25:
+endif_28:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -3452,7 +3793,7 @@ endif_25:
 	JLT          edges_4
 
 edges_done_4:
-endif_24:
+endif_27:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -3468,33 +3809,36 @@ endif_24:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_29
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_26
+	JEQ         endif_30
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R12)(R10*8), Y3, Y0
 	VFMADD231PD 32(R12)(R10*8), Y3, Y1
 	VFMADD231PD 64(R12)(R11*8), Y3, Y2
 
-endif_26:
+endif_30:
+endif_29:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_27
+	JMP     endif_31
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_27:
-	JMP endif_23
+endif_31:
+	JMP endif_26
 
 else_9:
 	MOVQ         R10, R11
@@ -3510,7 +3854,7 @@ else_9:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_28
+	JEQ          endif_32
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
@@ -3539,7 +3883,7 @@ else_9:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_29
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -3547,7 +3891,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 96(R14)(R10*8)
 
-endif_29:
+endif_33:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -3596,7 +3940,7 @@ endif_29:
 	JLT          edges_5
 
 edges_done_5:
-endif_28:
+endif_32:
 	MOVL        (R9), R12
 	IMULQ       136(AX), R12
 	ADDQ        128(AX), R12
@@ -3615,6 +3959,8 @@ endif_28:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_34
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -3622,21 +3968,22 @@ endif_28:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_30
+	JEQ         endif_35
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R12)(R10*8), Y4, Y0
 	VFMADD231PD 32(R12)(R10*8), Y4, Y1
 	VFMADD231PD 64(R12)(R10*8), Y4, Y2
 	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_30:
+endif_35:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_31
+	JMP     endif_36
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -3644,23 +3991,23 @@ else_11:
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_31:
-endif_23:
-endif_6:
+endif_36:
+endif_26:
+endif_7:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
+	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_32
+	JEQ  endif_37
 	SFENCE
 
-endif_32:
+endif_37:
 	VZEROUPPER
 	RET
 
 // func spmm_min_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_min_f64_avx2(SB), NOSPLIT, $128-8
+TEXT ·spmm_min_f64_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3707,13 +4054,119 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
+	MOVQ    $0x3ff0000000000000, R10
+	XORQ    112(AX), R10
+	ORQ     120(AX), R10
+	MOVQ    R10, 120(SP)
+	CMPQ    48(AX), $+3
+	JGT     else
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    48(AX), R11
+	SHLQ    $0x03, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y0
+	MOVQ    (AX), R10
+	MOVQ    8(AX), R11
+	IMUL3Q  $+12, R11, R11
+	ADDQ    R10, R11
+	MOVQ    R11, 128(SP)
+
+rows:
+	MOVL    8(R10), R11
+	ADDQ    R11, R8
+	VXORPS  X1, X1, X1
+	MOVL    8(R10), R11
+	CMPQ    R11, $+0
+	JEQ     endif_3
+	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
+	MOVL    4(R10), R11
+	IMULQ   BX, R11
+	ADDQ    80(AX), R11
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_4
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_4:
+	VBROADCASTSD (R11), Y2
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y3
+	VMULPD       Y3, Y2, Y2
+	VMINPD       Y1, Y2, Y1
+	VCMPPD       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R11
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_3:
+	MOVL        (R10), R11
+	IMULQ       72(AX), R11
+	ADDQ        64(AX), R11
+	CMPQ        120(SP), $+0
+	JEQ         endif_5
+	VMULPD      32(SP), Y1, Y1
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_6
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R11), Y0, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_6:
+endif_5:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	CMPQ    48(AX), $+4
+	JNE     else_3
+	VMOVUPS Y1, (R11)
+	JMP     endif_8
+
+else_3:
+	VMOVAPS      Y1, Y2
+	MOVQ         $+0, R12
+	TESTQ        $+2, 48(AX)
+	JEQ          endif_9
+	VMOVUPS      X2, (R11)(R12*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R12
+
+endif_9:
+	TESTQ  $+1, 48(AX)
+	JEQ    endif_10
+	VMOVSD X2, (R11)(R12*8)
+
+endif_10:
+endif_8:
+	JMP endif_7
+
+else_2:
+	VMOVNTPS Y1, (R11)
+
+endif_7:
+	ADDQ $+12, R10
+	CMPQ R10, 128(SP)
+	JLT  rows
+	JMP  endif_2
+
+else:
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 120(SP)
+	MOVQ   R11, 136(SP)
 
-rows:
+rows_2:
 	MOVL 8(R10), R11
 	ADDQ R11, R8
 	MOVQ $+0, R11
@@ -3731,7 +4184,7 @@ strips:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_2
+	JEQ     endif_11
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -3748,11 +4201,11 @@ strips:
 	IMULQ   BX, R12
 	ADDQ    80(AX), R12
 	CMPQ    DI, R8
-	JGE     edges_done
+	JGE     edges_done_2
 
-edges:
+edges_2:
 	CMPQ       DI, R9
-	JGE        endif_3
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3761,7 +4214,7 @@ edges:
 	PREFETCHT0 128(R13)(R11*8)
 	PREFETCHT0 192(R13)(R11*8)
 
-endif_3:
+endif_12:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3801,13 +4254,15 @@ endif_3:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_2
 
-edges_done:
-endif_2:
+edges_done_2:
+endif_11:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_13
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -3819,7 +4274,7 @@ endif_2:
 	VMULPD      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_14
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R12)(R11*8), Y8, Y0
 	VFMADD231PD 32(R12)(R11*8), Y8, Y1
@@ -3830,9 +4285,10 @@ endif_2:
 	VFMADD231PD 192(R12)(R11*8), Y8, Y6
 	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
-endif_4:
+endif_14:
+endif_13:
 	CMPB    169(AX), $0x00
-	JNE     else
+	JNE     else_4
 	VMOVUPS Y0, (R12)(R11*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
@@ -3841,9 +4297,9 @@ endif_4:
 	VMOVUPS Y5, 160(R12)(R11*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_5
+	JMP     endif_15
 
-else:
+else_4:
 	VMOVNTPS Y0, (R12)(R11*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
@@ -3853,7 +4309,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
-endif_5:
+endif_15:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -3861,20 +4317,20 @@ endif_5:
 strips_done:
 	MOVQ 64(SP), R11
 	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+4
-	JGT  else_4
-	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_9
+	CMPQ 72(SP), $+8
+	JGT  else_6
+	CMPQ 72(SP), $+4
+	JGT  else_7
+	CMPQ 72(SP), $+0
+	JGT  else_8
+	JMP  endif_19
 
-else_5:
+else_8:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_20
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -3884,17 +4340,17 @@ else_5:
 	IMULQ   BX, R12
 	ADDQ    80(AX), R12
 	CMPQ    DI, R8
-	JGE     edges_done_2
+	JGE     edges_done_3
 
-edges_2:
+edges_3:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*8)
 
-endif_11:
+endif_21:
 	VBROADCASTSD (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3908,56 +4364,59 @@ endif_11:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_2
+	JLT          edges_3
 
-edges_done_2:
-endif_10:
+edges_done_3:
+endif_20:
 	MOVL        (R10), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        120(SP), $+0
+	JEQ         endif_22
 	VMULPD      32(SP), Y0, Y0
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_12
+	JEQ         endif_23
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_12:
+endif_23:
+endif_22:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_9
 	CMPQ    80(SP), $+4
-	JNE     else_7
+	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*8)
-	JMP     endif_14
+	JMP     endif_25
 
-else_7:
+else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_15
+	JEQ          endif_26
 	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R13
 
-endif_15:
+endif_26:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_16
+	JEQ    endif_27
 	VMOVSD X1, (R12)(R13*8)
 
-endif_16:
-endif_14:
-	JMP endif_13
+endif_27:
+endif_25:
+	JMP endif_24
 
-else_6:
+else_9:
 	VMOVNTPS Y0, (R12)(R11*8)
 
-endif_13:
-endif_9:
-	JMP endif_8
+endif_24:
+endif_19:
+	JMP endif_18
 
-else_4:
+else_7:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -3965,7 +4424,7 @@ else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_17
+	JEQ     endif_28
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -3976,18 +4435,18 @@ else_4:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_3
+	JGE     edges_done_4
 
-edges_3:
+edges_4:
 	CMPQ       DI, R9
-	JGE        endif_18
+	JGE        endif_29
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 32(R14)(R11*8)
 
-endif_18:
+endif_29:
 	VBROADCASTSD (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4003,41 +4462,44 @@ endif_18:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_3
+	JLT          edges_4
 
-edges_done_3:
-endif_17:
+edges_done_4:
+endif_28:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_30
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_19
+	JEQ         endif_31
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R13)(R11*8), Y2, Y0
 	VFMADD231PD 32(R13)(R12*8), Y2, Y1
 
-endif_19:
+endif_31:
+endif_30:
 	CMPB    169(AX), $0x00
-	JNE     else_8
+	JNE     else_11
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R12*8)
-	JMP     endif_20
+	JMP     endif_32
 
-else_8:
+else_11:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R12*8)
 
-endif_20:
-endif_8:
-	JMP endif_7
+endif_32:
+endif_18:
+	JMP endif_17
 
-else_3:
+else_6:
 	CMPQ    72(SP), $+12
-	JGT     else_9
+	JGT     else_12
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -4046,7 +4508,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_22
+	JEQ     endif_34
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4058,18 +4520,18 @@ else_3:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_4
+	JGE     edges_done_5
 
-edges_4:
+edges_5:
 	CMPQ       DI, R9
-	JGE        endif_23
+	JGE        endif_35
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 64(R14)(R11*8)
 
-endif_23:
+endif_35:
 	VBROADCASTSD (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4089,42 +4551,45 @@ endif_23:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_4
+	JLT          edges_5
 
-edges_done_4:
-endif_22:
+edges_done_5:
+endif_34:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_36
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_24
+	JEQ         endif_37
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R13)(R11*8), Y3, Y0
 	VFMADD231PD 32(R13)(R11*8), Y3, Y1
 	VFMADD231PD 64(R13)(R12*8), Y3, Y2
 
-endif_24:
+endif_37:
+endif_36:
 	CMPB    169(AX), $0x00
-	JNE     else_10
+	JNE     else_13
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R12*8)
-	JMP     endif_25
+	JMP     endif_38
 
-else_10:
+else_13:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R12*8)
 
-endif_25:
-	JMP endif_21
+endif_38:
+	JMP endif_33
 
-else_9:
+else_12:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -4134,7 +4599,7 @@ else_9:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_26
+	JEQ     endif_39
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4147,11 +4612,11 @@ else_9:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_5
+	JGE     edges_done_6
 
-edges_5:
+edges_6:
 	CMPQ       DI, R9
-	JGE        endif_27
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4159,7 +4624,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 96(R14)(R11*8)
 
-endif_27:
+endif_40:
 	VBROADCASTSD (R13), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4183,13 +4648,15 @@ endif_27:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_5
+	JLT          edges_6
 
-edges_done_5:
-endif_26:
+edges_done_6:
+endif_39:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_41
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -4197,38 +4664,39 @@ endif_26:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_28
+	JEQ         endif_42
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R13)(R11*8), Y4, Y0
 	VFMADD231PD 32(R13)(R11*8), Y4, Y1
 	VFMADD231PD 64(R13)(R11*8), Y4, Y2
 	VFMADD231PD 96(R13)(R12*8), Y4, Y3
 
-endif_28:
+endif_42:
+endif_41:
 	CMPB    169(AX), $0x00
-	JNE     else_11
+	JNE     else_14
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R12*8)
-	JMP     endif_29
+	JMP     endif_43
 
-else_11:
+else_14:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
 	VMOVNTPS Y3, 96(R13)(R12*8)
 
-endif_29:
-endif_21:
-endif_7:
-	JMP endif_6
+endif_43:
+endif_33:
+endif_17:
+	JMP endif_16
 
-else_2:
+else_5:
 	CMPQ    72(SP), $+24
-	JGT     else_12
+	JGT     else_15
 	CMPQ    72(SP), $+20
-	JGT     else_13
+	JGT     else_16
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -4239,7 +4707,7 @@ else_2:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_32
+	JEQ     endif_46
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4253,11 +4721,11 @@ else_2:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_6
+	JGE     edges_done_7
 
-edges_6:
+edges_7:
 	CMPQ       DI, R9
-	JGE        endif_33
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4265,7 +4733,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 128(R14)(R11*8)
 
-endif_33:
+endif_47:
 	VBROADCASTSD (R13), Y5
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4293,13 +4761,15 @@ endif_33:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_6
+	JLT          edges_7
 
-edges_done_6:
-endif_32:
+edges_done_7:
+endif_46:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_48
 	VMOVUPS     32(SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
@@ -4308,7 +4778,7 @@ endif_32:
 	VMULPD      Y5, Y4, Y4
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_34
+	JEQ         endif_49
 	VMOVUPS     (SP), Y5
 	VFMADD231PD (R13)(R11*8), Y5, Y0
 	VFMADD231PD 32(R13)(R11*8), Y5, Y1
@@ -4316,27 +4786,28 @@ endif_32:
 	VFMADD231PD 96(R13)(R11*8), Y5, Y3
 	VFMADD231PD 128(R13)(R12*8), Y5, Y4
 
-endif_34:
+endif_49:
+endif_48:
 	CMPB    169(AX), $0x00
-	JNE     else_14
+	JNE     else_17
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R11*8)
 	VMOVUPS Y4, 128(R13)(R12*8)
-	JMP     endif_35
+	JMP     endif_50
 
-else_14:
+else_17:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
 	VMOVNTPS Y3, 96(R13)(R11*8)
 	VMOVNTPS Y4, 128(R13)(R12*8)
 
-endif_35:
-	JMP endif_31
+endif_50:
+	JMP endif_45
 
-else_13:
+else_16:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -4348,7 +4819,7 @@ else_13:
 	VXORPS  X5, X5, X5
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_36
+	JEQ     endif_51
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4363,11 +4834,11 @@ else_13:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_7
+	JGE     edges_done_8
 
-edges_7:
+edges_8:
 	CMPQ       DI, R9
-	JGE        endif_37
+	JGE        endif_52
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4376,7 +4847,7 @@ edges_7:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 160(R14)(R11*8)
 
-endif_37:
+endif_52:
 	VBROADCASTSD (R13), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4408,13 +4879,15 @@ endif_37:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_7
+	JLT          edges_8
 
-edges_done_7:
-endif_36:
+edges_done_8:
+endif_51:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_53
 	VMOVUPS     32(SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
@@ -4424,7 +4897,7 @@ endif_36:
 	VMULPD      Y6, Y5, Y5
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_38
+	JEQ         endif_54
 	VMOVUPS     (SP), Y6
 	VFMADD231PD (R13)(R11*8), Y6, Y0
 	VFMADD231PD 32(R13)(R11*8), Y6, Y1
@@ -4433,18 +4906,19 @@ endif_36:
 	VFMADD231PD 128(R13)(R11*8), Y6, Y4
 	VFMADD231PD 160(R13)(R12*8), Y6, Y5
 
-endif_38:
+endif_54:
+endif_53:
 	CMPB    169(AX), $0x00
-	JNE     else_15
+	JNE     else_18
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R11*8)
 	VMOVUPS Y4, 128(R13)(R11*8)
 	VMOVUPS Y5, 160(R13)(R12*8)
-	JMP     endif_39
+	JMP     endif_55
 
-else_15:
+else_18:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
@@ -4452,13 +4926,13 @@ else_15:
 	VMOVNTPS Y4, 128(R13)(R11*8)
 	VMOVNTPS Y5, 160(R13)(R12*8)
 
-endif_39:
-endif_31:
-	JMP endif_30
+endif_55:
+endif_45:
+	JMP endif_44
 
-else_12:
+else_15:
 	CMPQ    72(SP), $+28
-	JGT     else_16
+	JGT     else_19
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -4471,7 +4945,7 @@ else_12:
 	VXORPS  X6, X6, X6
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_41
+	JEQ     endif_57
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4487,11 +4961,11 @@ else_12:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_8
+	JGE     edges_done_9
 
-edges_8:
+edges_9:
 	CMPQ       DI, R9
-	JGE        endif_42
+	JGE        endif_58
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4500,7 +4974,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 192(R14)(R11*8)
 
-endif_42:
+endif_58:
 	VBROADCASTSD (R13), Y7
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4536,13 +5010,15 @@ endif_42:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_8
+	JLT          edges_9
 
-edges_done_8:
-endif_41:
+edges_done_9:
+endif_57:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_59
 	VMOVUPS     32(SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
@@ -4553,7 +5029,7 @@ endif_41:
 	VMULPD      Y7, Y6, Y6
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_43
+	JEQ         endif_60
 	VMOVUPS     (SP), Y7
 	VFMADD231PD (R13)(R11*8), Y7, Y0
 	VFMADD231PD 32(R13)(R11*8), Y7, Y1
@@ -4563,9 +5039,10 @@ endif_41:
 	VFMADD231PD 160(R13)(R11*8), Y7, Y5
 	VFMADD231PD 192(R13)(R12*8), Y7, Y6
 
-endif_43:
+endif_60:
+endif_59:
 	CMPB    169(AX), $0x00
-	JNE     else_17
+	JNE     else_20
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
@@ -4573,9 +5050,9 @@ endif_43:
 	VMOVUPS Y4, 128(R13)(R11*8)
 	VMOVUPS Y5, 160(R13)(R11*8)
 	VMOVUPS Y6, 192(R13)(R12*8)
-	JMP     endif_44
+	JMP     endif_61
 
-else_17:
+else_20:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
@@ -4584,10 +5061,10 @@ else_17:
 	VMOVNTPS Y5, 160(R13)(R11*8)
 	VMOVNTPS Y6, 192(R13)(R12*8)
 
-endif_44:
-	JMP endif_40
+endif_61:
+	JMP endif_56
 
-else_16:
+else_19:
 	MOVQ    R11, R12
 	ADDQ    80(SP), R12
 	ADDQ    $-4, R12
@@ -4601,7 +5078,7 @@ else_16:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_45
+	JEQ     endif_62
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4618,11 +5095,11 @@ else_16:
 	IMULQ   BX, R13
 	ADDQ    80(AX), R13
 	CMPQ    DI, R8
-	JGE     edges_done_9
+	JGE     edges_done_10
 
-edges_9:
+edges_10:
 	CMPQ       DI, R9
-	JGE        endif_46
+	JGE        endif_63
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4632,7 +5109,7 @@ edges_9:
 	PREFETCHT0 192(R14)(R11*8)
 	PREFETCHT0 224(R14)(R11*8)
 
-endif_46:
+endif_63:
 	VBROADCASTSD (R13), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4672,13 +5149,15 @@ endif_46:
 	ADDQ         BX, R13
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_9
+	JLT          edges_10
 
-edges_done_9:
-endif_45:
+edges_done_10:
+endif_62:
 	MOVL        (R10), R13
 	IMULQ       72(AX), R13
 	ADDQ        64(AX), R13
+	CMPQ        120(SP), $+0
+	JEQ         endif_64
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -4690,7 +5169,7 @@ endif_45:
 	VMULPD      Y8, Y7, Y7
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_47
+	JEQ         endif_65
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R13)(R11*8), Y8, Y0
 	VFMADD231PD 32(R13)(R11*8), Y8, Y1
@@ -4701,9 +5180,10 @@ endif_45:
 	VFMADD231PD 192(R13)(R11*8), Y8, Y6
 	VFMADD231PD 224(R13)(R12*8), Y8, Y7
 
-endif_47:
+endif_65:
+endif_64:
 	CMPB    169(AX), $0x00
-	JNE     else_18
+	JNE     else_21
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
@@ -4712,9 +5192,9 @@ endif_47:
 	VMOVUPS Y5, 160(R13)(R11*8)
 	VMOVUPS Y6, 192(R13)(R11*8)
 	VMOVUPS Y7, 224(R13)(R12*8)
-	JMP     endif_48
+	JMP     endif_66
 
-else_18:
+else_21:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R11*8)
@@ -4724,24 +5204,26 @@ else_18:
 	VMOVNTPS Y6, 192(R13)(R11*8)
 	VMOVNTPS Y7, 224(R13)(R12*8)
 
-endif_48:
-endif_40:
-endif_30:
-endif_6:
+endif_66:
+endif_56:
+endif_44:
+endif_16:
 	ADDQ $+12, R10
-	CMPQ R10, 120(SP)
-	JLT  rows
+	CMPQ R10, 136(SP)
+	JLT  rows_2
+
+endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_49
+	JEQ  endif_67
 	SFENCE
 
-endif_49:
+endif_67:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4788,14 +5270,151 @@ cut_done:
 	MOVQ    R10, R9
 
 endif:
-	MOVQ   R9, 120(SP)
+	MOVQ    R9, 120(SP)
+	MOVQ    $0x3ff0000000000000, R9
+	XORQ    112(AX), R9
+	ORQ     120(AX), R9
+	MOVQ    R9, 128(SP)
+	CMPQ    48(AX), $+3
+	JGT     else
+	LEAQ    ones_then_zeros<>+32(SB), R9
+	MOVQ    48(AX), R10
+	SHLQ    $0x03, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
+	MOVQ    (AX), R9
+	MOVQ    8(AX), R10
+	IMUL3Q  $+12, R10, R10
+	ADDQ    R9, R10
+	MOVQ    R10, 136(SP)
+
+rows:
+	MOVL   8(R9), R10
+	ADDQ   R10, R8
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVL   4(R9), R10
+	IMULQ  BX, R10
+	ADDQ   80(AX), R10
+	MOVQ   R8, R11
+	ADDQ   $-2, R11
+	CMPQ   DI, R11
+	JGT    edge_groups_done
+
+edge_groups:
+	CMPQ       DI, 120(SP)
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+	MOVL       68(SI)(DI*4), R12
+	IMULQ      DX, R12
+	ADDQ       CX, R12
+	PREFETCHT0 (R12)
+
+endif_3:
+	VBROADCASTSD (R10), Y3
+	MOVL         (SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         BX, R10
+	VBROADCASTSD (R10), Y3
+	MOVL         4(SI)(DI*4), R12
+	IMULQ        DX, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         BX, R10
+	ADDQ         $+2, DI
+	CMPQ         DI, R11
+	JLE          edge_groups
+
+edge_groups_done:
+	CMPQ DI, R8
+	JGE  edges_done
+
+edges:
+	CMPQ       DI, 120(SP)
+	JGE        endif_4
+	MOVL       64(SI)(DI*4), R11
+	IMULQ      DX, R11
+	ADDQ       CX, R11
+	PREFETCHT0 (R11)
+
+endif_4:
+	VBROADCASTSD (R10), Y3
+	MOVL         (SI)(DI*4), R11
+	IMULQ        DX, R11
+	ADDQ         CX, R11
+	VMASKMOVPS   (R11), Y0, Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         BX, R10
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+	VADDPD      Y2, Y1, Y1
+	MOVL        (R9), R10
+	IMULQ       72(AX), R10
+	ADDQ        64(AX), R10
+	CMPQ        128(SP), $+0
+	JEQ         endif_5
+	VMULPD      32(SP), Y1, Y1
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
+	JEQ         endif_6
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10), Y0, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_6:
+endif_5:
+	CMPB    169(AX), $0x00
+	JNE     else_2
+	CMPQ    48(AX), $+4
+	JNE     else_3
+	VMOVUPS Y1, (R10)
+	JMP     endif_8
+
+else_3:
+	VMOVAPS      Y1, Y2
+	MOVQ         $+0, R11
+	TESTQ        $+2, 48(AX)
+	JEQ          endif_9
+	VMOVUPS      X2, (R10)(R11*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R11
+
+endif_9:
+	TESTQ  $+1, 48(AX)
+	JEQ    endif_10
+	VMOVSD X2, (R10)(R11*8)
+
+endif_10:
+endif_8:
+	JMP endif_7
+
+else_2:
+	VMOVNTPS Y1, (R10)
+
+endif_7:
+	ADDQ $+12, R9
+	CMPQ R9, 136(SP)
+	JLT  rows
+	JMP  endif_2
+
+else:
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 128(SP)
+	MOVQ   R10, 144(SP)
 
-rows:
+rows_2:
 	MOVL 8(R9), R10
 	ADDQ R10, R8
 	MOVQ $+0, R10
@@ -4819,11 +5438,11 @@ strips:
 	IMULQ  BX, R11
 	ADDQ   80(AX), R11
 	CMPQ   DI, R8
-	JGE    edges_done
+	JGE    edges_done_2
 
-edges:
+edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_2
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -4832,7 +5451,7 @@ edges:
 	PREFETCHT0 128(R12)(R10*8)
 	PREFETCHT0 192(R12)(R10*8)
 
-endif_2:
+endif_11:
 	VBROADCASTSD (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -4848,12 +5467,14 @@ endif_2:
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges
+	JLT          edges_2
 
-edges_done:
+edges_done_2:
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_12
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -4865,7 +5486,7 @@ edges_done:
 	VMULPD      Y8, Y7, Y7
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_3
+	JEQ         endif_13
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R11)(R10*8), Y8, Y0
 	VFMADD231PD 32(R11)(R10*8), Y8, Y1
@@ -4876,9 +5497,10 @@ edges_done:
 	VFMADD231PD 192(R11)(R10*8), Y8, Y6
 	VFMADD231PD 224(R11)(R10*8), Y8, Y7
 
-endif_3:
+endif_13:
+endif_12:
 	CMPB    169(AX), $0x00
-	JNE     else
+	JNE     else_4
 	VMOVUPS Y0, (R11)(R10*8)
 	VMOVUPS Y1, 32(R11)(R10*8)
 	VMOVUPS Y2, 64(R11)(R10*8)
@@ -4887,9 +5509,9 @@ endif_3:
 	VMOVUPS Y5, 160(R11)(R10*8)
 	VMOVUPS Y6, 192(R11)(R10*8)
 	VMOVUPS Y7, 224(R11)(R10*8)
-	JMP     endif_4
+	JMP     endif_14
 
-else:
+else_4:
 	VMOVNTPS Y0, (R11)(R10*8)
 	VMOVNTPS Y1, 32(R11)(R10*8)
 	VMOVNTPS Y2, 64(R11)(R10*8)
@@ -4899,7 +5521,7 @@ else:
 	VMOVNTPS Y6, 192(R11)(R10*8)
 	VMOVNTPS Y7, 224(R11)(R10*8)
 
-endif_4:
+endif_14:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -4907,16 +5529,16 @@ endif_4:
 strips_done:
 	MOVQ 64(SP), R10
 	CMPQ 72(SP), $+24
-	JGT  else_2
-	CMPQ 72(SP), $+12
-	JGT  else_3
-	CMPQ 72(SP), $+4
-	JGT  else_4
-	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_8
+	CMPQ 72(SP), $+12
+	JGT  else_6
+	CMPQ 72(SP), $+4
+	JGT  else_7
+	CMPQ 72(SP), $+0
+	JGT  else_8
+	JMP  endif_18
 
-else_5:
+else_8:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVL   8(R9), R11
@@ -4929,11 +5551,11 @@ else_5:
 	MOVQ   R8, R12
 	ADDQ   $-2, R12
 	CMPQ   DI, R12
-	JGT    edge_groups_done
+	JGT    edge_groups_done_2
 
-edge_groups:
+edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_19
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -4943,7 +5565,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 
-endif_9:
+endif_19:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4962,21 +5584,21 @@ endif_9:
 	ADDQ         BX, R11
 	ADDQ         $+2, DI
 	CMPQ         DI, R12
-	JLE          edge_groups
+	JLE          edge_groups_2
 
-edge_groups_done:
+edge_groups_done_2:
 	CMPQ DI, R8
-	JGE  edges_done_2
+	JGE  edges_done_3
 
-edges_2:
+edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_10
+	JGE        endif_20
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*8)
 
-endif_10:
+endif_20:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -4987,58 +5609,61 @@ endif_10:
 	ADDQ         BX, R11
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_2
+	JLT          edges_3
 
-edges_done_2:
+edges_done_3:
 	VADDPD      Y1, Y0, Y0
 	MOVL        (R9), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_21
 	VMULPD      32(SP), Y0, Y0
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_11
+	JEQ         endif_22
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_11:
+endif_22:
+endif_21:
 	CMPB    169(AX), $0x00
-	JNE     else_6
+	JNE     else_9
 	CMPQ    80(SP), $+4
-	JNE     else_7
+	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*8)
-	JMP     endif_13
+	JMP     endif_24
 
-else_7:
+else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_25
 	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_14:
+endif_25:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_15
+	JEQ    endif_26
 	VMOVSD X1, (R11)(R12*8)
 
-endif_15:
-endif_13:
-	JMP endif_12
+endif_26:
+endif_24:
+	JMP endif_23
 
-else_6:
+else_9:
 	VMOVNTPS Y0, (R11)(R10*8)
 
-endif_12:
-endif_8:
-	JMP endif_7
+endif_23:
+endif_18:
+	JMP endif_17
 
-else_4:
+else_7:
 	CMPQ   72(SP), $+8
-	JGT    else_8
+	JGT    else_11
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5056,11 +5681,11 @@ else_4:
 	MOVQ   R8, R13
 	ADDQ   $-2, R13
 	CMPQ   DI, R13
-	JGT    edge_groups_done_2
+	JGT    edge_groups_done_3
 
-edge_groups_2:
+edge_groups_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_17
+	JGE        endif_28
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5072,7 +5697,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 32(R14)(R10*8)
 
-endif_17:
+endif_28:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5089,22 +5714,22 @@ endif_17:
 	ADDQ         BX, R12
 	ADDQ         $+2, DI
 	CMPQ         DI, R13
-	JLE          edge_groups_2
+	JLE          edge_groups_3
 
-edge_groups_done_2:
+edge_groups_done_3:
 	CMPQ DI, R8
-	JGE  edges_done_3
+	JGE  edges_done_4
 
-edges_3:
+edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_29
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 32(R13)(R10*8)
 
-endif_18:
+endif_29:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5114,39 +5739,42 @@ endif_18:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_3
+	JLT          edges_4
 
-edges_done_3:
+edges_done_4:
 	VADDPD      Y2, Y0, Y0
 	VADDPD      Y3, Y1, Y1
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_30
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_19
+	JEQ         endif_31
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R10*8), Y2, Y0
 	VFMADD231PD 32(R12)(R11*8), Y2, Y1
 
-endif_19:
+endif_31:
+endif_30:
 	CMPB    169(AX), $0x00
-	JNE     else_9
+	JNE     else_12
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_20
+	JMP     endif_32
 
-else_9:
+else_12:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_20:
-	JMP endif_16
+endif_32:
+	JMP endif_27
 
-else_8:
+else_11:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5161,18 +5789,18 @@ else_8:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_4
+	JGE    edges_done_5
 
-edges_4:
+edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_21
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-endif_21:
+endif_33:
 	VBROADCASTSD (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5183,47 +5811,50 @@ endif_21:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_4
+	JLT          edges_5
 
-edges_done_4:
+edges_done_5:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_34
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_22
+	JEQ         endif_35
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R12)(R10*8), Y3, Y0
 	VFMADD231PD 32(R12)(R10*8), Y3, Y1
 	VFMADD231PD 64(R12)(R11*8), Y3, Y2
 
-endif_22:
+endif_35:
+endif_34:
 	CMPB    169(AX), $0x00
-	JNE     else_10
+	JNE     else_13
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_23
+	JMP     endif_36
 
-else_10:
+else_13:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_23:
-endif_16:
-endif_7:
-	JMP endif_6
+endif_36:
+endif_27:
+endif_17:
+	JMP endif_16
 
-else_3:
+else_6:
 	CMPQ   72(SP), $+20
-	JGT    else_11
+	JGT    else_14
 	CMPQ   72(SP), $+16
-	JGT    else_12
+	JGT    else_15
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5239,11 +5870,11 @@ else_3:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_5
+	JGE    edges_done_6
 
-edges_5:
+edges_6:
 	CMPQ       DI, 120(SP)
-	JGE        endif_26
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5251,7 +5882,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 96(R13)(R10*8)
 
-endif_26:
+endif_39:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5263,12 +5894,14 @@ endif_26:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_5
+	JLT          edges_6
 
-edges_done_5:
+edges_done_6:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_40
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -5276,32 +5909,33 @@ edges_done_5:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_27
+	JEQ         endif_41
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R12)(R10*8), Y4, Y0
 	VFMADD231PD 32(R12)(R10*8), Y4, Y1
 	VFMADD231PD 64(R12)(R10*8), Y4, Y2
 	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_27:
+endif_41:
+endif_40:
 	CMPB    169(AX), $0x00
-	JNE     else_13
+	JNE     else_16
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_28
+	JMP     endif_42
 
-else_13:
+else_16:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_28:
-	JMP endif_25
+endif_42:
+	JMP endif_38
 
-else_12:
+else_15:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5318,11 +5952,11 @@ else_12:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_6
+	JGE    edges_done_7
 
-edges_6:
+edges_7:
 	CMPQ       DI, 120(SP)
-	JGE        endif_29
+	JGE        endif_43
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5330,7 +5964,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 128(R13)(R10*8)
 
-endif_29:
+endif_43:
 	VBROADCASTSD (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5343,12 +5977,14 @@ endif_29:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_6
+	JLT          edges_7
 
-edges_done_6:
+edges_done_7:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_44
 	VMOVUPS     32(SP), Y5
 	VMULPD      Y5, Y0, Y0
 	VMULPD      Y5, Y1, Y1
@@ -5357,7 +5993,7 @@ edges_done_6:
 	VMULPD      Y5, Y4, Y4
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_30
+	JEQ         endif_45
 	VMOVUPS     (SP), Y5
 	VFMADD231PD (R12)(R10*8), Y5, Y0
 	VFMADD231PD 32(R12)(R10*8), Y5, Y1
@@ -5365,28 +6001,29 @@ edges_done_6:
 	VFMADD231PD 96(R12)(R10*8), Y5, Y3
 	VFMADD231PD 128(R12)(R11*8), Y5, Y4
 
-endif_30:
+endif_45:
+endif_44:
 	CMPB    169(AX), $0x00
-	JNE     else_14
+	JNE     else_17
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R11*8)
-	JMP     endif_31
+	JMP     endif_46
 
-else_14:
+else_17:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R10*8)
 	VMOVNTPS Y4, 128(R12)(R11*8)
 
-endif_31:
-endif_25:
-	JMP endif_24
+endif_46:
+endif_38:
+	JMP endif_37
 
-else_11:
+else_14:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5404,11 +6041,11 @@ else_11:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_7
+	JGE    edges_done_8
 
-edges_7:
+edges_8:
 	CMPQ       DI, 120(SP)
-	JGE        endif_32
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5417,7 +6054,7 @@ edges_7:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 160(R13)(R10*8)
 
-endif_32:
+endif_47:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5431,12 +6068,14 @@ endif_32:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_7
+	JLT          edges_8
 
-edges_done_7:
+edges_done_8:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_48
 	VMOVUPS     32(SP), Y6
 	VMULPD      Y6, Y0, Y0
 	VMULPD      Y6, Y1, Y1
@@ -5446,7 +6085,7 @@ edges_done_7:
 	VMULPD      Y6, Y5, Y5
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_33
+	JEQ         endif_49
 	VMOVUPS     (SP), Y6
 	VFMADD231PD (R12)(R10*8), Y6, Y0
 	VFMADD231PD 32(R12)(R10*8), Y6, Y1
@@ -5455,18 +6094,19 @@ edges_done_7:
 	VFMADD231PD 128(R12)(R10*8), Y6, Y4
 	VFMADD231PD 160(R12)(R11*8), Y6, Y5
 
-endif_33:
+endif_49:
+endif_48:
 	CMPB    169(AX), $0x00
-	JNE     else_15
+	JNE     else_18
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R11*8)
-	JMP     endif_34
+	JMP     endif_50
 
-else_15:
+else_18:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -5474,18 +6114,18 @@ else_15:
 	VMOVNTPS Y4, 128(R12)(R10*8)
 	VMOVNTPS Y5, 160(R12)(R11*8)
 
-endif_34:
-endif_24:
-endif_6:
-	JMP endif_5
+endif_50:
+endif_37:
+endif_16:
+	JMP endif_15
 
-else_2:
+else_5:
 	CMPQ   72(SP), $+40
-	JGT    else_16
+	JGT    else_19
 	CMPQ   72(SP), $+32
-	JGT    else_17
+	JGT    else_20
 	CMPQ   72(SP), $+28
-	JGT    else_18
+	JGT    else_21
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5504,11 +6144,11 @@ else_2:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_8
+	JGE    edges_done_9
 
-edges_8:
+edges_9:
 	CMPQ       DI, 120(SP)
-	JGE        endif_38
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5517,7 +6157,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
-endif_38:
+endif_54:
 	VBROADCASTSD (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5532,12 +6172,14 @@ endif_38:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_8
+	JLT          edges_9
 
-edges_done_8:
+edges_done_9:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_55
 	VMOVUPS     32(SP), Y7
 	VMULPD      Y7, Y0, Y0
 	VMULPD      Y7, Y1, Y1
@@ -5548,7 +6190,7 @@ edges_done_8:
 	VMULPD      Y7, Y6, Y6
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_39
+	JEQ         endif_56
 	VMOVUPS     (SP), Y7
 	VFMADD231PD (R12)(R10*8), Y7, Y0
 	VFMADD231PD 32(R12)(R10*8), Y7, Y1
@@ -5558,9 +6200,10 @@ edges_done_8:
 	VFMADD231PD 160(R12)(R10*8), Y7, Y5
 	VFMADD231PD 192(R12)(R11*8), Y7, Y6
 
-endif_39:
+endif_56:
+endif_55:
 	CMPB    169(AX), $0x00
-	JNE     else_19
+	JNE     else_22
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -5568,9 +6211,9 @@ endif_39:
 	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
-	JMP     endif_40
+	JMP     endif_57
 
-else_19:
+else_22:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -5579,10 +6222,10 @@ else_19:
 	VMOVNTPS Y5, 160(R12)(R10*8)
 	VMOVNTPS Y6, 192(R12)(R11*8)
 
-endif_40:
-	JMP endif_37
+endif_57:
+	JMP endif_53
 
-else_18:
+else_21:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5602,11 +6245,11 @@ else_18:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_9
+	JGE    edges_done_10
 
-edges_9:
+edges_10:
 	CMPQ       DI, 120(SP)
-	JGE        endif_41
+	JGE        endif_58
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5616,7 +6259,7 @@ edges_9:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 224(R13)(R10*8)
 
-endif_41:
+endif_58:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5632,12 +6275,14 @@ endif_41:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_9
+	JLT          edges_10
 
-edges_done_9:
+edges_done_10:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_59
 	VMOVUPS     32(SP), Y8
 	VMULPD      Y8, Y0, Y0
 	VMULPD      Y8, Y1, Y1
@@ -5649,7 +6294,7 @@ edges_done_9:
 	VMULPD      Y8, Y7, Y7
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_42
+	JEQ         endif_60
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R12)(R10*8), Y8, Y0
 	VFMADD231PD 32(R12)(R10*8), Y8, Y1
@@ -5660,9 +6305,10 @@ edges_done_9:
 	VFMADD231PD 192(R12)(R10*8), Y8, Y6
 	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
-endif_42:
+endif_60:
+endif_59:
 	CMPB    169(AX), $0x00
-	JNE     else_20
+	JNE     else_23
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -5671,9 +6317,9 @@ endif_42:
 	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R10*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_43
+	JMP     endif_61
 
-else_20:
+else_23:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -5683,13 +6329,13 @@ else_20:
 	VMOVNTPS Y6, 192(R12)(R10*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
-endif_43:
-endif_37:
-	JMP endif_36
+endif_61:
+endif_53:
+	JMP endif_52
 
-else_17:
+else_20:
 	CMPQ   72(SP), $+36
-	JGT    else_21
+	JGT    else_24
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5710,11 +6356,11 @@ else_17:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_10
+	JGE    edges_done_11
 
-edges_10:
+edges_11:
 	CMPQ       DI, 120(SP)
-	JGE        endif_45
+	JGE        endif_63
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5724,7 +6370,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 256(R13)(R10*8)
 
-endif_45:
+endif_63:
 	VBROADCASTSD (R12), Y9
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5741,12 +6387,14 @@ endif_45:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_10
+	JLT          edges_11
 
-edges_done_10:
+edges_done_11:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_64
 	VMOVUPS     32(SP), Y9
 	VMULPD      Y9, Y0, Y0
 	VMULPD      Y9, Y1, Y1
@@ -5759,7 +6407,7 @@ edges_done_10:
 	VMULPD      Y9, Y8, Y8
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_46
+	JEQ         endif_65
 	VMOVUPS     (SP), Y9
 	VFMADD231PD (R12)(R10*8), Y9, Y0
 	VFMADD231PD 32(R12)(R10*8), Y9, Y1
@@ -5771,9 +6419,10 @@ edges_done_10:
 	VFMADD231PD 224(R12)(R10*8), Y9, Y7
 	VFMADD231PD 256(R12)(R11*8), Y9, Y8
 
-endif_46:
+endif_65:
+endif_64:
 	CMPB    169(AX), $0x00
-	JNE     else_22
+	JNE     else_25
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -5783,9 +6432,9 @@ endif_46:
 	VMOVUPS Y6, 192(R12)(R10*8)
 	VMOVUPS Y7, 224(R12)(R10*8)
 	VMOVUPS Y8, 256(R12)(R11*8)
-	JMP     endif_47
+	JMP     endif_66
 
-else_22:
+else_25:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -5796,10 +6445,10 @@ else_22:
 	VMOVNTPS Y7, 224(R12)(R10*8)
 	VMOVNTPS Y8, 256(R12)(R11*8)
 
-endif_47:
-	JMP endif_44
+endif_66:
+	JMP endif_62
 
-else_21:
+else_24:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5821,11 +6470,11 @@ else_21:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_11
+	JGE    edges_done_12
 
-edges_11:
+edges_12:
 	CMPQ       DI, 120(SP)
-	JGE        endif_48
+	JGE        endif_67
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5836,7 +6485,7 @@ edges_11:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 288(R13)(R10*8)
 
-endif_48:
+endif_67:
 	VBROADCASTSD (R12), Y10
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5854,12 +6503,14 @@ endif_48:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_11
+	JLT          edges_12
 
-edges_done_11:
+edges_done_12:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_68
 	VMOVUPS     32(SP), Y10
 	VMULPD      Y10, Y0, Y0
 	VMULPD      Y10, Y1, Y1
@@ -5873,7 +6524,7 @@ edges_done_11:
 	VMULPD      Y10, Y9, Y9
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_49
+	JEQ         endif_69
 	VMOVUPS     (SP), Y10
 	VFMADD231PD (R12)(R10*8), Y10, Y0
 	VFMADD231PD 32(R12)(R10*8), Y10, Y1
@@ -5886,9 +6537,10 @@ edges_done_11:
 	VFMADD231PD 256(R12)(R10*8), Y10, Y8
 	VFMADD231PD 288(R12)(R11*8), Y10, Y9
 
-endif_49:
+endif_69:
+endif_68:
 	CMPB    169(AX), $0x00
-	JNE     else_23
+	JNE     else_26
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -5899,9 +6551,9 @@ endif_49:
 	VMOVUPS Y7, 224(R12)(R10*8)
 	VMOVUPS Y8, 256(R12)(R10*8)
 	VMOVUPS Y9, 288(R12)(R11*8)
-	JMP     endif_50
+	JMP     endif_70
 
-else_23:
+else_26:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -5913,16 +6565,16 @@ else_23:
 	VMOVNTPS Y8, 256(R12)(R10*8)
 	VMOVNTPS Y9, 288(R12)(R11*8)
 
-endif_50:
-endif_44:
-endif_36:
-	JMP endif_35
+endif_70:
+endif_62:
+endif_52:
+	JMP endif_51
 
-else_16:
+else_19:
 	CMPQ   72(SP), $+48
-	JGT    else_24
+	JGT    else_27
 	CMPQ   72(SP), $+44
-	JGT    else_25
+	JGT    else_28
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -5945,11 +6597,11 @@ else_16:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_12
+	JGE    edges_done_13
 
-edges_12:
+edges_13:
 	CMPQ       DI, 120(SP)
-	JGE        endif_53
+	JGE        endif_73
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5960,7 +6612,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 320(R13)(R10*8)
 
-endif_53:
+endif_73:
 	VBROADCASTSD (R12), Y11
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5979,12 +6631,14 @@ endif_53:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_12
+	JLT          edges_13
 
-edges_done_12:
+edges_done_13:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_74
 	VMOVUPS     32(SP), Y11
 	VMULPD      Y11, Y0, Y0
 	VMULPD      Y11, Y1, Y1
@@ -5999,7 +6653,7 @@ edges_done_12:
 	VMULPD      Y11, Y10, Y10
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_54
+	JEQ         endif_75
 	VMOVUPS     (SP), Y11
 	VFMADD231PD (R12)(R10*8), Y11, Y0
 	VFMADD231PD 32(R12)(R10*8), Y11, Y1
@@ -6013,9 +6667,10 @@ edges_done_12:
 	VFMADD231PD 288(R12)(R10*8), Y11, Y9
 	VFMADD231PD 320(R12)(R11*8), Y11, Y10
 
-endif_54:
+endif_75:
+endif_74:
 	CMPB    169(AX), $0x00
-	JNE     else_26
+	JNE     else_29
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -6027,9 +6682,9 @@ endif_54:
 	VMOVUPS Y8, 256(R12)(R10*8)
 	VMOVUPS Y9, 288(R12)(R10*8)
 	VMOVUPS Y10, 320(R12)(R11*8)
-	JMP     endif_55
+	JMP     endif_76
 
-else_26:
+else_29:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -6042,10 +6697,10 @@ else_26:
 	VMOVNTPS Y9, 288(R12)(R10*8)
 	VMOVNTPS Y10, 320(R12)(R11*8)
 
-endif_55:
-	JMP endif_52
+endif_76:
+	JMP endif_72
 
-else_25:
+else_28:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -6069,11 +6724,11 @@ else_25:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_13
+	JGE    edges_done_14
 
-edges_13:
+edges_14:
 	CMPQ       DI, 120(SP)
-	JGE        endif_56
+	JGE        endif_77
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6085,7 +6740,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 352(R13)(R10*8)
 
-endif_56:
+endif_77:
 	VBROADCASTSD (R12), Y12
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6105,12 +6760,14 @@ endif_56:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_13
+	JLT          edges_14
 
-edges_done_13:
+edges_done_14:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_78
 	VMOVUPS     32(SP), Y12
 	VMULPD      Y12, Y0, Y0
 	VMULPD      Y12, Y1, Y1
@@ -6126,7 +6783,7 @@ edges_done_13:
 	VMULPD      Y12, Y11, Y11
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_57
+	JEQ         endif_79
 	VMOVUPS     (SP), Y12
 	VFMADD231PD (R12)(R10*8), Y12, Y0
 	VFMADD231PD 32(R12)(R10*8), Y12, Y1
@@ -6141,9 +6798,10 @@ edges_done_13:
 	VFMADD231PD 320(R12)(R10*8), Y12, Y10
 	VFMADD231PD 352(R12)(R11*8), Y12, Y11
 
-endif_57:
+endif_79:
+endif_78:
 	CMPB    169(AX), $0x00
-	JNE     else_27
+	JNE     else_30
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -6156,9 +6814,9 @@ endif_57:
 	VMOVUPS Y9, 288(R12)(R10*8)
 	VMOVUPS Y10, 320(R12)(R10*8)
 	VMOVUPS Y11, 352(R12)(R11*8)
-	JMP     endif_58
+	JMP     endif_80
 
-else_27:
+else_30:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -6172,11 +6830,11 @@ else_27:
 	VMOVNTPS Y10, 320(R12)(R10*8)
 	VMOVNTPS Y11, 352(R12)(R11*8)
 
-endif_58:
-endif_52:
-	JMP endif_51
+endif_80:
+endif_72:
+	JMP endif_71
 
-else_24:
+else_27:
 	MOVQ   R10, R11
 	ADDQ   80(SP), R11
 	ADDQ   $-4, R11
@@ -6201,11 +6859,11 @@ else_24:
 	IMULQ  BX, R12
 	ADDQ   80(AX), R12
 	CMPQ   DI, R8
-	JGE    edges_done_14
+	JGE    edges_done_15
 
-edges_14:
+edges_15:
 	CMPQ       DI, 120(SP)
-	JGE        endif_59
+	JGE        endif_81
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6217,7 +6875,7 @@ edges_14:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 384(R13)(R10*8)
 
-endif_59:
+endif_81:
 	VBROADCASTSD (R12), Y13
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6238,12 +6896,14 @@ endif_59:
 	ADDQ         BX, R12
 	ADDQ         $+1, DI
 	CMPQ         DI, R8
-	JLT          edges_14
+	JLT          edges_15
 
-edges_done_14:
+edges_done_15:
 	MOVL        (R9), R12
 	IMULQ       72(AX), R12
 	ADDQ        64(AX), R12
+	CMPQ        128(SP), $+0
+	JEQ         endif_82
 	VMOVUPS     32(SP), Y13
 	VMULPD      Y13, Y0, Y0
 	VMULPD      Y13, Y1, Y1
@@ -6260,7 +6920,7 @@ edges_done_14:
 	VMULPD      Y13, Y12, Y12
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_60
+	JEQ         endif_83
 	VMOVUPS     (SP), Y13
 	VFMADD231PD (R12)(R10*8), Y13, Y0
 	VFMADD231PD 32(R12)(R10*8), Y13, Y1
@@ -6276,9 +6936,10 @@ edges_done_14:
 	VFMADD231PD 352(R12)(R10*8), Y13, Y11
 	VFMADD231PD 384(R12)(R11*8), Y13, Y12
 
-endif_60:
+endif_83:
+endif_82:
 	CMPB    169(AX), $0x00
-	JNE     else_28
+	JNE     else_31
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
@@ -6292,9 +6953,9 @@ endif_60:
 	VMOVUPS Y10, 320(R12)(R10*8)
 	VMOVUPS Y11, 352(R12)(R10*8)
 	VMOVUPS Y12, 384(R12)(R11*8)
-	JMP     endif_61
+	JMP     endif_84
 
-else_28:
+else_31:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R10*8)
@@ -6309,24 +6970,26 @@ else_28:
 	VMOVNTPS Y11, 352(R12)(R10*8)
 	VMOVNTPS Y12, 384(R12)(R11*8)
 
-endif_61:
+endif_84:
+endif_71:
 endif_51:
-endif_35:
-endif_5:
+endif_15:
 	ADDQ $+12, R9
-	CMPQ R9, 128(SP)
-	JLT  rows
+	CMPQ R9, 144(SP)
+	JLT  rows_2
+
+endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_62
+	JEQ  endif_85
 	SFENCE
 
-endif_62:
+endif_85:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_select_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_select_f64_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_select_f64_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -6373,11 +7036,15 @@ cut_done:
 
 endif:
 	MOVQ   R8, 120(SP)
+	MOVQ   $0x3ff0000000000000, R8
+	XORQ   112(AX), R8
+	ORQ    120(AX), R8
+	MOVQ   R8, 128(SP)
 	MOVQ   (AX), R8
 	MOVQ   8(AX), R9
 	IMUL3Q $+12, R9, R9
 	ADDQ   R8, R9
-	MOVQ   R9, 128(SP)
+	MOVQ   R9, 136(SP)
 
 rows:
 	MOVL 8(R8), R9
@@ -6453,6 +7120,8 @@ edges_done:
 	MOVL        (R8), R10
 	IMULQ       72(AX), R10
 	ADDQ        64(AX), R10
+	CMPQ        128(SP), $+0
+	JEQ         endif_3
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -6460,13 +7129,14 @@ edges_done:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R10)(R9*8), Y4, Y0
 	VFMADD231PD 32(R10)(R9*8), Y4, Y1
 	VFMADD231PD 64(R10)(R9*8), Y4, Y2
 	VFMADD231PD 96(R10)(R9*8), Y4, Y3
 
+endif_4:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -6474,7 +7144,7 @@ endif_3:
 	VMOVUPS Y1, 32(R10)(R9*8)
 	VMOVUPS Y2, 64(R10)(R9*8)
 	VMOVUPS Y3, 96(R10)(R9*8)
-	JMP     endif_4
+	JMP     endif_5
 
 else:
 	VMOVNTPS Y0, (R10)(R9*8)
@@ -6482,7 +7152,7 @@ else:
 	VMOVNTPS Y2, 64(R10)(R9*8)
 	VMOVNTPS Y3, 96(R10)(R9*8)
 
-endif_4:
+endif_5:
 	ADDQ $+16, R9
 	CMPQ R9, 64(SP)
 	JLT  strips
@@ -6495,7 +7165,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_7
+	JMP  endif_8
 
 else_4:
 	VXORPS X0, X0, X0
@@ -6515,13 +7185,13 @@ else_4:
 
 edges_2:
 	CMPQ       SI, 120(SP)
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(BX)(SI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R9*8)
 
-endif_8:
+endif_9:
 	VBROADCASTSD (R10), Y1
 	MOVL         (BX)(SI*4), R12
 	IMULQ        DX, R12
@@ -6534,23 +7204,23 @@ endif_8:
 	LEAQ         (R13)(R9*4), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
+	JEQ          endif_10
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRD      $0x00, (R13)(R14*4), X3, X3
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_10:
+endif_11:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VMOVUPS (R13), X3
 
-endif_11:
+endif_12:
 	VPMOVZXDQ  X3, Y3
 	VPCMPEQQ   Y3, Y2, Y2
 	VMOVUPS    88(SP), Y3
@@ -6567,47 +7237,50 @@ edges_done_2:
 	MOVL        (R8), R10
 	IMULQ       72(AX), R10
 	ADDQ        64(AX), R10
+	CMPQ        128(SP), $+0
+	JEQ         endif_13
 	VMULPD      32(SP), Y0, Y0
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_12
+	JEQ         endif_14
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R10)(R9*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_12:
+endif_14:
+endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+4
 	JNE     else_6
 	VMOVUPS Y0, (R10)(R9*8)
-	JMP     endif_14
+	JMP     endif_16
 
 else_6:
 	VMOVAPS      Y0, Y1
 	MOVQ         R9, R11
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_15
+	JEQ          endif_17
 	VMOVUPS      X1, (R10)(R11*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R11
 
-endif_15:
+endif_17:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_16
+	JEQ    endif_18
 	VMOVSD X1, (R10)(R11*8)
 
+endif_18:
 endif_16:
-endif_14:
-	JMP endif_13
+	JMP endif_15
 
 else_5:
 	VMOVNTPS Y0, (R10)(R9*8)
 
-endif_13:
-endif_7:
-	JMP endif_6
+endif_15:
+endif_8:
+	JMP endif_7
 
 else_3:
 	MOVQ   R9, R10
@@ -6631,14 +7304,14 @@ else_3:
 
 edges_3:
 	CMPQ       SI, 120(SP)
-	JGE        endif_17
+	JGE        endif_19
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R9*8)
 	PREFETCHT0 32(R13)(R9*8)
 
-endif_17:
+endif_19:
 	VBROADCASTSD (R11), Y2
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -6667,30 +7340,33 @@ edges_done_3:
 	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_20
 	VMOVUPS     32(SP), Y2
 	VMULPD      Y2, Y0, Y0
 	VMULPD      Y2, Y1, Y1
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_18
+	JEQ         endif_21
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R11)(R9*8), Y2, Y0
 	VFMADD231PD 32(R11)(R10*8), Y2, Y1
 
-endif_18:
+endif_21:
+endif_20:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R9*8)
 	VMOVUPS Y1, 32(R11)(R10*8)
-	JMP     endif_19
+	JMP     endif_22
 
 else_7:
 	VMOVNTPS Y0, (R11)(R9*8)
 	VMOVNTPS Y1, 32(R11)(R10*8)
 
-endif_19:
-endif_6:
-	JMP endif_5
+endif_22:
+endif_7:
+	JMP endif_6
 
 else_2:
 	CMPQ   72(SP), $+12
@@ -6717,14 +7393,14 @@ else_2:
 
 edges_4:
 	CMPQ       SI, 120(SP)
-	JGE        endif_21
+	JGE        endif_24
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R9*8)
 	PREFETCHT0 64(R13)(R9*8)
 
-endif_21:
+endif_24:
 	VBROADCASTSD (R11), Y3
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -6758,33 +7434,36 @@ edges_done_4:
 	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_25
 	VMOVUPS     32(SP), Y3
 	VMULPD      Y3, Y0, Y0
 	VMULPD      Y3, Y1, Y1
 	VMULPD      Y3, Y2, Y2
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_22
+	JEQ         endif_26
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R11)(R9*8), Y3, Y0
 	VFMADD231PD 32(R11)(R9*8), Y3, Y1
 	VFMADD231PD 64(R11)(R10*8), Y3, Y2
 
-endif_22:
+endif_26:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R11)(R9*8)
 	VMOVUPS Y1, 32(R11)(R9*8)
 	VMOVUPS Y2, 64(R11)(R10*8)
-	JMP     endif_23
+	JMP     endif_27
 
 else_9:
 	VMOVNTPS Y0, (R11)(R9*8)
 	VMOVNTPS Y1, 32(R11)(R9*8)
 	VMOVNTPS Y2, 64(R11)(R10*8)
 
-endif_23:
-	JMP endif_20
+endif_27:
+	JMP endif_23
 
 else_8:
 	MOVQ   R9, R10
@@ -6810,7 +7489,7 @@ else_8:
 
 edges_5:
 	CMPQ       SI, 120(SP)
-	JGE        endif_24
+	JGE        endif_28
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6818,7 +7497,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R9*8)
 	PREFETCHT0 96(R13)(R9*8)
 
-endif_24:
+endif_28:
 	VBROADCASTSD (R11), Y4
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -6857,6 +7536,8 @@ edges_done_5:
 	MOVL        (R8), R11
 	IMULQ       72(AX), R11
 	ADDQ        64(AX), R11
+	CMPQ        128(SP), $+0
+	JEQ         endif_29
 	VMOVUPS     32(SP), Y4
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y4, Y1, Y1
@@ -6864,21 +7545,22 @@ edges_done_5:
 	VMULPD      Y4, Y3, Y3
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_25
+	JEQ         endif_30
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R11)(R9*8), Y4, Y0
 	VFMADD231PD 32(R11)(R9*8), Y4, Y1
 	VFMADD231PD 64(R11)(R9*8), Y4, Y2
 	VFMADD231PD 96(R11)(R10*8), Y4, Y3
 
-endif_25:
+endif_30:
+endif_29:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R11)(R9*8)
 	VMOVUPS Y1, 32(R11)(R9*8)
 	VMOVUPS Y2, 64(R11)(R9*8)
 	VMOVUPS Y3, 96(R11)(R10*8)
-	JMP     endif_26
+	JMP     endif_31
 
 else_10:
 	VMOVNTPS Y0, (R11)(R9*8)
@@ -6886,17 +7568,17 @@ else_10:
 	VMOVNTPS Y2, 64(R11)(R9*8)
 	VMOVNTPS Y3, 96(R11)(R10*8)
 
-endif_26:
-endif_20:
-endif_5:
+endif_31:
+endif_23:
+endif_6:
 	ADDQ $+12, R8
-	CMPQ R8, 128(SP)
+	CMPQ R8, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_27
+	JEQ  endif_32
 	SFENCE
 
-endif_27:
+endif_32:
 	VZEROUPPER
 	RET
 

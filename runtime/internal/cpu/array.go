@@ -52,11 +52,15 @@ func (a *array) adjacent(dtype abi.Dtype) bool {
 	return a.dtype == dtype && a.stride[width] == dtype.Size()
 }
 
-// far reports whether one sample is too large to stay in a core's own caches.
+// far reports whether one sample is too large to stay in a core's own caches, beside what else passes through them.
 func (a *array) far() bool {
-	const nearCaches = 768 << 10
-	return a.size[rows]*min(a.stride[rows], a.size[heads]*a.size[width]*a.dtype.Size()) > nearCaches
+	const surelyNear = 128 << 10
+	bytes := a.size[rows] * min(a.stride[rows], a.size[heads]*a.size[width]*a.dtype.Size())
+	return bytes > surelyNear && bytes > machine.SecondCache()/4*3
 }
+
+// farFor reports whether a kernel should prefetch the rows that it gathers from the array by a pattern.
+func (a *array) farFor(p *sparse.Pattern) bool { return a.far() && p.Edges > 0 && !p.Local() }
 
 // streamedBytes is the size from which a result would push all else out of the caches.
 const streamedBytes = 8 << 20

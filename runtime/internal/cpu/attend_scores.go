@@ -40,7 +40,7 @@ func (s *edgeSweep[C]) dotProducts(w *worker, b *edgeBlock, p *edgeProduct, alph
 		byHead, atOnce = take[C](&w.arena, len(dots)), 64
 	}
 	a, columns := &w.sddmm, max(dotColumns, p.kernel.Dim)
-	*a = abi.SDDMM{Alpha: alpha, Runs: b.Edges >= 12*len(b.Rows)}
+	*a = abi.SDDMM{Alpha: alpha, Runs: b.Edges >= 2*len(b.Rows) && p.own.far()}
 	for first := 0; first < b.Edges; first += atOnce {
 		a.Row, a.Col = b.row[first:min(first+atOnce, b.Edges)], b.col[first:]
 		for h, head, fetched := 0, b.firstHead, -1; h < s.headsEach; h, head = h+1, head+1 {

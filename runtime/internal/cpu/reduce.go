@@ -130,7 +130,7 @@ func (r *reducer[C]) prepare(schedule *sparse.Schedule) {
 	}
 	if !r.fromEdges {
 		r.pack(&r.x, r.whole.In)
-		r.far = r.x.far()
+		r.far = r.x.farFor(r.pattern)
 	}
 	r.stream = r.beta == 0 && r.dst.streams(r.whole.Out)
 }

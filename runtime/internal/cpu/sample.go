@@ -90,7 +90,7 @@ func (s *sampler[C]) prepare() {
 	}
 	s.pack(&s.x, s.edgewise.In)
 	s.pack(&s.y, s.edgewise.In)
-	s.far = s.y.far()
+	s.far = s.y.farFor(s.pattern)
 }
 
 func (s *sampler[C]) do(w *worker, task int) {
@@ -105,7 +105,7 @@ func (s *sampler[C]) do(w *worker, task int) {
 		list.Col = list.Row
 	}
 	a := &w.sddmm
-	*a = abi.SDDMM{Row: list.Row[:count], Col: list.Col, Alpha: s.alpha, Beta: s.beta, Far: s.far, Runs: longRuns(list.Row[:count])}
+	*a = abi.SDDMM{Row: list.Row[:count], Col: list.Col, Alpha: s.alpha, Beta: s.beta, Far: s.far, Runs: s.x.far() && longRuns(list.Row[:count])}
 	operands := func(repeat, head, column int) {
 		sample := repeat*s.pattern.Samples() + part.Sample
 		a.X, a.Y = s.x.matrix(sample, part.Top, head, column), s.y.matrix(sample, part.Left, head, column)
@@ -134,10 +134,10 @@ func (s *sampler[C]) do(w *worker, task int) {
 	}
 }
 
-// longRuns reports whether a list looks sorted, with a dozen edges or more in a row.
+// longRuns reports whether a list looks sorted, with a few edges or more in a row.
 func longRuns(rows []int32) bool {
 	first, middle, last := rows[0], rows[len(rows)/2], rows[len(rows)-1]
-	return first <= middle && middle <= last && int(last-first) <= len(rows)/12
+	return first <= middle && middle <= last && int(last-first) <= len(rows)/2
 }
 
 // dots has add compute dots = alpha·x·y + beta·dots for every term of some edges' results, and writes those.

@@ -3,6 +3,9 @@ package machine
 
 import (
 	"os"
+	"strconv"
+	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
@@ -44,3 +47,12 @@ func Fits(what string, count, size int) error {
 	}
 	return nil
 }
+
+// SecondCache returns the size of a core's second cache, or a common one where the system does not tell.
+var SecondCache = sync.OnceValue(func() int {
+	text, _ := os.ReadFile("/sys/devices/system/cpu/cpu0/cache/index2/size")
+	if size, err := strconv.Atoi(strings.TrimSuffix(string(text), "K\n")); err == nil && size > 0 {
+		return size << 10
+	}
+	return 1 << 20
+})

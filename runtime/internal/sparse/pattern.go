@@ -32,6 +32,7 @@ type Pattern struct {
 	panels     lazy[Panels]
 	cells      lazy[Cells]
 	bands      lazy[Bands]
+	local      lazy[bool]
 	projection atomic.Pointer[projection]
 	times      atomic.Pointer[Pattern]
 	attached   attachments

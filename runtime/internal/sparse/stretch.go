@@ -1,7 +1,7 @@
 package sparse
 
 // StretchEdges is the most edges that a stretch has.
-const StretchEdges = 512
+const StretchEdges = 1024
 
 // Stretch is some real edges of one part, in the order of their numbers. An op that
 // treats each edge alone walks stretches, and so needs no grouping by row.
@@ -16,11 +16,12 @@ type StretchBuffer struct{ row, col [StretchEdges]int32 }
 // Stretches returns all real edges.
 func (p *Pattern) Stretches() []Stretch {
 	return *p.stretches.get(func() *[]Stretch {
-		stretches := make([]Stretch, 0, p.Edges/StretchEdges+len(p.Parts))
+		size := min(max(p.Edges/16&^63, StretchEdges/2), StretchEdges) // enough of them to share out evenly
+		stretches := make([]Stretch, 0, p.Edges/size+len(p.Parts))
 		for i := range p.Parts {
 			part := &p.Parts[i]
-			for begin, end := 0, part.Leaf.Edges-len(part.Leaf.Padding); begin < end; begin += StretchEdges {
-				stretches = append(stretches, Stretch{part, begin, min(StretchEdges, end-begin)})
+			for begin, end := 0, part.Leaf.Edges-len(part.Leaf.Padding); begin < end; begin += size {
+				stretches = append(stretches, Stretch{part, begin, min(size, end-begin)})
 			}
 		}
 		return &stretches

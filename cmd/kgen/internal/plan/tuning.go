@@ -29,7 +29,10 @@ func (v *Variant) chooseTuning() {
 	case v.Op == abi.OpSpMM && v.Reduce == abi.Sum && v.Form == 0:
 		v.Tile = 13 // with a weight and the last steps' temporaries, all the registers
 	case v.Op == abi.OpSDDMM:
-		v.Tile = 16 // a dot product holds no strip, so this only unrolls
+		v.Tile = 17 // a dot product need not hold its strip, so this only unrolls
+		if v.Dim != 0 {
+			v.Tile = 33
+		}
 	}
 	for _, knob := range []struct{ chosen, asked *int }{
 		{&v.Unroll, v.asked.Unroll}, {&v.Prefetch, v.asked.Prefetch}, {&v.Tile, v.asked.Tile},

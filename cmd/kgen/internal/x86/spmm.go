@@ -14,31 +14,45 @@ func spmm(k *kernel) {
 	k.pin("X.Data", "X.Stride", "W.Stride")
 	g := gather{kernel: k, col: k.Var(k.Arg("Col.data")), e: k.Var(constant(0)), end: k.Var(constant(0))}
 	g.mayPrefetch = k.lookahead(g.e, k.Prefetch+k.Unroll-1)
-	k.eachRow(func(row listedRow) {
-		g.listedRow = row
-		k.Advance(g.end, row.count())
-		strips.Each(func(at chunk) {
-			if k.has(abi.Heads) { // a strip is whole heads
-				if at = at.Uncut(); at.Vectors*k.Lanes%k.dim != 0 {
-					return
+	blends := k.Park(k.Either(k.UnlessOne("Alpha"), k.Arg("Beta")))
+	rows := func(strips eachStrip, several bool) {
+		k.eachRow(func(row listedRow) {
+			g.listedRow, g.again = row, several
+			k.Advance(g.end, row.count())
+			strips(func(at chunk) {
+				if k.has(abi.Heads) { // a strip is whole heads
+					if at = at.Uncut(); at.Vectors*k.Lanes%k.dim != 0 {
+						return
+					}
 				}
-			}
-			at = at.Overlapping()
-			var result vec
-			if k.Reduce >= abi.Max {
-				result = g.extreme(at)
-			} else {
-				result = g.sum(at)
-			}
-			if k.Reduce == abi.Mean {
-				result = k.Div(result, k.Float(k.Most(row.count(), constant(1))))
-			}
-			dst := k.row("Dst", row.index(), k.Out)
-			result = blend.finish(result, at, dst)
-			k.IfElse(k.Hint("Stream").Not(), func() { at.Store(dst, result) }, func() { at.Stream(dst, result) })
+				at = at.Overlapping()
+				result, dst := k.Keep(g.reduce(at)), k.row("Dst", row.index(), k.Out)
+				k.If(k.Is(blends, 0).Not(), func() {
+					k.Scale(result, blend.alpha)
+					blend.plusOld(result, at, dst)
+				})
+				k.IfElse(k.Hint("Stream").Not(), func() { at.Store(dst, result) }, func() { at.Stream(dst, result) })
+			})
 		})
-	})
+	}
+	if k.dim == 0 && k.Form == 0 && k.In == k.Compute { // the narrowest rows go by so fast that a branch on the width counts
+		k.IfElse(k.AtMost(k.width(), constant(k.Lanes-1)), func() {
+			rows(k.Partial(constant(0), 1, k.width()).Alone, false)
+		}, func() { rows(strips.Each, true) })
+	} else {
+		rows(strips.Each, !strips.Single())
+	}
 	k.endStream()
+}
+
+func (g gather) reduce(at chunk) vec {
+	switch g.Reduce {
+	case abi.Sum:
+		return g.sum(at)
+	case abi.Mean:
+		return g.Div(g.sum(at), g.Float(g.Most(g.count(), constant(1))))
+	}
+	return g.extreme(at)
 }
 
 // A gather walks the edges of a row: the entries e of Col up to end.
@@ -47,6 +61,7 @@ type gather struct {
 	listedRow
 	col, e, end integer
 	mayPrefetch scalar.Condition
+	again       bool // an earlier strip may have walked them
 }
 
 // A term is one edge's part in a row.
@@ -58,7 +73,9 @@ type term struct {
 
 // eachEdge emits body for the row's edges, chains at a time while there are so many.
 func (g gather) eachEdge(at chunk, chains int, body func(chain int, t term)) {
-	g.Set(g.e, g.Minus(g.end, g.count()))
+	if g.again {
+		g.Set(g.e, g.Minus(g.end, g.count()))
+	}
 	weight := g.row("W", g.first(), g.Compute).Start
 	if g.has(abi.Heads) {
 		weight = g.element(weight, g.Over(at.Start(), g.dim), g.Compute.Size())

@@ -45,9 +45,12 @@ func (f *Function) AtMost(a, b Int) Condition {
 	return f.compare(a, b, a.value <= b.value, f.Asm.JLE, f.Asm.JGT)
 }
 
-// Is returns the condition a = b.
-func (f *Function) Is(a Int, b int) Condition {
-	return f.compare(a, Const(b), a.value == b, f.Asm.JEQ, f.Asm.JNE)
+// Is is Same for a constant.
+func (f *Function) Is(a Int, b int) Condition { return f.Same(a, Const(b)) }
+
+// Same returns the condition a = b.
+func (f *Function) Same(a, b Int) Condition {
+	return f.compare(a, b, a.value == b.value, f.Asm.JEQ, f.Asm.JNE)
 }
 
 // SameInt32 returns the condition list[i] = list[j].

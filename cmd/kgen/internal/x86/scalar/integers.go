@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/mmcloughlin/avo/operand"
@@ -150,6 +151,14 @@ func (f *Function) Either(a, b Int) Int {
 	either := f.Var(a)
 	f.Asm.ORQ(b.operand(), either.op)
 	return either
+}
+
+// UnlessOne returns 0 if a float64 argument is 1, and else some other integer.
+func (f *Function) UnlessOne(path string) Int {
+	difference := f.Asm.GP64()
+	f.Asm.MOVQ(operand.U64(math.Float64bits(1)), difference)
+	f.Asm.XORQ(f.Field(path), difference)
+	return Int{op: difference}
 }
 
 // Least returns the smaller of a and b.

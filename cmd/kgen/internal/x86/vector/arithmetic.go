@@ -15,6 +15,14 @@ func (v *Vectors) Sub(a, b Vec) Vec { return v.binary(typed(v, v.Asm.VSUBPS, v.A
 // Mul returns a·b.
 func (v *Vectors) Mul(a, b Vec) Vec { return v.commutative(typed(v, v.Asm.VMULPS, v.Asm.VMULPD), a, b) }
 
+// Scale multiplies a variable by a factor.
+func (v *Vectors) Scale(variable, factor Vec) {
+	factor = v.shared(factor, len(variable))
+	for i, x := range variable {
+		typed(v, v.Asm.VMULPS, v.Asm.VMULPD)(factor.at(i), x, x)
+	}
+}
+
 // Div returns a / b.
 func (v *Vectors) Div(a, b Vec) Vec { return v.binary(typed(v, v.Asm.VDIVPS, v.Asm.VDIVPD), a, b) }
 

@@ -85,18 +85,35 @@ func (c Chunk) LastLanes() scalar.Int {
 	return c.tail.count
 }
 
-// Singles yields each vector of c as a chunk of its own. A body that goes through
-// them needs the registers for one vector's work, not for all.
+// Backed is Overlapping for work in which lanes do meet. It also returns the mask of the lanes of the
+// last vector that the one before it has too, or nil.
+func (c Chunk) Backed() (backed Chunk, repeated Vec) {
+	if c.tail == nil || c.Vectors == 1 {
+		return c, nil
+	}
+	return c.Overlapping(), c.v.Keep(c.v.firstLanes(c.v.Minus(scalar.Const(c.v.Lanes), c.tail.count)))
+}
+
+// Alone is [Strips.Each] for a width that is just c.
+func (c Chunk) Alone(body func(Chunk)) { body(c) }
+
+// Single returns vector i of c as a chunk of its own.
+func (c Chunk) Single(i int) Chunk {
+	single := c
+	single.Vectors, single.skip = 1, c.skip+i*c.v.Lanes
+	if single.lastAt = nil; i < c.Vectors-1 {
+		single.tail = nil
+	} else if c.lastAt != nil {
+		single.at = *c.lastAt
+	}
+	return single
+}
+
+// Singles yields each vector of c. A body that goes through them needs the registers
+// for one vector's work, not for all.
 func (c Chunk) Singles(yield func(int, Chunk) bool) {
 	for i := range c.Vectors {
-		single := c
-		single.Vectors, single.skip = 1, c.skip+i*c.v.Lanes
-		if single.lastAt = nil; i < c.Vectors-1 {
-			single.tail = nil
-		} else if c.lastAt != nil {
-			single.at = *c.lastAt
-		}
-		if !yield(i, single) {
+		if !yield(i, c.Single(i)) {
 			return
 		}
 	}

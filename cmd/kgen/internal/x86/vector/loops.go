@@ -120,6 +120,12 @@ func (v *Vectors) Cut(width scalar.Int, most int) Strips {
 	return s
 }
 
+// Single reports whether the width is known to be one strip.
+func (s Strips) Single() bool {
+	full, known := s.full.Known()
+	return known && (full == 0 || full == s.tile*s.v.Lanes && s.left == scalar.Const(0))
+}
+
 // Each emits body for every strip.
 func (s Strips) Each(body func(at Chunk)) {
 	s.eachFull(body)
@@ -130,18 +136,31 @@ func (s Strips) Each(body func(at Chunk)) {
 	})
 }
 
-// Hoist is for loops whose rounds are short. It emits loop once for each width of a single
-// strip, with an each that has no branch, and once more for all that are wider.
+// Cases is for loops whose rounds are short. It emits single once for each width of a single strip,
+// so that the loop in there has no branch on the width, and several for all that are wider.
+func (s Strips) Cases(single func(only Chunk), several func()) {
+	s.v.IfElse(s.v.Is(s.full, 0), func() { s.singles(s.most, single) }, several)
+}
+
+// UpTo emits single for each width of so many vectors at most, and nothing for wider ones.
+func (s Strips) UpTo(vectors int, single func(only Chunk)) {
+	s.v.If(s.v.Is(s.full, 0), func() {
+		s.v.If(s.v.AtMost(s.left, scalar.Const(vectors*s.v.Lanes)), func() { s.singles(vectors, single) })
+	})
+}
+
+func (s Strips) singles(most int, single func(only Chunk)) {
+	s.full, s.most = scalar.Const(0), most
+	s.eachLast(func(only Chunk) {
+		if only.Vectors > 0 {
+			single(only)
+		}
+	})
+}
+
+// Hoist is Cases for a loop that is the same in all of them.
 func (s Strips) Hoist(loop func(each func(body func(at Chunk)))) {
-	single := s
-	single.full = scalar.Const(0)
-	s.v.IfElse(s.v.Is(s.full, 0), func() {
-		single.eachLast(func(only Chunk) {
-			if only.Vectors > 0 {
-				loop(func(body func(Chunk)) { body(only) })
-			}
-		})
-	}, func() { loop(s.Each) })
+	s.Cases(func(only Chunk) { loop(only.Alone) }, func() { loop(s.Each) })
 }
 
 func (s Strips) eachFull(body func(at Chunk)) {

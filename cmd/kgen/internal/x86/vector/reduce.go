@@ -115,7 +115,13 @@ func (v *Vectors) Sums(x Vec) Vec {
 	for apart := 1; apart < v.Lanes; apart *= 2 {
 		pairs := x
 		x = each(len(pairs)/2, func(i int) operand.Op {
-			even, odd := v.interleave(apart*v.Compute.Size(), pairs[2*i], pairs[2*i+1])
+			a, b := v.register(pairs[2*i]), v.register(pairs[2*i+1])
+			var even, odd operand.Op
+			if size := apart * v.Compute.Size(); v.Compute.Size() == 4 && size < 16 { // neighbours, in both rounds
+				even, odd = v.emit(with(0b10_00_10_00, v.Asm.VSHUFPS), b, a), v.emit(with(0b11_01_11_01, v.Asm.VSHUFPS), b, a)
+			} else {
+				even, odd = v.interleave(size, a, b)
+			}
 			return v.Add(Vec{even}, Vec{odd})[0]
 		})
 	}

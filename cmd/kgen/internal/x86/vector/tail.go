@@ -15,13 +15,14 @@ import (
 // read returns the bytes of a chunk of one vector, as they are in memory.
 func (c Chunk) read(row Row) operand.Op {
 	v, size := c.v, row.Type.Size()
-	switch {
-	case c.tail == nil:
+	if c.tail == nil {
 		return c.place(row)
-	case size == v.Compute.Size() && c.tail.count == scalar.Const(v.Lanes/2):
-		half := v.Asm.YMM()
-		v.Asm.VMOVUPS(c.place(row), half.AsX())
-		return half
+	}
+	switch count, known := c.tail.count.Known(); {
+	case size == v.Compute.Size() && known && count&(count-1) == 0:
+		low := v.Asm.YMM()
+		map[int]instruction{4: v.Asm.VMOVSS, 8: v.Asm.VMOVSD, 16: v.Asm.VMOVUPS}[count*size](c.place(row), low.AsX())
+		return low
 	case size == v.Compute.Size():
 		return v.emit(three(v.Asm.VMASKMOVPS), c.place(row), v.register(c.tail.mask[0]))
 	}

@@ -1514,6 +1514,8 @@ endif:
 TEXT ·convert_f32_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
+	CMPB 48(AX), $0x00
+	JNE  else
 	MOVQ $+0, CX
 
 rows:
@@ -1559,7 +1561,7 @@ elements_rest:
 
 elements_rest_done:
 	CMPQ       DI, 8(AX)
-	JGE        endif
+	JGE        endif_2
 	MOVQ       8(AX), R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -1570,35 +1572,63 @@ elements_rest_done:
 	PREFETCHT0 (SI)(DI*4)
 	VMASKMOVPS (BX)(DI*4), Y0, Y0
 	CMPQ       R8, $+8
-	JNE        else
+	JNE        else_2
 	VMOVUPS    Y0, (DX)(DI*4)
-	JMP        endif_2
+	JMP        endif_3
 
-else:
+else_2:
 	TESTQ        $+4, R8
-	JEQ          endif_3
+	JEQ          endif_4
 	VMOVUPS      X0, (DX)(DI*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, DI
 
-endif_3:
+endif_4:
 	TESTQ   $+2, R8
-	JEQ     endif_4
+	JEQ     endif_5
 	VMOVSD  X0, (DX)(DI*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, DI
 
-endif_4:
+endif_5:
 	TESTQ  $+1, R8
-	JEQ    endif_5
+	JEQ    endif_6
 	VMOVSS X0, (DX)(DI*4)
 
-endif_5:
+endif_6:
+endif_3:
 endif_2:
-endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
 	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ $+0, CX
+
+streamed_rows:
+	MOVQ  CX, DX
+	IMULQ 24(AX), DX
+	ADDQ  16(AX), DX
+	MOVQ  CX, BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVQ  $+0, SI
+
+lines:
+	VMOVUPS  (BX)(SI*4), Y0
+	VMOVNTPS Y0, (DX)(SI*4)
+	VMOVUPS  32(BX)(SI*4), Y0
+	VMOVNTPS Y0, 32(DX)(SI*4)
+	ADDQ     $+16, SI
+	CMPQ     SI, 8(AX)
+	JLT      lines
+	ADDQ     $+1, CX
+	CMPQ     CX, (AX)
+	JLT      streamed_rows
+	SFENCE
+
+endif:
 	VZEROUPPER
 	RET
 
@@ -2195,6 +2225,8 @@ endif:
 TEXT ·convert_f64_avx2(SB), NOSPLIT, $0-8
 	// Dst = Src
 	MOVQ args+0(FP), AX
+	CMPB 48(AX), $0x00
+	JNE  else
 	MOVQ $+0, CX
 
 rows:
@@ -2240,7 +2272,7 @@ elements_rest:
 
 elements_rest_done:
 	CMPQ       DI, 8(AX)
-	JGE        endif
+	JGE        endif_2
 	MOVQ       8(AX), R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -2251,28 +2283,56 @@ elements_rest_done:
 	PREFETCHT0 (SI)(DI*8)
 	VMASKMOVPS (BX)(DI*8), Y0, Y0
 	CMPQ       R8, $+4
-	JNE        else
+	JNE        else_2
 	VMOVUPS    Y0, (DX)(DI*8)
-	JMP        endif_2
+	JMP        endif_3
 
-else:
+else_2:
 	TESTQ        $+2, R8
-	JEQ          endif_3
+	JEQ          endif_4
 	VMOVUPS      X0, (DX)(DI*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, DI
 
-endif_3:
+endif_4:
 	TESTQ  $+1, R8
-	JEQ    endif_4
+	JEQ    endif_5
 	VMOVSD X0, (DX)(DI*8)
 
-endif_4:
+endif_5:
+endif_3:
 endif_2:
-endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
 	JLT  rows
+	JMP  endif
+
+else:
+	MOVQ $+0, CX
+
+streamed_rows:
+	MOVQ  CX, DX
+	IMULQ 24(AX), DX
+	ADDQ  16(AX), DX
+	MOVQ  CX, BX
+	IMULQ 40(AX), BX
+	ADDQ  32(AX), BX
+	MOVQ  $+0, SI
+
+lines:
+	VMOVUPS  (BX)(SI*8), Y0
+	VMOVNTPS Y0, (DX)(SI*8)
+	VMOVUPS  32(BX)(SI*8), Y0
+	VMOVNTPS Y0, 32(DX)(SI*8)
+	ADDQ     $+8, SI
+	CMPQ     SI, 8(AX)
+	JLT      lines
+	ADDQ     $+1, CX
+	CMPQ     CX, (AX)
+	JLT      streamed_rows
+	SFENCE
+
+endif:
 	VZEROUPPER
 	RET
 

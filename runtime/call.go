@@ -14,6 +14,7 @@ import (
 type call struct {
 	op.Call
 	explain *Choice
+	memo    cpu.Memo
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -77,13 +78,9 @@ func (c *call) run(options []Option) error {
 	for i := range options {
 		c.apply(&options[i])
 	}
-	err := c.Check()
-	if err == nil {
-		if device := c.Device(); device != nil {
-			err = device.Run(&c.Call)
-		} else {
-			err = cpu.Run(&c.Call)
-		}
+	var err error
+	if !c.memo.Replay(&c.Call) {
+		err = c.checkAndRun()
 	}
 	switch {
 	case err != nil && c.Projecting:
@@ -99,4 +96,14 @@ func (c *call) run(options []Option) error {
 	c.explain = nil
 	calls.Put(c)
 	return err
+}
+
+func (c *call) checkAndRun() error {
+	if err := c.Check(); err != nil {
+		return err
+	}
+	if device := c.Device(); device != nil {
+		return device.Run(&c.Call)
+	}
+	return cpu.Run(&c.Call, &c.memo)
 }

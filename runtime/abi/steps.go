@@ -85,4 +85,6 @@ type Reweigh struct {
 type Convert struct {
 	Rows, Width int
 	Dst, Src    Matrix
+	// Stream is a hint: Dst is too large for any cache, and every row of it starts and ends on a multiple of 64 bytes.
+	Stream bool
 }

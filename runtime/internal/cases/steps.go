@@ -137,7 +137,9 @@ func (b *builder) converting(f frame, src *Operand) {
 	}
 	b.Exact = true
 	bind(b.Case, func(at Binding) *abi.Convert {
-		return &abi.Convert{Rows: f.rows, Width: f.width, Dst: at.matrix(dst), Src: at.matrix(src)}
+		a := &abi.Convert{Rows: f.rows, Width: f.width, Dst: at.matrix(dst), Src: at.matrix(src)}
+		a.Stream = at.Hints && (int(uintptr(a.Dst.Data))|a.Dst.Stride|a.Width*b.Out.Size())%64 == 0
+		return a
 	})
 }
 

@@ -16,6 +16,7 @@ type edgeSweep[C float] struct {
 	dots                    [2]edgeProduct
 	sums                    [2]edgeSum[C]
 	softmax, measure, weigh *abi.Variant
+	braided                 *abi.Variant
 	headsEach               int // in one task
 	round
 	pieceStats array // forward: the top and the sum of each piece of a hub
@@ -67,6 +68,7 @@ func (s *edgeSweep[C]) prepare(schedule *sparse.Schedule) {
 			}
 			s.pack(&sum.x, sum.whole.In)
 		}
+		sum.far = sum.x.farFor(s.pattern)
 		sum.partial = s.scratchArray(s.compute, [4]int{1, schedule.Pieces, sum.dst.size[heads], sum.dst.size[width]})
 		s.chose(sum.whole, "takes scores, softmax and sum for one cached block of edges at a time")
 	}
@@ -108,24 +110,28 @@ func (s *edgeSweep[C]) prepare(schedule *sparse.Schedule) {
 		} else {
 			s.softmax = s.kernel(key, 0)
 		}
+		s.braided = s.braidedFor(s.softmax, s.headsEach, schedule)
 	}
 }
 
 // An edgeBlock is a block, opened for some heads.
 type edgeBlock struct {
 	*sparse.Block
-	repeat, sample, left int
-	firstHead            int
-	edges                edgeList
-	row, col             []int32 // of each edge: within the block, and within the part
+	repeat, sample int
+	top, left      int // of its part
+	index          int // in its wave
+	firstHead      int
+	edges          edgeList
+	row, col       []int32 // of each edge, within the part
 }
 
 func (s *edgeSweep[C]) do(w *worker, task int) {
 	groups := s.heads / s.headsEach
-	b := edgeBlock{firstHead: task % groups * s.headsEach}
+	b := edgeBlock{firstHead: task % groups * s.headsEach, index: task / groups % len(s.wave.Blocks)}
 	b.repeat, b.Block = s.block(task / groups)
 	if b.sample = b.repeat*s.pattern.Samples() + b.Sample; b.Edges > 0 {
-		b.left, b.row, b.col = b.Part.Left, rowsOf(w, b.Block), b.Side.ColumnsAt(b.Begin, take[int32](&w.arena, b.Edges))
+		b.top, b.row = b.Part.Top, b.Side.OwnersAt(b.Begin, take[int32](&w.arena, b.Edges))
+		b.left, b.col = b.Part.Left, b.Side.ColumnsAt(b.Begin, take[int32](&w.arena, b.Edges))
 		if s.bias.present() || s.Dropout > 0 {
 			b.edges = w.edgesOf(b.Part, b.Side, b.Begin, b.Edges)
 		}
@@ -157,7 +163,14 @@ func (s *edgeSweep[C]) normalize(w *worker, b *edgeBlock, scores []C) []C {
 		target, sample, top = &s.pieceStats, 0, b.Piece
 	}
 	if !target.present() && finite(w, scores) {
-		s.softmax.Kernel.(func(*abi.Softmax))(&w.softmax)
+		kernel, a := s.softmax, &w.softmax
+		if s.braided != nil {
+			a.Strands = abi.BraidBytes / grid.Step
+			if braids := &s.wave.Braids(a.Strands).Blocks[b.index]; braids.Strands != nil {
+				kernel, a.Rows, a.Starts, a.Scratch = s.braided, braids.Strands, braids.Starts, w.take(3*abi.BraidBytes*braids.Longest)
+			}
+		}
+		kernel.Kernel.(func(*abi.Softmax))(a)
 		return nil
 	}
 	s.measure.Kernel.(func(*abi.Softmax))(&w.softmax)
@@ -199,7 +212,7 @@ func (s *edgeSweep[C]) sum(w *worker, b *edgeBlock, which int, weights []C) {
 		w.commit(&result)
 		return
 	}
-	*a = abi.SpMM{Rows: b.Rows, Col: w.stream(b.Block), Width: target.size[width], HeadWidth: sum.headWidth, Alpha: 1, Far: sum.x.far()}
+	*a = abi.SpMM{Rows: b.Rows, Col: w.stream(b.Block), Width: target.size[width], HeadWidth: sum.headWidth, Alpha: 1, Far: sum.far}
 	if which == 0 {
 		a.Alpha = s.Scale
 	}

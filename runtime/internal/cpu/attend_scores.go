@@ -20,7 +20,7 @@ func (s *edgeSweep[C]) scores(w *worker, b *edgeBlock, slope float64) []C {
 		w.sddmm = abi.SDDMM{
 			Row: b.row, Col: b.col, Width: s.heads, Alpha: slope, Far: ends.other.far(),
 			Dst: packedPlane(pointer(scores), s.compute, s.heads).matrix(),
-			X:   ends.own.matrix(b.sample, b.Top, 0, 0), Y: ends.other.matrix(b.sample, b.left, 0, 0),
+			X:   ends.own.matrix(b.sample, b.top, 0, 0), Y: ends.other.matrix(b.sample, b.left, 0, 0),
 		}
 		if biased {
 			clear(scores)
@@ -48,7 +48,7 @@ func (s *edgeSweep[C]) dotProducts(w *worker, b *edgeBlock, p *edgeProduct, alph
 			a.Far, fetched = fetched != s.headOf(&p.other, head) && p.other.far(), s.headOf(&p.other, head)
 			a.Beta = 0
 			for column := 0; column < p.own.size[width]; column, a.Beta = column+columns, 1 {
-				a.X, a.Y = p.own.matrix(b.sample, b.Top, s.headOf(&p.own, head), column), p.other.matrix(b.sample, b.left, fetched, column)
+				a.X, a.Y = p.own.matrix(b.sample, b.top, s.headOf(&p.own, head), column), p.other.matrix(b.sample, b.left, fetched, column)
 				a.Width = min(columns, p.own.size[width]-column)
 				p.kernel.Kernel.(func(*abi.SDDMM))(a)
 			}
@@ -72,7 +72,7 @@ func (s *edgeSweep[C]) addBias(w *worker, b *edgeBlock, scores []C) {
 		w.transfer(packedPlane(pointer(scores), s.compute, s.headsEach), bias, b.Edges, s.headsEach, true)
 	}
 	for e := 0; e < b.Edges && s.slopes != nil; e++ {
-		apart := C(distance(b.Part, b.Top-b.Part.Top+int(b.row[e]), int(b.col[e])))
+		apart := C(distance(b.Part, int(b.row[e]), int(b.col[e])))
 		for h, slope := range s.slopes[b.firstHead:][:s.headsEach] {
 			scores[e*s.headsEach+h] -= slope * apart
 		}
@@ -88,7 +88,7 @@ func (s *edgeSweep[C]) gradients(w *worker, b *edgeBlock, scores []C) []C {
 	}
 	s.dotProducts(w, b, &s.dots[1], 1, gradients)
 	s.drop(b, gradients)
-	queries, top := b.row, b.Top
+	queries, top := b.row, b.top
 	if s.byColumn {
 		queries, top = b.col, b.left
 	}

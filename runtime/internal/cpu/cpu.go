@@ -45,15 +45,15 @@ var (
 	doubles = sync.Pool{New: func() any { return new(engines[float64]) }}
 )
 
-// Run runs a checked call.
-func Run(call *op.Call) error {
+// Run runs a checked call that memo could not replay.
+func Run(call *op.Call, memo *Memo) error {
 	if call.Compute() == abi.F64 {
-		return run[float64](&doubles, call, abi.F64)
+		return run[float64](&doubles, call, memo, abi.F64)
 	}
-	return run[float32](&singles, call, abi.F32)
+	return run[float32](&singles, call, memo, abi.F32)
 }
 
-func run[C float](pool *sync.Pool, call *op.Call, compute abi.Dtype) error {
+func run[C float](pool *sync.Pool, call *op.Call, memo *Memo, compute abi.Dtype) error {
 	e := pool.Get().(*engines[C])
 	e.Call, e.compute = call, compute
 	err := e.force(call.Variant, call.With(op.OptVariant))
@@ -62,7 +62,11 @@ func run[C float](pool *sync.Pool, call *op.Call, compute abi.Dtype) error {
 	}
 	if err == nil {
 		annotateRaces(call)
-		e.dispatch()
+		e.tasksDone = 0
+		if e.dispatch(); memo.drafted && e.tasksDone == 1 {
+			memo.note(&e.job)
+		}
+		e.forgetArguments()
 		if call.With(op.OptExplain) {
 			call.Choice = e.explain()
 		}

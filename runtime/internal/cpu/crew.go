@@ -31,6 +31,7 @@ type worker struct {
 }
 
 type args struct {
+	ran     *abi.Variant // with the last of these, where a Memo could repeat that
 	softmax abi.Softmax
 	spmm    abi.SpMM
 	sddmm   abi.SDDMM
@@ -49,6 +50,7 @@ type crew struct {
 	hired      []*helper
 	tasks      taskList
 	grain      int64
+	tasksDone  int
 	rehearsing bool
 }
 
@@ -74,6 +76,7 @@ func (j *job) parallel(tasks taskList, count, work int) {
 	if j.rehearsing || count == 0 {
 		return
 	}
+	j.tasksDone += count
 	seats := min(j.headcount(work), count)
 	for len(j.seats) < seats {
 		j.seats = append(j.seats, &worker{job: j, seat: len(j.seats)})
@@ -83,7 +86,6 @@ func (j *job) parallel(tasks taskList, count, work int) {
 			first.reset()
 			tasks.do(first, task)
 		}
-		first.args = args{}
 		return
 	}
 	j.tasks, j.active, j.grain = tasks, j.seats[:seats], int64(max(1, min(count/(64*seats), workPerWorker/(1+work/count))))
@@ -111,7 +113,16 @@ func (w *worker) work() {
 			}
 		}
 	}
-	w.args = args{} // they point into the caller's memory
+	if w.seat > 0 {
+		w.args = args{}
+	}
+}
+
+// forgetArguments drops the first seat's pointers into the caller's memory. A helper drops its own.
+func (c *crew) forgetArguments() {
+	if len(c.seats) > 0 {
+		c.seats[0].args = args{}
+	}
 }
 
 // A helper is a goroutine that takes seats. Starting one takes microseconds, as long as

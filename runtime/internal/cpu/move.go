@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/machine"
 	"github.com/kgen/kgen/runtime/internal/view"
 )
 
@@ -224,4 +225,18 @@ func (j *job) uniform(c constant, dtype abi.Dtype) plane {
 		*(*uint16)(cell) = code
 	}
 	return plane{data: cell, dtype: dtype}
+}
+
+// streamOut copies bytes around the caches, but for the parts of cache lines at either end.
+func (w *worker) streamOut(dst, src unsafe.Pointer, bytes int) {
+	to, from := unsafe.Slice((*byte)(dst), bytes), unsafe.Slice((*byte)(src), bytes)
+	head := min(int(-uintptr(dst)%machine.CacheLine), bytes)
+	lines, compute := (bytes-head)&^(machine.CacheLine-1), w.job.compute
+	copy(to[:head], from)
+	copy(to[head+lines:], from[head+lines:])
+	if lines > 0 {
+		w.convert = abi.Convert{Rows: 1, Width: lines / compute.Size(), Stream: true}
+		w.convert.Dst.Data, w.convert.Src.Data = pointer(to[head:]), pointer(from[head:])
+		w.job.kernel(abi.Key{Op: abi.OpConvert, In: compute, Out: compute}, 0).Kernel.(func(*abi.Convert))(&w.convert)
+	}
 }

@@ -37,6 +37,7 @@ type reducer[C float] struct {
 	columns       int // of the width, in one kernel call
 	headWidth     int // if the kernel takes all heads at once
 	far, stream   bool
+	restream      bool // rows that are not whole cache lines go through scratch, and are streamed as one run
 
 	round
 	// The pieces of hubs leave their results here, one in each row.
@@ -133,6 +134,8 @@ func (r *reducer[C]) prepare(schedule *sparse.Schedule) {
 		r.far = r.x.farFor(r.pattern)
 	}
 	r.stream = r.beta == 0 && r.dst.streams(r.whole.Out)
+	r.restream = r.beta == 0 && !r.stream && r.dst.count()*r.dst.dtype.Size() > 2*streamedBytes && r.dst.adjacent(r.compute) &&
+		r.dst.size[heads] == 1 && columns <= r.columns && r.dst.stride[rows] == columns*r.compute.Size()
 }
 
 // allHeads returns a kernel that sums all heads of x into dst in one pass, and their width,
@@ -201,6 +204,9 @@ func (r *reducer[C]) do(w *worker, task int) {
 				a.X = r.x.matrix(sample, left, head, column)
 			}
 			result := w.draft(dst.plane(dstSample, top, head, column), kernel.Out, len(b.Rows), a.Width, a.Beta != 0)
+			if r.restream && b.Piece < 0 {
+				result.plane = w.plane(kernel.Out, len(b.Rows), a.Width)
+			}
 			var won draft
 			if arg.present() {
 				won = w.draft(arg.plane(dstSample, top, head, column), view.Int32, len(b.Rows), a.Width, false)
@@ -208,10 +214,13 @@ func (r *reducer[C]) do(w *worker, task int) {
 			} else if r.winners.present() {
 				a.Arg = r.winners.matrix(sample, left, head, column)
 			}
-			a.Dst = result.matrix()
+			a.Dst, w.ran = result.matrix(), kernel
 			kernel.Kernel.(func(*abi.SpMM))(a)
-			w.commit(&result)
-			w.commit(&won)
+			if w.commit(&won); r.restream && b.Piece < 0 {
+				w.streamOut(result.final.data, result.data, len(b.Rows)*result.stride)
+			} else {
+				w.commit(&result)
+			}
 		}
 	}
 }
@@ -233,17 +242,6 @@ func positions(w *worker, b *sparse.Block) []int32 {
 	return places
 }
 
-// rowsOf returns, for each edge of a block, its row within the block.
-func rowsOf(w *worker, b *sparse.Block) []int32 {
-	owners := take[int32](&w.arena, b.Edges)
-	for _, row := range b.Rows {
-		for i := range owners[row.First:][:row.Count] {
-			owners[int(row.First)+i] = row.Index
-		}
-	}
-	return owners
-}
-
 // terms returns one row for each edge of a block. Only this much of edges × width ever exists.
 func (r *reducer[C]) terms(w *worker, b *sparse.Block, edges edgeList, repeat, head, column int) abi.Matrix {
 	if b.Edges == 0 {
@@ -258,7 +256,7 @@ func (r *reducer[C]) terms(w *worker, b *sparse.Block, edges edgeList, repeat, h
 		}
 		*a = abi.SDDMM{Row: counting()[:b.Edges], Width: columns, X: terms, Alpha: 1, Dst: w.plane(r.compute, b.Edges, columns).matrix()}
 		if f.ownRow {
-			a.Col, a.Y = rowsOf(w, b), f.matrix(sample, b.Top, head, column)
+			a.Col, a.Y = b.Side.OwnersAt(b.Begin, take[int32](&w.arena, b.Edges)), f.matrix(sample, b.Part.Top, head, column)
 		} else {
 			a.Col, a.Y = b.Side.ColumnsAt(b.Begin, take[int32](&w.arena, b.Edges)), f.matrix(sample, b.Part.Left, head, column)
 		}

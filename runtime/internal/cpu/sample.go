@@ -105,6 +105,7 @@ func (s *sampler[C]) do(w *worker, task int) {
 		list.Col = list.Row
 	}
 	a := &w.sddmm
+	w.ran = s.edgewise
 	*a = abi.SDDMM{Row: list.Row[:count], Col: list.Col, Alpha: s.alpha, Beta: s.beta, Far: s.far, Runs: s.x.far() && longRuns(list.Row[:count])}
 	operands := func(repeat, head, column int) {
 		sample := repeat*s.pattern.Samples() + part.Sample

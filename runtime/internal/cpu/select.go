@@ -100,11 +100,13 @@ func (s *selector) find(key abi.Key, width int) *abi.Variant {
 	return nil
 }
 
-// shortcut returns a variant for a special case of the general one's work, or nil. It never
-// takes work from a variant that was forced, or that has a higher priority.
-func (s *selector) shortcut(key abi.Key, width int, general *abi.Variant) *abi.Variant {
+// shortcut returns a variant for a special case of the general one's work, if there is one and the
+// case applies. It never takes work from a variant that was forced, or that has a higher priority.
+func (s *selector) shortcut(key abi.Key, width int, general *abi.Variant, applies func() bool) *abi.Variant {
+	fitted := s.forcedFits.Load()
 	v := s.find(key, width)
-	if v == nil || v != s.forced && (s.forced == general || v.Priority < general.Priority) {
+	if v == nil || v != s.forced && (s.forced == general || v.Priority < general.Priority) || !applies() {
+		s.forcedFits.Store(fitted)
 		return nil
 	}
 	return v

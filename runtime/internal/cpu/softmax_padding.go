@@ -22,7 +22,7 @@ func (s *denseSoftmax[C]) selectUnkept() {
 	}
 	key := s.whole.Key
 	if key.Form &^= abi.Keep; s.asked == "" {
-		s.unkept, s.blank = s.shortcut(key, 0, s.whole), s.uniform(s.nothing(), s.dtype[slotDst])
+		s.unkept, s.blank = s.shortcut(key, 0, s.whole, func() bool { return true }), s.uniform(s.nothing(), s.dtype[slotDst])
 	}
 }
 

@@ -50,7 +50,7 @@ func (s *sparseSoftmax[C]) run(j *job) {
 
 	schedule, rounds := j.Pattern.Schedule(), s.outer.count()*s.lanes.count
 	s.stream = s.lanes.count == 1 && s.streams(lanes.size*s.dtype[slotDst].Size())
-	if s.selectBraided(); s.braided != nil && (s.braided == s.forced || sparse.WorthBraiding(j.Pattern.Edges, j.Pattern.Samples()*j.Pattern.Rows, s.strands)) {
+	if s.selectBraided(schedule); s.braided != nil {
 		j.chose(s.braided, "the rows are short, so it takes runs of them side by side, with no branch at a row's end")
 	}
 	j.chose(s.whole, reason)
@@ -60,8 +60,8 @@ func (s *sparseSoftmax[C]) run(j *job) {
 	}
 	work := rounds * (j.Pattern.Edges*s.lanes.each + 8*j.Pattern.Samples()*j.Pattern.Rows) * s.elementWork() / len(schedule.Waves)
 	for i := range schedule.Waves {
-		if s.wave, s.phase = &schedule.Waves[i], measuring; s.braided != nil && !s.rehearsing {
-			s.braids = s.wave.Braids(s.strands)
+		if s.wave, s.phase = &schedule.Waves[i], measuring; s.braided != nil {
+			s.braids = s.wave.Braids(s.strands).Blocks
 		}
 		j.parallel(s, rounds*len(s.wave.Blocks), work)
 		if slices.ContainsFunc(s.wave.Hubs, func(hub sparse.Hub) bool { return s.inPieces(hub.Edges) }) {
@@ -78,21 +78,27 @@ func (s *sparseSoftmax[C]) run(j *job) {
 }
 
 // selectBraided finds a kernel of the Braided form that can stand in for s.whole, if there is one.
-func (s *sparseSoftmax[C]) selectBraided() {
+func (s *sparseSoftmax[C]) selectBraided(schedule *sparse.Schedule) {
 	s.braided = nil
 	for slot, data := range s.data {
 		if data != nil && s.direct(s.whole, slot) && s.entryStride[slot] != s.lanes.size*s.dtype[slot].Size() {
 			return
 		}
 	}
-	key, edgeBytes := s.whole.Key, s.lanes.size*s.compute.Size()
-	if abi.BraidBytes%edgeBytes != 0 || s.With(op.OptOnce) {
-		return
+	edgeBytes := s.lanes.size * s.compute.Size()
+	if s.strands = abi.BraidBytes / edgeBytes; s.strands > 1 || s.outgrowsCaches() || s.forced != nil {
+		s.braided = s.braidedFor(s.whole, s.lanes.size, schedule)
 	}
-	key.Form, s.strands = key.Form&^abi.Inner|abi.Braided, abi.BraidBytes/edgeBytes
-	if s.strands > 1 || s.outgrowsCaches() || s.forced != nil {
-		s.braided = s.shortcut(key, s.lanes.size, s.whole)
+}
+
+// braidedFor returns a kernel of the Braided form for the work of another, if there is one and it suits the rows.
+func (j *job) braidedFor(general *abi.Variant, heads int, schedule *sparse.Schedule) *abi.Variant {
+	key, edgeBytes := general.Key, heads*j.compute.Size()
+	if key.Form&^abi.Inner != 0 || abi.BraidBytes%edgeBytes != 0 || j.With(op.OptOnce) {
+		return nil
 	}
+	key.Form = abi.Braided
+	return j.shortcut(key, heads, general, func() bool { return schedule.Waves[0].Braids(abi.BraidBytes / edgeBytes).Common })
 }
 
 // otherAxes fills a nest with the axes that do not run over one pattern's edges.

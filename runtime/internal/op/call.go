@@ -115,6 +115,9 @@ func (c *Call) Set(role Operand, v *view.View) {
 // Has reports whether the call has an operand.
 func (c *Call) Has(role Operand) bool { return c.present&(1<<role) != 0 }
 
+// Roles returns a bit for each operand that the call has.
+func (c *Call) Roles() uint16 { return c.present }
+
 // With reports whether the call has any of the options.
 func (c *Call) With(options OptionSet) bool { return c.Given&options != 0 }
 

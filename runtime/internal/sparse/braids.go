@@ -21,22 +21,32 @@ type Braids struct {
 	Longest int // of the strands
 }
 
-// Braids returns those of each block, for 1, 2, 4 or 8 strands. A mask has none, as it takes no memory for each edge.
-func (w *Wave) Braids(strands int) []Braids {
-	return *w.braids[bits.TrailingZeros(uint(strands))].get(func() *[]Braids {
-		all := make([]Braids, len(w.Blocks))
+// Braiding is the braids of a wave's blocks.
+type Braiding struct {
+	Blocks []Braids
+	Common bool // at least a quarter of the edges lie in braids
+}
+
+// Braids returns the wave's braids of 1, 2, 4 or 8 strands. A mask has none, as it takes no memory for each edge.
+func (w *Wave) Braids(strands int) *Braiding {
+	return w.braids[bits.TrailingZeros(uint(strands))].get(func() *Braiding {
+		all, edges, braided := make([]Braids, len(w.Blocks)), 0, 0
 		for i := range all {
-			if b := &w.Blocks[i]; b.Edges > 0 && b.Piece < 0 && b.Side.Rule == nil && WorthBraiding(b.Edges, len(b.Rows), strands) {
+			b := &w.Blocks[i]
+			if b.Edges > 0 && b.Piece < 0 && b.Side.Rule == nil && worthBraiding(b.Edges, len(b.Rows), strands) {
 				all[i] = braid(b.Side.Ptr[b.Top-b.Part.Top:][:len(b.Rows)+1], strands)
 			}
+			if edges += b.Edges; all[i].Strands != nil {
+				braided += b.Edges
+			}
 		}
-		return &all
+		return &Braiding{all, braided > edges/4}
 	})
 }
 
-// WorthBraiding reports whether rows are so short that their branches and idle lanes cost more than
+// worthBraiding reports whether rows are so short that their branches and idle lanes cost more than
 // transposing them. A single strand is not transposed, and pays by going through memory in order.
-func WorthBraiding(edges, rows, strands int) bool {
+func worthBraiding(edges, rows, strands int) bool {
 	return edges < [...]int{1: LongRow, 2: 8, 4: 10, 8: 16}[strands]*rows
 }
 

@@ -43,6 +43,7 @@ type Side struct {
 	Original *Side
 
 	spans lazy[Spans]
+	rows  lazy[[]int32]
 }
 
 // Implicit reports whether the leaf is a rule, with no index for each edge.
@@ -58,9 +59,7 @@ func (l *Leaf) List() *List {
 	}
 	return l.list.get(func() *List {
 		side := l.givenSide
-		row := make([]int32, side.Ptr[l.Rows])
-		side.RowsAt(0, row)
-		return &List{Row: row, Col: side.Col, Edge: side.Edge}
+		return &List{Row: side.owners(), Col: side.Col, Edge: side.Edge}
 	})
 }
 
@@ -119,6 +118,7 @@ func (l *Leaf) release() {
 	l.sides[1].drop()
 	if l.givenSide != nil {
 		l.givenSide.spans.drop()
+		l.givenSide.rows.drop()
 	}
 }
 
@@ -172,6 +172,24 @@ func (s *Side) RowsAt(begin int, rows []int32) {
 			rows[done] = int32(row)
 		}
 	}
+}
+
+// owners returns the row of every position.
+func (s *Side) owners() []int32 {
+	return *s.rows.get(func() *[]int32 {
+		rows := machine.Slice[int32](int(s.Ptr[len(s.Ptr)-1]))
+		s.RowsAt(0, rows)
+		return &rows
+	})
+}
+
+// OwnersAt returns the rows of len(buffer) positions from begin on. A rule writes them into buffer.
+func (s *Side) OwnersAt(begin int, buffer []int32) []int32 {
+	if s.Rule == nil {
+		return s.owners()[begin : begin+len(buffer)]
+	}
+	s.RowsAt(begin, buffer)
+	return buffer
 }
 
 // ColumnsAt returns the columns of len(buffer) positions from begin on. A rule writes them into buffer.

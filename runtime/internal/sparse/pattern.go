@@ -25,6 +25,7 @@ type Pattern struct {
 	// Columnless marks segments, whose edges have rows alone. Their transpose is Rowless.
 	Columnless, Rowless bool
 
+	serial     atomic.Uint64
 	pools      *pools
 	transpose  lazy[Pattern]
 	schedule   lazy[Schedule]
@@ -71,6 +72,16 @@ func (p *Pattern) Samples() int {
 		return p.Batch
 	}
 	return 1
+}
+
+var serials atomic.Uint64
+
+// Serial returns a number that is not 0, and that no other pattern ever has.
+func (p *Pattern) Serial() uint64 {
+	if p.serial.Load() == 0 {
+		p.serial.CompareAndSwap(0, serials.Add(1))
+	}
+	return p.serial.Load()
 }
 
 // whole returns the pattern that is one leaf.

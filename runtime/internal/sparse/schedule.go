@@ -32,7 +32,7 @@ type Schedule struct {
 type Wave struct {
 	Blocks []Block
 	Hubs   []Hub
-	braids *[4]lazy[[]Braids]
+	braids *[4]lazy[Braiding]
 }
 
 // Hub is a row whose Pieces blocks start at Blocks[Block] of its wave.
@@ -86,7 +86,7 @@ type scheduler struct {
 }
 
 func (s *scheduler) endWave() {
-	s.wave.braids = new([4]lazy[[]Braids])
+	s.wave.braids = new([4]lazy[Braiding])
 	s.Waves, s.Pieces = append(s.Waves, s.wave), max(s.Pieces, s.pieces)
 	s.wave, s.pieces = Wave{}, 0
 }

@@ -11,6 +11,25 @@ func convert(k *kernel) {
 		transpose(k)
 		return
 	}
+	if k.Form == 0 && k.In == k.Out {
+		k.IfElse(k.Hint("Stream").Not(), func() { convertRows(k) }, func() { streamRows(k) })
+	} else {
+		convertRows(k)
+	}
+}
+
+func streamRows(k *kernel) {
+	k.Count("streamed_rows", k.Arg("Rows"), 1, func(i integer) {
+		dst, src := k.row("Dst", i, k.Out), k.row("Src", i, k.In)
+		k.Count("lines", k.width(), 2*k.Lanes, func(first integer) {
+			at := k.Whole(first, 2)
+			at.Stream(dst, at.Load(src))
+		})
+	})
+	k.Fence()
+}
+
+func convertRows(k *kernel) {
 	k.Count("rows", k.Arg("Rows"), 1, func(i integer) {
 		dst, src := k.row("Dst", i, k.Out), k.row("Src", i, k.In)
 		later := k.row("Src", k.Plus(i, constant(k.Prefetch/2)), k.In) // short rows far apart defeat the hardware's prefetch

@@ -134,29 +134,32 @@ elements:
 	VPSHUFB        high_halves<>+0(SB), Y1, Y1
 	VADDPS         (BX)(DI*4), Y0, Y0
 	VADDPS         32(BX)(DI*4), Y1, Y1
+	VCMPPS         $0x03, Y1, Y0, Y2
+	VTESTPS        Y2, Y2
+	JEQ            endif
 	VCMPPS         $0x03, Y0, Y0, Y2
-	VPSRLD         $0x10, Y0, Y3
-	VANDPS         bit_00000001<>+0(SB), Y3, Y3
-	VPADDD         under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD         Y3, Y0, Y0
-	VPSRLD         $0x10, Y0, Y0
-	VBLENDVPS      Y2, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128   $0x01, Y0, X2
-	VPACKUSDW      X2, X0, X2
-	VMOVUPS        X2, (DX)(DI*2)
-	VCMPPS         $0x03, Y1, Y1, Y0
-	VPSRLD         $0x10, Y1, Y2
-	VANDPS         bit_00000001<>+0(SB), Y2, Y2
-	VPADDD         under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD         Y2, Y1, Y1
-	VPSRLD         $0x10, Y1, Y1
-	VBLENDVPS      Y0, nan_00007fc0<>+0(SB), Y1, Y0
-	VEXTRACTI128   $0x01, Y0, X1
-	VPACKUSDW      X1, X0, X1
-	VMOVUPS        X1, 16(DX)(DI*2)
-	ADDQ           $+16, DI
-	CMPQ           DI, R8
-	JLE            elements
+	VBLENDVPS      Y2, nan_7fc00000<>+0(SB), Y0, Y2
+	VMOVAPS        Y2, Y0
+	VCMPPS         $0x03, Y1, Y1, Y2
+	VBLENDVPS      Y2, nan_7fc00000<>+0(SB), Y1, Y2
+	VMOVAPS        Y2, Y1
+
+endif:
+	VMOVUPS     lows_then_highs<>+0(SB), Y2
+	VPSHUFB     Y2, Y0, Y0
+	VPSHUFB     Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y0, Y1
+	VANDPS      under_half_7fff7fff<>+0(SB), Y1, Y1
+	VPAVGW      Y1, Y2, Y1
+	VPSRLW      $0x0f, Y1, Y1
+	VPADDW      Y1, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	VMOVUPS     Y0, (DX)(DI*2)
+	ADDQ        $+16, DI
+	CMPQ        DI, R8
+	JLE         elements
 
 elements_done:
 	MOVQ 8(AX), R8
@@ -185,7 +188,7 @@ elements_rest:
 
 elements_rest_done:
 	CMPQ       DI, 8(AX)
-	JGE        endif
+	JGE        endif_2
 	MOVQ       8(AX), R8
 	SUBQ       DI, R8
 	LEAQ       ones_then_zeros<>+32(SB), R9
@@ -198,31 +201,31 @@ elements_rest_done:
 	LEAQ       (DX)(DI*2), BX
 	VXORPS     X1, X1, X1
 	TESTQ      $+1, R8
-	JEQ        endif_2
+	JEQ        endif_3
 	MOVQ       R8, SI
 	ANDQ       $-2, SI
 	VPINSRW    $0x00, (BX)(SI*2), X1, X1
 
-endif_2:
+endif_3:
 	TESTQ   $+2, R8
-	JEQ     endif_3
+	JEQ     endif_4
 	VPSLLDQ $0x04, X1, X1
 	MOVQ    R8, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X1, X1
 
-endif_3:
+endif_4:
 	TESTQ   $+4, R8
-	JEQ     endif_4
+	JEQ     endif_5
 	VPSLLDQ $0x08, X1, X1
 	VPINSRQ $0x00, (BX), X1, X1
 
-endif_4:
+endif_5:
 	TESTQ   $+8, R8
-	JEQ     endif_5
+	JEQ     endif_6
 	VMOVUPS (BX), X1
 
-endif_5:
+endif_6:
 	VPMOVZXWD    X1, Y1
 	VPSLLD       $0x10, Y1, Y1
 	VADDPS       Y1, Y0, Y0
@@ -238,30 +241,30 @@ endif_5:
 	CMPQ         R8, $+8
 	JNE          else
 	VMOVUPS      X1, (DX)(DI*2)
-	JMP          endif_6
+	JMP          endif_7
 
 else:
 	TESTQ   $+4, R8
-	JEQ     endif_7
+	JEQ     endif_8
 	VMOVSD  X1, (DX)(DI*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, DI
 
-endif_7:
+endif_8:
 	TESTQ   $+2, R8
-	JEQ     endif_8
+	JEQ     endif_9
 	VMOVSS  X1, (DX)(DI*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, DI
 
-endif_8:
+endif_9:
 	TESTQ   $+1, R8
-	JEQ     endif_9
+	JEQ     endif_10
 	VPEXTRW $0x00, X1, (DX)(DI*2)
 
-endif_9:
-endif_6:
-endif:
+endif_10:
+endif_7:
+endif_2:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
 	JLT  rows
@@ -1657,32 +1660,35 @@ rows:
 	JGT   elements_done
 
 elements:
-	PREFETCHT0   (SI)(DI*4)
-	VMOVUPS      (BX)(DI*4), Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, (DX)(DI*2)
-	VMOVUPS      32(BX)(DI*4), Y0
-	VCMPPS       $0x03, Y0, Y0, Y1
-	VPSRLD       $0x10, Y0, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y0, Y0
-	VPSRLD       $0x10, Y0, Y0
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VMOVUPS      X1, 16(DX)(DI*2)
-	ADDQ         $+16, DI
-	CMPQ         DI, R8
-	JLE          elements
+	PREFETCHT0 (SI)(DI*4)
+	VMOVUPS    (BX)(DI*4), Y0
+	VMOVUPS    32(BX)(DI*4), Y1
+	VCMPPS     $0x03, Y1, Y0, Y2
+	VTESTPS    Y2, Y2
+	JEQ        endif
+	VCMPPS     $0x03, Y0, Y0, Y2
+	VBLENDVPS  Y2, nan_7fc00000<>+0(SB), Y0, Y2
+	VMOVAPS    Y2, Y0
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VBLENDVPS  Y2, nan_7fc00000<>+0(SB), Y1, Y2
+	VMOVAPS    Y2, Y1
+
+endif:
+	VMOVUPS     lows_then_highs<>+0(SB), Y2
+	VPSHUFB     Y2, Y0, Y0
+	VPSHUFB     Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y0, Y1
+	VANDPS      under_half_7fff7fff<>+0(SB), Y1, Y1
+	VPAVGW      Y1, Y2, Y1
+	VPSRLW      $0x0f, Y1, Y1
+	VPADDW      Y1, Y0, Y0
+	VPERMQ      $0xd8, Y0, Y0
+	VMOVUPS     Y0, (DX)(DI*2)
+	ADDQ        $+16, DI
+	CMPQ        DI, R8
+	JLE         elements
 
 elements_done:
 	MOVQ 8(AX), R8
@@ -1709,7 +1715,7 @@ elements_rest:
 
 elements_rest_done:
 	CMPQ         DI, 8(AX)
-	JGE          endif
+	JGE          endif_2
 	MOVQ         8(AX), R8
 	SUBQ         DI, R8
 	LEAQ         ones_then_zeros<>+32(SB), R9
@@ -1731,30 +1737,30 @@ elements_rest_done:
 	CMPQ         R8, $+8
 	JNE          else
 	VMOVUPS      X1, (DX)(DI*2)
-	JMP          endif_2
+	JMP          endif_3
 
 else:
 	TESTQ   $+4, R8
-	JEQ     endif_3
+	JEQ     endif_4
 	VMOVSD  X1, (DX)(DI*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, DI
 
-endif_3:
+endif_4:
 	TESTQ   $+2, R8
-	JEQ     endif_4
+	JEQ     endif_5
 	VMOVSS  X1, (DX)(DI*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, DI
 
-endif_4:
+endif_5:
 	TESTQ   $+1, R8
-	JEQ     endif_5
+	JEQ     endif_6
 	VPEXTRW $0x00, X1, (DX)(DI*2)
 
-endif_5:
+endif_6:
+endif_3:
 endif_2:
-endif:
 	ADDQ $+1, CX
 	CMPQ CX, (AX)
 	JLT  rows
@@ -3682,6 +3688,12 @@ endif_6:
 	VZEROUPPER
 	RET
 
+DATA all_but_odd_fffefffe<>+0(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+8(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+16(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+24(SB)/8, $0xfffefffefffefffe
+GLOBL all_but_odd_fffefffe<>(SB), RODATA|NOPTR, $32
+
 DATA bit_00000001<>+0(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+8(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+16(SB)/8, $0x0000000100000001
@@ -3718,6 +3730,12 @@ DATA least_normal_3c800000<>+16(SB)/8, $0x3c8000003c800000
 DATA least_normal_3c800000<>+24(SB)/8, $0x3c8000003c800000
 GLOBL least_normal_3c800000<>(SB), RODATA|NOPTR, $32
 
+DATA lows_then_highs<>+0(SB)/8, $0x0d0c090805040100
+DATA lows_then_highs<>+8(SB)/8, $0x0f0e0b0a07060302
+DATA lows_then_highs<>+16(SB)/8, $0x0d0c090805040100
+DATA lows_then_highs<>+24(SB)/8, $0x0f0e0b0a07060302
+GLOBL lows_then_highs<>(SB), RODATA|NOPTR, $32
+
 DATA magnitude_0000007f<>+0(SB)/8, $0x0000007f0000007f
 DATA magnitude_0000007f<>+8(SB)/8, $0x0000007f0000007f
 DATA magnitude_0000007f<>+16(SB)/8, $0x0000007f0000007f
@@ -3741,6 +3759,12 @@ DATA nan_00007fc0<>+8(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+16(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+24(SB)/8, $0x00007fc000007fc0
 GLOBL nan_00007fc0<>(SB), RODATA|NOPTR, $32
+
+DATA nan_7fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL nan_7fc00000<>(SB), RODATA|NOPTR, $32
 
 DATA ones_then_zeros<>+0(SB)/8, $0xffffffffffffffff
 DATA ones_then_zeros<>+8(SB)/8, $0xffffffffffffffff
@@ -3817,3 +3841,9 @@ DATA under_half_000fffff<>+8(SB)/8, $0x000fffff000fffff
 DATA under_half_000fffff<>+16(SB)/8, $0x000fffff000fffff
 DATA under_half_000fffff<>+24(SB)/8, $0x000fffff000fffff
 GLOBL under_half_000fffff<>(SB), RODATA|NOPTR, $32
+
+DATA under_half_7fff7fff<>+0(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+8(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL under_half_7fff7fff<>(SB), RODATA|NOPTR, $32

@@ -625,53 +625,59 @@ exps_rest_done:
 	JGT     results_done
 
 results:
-	VMULPS       (SI)(DI*4), Y1, Y2
-	VMULPS       32(SI)(DI*4), Y1, Y3
-	VMULPS       64(SI)(DI*4), Y1, Y4
-	VMULPS       96(SI)(DI*4), Y1, Y5
-	VCMPPS       $0x03, Y2, Y2, Y6
-	VPSRLD       $0x10, Y2, Y7
-	VANDPS       bit_00000001<>+0(SB), Y7, Y7
-	VPADDD       under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y6, nan_00007fc0<>+0(SB), Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X6
-	VPACKUSDW    X6, X2, X6
-	VMOVUPS      X6, (BX)(DI*2)
-	VCMPPS       $0x03, Y3, Y3, Y2
-	VPSRLD       $0x10, Y3, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, 16(BX)(DI*2)
-	VCMPPS       $0x03, Y4, Y4, Y2
-	VPSRLD       $0x10, Y4, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y4, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, 32(BX)(DI*2)
-	VCMPPS       $0x03, Y5, Y5, Y2
-	VPSRLD       $0x10, Y5, Y3
-	VANDPS       bit_00000001<>+0(SB), Y3, Y3
-	VPADDD       under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD       Y3, Y5, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPACKUSDW    X3, X2, X3
-	VMOVUPS      X3, 48(BX)(DI*2)
-	ADDQ         $+32, DI
-	CMPQ         DI, R8
-	JLE          results
+	VMULPS    (SI)(DI*4), Y1, Y2
+	VMULPS    32(SI)(DI*4), Y1, Y3
+	VMULPS    64(SI)(DI*4), Y1, Y4
+	VMULPS    96(SI)(DI*4), Y1, Y5
+	VCMPPS    $0x03, Y3, Y2, Y6
+	VTESTPS   Y6, Y6
+	JEQ       endif_26
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y2, Y6
+	VMOVAPS   Y6, Y2
+	VCMPPS    $0x03, Y3, Y3, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y3, Y6
+	VMOVAPS   Y6, Y3
+
+endif_26:
+	VMOVUPS     lows_then_highs<>+0(SB), Y6
+	VPSHUFB     Y6, Y2, Y2
+	VPSHUFB     Y6, Y3, Y3
+	VPUNPCKLQDQ Y3, Y2, Y6
+	VPUNPCKHQDQ Y3, Y2, Y2
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y2, Y3
+	VANDPS      under_half_7fff7fff<>+0(SB), Y3, Y3
+	VPAVGW      Y3, Y6, Y3
+	VPSRLW      $0x0f, Y3, Y3
+	VPADDW      Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VMOVUPS     Y2, (BX)(DI*2)
+	VCMPPS      $0x03, Y5, Y4, Y2
+	VTESTPS     Y2, Y2
+	JEQ         endif_27
+	VCMPPS      $0x03, Y4, Y4, Y2
+	VBLENDVPS   Y2, nan_7fc00000<>+0(SB), Y4, Y2
+	VMOVAPS     Y2, Y4
+	VCMPPS      $0x03, Y5, Y5, Y2
+	VBLENDVPS   Y2, nan_7fc00000<>+0(SB), Y5, Y2
+	VMOVAPS     Y2, Y5
+
+endif_27:
+	VMOVUPS     lows_then_highs<>+0(SB), Y2
+	VPSHUFB     Y2, Y4, Y3
+	VPSHUFB     Y2, Y5, Y2
+	VPUNPCKLQDQ Y2, Y3, Y4
+	VPUNPCKHQDQ Y2, Y3, Y2
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y2, Y3
+	VANDPS      under_half_7fff7fff<>+0(SB), Y3, Y3
+	VPAVGW      Y3, Y4, Y3
+	VPSRLW      $0x0f, Y3, Y3
+	VPADDW      Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VMOVUPS     Y2, 32(BX)(DI*2)
+	ADDQ        $+32, DI
+	CMPQ        DI, R8
+	JLE         results
 
 results_done:
 	MOVQ DX, R8
@@ -697,7 +703,7 @@ results_rest:
 
 results_rest_done:
 	CMPQ         DI, DX
-	JGE          endif_26
+	JGE          endif_28
 	SUBQ         DI, DX
 	LEAQ         ones_then_zeros<>+32(SB), R8
 	MOVQ         DX, R9
@@ -717,30 +723,30 @@ results_rest_done:
 	CMPQ         DX, $+8
 	JNE          else_6
 	VMOVUPS      X2, (BX)(DI*2)
-	JMP          endif_27
+	JMP          endif_29
 
 else_6:
 	TESTQ   $+4, DX
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVSD  X2, (BX)(DI*2)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+4, DI
 
-endif_28:
+endif_30:
 	TESTQ   $+2, DX
-	JEQ     endif_29
+	JEQ     endif_31
 	VMOVSS  X2, (BX)(DI*2)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+2, DI
 
-endif_29:
+endif_31:
 	TESTQ   $+1, DX
-	JEQ     endif_30
+	JEQ     endif_32
 	VPEXTRW $0x00, X2, (BX)(DI*2)
 
-endif_30:
-endif_27:
-endif_26:
+endif_32:
+endif_29:
+endif_28:
 endif_11:
 endif:
 	ADDQ $+12, CX
@@ -1499,36 +1505,39 @@ exps_done:
 	JEQ     results_done
 
 results:
-	MOVQ         DX, R8
-	ADDQ         168(AX), R8
-	PREFETCHT0   (SI)(R8*2)
-	VMULPS       (DI), Y2, Y3
-	VMULPS       32(DI), Y1, Y4
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VPSRLD       $0x10, Y3, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X5
-	VPACKUSDW    X5, X3, X5
-	VMOVUPS      X5, (SI)(DX*2)
-	VCMPPS       $0x03, Y4, Y4, Y3
-	VPSRLD       $0x10, Y4, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(SI)(DX*2)
-	ADDQ         48(AX), SI
-	ADDQ         $+64, DI
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
-	JNE          results
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*2)
+	VMULPS     (DI), Y2, Y3
+	VMULPS     32(DI), Y1, Y4
+	VCMPPS     $0x03, Y4, Y3, Y5
+	VTESTPS    Y5, Y5
+	JEQ        endif
+	VCMPPS     $0x03, Y3, Y3, Y5
+	VBLENDVPS  Y5, nan_7fc00000<>+0(SB), Y3, Y5
+	VMOVAPS    Y5, Y3
+	VCMPPS     $0x03, Y4, Y4, Y5
+	VBLENDVPS  Y5, nan_7fc00000<>+0(SB), Y4, Y5
+	VMOVAPS    Y5, Y4
+
+endif:
+	VMOVUPS     lows_then_highs<>+0(SB), Y5
+	VPSHUFB     Y5, Y3, Y3
+	VPSHUFB     Y5, Y4, Y4
+	VPUNPCKLQDQ Y4, Y3, Y5
+	VPUNPCKHQDQ Y4, Y3, Y3
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y3, Y4
+	VANDPS      under_half_7fff7fff<>+0(SB), Y4, Y4
+	VPAVGW      Y4, Y5, Y4
+	VPSRLW      $0x0f, Y4, Y4
+	VPADDW      Y4, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     Y3, (SI)(DX*2)
+	ADDQ        48(AX), SI
+	ADDQ        $+64, DI
+	ADDQ        $-1, BX
+	CMPQ        BX, $+0
+	JNE         results
 
 results_done:
 	ADDQ $+16, DX
@@ -1541,7 +1550,7 @@ strips_done:
 	JGT  else
 	CMPQ 8(SP), $+0
 	JGT  else_2
-	JMP  endif_2
+	JMP  endif_3
 
 else_2:
 	MOVL 8(CX), BX
@@ -1566,31 +1575,31 @@ scores_2:
 	LEAQ       (SI)(DX*2), R9
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_3
+	JEQ        endif_4
 	MOVQ       16(SP), R10
 	ANDQ       $-2, R10
 	VPINSRW    $0x00, (R9)(R10*2), X2, X2
 
-endif_3:
+endif_4:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_4
+	JEQ     endif_5
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X2, X2
 
-endif_4:
+endif_5:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_5
+	JEQ     endif_6
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R9), X2, X2
 
-endif_5:
+endif_6:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_6
+	JEQ     endif_7
 	VMOVUPS (R9), X2
 
-endif_6:
+endif_7:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VMULPS    Y0, Y2, Y2
@@ -1747,30 +1756,30 @@ results_2:
 	CMPQ         16(SP), $+8
 	JNE          else_3
 	VMOVUPS      X3, (SI)(DX*2)
-	JMP          endif_7
+	JMP          endif_8
 
 else_3:
 	MOVQ    DX, R8
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_8
+	JEQ     endif_9
 	VMOVSD  X3, (SI)(R8*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R8
 
-endif_8:
+endif_9:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_9
+	JEQ     endif_10
 	VMOVSS  X3, (SI)(R8*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R8
 
-endif_9:
+endif_10:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPEXTRW $0x00, X3, (SI)(R8*2)
 
-endif_10:
-endif_7:
+endif_11:
+endif_8:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -1778,8 +1787,8 @@ endif_7:
 	JNE  results_2
 
 results_done_2:
-endif_2:
-	JMP endif
+endif_3:
+	JMP endif_2
 
 else:
 	MOVL 8(CX), BX
@@ -1807,31 +1816,31 @@ scores_3:
 	LEAQ           16(SI)(DX*2), R9
 	VXORPS         X4, X4, X4
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_11
+	JEQ            endif_12
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X4, X4
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R9), X4, X4
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R9), X4
 
-endif_14:
+endif_15:
 	VPMOVZXWD X4, Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y0, Y3, Y3
@@ -1957,30 +1966,30 @@ results_3:
 	CMPQ         16(SP), $+8
 	JNE          else_4
 	VMOVUPS      X4, 16(SI)(DX*2)
-	JMP          endif_15
+	JMP          endif_16
 
 else_4:
 	MOVQ    DX, R8
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VMOVSD  X4, 16(SI)(R8*2)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R8
 
-endif_16:
+endif_17:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VMOVSS  X4, 16(SI)(R8*2)
 	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R8
 
-endif_17:
+endif_18:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_18
+	JEQ     endif_19
 	VPEXTRW $0x00, X4, 16(SI)(R8*2)
 
-endif_18:
-endif_15:
+endif_19:
+endif_16:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -1988,7 +1997,7 @@ endif_15:
 	JNE  results_3
 
 results_done_3:
-endif:
+endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -2191,40 +2200,43 @@ exps_done:
 	JEQ         results_done
 
 results:
-	MOVQ         DX, R8
-	ADDQ         168(AX), R8
-	PREFETCHT0   (SI)(R8*2)
-	VMOVUPS      (DI), Y5
-	VSUBPS       Y1, Y5, Y5
-	VMOVUPS      32(DI), Y6
-	VSUBPS       Y2, Y6, Y6
-	VSUBPS       Y3, Y5, Y5
-	VSUBPS       Y4, Y6, Y6
-	VCMPPS       $0x03, Y5, Y5, Y7
-	VPSRLD       $0x10, Y5, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y7, nan_00007fc0<>+0(SB), Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X7
-	VPACKUSDW    X7, X5, X7
-	VMOVUPS      X7, (SI)(DX*2)
-	VCMPPS       $0x03, Y6, Y6, Y5
-	VPSRLD       $0x10, Y6, Y7
-	VANDPS       bit_00000001<>+0(SB), Y7, Y7
-	VPADDD       under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(SI)(DX*2)
-	ADDQ         48(AX), SI
-	ADDQ         $+64, DI
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
-	JNE          results
+	MOVQ       DX, R8
+	ADDQ       168(AX), R8
+	PREFETCHT0 (SI)(R8*2)
+	VMOVUPS    (DI), Y5
+	VSUBPS     Y1, Y5, Y5
+	VMOVUPS    32(DI), Y6
+	VSUBPS     Y2, Y6, Y6
+	VSUBPS     Y3, Y5, Y5
+	VSUBPS     Y4, Y6, Y6
+	VCMPPS     $0x03, Y6, Y5, Y7
+	VTESTPS    Y7, Y7
+	JEQ        endif
+	VCMPPS     $0x03, Y5, Y5, Y7
+	VBLENDVPS  Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS    Y7, Y5
+	VCMPPS     $0x03, Y6, Y6, Y7
+	VBLENDVPS  Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS    Y7, Y6
+
+endif:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, (SI)(DX*2)
+	ADDQ        48(AX), SI
+	ADDQ        $+64, DI
+	ADDQ        $-1, BX
+	CMPQ        BX, $+0
+	JNE         results
 
 results_done:
 	ADDQ $+16, DX
@@ -2237,7 +2249,7 @@ strips_done:
 	JGT  else
 	CMPQ 8(SP), $+0
 	JGT  else_2
-	JMP  endif_2
+	JMP  endif_3
 
 else_2:
 	MOVL 8(CX), BX
@@ -2262,31 +2274,31 @@ scores_2:
 	LEAQ       (SI)(DX*2), R9
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_3
+	JEQ        endif_4
 	MOVQ       16(SP), R10
 	ANDQ       $-2, R10
 	VPINSRW    $0x00, (R9)(R10*2), X2, X2
 
-endif_3:
+endif_4:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_4
+	JEQ     endif_5
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X2, X2
 
-endif_4:
+endif_5:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_5
+	JEQ     endif_6
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R9), X2, X2
 
-endif_5:
+endif_6:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_6
+	JEQ     endif_7
 	VMOVUPS (R9), X2
 
-endif_6:
+endif_7:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VMULPS    Y0, Y2, Y2
@@ -2458,30 +2470,30 @@ results_2:
 	CMPQ         16(SP), $+8
 	JNE          else_3
 	VMOVUPS      X4, (SI)(DX*2)
-	JMP          endif_7
+	JMP          endif_8
 
 else_3:
 	MOVQ    DX, R8
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_8
+	JEQ     endif_9
 	VMOVSD  X4, (SI)(R8*2)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R8
 
-endif_8:
+endif_9:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_9
+	JEQ     endif_10
 	VMOVSS  X4, (SI)(R8*2)
 	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R8
 
-endif_9:
+endif_10:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPEXTRW $0x00, X4, (SI)(R8*2)
 
-endif_10:
-endif_7:
+endif_11:
+endif_8:
 	ADDQ 48(AX), SI
 	ADDQ $+32, DI
 	ADDQ $-1, BX
@@ -2489,8 +2501,8 @@ endif_7:
 	JNE  results_2
 
 results_done_2:
-endif_2:
-	JMP endif
+endif_3:
+	JMP endif_2
 
 else:
 	MOVL 8(CX), BX
@@ -2518,31 +2530,31 @@ scores_3:
 	LEAQ           16(SI)(DX*2), R9
 	VXORPS         X4, X4, X4
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_11
+	JEQ            endif_12
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X4, X4
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R9), X4, X4
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R9), X4
 
-endif_14:
+endif_15:
 	VPMOVZXWD X4, Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y0, Y3, Y3
@@ -2705,30 +2717,30 @@ results_3:
 	CMPQ         16(SP), $+8
 	JNE          else_4
 	VMOVUPS      X6, 16(SI)(DX*2)
-	JMP          endif_15
+	JMP          endif_16
 
 else_4:
 	MOVQ    DX, R8
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VMOVSD  X6, 16(SI)(R8*2)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $+4, R8
 
-endif_16:
+endif_17:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VMOVSS  X6, 16(SI)(R8*2)
 	VPSRLDQ $0x04, X6, X6
 	ADDQ    $+2, R8
 
-endif_17:
+endif_18:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_18
+	JEQ     endif_19
 	VPEXTRW $0x00, X6, 16(SI)(R8*2)
 
-endif_18:
-endif_15:
+endif_19:
+endif_16:
 	ADDQ 48(AX), SI
 	ADDQ $+64, DI
 	ADDQ $-1, BX
@@ -2736,7 +2748,7 @@ endif_15:
 	JNE  results_3
 
 results_done_3:
-endif:
+endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -3413,61 +3425,67 @@ exps_rest_done:
 	JGT         results_done
 
 results:
-	VMOVUPS      (SI)(DI*4), Y3
-	VSUBPS       Y1, Y3, Y3
-	VMOVUPS      32(SI)(DI*4), Y4
-	VSUBPS       Y1, Y4, Y4
-	VMOVUPS      64(SI)(DI*4), Y5
-	VSUBPS       Y1, Y5, Y5
-	VMOVUPS      96(SI)(DI*4), Y6
-	VSUBPS       Y1, Y6, Y6
-	VSUBPS       Y2, Y3, Y3
-	VSUBPS       Y2, Y4, Y4
-	VSUBPS       Y2, Y5, Y5
-	VSUBPS       Y2, Y6, Y6
-	VCMPPS       $0x03, Y3, Y3, Y7
-	VPSRLD       $0x10, Y3, Y8
-	VANDPS       bit_00000001<>+0(SB), Y8, Y8
-	VPADDD       under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VPSRLD       $0x10, Y3, Y3
-	VBLENDVPS    Y7, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X7
-	VPACKUSDW    X7, X3, X7
-	VMOVUPS      X7, (BX)(DI*2)
-	VCMPPS       $0x03, Y4, Y4, Y3
-	VPSRLD       $0x10, Y4, Y7
-	VANDPS       bit_00000001<>+0(SB), Y7, Y7
-	VPADDD       under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y4, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 16(BX)(DI*2)
-	VCMPPS       $0x03, Y5, Y5, Y3
-	VPSRLD       $0x10, Y5, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 32(BX)(DI*2)
-	VCMPPS       $0x03, Y6, Y6, Y3
-	VPSRLD       $0x10, Y6, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y6, Y4
-	VPSRLD       $0x10, Y4, Y4
-	VBLENDVPS    Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X4
-	VMOVUPS      X4, 48(BX)(DI*2)
-	ADDQ         $+32, DI
-	CMPQ         DI, R8
-	JLE          results
+	VMOVUPS   (SI)(DI*4), Y3
+	VSUBPS    Y1, Y3, Y3
+	VMOVUPS   32(SI)(DI*4), Y4
+	VSUBPS    Y1, Y4, Y4
+	VMOVUPS   64(SI)(DI*4), Y5
+	VSUBPS    Y1, Y5, Y5
+	VMOVUPS   96(SI)(DI*4), Y6
+	VSUBPS    Y1, Y6, Y6
+	VSUBPS    Y2, Y3, Y3
+	VSUBPS    Y2, Y4, Y4
+	VSUBPS    Y2, Y5, Y5
+	VSUBPS    Y2, Y6, Y6
+	VCMPPS    $0x03, Y4, Y3, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_26
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y3, Y7
+	VMOVAPS   Y7, Y3
+	VCMPPS    $0x03, Y4, Y4, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y4, Y7
+	VMOVAPS   Y7, Y4
+
+endif_26:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y3, Y3
+	VPSHUFB     Y7, Y4, Y4
+	VPUNPCKLQDQ Y4, Y3, Y7
+	VPUNPCKHQDQ Y4, Y3, Y3
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y3, Y4
+	VANDPS      under_half_7fff7fff<>+0(SB), Y4, Y4
+	VPAVGW      Y4, Y7, Y4
+	VPSRLW      $0x0f, Y4, Y4
+	VPADDW      Y4, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     Y3, (BX)(DI*2)
+	VCMPPS      $0x03, Y6, Y5, Y3
+	VTESTPS     Y3, Y3
+	JEQ         endif_27
+	VCMPPS      $0x03, Y5, Y5, Y3
+	VBLENDVPS   Y3, nan_7fc00000<>+0(SB), Y5, Y3
+	VMOVAPS     Y3, Y5
+	VCMPPS      $0x03, Y6, Y6, Y3
+	VBLENDVPS   Y3, nan_7fc00000<>+0(SB), Y6, Y3
+	VMOVAPS     Y3, Y6
+
+endif_27:
+	VMOVUPS     lows_then_highs<>+0(SB), Y3
+	VPSHUFB     Y3, Y5, Y4
+	VPSHUFB     Y3, Y6, Y3
+	VPUNPCKLQDQ Y3, Y4, Y5
+	VPUNPCKHQDQ Y3, Y4, Y3
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y3, Y4
+	VANDPS      under_half_7fff7fff<>+0(SB), Y4, Y4
+	VPAVGW      Y4, Y5, Y4
+	VPSRLW      $0x0f, Y4, Y4
+	VPADDW      Y4, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     Y3, 32(BX)(DI*2)
+	ADDQ        $+32, DI
+	CMPQ        DI, R8
+	JLE         results
 
 results_done:
 	MOVQ DX, R8
@@ -3495,7 +3513,7 @@ results_rest:
 
 results_rest_done:
 	CMPQ         DI, DX
-	JGE          endif_26
+	JGE          endif_28
 	SUBQ         DI, DX
 	LEAQ         ones_then_zeros<>+32(SB), R8
 	MOVQ         DX, R9
@@ -3517,30 +3535,30 @@ results_rest_done:
 	CMPQ         DX, $+8
 	JNE          else_6
 	VMOVUPS      X2, (BX)(DI*2)
-	JMP          endif_27
+	JMP          endif_29
 
 else_6:
 	TESTQ   $+4, DX
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVSD  X2, (BX)(DI*2)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+4, DI
 
-endif_28:
+endif_30:
 	TESTQ   $+2, DX
-	JEQ     endif_29
+	JEQ     endif_31
 	VMOVSS  X2, (BX)(DI*2)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+2, DI
 
-endif_29:
+endif_31:
 	TESTQ   $+1, DX
-	JEQ     endif_30
+	JEQ     endif_32
 	VPEXTRW $0x00, X2, (BX)(DI*2)
 
-endif_30:
-endif_27:
-endif_26:
+endif_32:
+endif_29:
+endif_28:
 endif_11:
 endif:
 	ADDQ $+12, CX
@@ -3548,6 +3566,12 @@ endif:
 	JLT  rows
 	VZEROUPPER
 	RET
+
+DATA all_but_odd_fffefffe<>+0(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+8(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+16(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+24(SB)/8, $0xfffefffefffefffe
+GLOBL all_but_odd_fffefffe<>(SB), RODATA|NOPTR, $32
 
 DATA atanh_3e638e39<>+0(SB)/8, $0x3e638e393e638e39
 DATA atanh_3e638e39<>+8(SB)/8, $0x3e638e393e638e39
@@ -3669,6 +3693,12 @@ DATA lowest_ff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
 DATA lowest_ff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
 GLOBL lowest_ff7fffff<>(SB), RODATA|NOPTR, $32
 
+DATA lows_then_highs<>+0(SB)/8, $0x0d0c090805040100
+DATA lows_then_highs<>+8(SB)/8, $0x0f0e0b0a07060302
+DATA lows_then_highs<>+16(SB)/8, $0x0d0c090805040100
+DATA lows_then_highs<>+24(SB)/8, $0x0f0e0b0a07060302
+GLOBL lows_then_highs<>(SB), RODATA|NOPTR, $32
+
 DATA minus_ln2_high_bf317200<>+0(SB)/8, $0xbf317200bf317200
 DATA minus_ln2_high_bf317200<>+8(SB)/8, $0xbf317200bf317200
 DATA minus_ln2_high_bf317200<>+16(SB)/8, $0xbf317200bf317200
@@ -3686,6 +3716,12 @@ DATA nan_00007fc0<>+8(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+16(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+24(SB)/8, $0x00007fc000007fc0
 GLOBL nan_00007fc0<>(SB), RODATA|NOPTR, $32
+
+DATA nan_7fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL nan_7fc00000<>(SB), RODATA|NOPTR, $32
 
 DATA one_3f800000<>+0(SB)/8, $0x3f8000003f800000
 DATA one_3f800000<>+8(SB)/8, $0x3f8000003f800000
@@ -3714,3 +3750,9 @@ DATA under_half_00007fff<>+8(SB)/8, $0x00007fff00007fff
 DATA under_half_00007fff<>+16(SB)/8, $0x00007fff00007fff
 DATA under_half_00007fff<>+24(SB)/8, $0x00007fff00007fff
 GLOBL under_half_00007fff<>(SB), RODATA|NOPTR, $32
+
+DATA under_half_7fff7fff<>+0(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+8(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL under_half_7fff7fff<>(SB), RODATA|NOPTR, $32

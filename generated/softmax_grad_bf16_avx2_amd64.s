@@ -1036,49 +1036,55 @@ gradients:
 	VMULPS         Y0, Y3, Y3
 	VMULPS         Y0, Y4, Y4
 	VMULPS         Y0, Y5, Y5
+	VCMPPS         $0x03, Y3, Y2, Y6
+	VTESTPS        Y6, Y6
+	JEQ            endif_89
 	VCMPPS         $0x03, Y2, Y2, Y6
-	VPSRLD         $0x10, Y2, Y7
-	VANDPS         bit_00000001<>+0(SB), Y7, Y7
-	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD         Y7, Y2, Y2
-	VPSRLD         $0x10, Y2, Y2
-	VBLENDVPS      Y6, nan_00007fc0<>+0(SB), Y2, Y2
-	VEXTRACTI128   $0x01, Y2, X6
-	VPACKUSDW      X6, X2, X6
-	VMOVUPS        X6, (BX)(R8*2)
-	VCMPPS         $0x03, Y3, Y3, Y2
-	VPSRLD         $0x10, Y3, Y6
-	VANDPS         bit_00000001<>+0(SB), Y6, Y6
-	VPADDD         under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD         Y6, Y3, Y3
-	VPSRLD         $0x10, Y3, Y3
-	VBLENDVPS      Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128   $0x01, Y2, X3
-	VPACKUSDW      X3, X2, X3
-	VMOVUPS        X3, 16(BX)(R8*2)
-	VCMPPS         $0x03, Y4, Y4, Y2
-	VPSRLD         $0x10, Y4, Y3
-	VANDPS         bit_00000001<>+0(SB), Y3, Y3
-	VPADDD         under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD         Y3, Y4, Y3
-	VPSRLD         $0x10, Y3, Y3
-	VBLENDVPS      Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128   $0x01, Y2, X3
-	VPACKUSDW      X3, X2, X3
-	VMOVUPS        X3, 32(BX)(R8*2)
-	VCMPPS         $0x03, Y5, Y5, Y2
-	VPSRLD         $0x10, Y5, Y3
-	VANDPS         bit_00000001<>+0(SB), Y3, Y3
-	VPADDD         under_half_00007fff<>+0(SB), Y3, Y3
-	VPADDD         Y3, Y5, Y3
-	VPSRLD         $0x10, Y3, Y3
-	VBLENDVPS      Y2, nan_00007fc0<>+0(SB), Y3, Y2
-	VEXTRACTI128   $0x01, Y2, X3
-	VPACKUSDW      X3, X2, X3
-	VMOVUPS        X3, 48(BX)(R8*2)
-	ADDQ           $+32, R8
-	CMPQ           R8, R9
-	JLE            gradients
+	VBLENDVPS      Y6, nan_7fc00000<>+0(SB), Y2, Y6
+	VMOVAPS        Y6, Y2
+	VCMPPS         $0x03, Y3, Y3, Y6
+	VBLENDVPS      Y6, nan_7fc00000<>+0(SB), Y3, Y6
+	VMOVAPS        Y6, Y3
+
+endif_89:
+	VMOVUPS     lows_then_highs<>+0(SB), Y6
+	VPSHUFB     Y6, Y2, Y2
+	VPSHUFB     Y6, Y3, Y3
+	VPUNPCKLQDQ Y3, Y2, Y6
+	VPUNPCKHQDQ Y3, Y2, Y2
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y2, Y3
+	VANDPS      under_half_7fff7fff<>+0(SB), Y3, Y3
+	VPAVGW      Y3, Y6, Y3
+	VPSRLW      $0x0f, Y3, Y3
+	VPADDW      Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VMOVUPS     Y2, (BX)(R8*2)
+	VCMPPS      $0x03, Y5, Y4, Y2
+	VTESTPS     Y2, Y2
+	JEQ         endif_90
+	VCMPPS      $0x03, Y4, Y4, Y2
+	VBLENDVPS   Y2, nan_7fc00000<>+0(SB), Y4, Y2
+	VMOVAPS     Y2, Y4
+	VCMPPS      $0x03, Y5, Y5, Y2
+	VBLENDVPS   Y2, nan_7fc00000<>+0(SB), Y5, Y2
+	VMOVAPS     Y2, Y5
+
+endif_90:
+	VMOVUPS     lows_then_highs<>+0(SB), Y2
+	VPSHUFB     Y2, Y4, Y3
+	VPSHUFB     Y2, Y5, Y2
+	VPUNPCKLQDQ Y2, Y3, Y4
+	VPUNPCKHQDQ Y2, Y3, Y2
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y2, Y3
+	VANDPS      under_half_7fff7fff<>+0(SB), Y3, Y3
+	VPAVGW      Y3, Y4, Y3
+	VPSRLW      $0x0f, Y3, Y3
+	VPADDW      Y3, Y2, Y2
+	VPERMQ      $0xd8, Y2, Y2
+	VMOVUPS     Y2, 32(BX)(R8*2)
+	ADDQ        $+32, R8
+	CMPQ        R8, R9
+	JLE         gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -1110,7 +1116,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ    R8, DX
-	JGE     endif_89
+	JGE     endif_91
 	MOVQ    DX, R9
 	SUBQ    R8, R9
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -1121,62 +1127,62 @@ gradients_rest_done:
 	LEAQ    (DI)(R8*2), DI
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, R9
-	JEQ     endif_90
+	JEQ     endif_92
 	MOVQ    R9, R10
 	ANDQ    $-2, R10
 	VPINSRW $0x00, (DI)(R10*2), X2, X2
 
-endif_90:
+endif_92:
 	TESTQ   $+2, R9
-	JEQ     endif_91
+	JEQ     endif_93
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    R9, R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (DI)(R10*2), X2, X2
 
-endif_91:
+endif_93:
 	TESTQ   $+4, R9
-	JEQ     endif_92
+	JEQ     endif_94
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (DI), X2, X2
 
-endif_92:
+endif_94:
 	TESTQ   $+8, R9
-	JEQ     endif_93
+	JEQ     endif_95
 	VMOVUPS (DI), X2
 
-endif_93:
+endif_95:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VSUBPS    Y1, Y2, Y2
 	LEAQ      (SI)(R8*2), SI
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, R9
-	JEQ       endif_94
+	JEQ       endif_96
 	MOVQ      R9, DI
 	ANDQ      $-2, DI
 	VPINSRW   $0x00, (SI)(DI*2), X3, X3
 
-endif_94:
+endif_96:
 	TESTQ   $+2, R9
-	JEQ     endif_95
+	JEQ     endif_97
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    R9, DI
 	ANDQ    $-4, DI
 	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
-endif_95:
+endif_97:
 	TESTQ   $+4, R9
-	JEQ     endif_96
+	JEQ     endif_98
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_96:
+endif_98:
 	TESTQ   $+8, R9
-	JEQ     endif_97
+	JEQ     endif_99
 	VMOVUPS (SI), X3
 
-endif_97:
+endif_99:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y2
@@ -1193,30 +1199,30 @@ endif_97:
 	CMPQ         R9, $+8
 	JNE          else_11
 	VMOVUPS      X3, (BX)(R8*2)
-	JMP          endif_98
+	JMP          endif_100
 
 else_11:
 	TESTQ   $+4, R9
-	JEQ     endif_99
+	JEQ     endif_101
 	VMOVSD  X3, (BX)(R8*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R8
 
-endif_99:
+endif_101:
 	TESTQ   $+2, R9
-	JEQ     endif_100
+	JEQ     endif_102
 	VMOVSS  X3, (BX)(R8*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R8
 
-endif_100:
+endif_102:
 	TESTQ   $+1, R9
-	JEQ     endif_101
+	JEQ     endif_103
 	VPEXTRW $0x00, X3, (BX)(R8*2)
 
-endif_101:
-endif_98:
-endif_89:
+endif_103:
+endif_100:
+endif_91:
 	JMP endif_88
 
 else_10:
@@ -1243,7 +1249,7 @@ alive:
 
 alive_done:
 	CMPQ    SI, DX
-	JGE     endif_102
+	JGE     endif_104
 	MOVQ    DX, DI
 	SUBQ    SI, DI
 	LEAQ    ones_then_zeros<>+32(SB), R8
@@ -1254,31 +1260,31 @@ alive_done:
 	LEAQ    (BX)(SI*2), BX
 	VXORPS  X4, X4, X4
 	TESTQ   $+1, DI
-	JEQ     endif_103
+	JEQ     endif_105
 	MOVQ    DI, SI
 	ANDQ    $-2, SI
 	VPINSRW $0x00, (BX)(SI*2), X4, X4
 
-endif_103:
+endif_105:
 	TESTQ   $+2, DI
-	JEQ     endif_104
+	JEQ     endif_106
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    DI, SI
 	ANDQ    $-4, SI
 	VPINSRD $0x00, (BX)(SI*2), X4, X4
 
-endif_104:
+endif_106:
 	TESTQ   $+4, DI
-	JEQ     endif_105
+	JEQ     endif_107
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (BX), X4, X4
 
-endif_105:
+endif_107:
 	TESTQ   $+8, DI
-	JEQ     endif_106
+	JEQ     endif_108
 	VMOVUPS (BX), X4
 
-endif_106:
+endif_108:
 	VPMOVZXWD X4, Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMOVUPS   zero_00000000<>+0(SB), Y5
@@ -1286,7 +1292,7 @@ endif_106:
 	VCMPPS    $0x04, zero_00000000<>+0(SB), Y3, Y3
 	VORPS     Y2, Y3, Y2
 
-endif_102:
+endif_104:
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VORPS      Y3, Y2, Y2
 	VSHUFPS    $0x4e, Y2, Y2, Y3
@@ -1341,7 +1347,7 @@ gradients_2:
 
 gradients_done_2:
 	CMPQ    R8, DX
-	JGE     endif_107
+	JGE     endif_109
 	SUBQ    R8, DX
 	LEAQ    ones_then_zeros<>+32(SB), R9
 	MOVQ    DX, R10
@@ -1351,62 +1357,62 @@ gradients_done_2:
 	LEAQ    (DI)(R8*2), DI
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, DX
-	JEQ     endif_108
+	JEQ     endif_110
 	MOVQ    DX, R9
 	ANDQ    $-2, R9
 	VPINSRW $0x00, (DI)(R9*2), X3, X3
 
-endif_108:
+endif_110:
 	TESTQ   $+2, DX
-	JEQ     endif_109
+	JEQ     endif_111
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (DI)(R9*2), X3, X3
 
-endif_109:
+endif_111:
 	TESTQ   $+4, DX
-	JEQ     endif_110
+	JEQ     endif_112
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (DI), X3, X3
 
-endif_110:
+endif_112:
 	TESTQ   $+8, DX
-	JEQ     endif_111
+	JEQ     endif_113
 	VMOVUPS (DI), X3
 
-endif_111:
+endif_113:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VSUBPS    Y1, Y3, Y1
 	LEAQ      (SI)(R8*2), SI
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, DX
-	JEQ       endif_112
+	JEQ       endif_114
 	MOVQ      DX, DI
 	ANDQ      $-2, DI
 	VPINSRW   $0x00, (SI)(DI*2), X3, X3
 
-endif_112:
+endif_114:
 	TESTQ   $+2, DX
-	JEQ     endif_113
+	JEQ     endif_115
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
-endif_113:
+endif_115:
 	TESTQ   $+4, DX
-	JEQ     endif_114
+	JEQ     endif_116
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_114:
+endif_116:
 	TESTQ   $+8, DX
-	JEQ     endif_115
+	JEQ     endif_117
 	VMOVUPS (SI), X3
 
-endif_115:
+endif_117:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y1, Y1
@@ -1424,30 +1430,30 @@ endif_115:
 	CMPQ         DX, $+8
 	JNE          else_12
 	VMOVUPS      X2, (BX)(R8*2)
-	JMP          endif_116
+	JMP          endif_118
 
 else_12:
 	TESTQ   $+4, DX
-	JEQ     endif_117
+	JEQ     endif_119
 	VMOVSD  X2, (BX)(R8*2)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+4, R8
 
-endif_117:
+endif_119:
 	TESTQ   $+2, DX
-	JEQ     endif_118
+	JEQ     endif_120
 	VMOVSS  X2, (BX)(R8*2)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+2, R8
 
-endif_118:
+endif_120:
 	TESTQ   $+1, DX
-	JEQ     endif_119
+	JEQ     endif_121
 	VPEXTRW $0x00, X2, (BX)(R8*2)
 
-endif_119:
-endif_116:
-endif_107:
+endif_121:
+endif_118:
+endif_109:
 endif_88:
 endif_40:
 endif:
@@ -2147,32 +2153,35 @@ gradients:
 	VMULPS         Y6, Y4, Y4
 	VMULPS         Y0, Y3, Y3
 	VMULPS         Y0, Y4, Y4
+	VCMPPS         $0x03, Y4, Y3, Y5
+	VTESTPS        Y5, Y5
+	JEQ            endif_2
 	VCMPPS         $0x03, Y3, Y3, Y5
-	VPSRLD         $0x10, Y3, Y6
-	VANDPS         bit_00000001<>+0(SB), Y6, Y6
-	VPADDD         under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD         Y6, Y3, Y3
-	VPSRLD         $0x10, Y3, Y3
-	VBLENDVPS      Y5, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128   $0x01, Y3, X5
-	VPACKUSDW      X5, X3, X5
-	VMOVUPS        X5, (SI)(DX*2)
-	VCMPPS         $0x03, Y4, Y4, Y3
-	VPSRLD         $0x10, Y4, Y5
-	VANDPS         bit_00000001<>+0(SB), Y5, Y5
-	VPADDD         under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	VPSRLD         $0x10, Y4, Y4
-	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128   $0x01, Y3, X4
-	VPACKUSDW      X4, X3, X4
-	VMOVUPS        X4, 16(SI)(DX*2)
-	ADDQ           48(AX), SI
-	ADDQ           72(AX), DI
-	ADDQ           96(AX), R8
-	ADDQ           $-1, R9
-	CMPQ           R9, $+0
-	JNE            gradients
+	VBLENDVPS      Y5, nan_7fc00000<>+0(SB), Y3, Y5
+	VMOVAPS        Y5, Y3
+	VCMPPS         $0x03, Y4, Y4, Y5
+	VBLENDVPS      Y5, nan_7fc00000<>+0(SB), Y4, Y5
+	VMOVAPS        Y5, Y4
+
+endif_2:
+	VMOVUPS     lows_then_highs<>+0(SB), Y5
+	VPSHUFB     Y5, Y3, Y3
+	VPSHUFB     Y5, Y4, Y4
+	VPUNPCKLQDQ Y4, Y3, Y5
+	VPUNPCKHQDQ Y4, Y3, Y3
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y3, Y4
+	VANDPS      under_half_7fff7fff<>+0(SB), Y4, Y4
+	VPAVGW      Y4, Y5, Y4
+	VPSRLW      $0x0f, Y4, Y4
+	VPADDW      Y4, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     Y3, (SI)(DX*2)
+	ADDQ        48(AX), SI
+	ADDQ        72(AX), DI
+	ADDQ        96(AX), R8
+	ADDQ        $-1, R9
+	CMPQ        R9, $+0
+	JNE         gradients
 
 gradients_done:
 	JMP endif
@@ -2250,32 +2259,35 @@ gradients_2:
 	VMULPS         Y0, Y6, Y6
 	VANDNPS        Y5, Y3, Y5
 	VANDNPS        Y6, Y4, Y6
+	VCMPPS         $0x03, Y6, Y5, Y7
+	VTESTPS        Y7, Y7
+	JEQ            endif_3
 	VCMPPS         $0x03, Y5, Y5, Y7
-	VPSRLD         $0x10, Y5, Y8
-	VANDPS         bit_00000001<>+0(SB), Y8, Y8
-	VPADDD         under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD         Y8, Y5, Y5
-	VPSRLD         $0x10, Y5, Y5
-	VBLENDVPS      Y7, nan_00007fc0<>+0(SB), Y5, Y5
-	VEXTRACTI128   $0x01, Y5, X7
-	VPACKUSDW      X7, X5, X7
-	VMOVUPS        X7, (SI)(DX*2)
-	VCMPPS         $0x03, Y6, Y6, Y5
-	VPSRLD         $0x10, Y6, Y7
-	VANDPS         bit_00000001<>+0(SB), Y7, Y7
-	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD         Y7, Y6, Y6
-	VPSRLD         $0x10, Y6, Y6
-	VBLENDVPS      Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128   $0x01, Y5, X6
-	VPACKUSDW      X6, X5, X6
-	VMOVUPS        X6, 16(SI)(DX*2)
-	ADDQ           48(AX), SI
-	ADDQ           72(AX), DI
-	ADDQ           96(AX), R8
-	ADDQ           $-1, BX
-	CMPQ           BX, $+0
-	JNE            gradients_2
+	VBLENDVPS      Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS        Y7, Y5
+	VCMPPS         $0x03, Y6, Y6, Y7
+	VBLENDVPS      Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS        Y7, Y6
+
+endif_3:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, (SI)(DX*2)
+	ADDQ        48(AX), SI
+	ADDQ        72(AX), DI
+	ADDQ        96(AX), R8
+	ADDQ        $-1, BX
+	CMPQ        BX, $+0
+	JNE         gradients_2
 
 gradients_done_2:
 endif:
@@ -2289,7 +2301,7 @@ strips_done:
 	JGT  else_2
 	CMPQ 8(SP), $+0
 	JGT  else_3
-	JMP  endif_3
+	JMP  endif_5
 
 else_3:
 	MOVL   8(CX), BX
@@ -2318,61 +2330,61 @@ sums_2:
 	LEAQ       (DI)(DX*2), R9
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_4
+	JEQ        endif_6
 	MOVQ       16(SP), R10
 	ANDQ       $-2, R10
 	VPINSRW    $0x00, (R9)(R10*2), X2, X2
 
-endif_4:
+endif_6:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_5
+	JEQ     endif_7
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X2, X2
 
-endif_5:
+endif_7:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_6
+	JEQ     endif_8
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R9), X2, X2
 
-endif_6:
+endif_8:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_7
+	JEQ     endif_9
 	VMOVUPS (R9), X2
 
-endif_7:
+endif_9:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
 	LEAQ      (SI)(DX*2), R9
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 16(SP)
-	JEQ       endif_8
+	JEQ       endif_10
 	MOVQ      16(SP), R10
 	ANDQ      $-2, R10
 	VPINSRW   $0x00, (R9)(R10*2), X3, X3
 
-endif_8:
+endif_10:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_9
+	JEQ     endif_11
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
-endif_9:
+endif_11:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_10
+	JEQ     endif_12
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R9), X3, X3
 
-endif_10:
+endif_12:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_11
+	JEQ     endif_13
 	VMOVUPS (R9), X3
 
-endif_11:
+endif_13:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y2, Y3, Y2
@@ -2417,62 +2429,62 @@ gradients_3:
 	LEAQ       (R8)(DX*2), R10
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_13
+	JEQ        endif_15
 	MOVQ       16(SP), R11
 	ANDQ       $-2, R11
 	VPINSRW    $0x00, (R10)(R11*2), X2, X2
 
-endif_13:
+endif_15:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_14
+	JEQ     endif_16
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
 	VPINSRD $0x00, (R10)(R11*2), X2, X2
 
-endif_14:
+endif_16:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_15
+	JEQ     endif_17
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R10), X2, X2
 
-endif_15:
+endif_17:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	VMOVUPS (R10), X2
 
-endif_16:
+endif_18:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VSUBPS    Y1, Y2, Y2
 	LEAQ      (DI)(DX*2), R10
 	VXORPS    X3, X3, X3
 	TESTQ     $+1, 16(SP)
-	JEQ       endif_17
+	JEQ       endif_19
 	MOVQ      16(SP), R11
 	ANDQ      $-2, R11
 	VPINSRW   $0x00, (R10)(R11*2), X3, X3
 
-endif_17:
+endif_19:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
 	VPINSRD $0x00, (R10)(R11*2), X3, X3
 
-endif_18:
+endif_20:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R10), X3, X3
 
-endif_19:
+endif_21:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_20
+	JEQ     endif_22
 	VMOVUPS (R10), X3
 
-endif_20:
+endif_22:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VMULPS       Y3, Y2, Y2
@@ -2489,30 +2501,30 @@ endif_20:
 	CMPQ         16(SP), $+8
 	JNE          else_5
 	VMOVUPS      X3, (SI)(DX*2)
-	JMP          endif_21
+	JMP          endif_23
 
 else_5:
 	MOVQ    DX, R10
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_22
+	JEQ     endif_24
 	VMOVSD  X3, (SI)(R10*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R10
 
-endif_22:
+endif_24:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	VMOVSS  X3, (SI)(R10*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R10
 
-endif_23:
+endif_25:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPEXTRW $0x00, X3, (SI)(R10*2)
 
-endif_24:
-endif_21:
+endif_26:
+endif_23:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2521,7 +2533,7 @@ endif_21:
 	JNE  gradients_3
 
 gradients_done_3:
-	JMP endif_12
+	JMP endif_14
 
 else_4:
 	VXORPS X2, X2, X2
@@ -2539,31 +2551,31 @@ alive_2:
 	LEAQ    (SI)(DX*2), R8
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	MOVQ    16(SP), R9
 	ANDQ    $-2, R9
 	VPINSRW $0x00, (R8)(R9*2), X3, X3
 
-endif_25:
+endif_27:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    16(SP), R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (R8)(R9*2), X3, X3
 
-endif_26:
+endif_28:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_27
+	JEQ     endif_29
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R8), X3, X3
 
-endif_27:
+endif_29:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVUPS (R8), X3
 
-endif_28:
+endif_30:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMOVUPS   24(SP), Y4
@@ -2604,62 +2616,62 @@ gradients_4:
 	LEAQ    (R8)(DX*2), R9
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_29
+	JEQ     endif_31
 	MOVQ    16(SP), R10
 	ANDQ    $-2, R10
 	VPINSRW $0x00, (R9)(R10*2), X3, X3
 
-endif_29:
+endif_31:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_30
+	JEQ     endif_32
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
-endif_30:
+endif_32:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R9), X3, X3
 
-endif_31:
+endif_33:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_32
+	JEQ     endif_34
 	VMOVUPS (R9), X3
 
-endif_32:
+endif_34:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VSUBPS    Y1, Y3, Y3
 	LEAQ      (DI)(DX*2), R9
 	VXORPS    X4, X4, X4
 	TESTQ     $+1, 16(SP)
-	JEQ       endif_33
+	JEQ       endif_35
 	MOVQ      16(SP), R10
 	ANDQ      $-2, R10
 	VPINSRW   $0x00, (R9)(R10*2), X4, X4
 
-endif_33:
+endif_35:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_34
+	JEQ     endif_36
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
-endif_34:
+endif_36:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_35
+	JEQ     endif_37
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R9), X4, X4
 
-endif_35:
+endif_37:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_36
+	JEQ     endif_38
 	VMOVUPS (R9), X4
 
-endif_36:
+endif_38:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VMULPS       Y4, Y3, Y3
@@ -2677,30 +2689,30 @@ endif_36:
 	CMPQ         16(SP), $+8
 	JNE          else_6
 	VMOVUPS      X4, (SI)(DX*2)
-	JMP          endif_37
+	JMP          endif_39
 
 else_6:
 	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_38
+	JEQ     endif_40
 	VMOVSD  X4, (SI)(R9*2)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R9
 
-endif_38:
+endif_40:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_39
+	JEQ     endif_41
 	VMOVSS  X4, (SI)(R9*2)
 	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R9
 
-endif_39:
+endif_41:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_40
+	JEQ     endif_42
 	VPEXTRW $0x00, X4, (SI)(R9*2)
 
-endif_40:
-endif_37:
+endif_42:
+endif_39:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2709,9 +2721,9 @@ endif_37:
 	JNE  gradients_4
 
 gradients_done_4:
-endif_12:
-endif_3:
-	JMP endif_2
+endif_14:
+endif_5:
+	JMP endif_4
 
 else_2:
 	MOVL   8(CX), BX
@@ -2743,31 +2755,31 @@ sums_3:
 	LEAQ           16(DI)(DX*2), R9
 	VXORPS         X4, X4, X4
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_41
+	JEQ            endif_43
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X4, X4
 
-endif_41:
+endif_43:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_42
+	JEQ     endif_44
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
-endif_42:
+endif_44:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_43
+	JEQ     endif_45
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R9), X4, X4
 
-endif_43:
+endif_45:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_44
+	JEQ     endif_46
 	VMOVUPS (R9), X4
 
-endif_44:
+endif_46:
 	VPMOVZXWD      X4, Y4
 	VPSLLD         $0x10, Y4, Y4
 	VBROADCASTI128 (SI)(DX*2), Y5
@@ -2775,31 +2787,31 @@ endif_44:
 	LEAQ           16(SI)(DX*2), R9
 	VXORPS         X6, X6, X6
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_45
+	JEQ            endif_47
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
-endif_45:
+endif_47:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_46
+	JEQ     endif_48
 	VPSLLDQ $0x04, X6, X6
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
-endif_46:
+endif_48:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_47
+	JEQ     endif_49
 	VPSLLDQ $0x08, X6, X6
 	VPINSRQ $0x00, (R9), X6, X6
 
-endif_47:
+endif_49:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_48
+	JEQ     endif_50
 	VMOVUPS (R9), X6
 
-endif_48:
+endif_50:
 	VPMOVZXWD X6, Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMULPS    Y3, Y5, Y3
@@ -2850,31 +2862,31 @@ gradients_5:
 	LEAQ           16(R8)(DX*2), R10
 	VXORPS         X4, X4, X4
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_50
+	JEQ            endif_52
 	MOVQ           16(SP), R11
 	ANDQ           $-2, R11
 	VPINSRW        $0x00, (R10)(R11*2), X4, X4
 
-endif_50:
+endif_52:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_51
+	JEQ     endif_53
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
 	VPINSRD $0x00, (R10)(R11*2), X4, X4
 
-endif_51:
+endif_53:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_52
+	JEQ     endif_54
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R10), X4, X4
 
-endif_52:
+endif_54:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_53
+	JEQ     endif_55
 	VMOVUPS (R10), X4
 
-endif_53:
+endif_55:
 	VPMOVZXWD      X4, Y4
 	VPSLLD         $0x10, Y4, Y4
 	VSUBPS         Y1, Y3, Y3
@@ -2884,31 +2896,31 @@ endif_53:
 	LEAQ           16(DI)(DX*2), R10
 	VXORPS         X6, X6, X6
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_54
+	JEQ            endif_56
 	MOVQ           16(SP), R11
 	ANDQ           $-2, R11
 	VPINSRW        $0x00, (R10)(R11*2), X6, X6
 
-endif_54:
+endif_56:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_55
+	JEQ     endif_57
 	VPSLLDQ $0x04, X6, X6
 	MOVQ    16(SP), R11
 	ANDQ    $-4, R11
 	VPINSRD $0x00, (R10)(R11*2), X6, X6
 
-endif_55:
+endif_57:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_56
+	JEQ     endif_58
 	VPSLLDQ $0x08, X6, X6
 	VPINSRQ $0x00, (R10), X6, X6
 
-endif_56:
+endif_58:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_57
+	JEQ     endif_59
 	VMOVUPS (R10), X6
 
-endif_57:
+endif_59:
 	VPMOVZXWD    X6, Y6
 	VPSLLD       $0x10, Y6, Y6
 	VMULPS       Y5, Y3, Y3
@@ -2937,30 +2949,30 @@ endif_57:
 	CMPQ         16(SP), $+8
 	JNE          else_8
 	VMOVUPS      X4, 16(SI)(DX*2)
-	JMP          endif_58
+	JMP          endif_60
 
 else_8:
 	MOVQ    DX, R10
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_59
+	JEQ     endif_61
 	VMOVSD  X4, 16(SI)(R10*2)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R10
 
-endif_59:
+endif_61:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_60
+	JEQ     endif_62
 	VMOVSS  X4, 16(SI)(R10*2)
 	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R10
 
-endif_60:
+endif_62:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_61
+	JEQ     endif_63
 	VPEXTRW $0x00, X4, 16(SI)(R10*2)
 
-endif_61:
-endif_58:
+endif_63:
+endif_60:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -2969,7 +2981,7 @@ endif_58:
 	JNE  gradients_5
 
 gradients_done_5:
-	JMP endif_49
+	JMP endif_51
 
 else_7:
 	VXORPS X3, X3, X3
@@ -2990,31 +3002,31 @@ alive_3:
 	LEAQ           16(SI)(DX*2), R8
 	VXORPS         X6, X6, X6
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_62
+	JEQ            endif_64
 	MOVQ           16(SP), R9
 	ANDQ           $-2, R9
 	VPINSRW        $0x00, (R8)(R9*2), X6, X6
 
-endif_62:
+endif_64:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_63
+	JEQ     endif_65
 	VPSLLDQ $0x04, X6, X6
 	MOVQ    16(SP), R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (R8)(R9*2), X6, X6
 
-endif_63:
+endif_65:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_64
+	JEQ     endif_66
 	VPSLLDQ $0x08, X6, X6
 	VPINSRQ $0x00, (R8), X6, X6
 
-endif_64:
+endif_66:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_65
+	JEQ     endif_67
 	VMOVUPS (R8), X6
 
-endif_65:
+endif_67:
 	VPMOVZXWD X6, Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMOVUPS   24(SP), Y7
@@ -3064,31 +3076,31 @@ gradients_6:
 	LEAQ           16(R8)(DX*2), R9
 	VXORPS         X6, X6, X6
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_66
+	JEQ            endif_68
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
-endif_66:
+endif_68:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_67
+	JEQ     endif_69
 	VPSLLDQ $0x04, X6, X6
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
-endif_67:
+endif_69:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_68
+	JEQ     endif_70
 	VPSLLDQ $0x08, X6, X6
 	VPINSRQ $0x00, (R9), X6, X6
 
-endif_68:
+endif_70:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_69
+	JEQ     endif_71
 	VMOVUPS (R9), X6
 
-endif_69:
+endif_71:
 	VPMOVZXWD      X6, Y6
 	VPSLLD         $0x10, Y6, Y6
 	VSUBPS         Y1, Y5, Y5
@@ -3098,31 +3110,31 @@ endif_69:
 	LEAQ           16(DI)(DX*2), R9
 	VXORPS         X8, X8, X8
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_70
+	JEQ            endif_72
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X8, X8
 
-endif_70:
+endif_72:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_71
+	JEQ     endif_73
 	VPSLLDQ $0x04, X8, X8
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X8, X8
 
-endif_71:
+endif_73:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_72
+	JEQ     endif_74
 	VPSLLDQ $0x08, X8, X8
 	VPINSRQ $0x00, (R9), X8, X8
 
-endif_72:
+endif_74:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_73
+	JEQ     endif_75
 	VMOVUPS (R9), X8
 
-endif_73:
+endif_75:
 	VPMOVZXWD    X8, Y8
 	VPSLLD       $0x10, Y8, Y8
 	VMULPS       Y7, Y5, Y5
@@ -3153,30 +3165,30 @@ endif_73:
 	CMPQ         16(SP), $+8
 	JNE          else_9
 	VMOVUPS      X6, 16(SI)(DX*2)
-	JMP          endif_74
+	JMP          endif_76
 
 else_9:
 	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_75
+	JEQ     endif_77
 	VMOVSD  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $+4, R9
 
-endif_75:
+endif_77:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_76
+	JEQ     endif_78
 	VMOVSS  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x04, X6, X6
 	ADDQ    $+2, R9
 
-endif_76:
+endif_78:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_77
+	JEQ     endif_79
 	VPEXTRW $0x00, X6, 16(SI)(R9*2)
 
-endif_77:
-endif_74:
+endif_79:
+endif_76:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -3185,8 +3197,8 @@ endif_74:
 	JNE  gradients_6
 
 gradients_done_6:
-endif_49:
-endif_2:
+endif_51:
+endif_4:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -3391,32 +3403,35 @@ gradients:
 	VMULPS         Y0, Y6, Y6
 	VANDNPS        Y5, Y3, Y5
 	VANDNPS        Y6, Y4, Y6
+	VCMPPS         $0x03, Y6, Y5, Y7
+	VTESTPS        Y7, Y7
+	JEQ            endif
 	VCMPPS         $0x03, Y5, Y5, Y7
-	VPSRLD         $0x10, Y5, Y8
-	VANDPS         bit_00000001<>+0(SB), Y8, Y8
-	VPADDD         under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD         Y8, Y5, Y5
-	VPSRLD         $0x10, Y5, Y5
-	VBLENDVPS      Y7, nan_00007fc0<>+0(SB), Y5, Y5
-	VEXTRACTI128   $0x01, Y5, X7
-	VPACKUSDW      X7, X5, X7
-	VMOVUPS        X7, (SI)(DX*2)
-	VCMPPS         $0x03, Y6, Y6, Y5
-	VPSRLD         $0x10, Y6, Y7
-	VANDPS         bit_00000001<>+0(SB), Y7, Y7
-	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD         Y7, Y6, Y6
-	VPSRLD         $0x10, Y6, Y6
-	VBLENDVPS      Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128   $0x01, Y5, X6
-	VPACKUSDW      X6, X5, X6
-	VMOVUPS        X6, 16(SI)(DX*2)
-	ADDQ           48(AX), SI
-	ADDQ           72(AX), DI
-	ADDQ           96(AX), R8
-	ADDQ           $-1, BX
-	CMPQ           BX, $+0
-	JNE            gradients
+	VBLENDVPS      Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS        Y7, Y5
+	VCMPPS         $0x03, Y6, Y6, Y7
+	VBLENDVPS      Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS        Y7, Y6
+
+endif:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, (SI)(DX*2)
+	ADDQ        48(AX), SI
+	ADDQ        72(AX), DI
+	ADDQ        96(AX), R8
+	ADDQ        $-1, BX
+	CMPQ        BX, $+0
+	JNE         gradients
 
 gradients_done:
 	ADDQ $+16, DX
@@ -3429,7 +3444,7 @@ strips_done:
 	JGT  else
 	CMPQ 8(SP), $+0
 	JGT  else_2
-	JMP  endif_2
+	JMP  endif_3
 
 else_2:
 	MOVL   8(CX), BX
@@ -3458,31 +3473,31 @@ sums_2:
 	LEAQ       (DI)(DX*2), R9
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_3
+	JEQ        endif_4
 	MOVQ       16(SP), R10
 	ANDQ       $-2, R10
 	VPINSRW    $0x00, (R9)(R10*2), X2, X2
 
-endif_3:
+endif_4:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_4
+	JEQ     endif_5
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X2, X2
 
-endif_4:
+endif_5:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_5
+	JEQ     endif_6
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R9), X2, X2
 
-endif_5:
+endif_6:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_6
+	JEQ     endif_7
 	VMOVUPS (R9), X2
 
-endif_6:
+endif_7:
 	VPMOVZXWD X2, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VADDPS    Y1, Y2, Y1
@@ -3510,31 +3525,31 @@ alive_2:
 	LEAQ    (SI)(DX*2), R8
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_7
+	JEQ     endif_8
 	MOVQ    16(SP), R9
 	ANDQ    $-2, R9
 	VPINSRW $0x00, (R8)(R9*2), X3, X3
 
-endif_7:
+endif_8:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_8
+	JEQ     endif_9
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    16(SP), R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (R8)(R9*2), X3, X3
 
-endif_8:
+endif_9:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_9
+	JEQ     endif_10
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R8), X3, X3
 
-endif_9:
+endif_10:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVUPS (R8), X3
 
-endif_10:
+endif_11:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMOVUPS   24(SP), Y4
@@ -3578,31 +3593,31 @@ gradients_2:
 	LEAQ       (DI)(DX*2), R9
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, 16(SP)
-	JEQ        endif_11
+	JEQ        endif_12
 	MOVQ       16(SP), R10
 	ANDQ       $-2, R10
 	VPINSRW    $0x00, (R9)(R10*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R9), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS (R9), X3
 
-endif_14:
+endif_15:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -3624,31 +3639,31 @@ endif_14:
 	LEAQ        (R8)(DX*2), R9
 	VXORPS      X4, X4, X4
 	TESTQ       $+1, 16(SP)
-	JEQ         endif_15
+	JEQ         endif_16
 	MOVQ        16(SP), R10
 	ANDQ        $-2, R10
 	VPINSRW     $0x00, (R9)(R10*2), X4, X4
 
-endif_15:
+endif_16:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
-endif_16:
+endif_17:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R9), X4, X4
 
-endif_17:
+endif_18:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_18
+	JEQ     endif_19
 	VMOVUPS (R9), X4
 
-endif_18:
+endif_19:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VSUBPS       Y3, Y4, Y3
@@ -3666,30 +3681,30 @@ endif_18:
 	CMPQ         16(SP), $+8
 	JNE          else_3
 	VMOVUPS      X4, (SI)(DX*2)
-	JMP          endif_19
+	JMP          endif_20
 
 else_3:
 	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VMOVSD  X4, (SI)(R9*2)
 	VPSRLDQ $0x08, X4, X4
 	ADDQ    $+4, R9
 
-endif_20:
+endif_21:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VMOVSS  X4, (SI)(R9*2)
 	VPSRLDQ $0x04, X4, X4
 	ADDQ    $+2, R9
 
-endif_21:
+endif_22:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_22
+	JEQ     endif_23
 	VPEXTRW $0x00, X4, (SI)(R9*2)
 
-endif_22:
-endif_19:
+endif_23:
+endif_20:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -3698,8 +3713,8 @@ endif_19:
 	JNE  gradients_2
 
 gradients_done_2:
-endif_2:
-	JMP endif
+endif_3:
+	JMP endif_2
 
 else:
 	MOVL   8(CX), BX
@@ -3731,31 +3746,31 @@ sums_3:
 	LEAQ           16(DI)(DX*2), R9
 	VXORPS         X4, X4, X4
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_23
+	JEQ            endif_24
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X4, X4
 
-endif_23:
+endif_24:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_24
+	JEQ     endif_25
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X4, X4
 
-endif_24:
+endif_25:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_25
+	JEQ     endif_26
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R9), X4, X4
 
-endif_25:
+endif_26:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_26
+	JEQ     endif_27
 	VMOVUPS (R9), X4
 
-endif_26:
+endif_27:
 	VPMOVZXWD X4, Y4
 	VPSLLD    $0x10, Y4, Y4
 	VADDPS    Y1, Y3, Y1
@@ -3787,31 +3802,31 @@ alive_3:
 	LEAQ           16(SI)(DX*2), R8
 	VXORPS         X6, X6, X6
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_27
+	JEQ            endif_28
 	MOVQ           16(SP), R9
 	ANDQ           $-2, R9
 	VPINSRW        $0x00, (R8)(R9*2), X6, X6
 
-endif_27:
+endif_28:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_28
+	JEQ     endif_29
 	VPSLLDQ $0x04, X6, X6
 	MOVQ    16(SP), R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (R8)(R9*2), X6, X6
 
-endif_28:
+endif_29:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_29
+	JEQ     endif_30
 	VPSLLDQ $0x08, X6, X6
 	VPINSRQ $0x00, (R8), X6, X6
 
-endif_29:
+endif_30:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_30
+	JEQ     endif_31
 	VMOVUPS (R8), X6
 
-endif_30:
+endif_31:
 	VPMOVZXWD X6, Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMOVUPS   24(SP), Y7
@@ -3864,31 +3879,31 @@ gradients_3:
 	LEAQ           16(DI)(DX*2), R9
 	VXORPS         X6, X6, X6
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_31
+	JEQ            endif_32
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X6, X6
 
-endif_31:
+endif_32:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_32
+	JEQ     endif_33
 	VPSLLDQ $0x04, X6, X6
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X6, X6
 
-endif_32:
+endif_33:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_33
+	JEQ     endif_34
 	VPSLLDQ $0x08, X6, X6
 	VPINSRQ $0x00, (R9), X6, X6
 
-endif_33:
+endif_34:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_34
+	JEQ     endif_35
 	VMOVUPS (R9), X6
 
-endif_34:
+endif_35:
 	VPMOVZXWD      X6, Y6
 	VPSLLD         $0x10, Y6, Y6
 	VMOVUPS        exp_floor_c2b00f34<>+0(SB), Y7
@@ -3936,31 +3951,31 @@ endif_34:
 	LEAQ           16(R8)(DX*2), R9
 	VXORPS         X8, X8, X8
 	TESTQ          $+1, 16(SP)
-	JEQ            endif_35
+	JEQ            endif_36
 	MOVQ           16(SP), R10
 	ANDQ           $-2, R10
 	VPINSRW        $0x00, (R9)(R10*2), X8, X8
 
-endif_35:
+endif_36:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_36
+	JEQ     endif_37
 	VPSLLDQ $0x04, X8, X8
 	MOVQ    16(SP), R10
 	ANDQ    $-4, R10
 	VPINSRD $0x00, (R9)(R10*2), X8, X8
 
-endif_36:
+endif_37:
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_37
+	JEQ     endif_38
 	VPSLLDQ $0x08, X8, X8
 	VPINSRQ $0x00, (R9), X8, X8
 
-endif_37:
+endif_38:
 	TESTQ   $+8, 16(SP)
-	JEQ     endif_38
+	JEQ     endif_39
 	VMOVUPS (R9), X8
 
-endif_38:
+endif_39:
 	VPMOVZXWD    X8, Y8
 	VPSLLD       $0x10, Y8, Y8
 	VSUBPS       Y5, Y7, Y5
@@ -3991,30 +4006,30 @@ endif_38:
 	CMPQ         16(SP), $+8
 	JNE          else_4
 	VMOVUPS      X6, 16(SI)(DX*2)
-	JMP          endif_39
+	JMP          endif_40
 
 else_4:
 	MOVQ    DX, R9
 	TESTQ   $+4, 16(SP)
-	JEQ     endif_40
+	JEQ     endif_41
 	VMOVSD  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x08, X6, X6
 	ADDQ    $+4, R9
 
-endif_40:
+endif_41:
 	TESTQ   $+2, 16(SP)
-	JEQ     endif_41
+	JEQ     endif_42
 	VMOVSS  X6, 16(SI)(R9*2)
 	VPSRLDQ $0x04, X6, X6
 	ADDQ    $+2, R9
 
-endif_41:
+endif_42:
 	TESTQ   $+1, 16(SP)
-	JEQ     endif_42
+	JEQ     endif_43
 	VPEXTRW $0x00, X6, 16(SI)(R9*2)
 
-endif_42:
-endif_39:
+endif_43:
+endif_40:
 	ADDQ 48(AX), SI
 	ADDQ 72(AX), DI
 	ADDQ 96(AX), R8
@@ -4023,7 +4038,7 @@ endif_39:
 	JNE  gradients_3
 
 gradients_done_3:
-endif:
+endif_2:
 	ADDQ $+12, CX
 	CMPQ CX, 56(SP)
 	JLT  rows
@@ -4911,49 +4926,55 @@ gradients:
 	VANDNPS        Y4, Y2, Y4
 	VANDNPS        Y5, Y2, Y5
 	VANDNPS        Y6, Y2, Y6
+	VCMPPS         $0x03, Y4, Y3, Y7
+	VTESTPS        Y7, Y7
+	JEQ            endif_55
 	VCMPPS         $0x03, Y3, Y3, Y7
-	VPSRLD         $0x10, Y3, Y8
-	VANDPS         bit_00000001<>+0(SB), Y8, Y8
-	VPADDD         under_half_00007fff<>+0(SB), Y8, Y8
-	VPADDD         Y8, Y3, Y3
-	VPSRLD         $0x10, Y3, Y3
-	VBLENDVPS      Y7, nan_00007fc0<>+0(SB), Y3, Y3
-	VEXTRACTI128   $0x01, Y3, X7
-	VPACKUSDW      X7, X3, X7
-	VMOVUPS        X7, (BX)(R8*2)
-	VCMPPS         $0x03, Y4, Y4, Y3
-	VPSRLD         $0x10, Y4, Y7
-	VANDPS         bit_00000001<>+0(SB), Y7, Y7
-	VPADDD         under_half_00007fff<>+0(SB), Y7, Y7
-	VPADDD         Y7, Y4, Y4
-	VPSRLD         $0x10, Y4, Y4
-	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128   $0x01, Y3, X4
-	VPACKUSDW      X4, X3, X4
-	VMOVUPS        X4, 16(BX)(R8*2)
-	VCMPPS         $0x03, Y5, Y5, Y3
-	VPSRLD         $0x10, Y5, Y4
-	VANDPS         bit_00000001<>+0(SB), Y4, Y4
-	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD         Y4, Y5, Y4
-	VPSRLD         $0x10, Y4, Y4
-	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128   $0x01, Y3, X4
-	VPACKUSDW      X4, X3, X4
-	VMOVUPS        X4, 32(BX)(R8*2)
-	VCMPPS         $0x03, Y6, Y6, Y3
-	VPSRLD         $0x10, Y6, Y4
-	VANDPS         bit_00000001<>+0(SB), Y4, Y4
-	VPADDD         under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD         Y4, Y6, Y4
-	VPSRLD         $0x10, Y4, Y4
-	VBLENDVPS      Y3, nan_00007fc0<>+0(SB), Y4, Y3
-	VEXTRACTI128   $0x01, Y3, X4
-	VPACKUSDW      X4, X3, X4
-	VMOVUPS        X4, 48(BX)(R8*2)
-	ADDQ           $+32, R8
-	CMPQ           R8, R9
-	JLE            gradients
+	VBLENDVPS      Y7, nan_7fc00000<>+0(SB), Y3, Y7
+	VMOVAPS        Y7, Y3
+	VCMPPS         $0x03, Y4, Y4, Y7
+	VBLENDVPS      Y7, nan_7fc00000<>+0(SB), Y4, Y7
+	VMOVAPS        Y7, Y4
+
+endif_55:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y3, Y3
+	VPSHUFB     Y7, Y4, Y4
+	VPUNPCKLQDQ Y4, Y3, Y7
+	VPUNPCKHQDQ Y4, Y3, Y3
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y3, Y4
+	VANDPS      under_half_7fff7fff<>+0(SB), Y4, Y4
+	VPAVGW      Y4, Y7, Y4
+	VPSRLW      $0x0f, Y4, Y4
+	VPADDW      Y4, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     Y3, (BX)(R8*2)
+	VCMPPS      $0x03, Y6, Y5, Y3
+	VTESTPS     Y3, Y3
+	JEQ         endif_56
+	VCMPPS      $0x03, Y5, Y5, Y3
+	VBLENDVPS   Y3, nan_7fc00000<>+0(SB), Y5, Y3
+	VMOVAPS     Y3, Y5
+	VCMPPS      $0x03, Y6, Y6, Y3
+	VBLENDVPS   Y3, nan_7fc00000<>+0(SB), Y6, Y3
+	VMOVAPS     Y3, Y6
+
+endif_56:
+	VMOVUPS     lows_then_highs<>+0(SB), Y3
+	VPSHUFB     Y3, Y5, Y4
+	VPSHUFB     Y3, Y6, Y3
+	VPUNPCKLQDQ Y3, Y4, Y5
+	VPUNPCKHQDQ Y3, Y4, Y3
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y3, Y4
+	VANDPS      under_half_7fff7fff<>+0(SB), Y4, Y4
+	VPAVGW      Y4, Y5, Y4
+	VPSRLW      $0x0f, Y4, Y4
+	VPADDW      Y4, Y3, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VMOVUPS     Y3, 32(BX)(R8*2)
+	ADDQ        $+32, R8
+	CMPQ        R8, R9
+	JLE         gradients
 
 gradients_done:
 	MOVQ DX, R9
@@ -5001,7 +5022,7 @@ gradients_rest:
 
 gradients_rest_done:
 	CMPQ    R8, DX
-	JGE     endif_55
+	JGE     endif_57
 	SUBQ    R8, DX
 	LEAQ    ones_then_zeros<>+32(SB), R9
 	MOVQ    DX, R10
@@ -5011,31 +5032,31 @@ gradients_rest_done:
 	LEAQ    (SI)(R8*2), SI
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, DX
-	JEQ     endif_56
+	JEQ     endif_58
 	MOVQ    DX, R9
 	ANDQ    $-2, R9
 	VPINSRW $0x00, (SI)(R9*2), X3, X3
 
-endif_56:
+endif_58:
 	TESTQ   $+2, DX
-	JEQ     endif_57
+	JEQ     endif_59
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, R9
 	ANDQ    $-4, R9
 	VPINSRD $0x00, (SI)(R9*2), X3, X3
 
-endif_57:
+endif_59:
 	TESTQ   $+4, DX
-	JEQ     endif_58
+	JEQ     endif_60
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_58:
+endif_60:
 	TESTQ   $+8, DX
-	JEQ     endif_59
+	JEQ     endif_61
 	VMOVUPS (SI), X3
 
-endif_59:
+endif_61:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
@@ -5057,31 +5078,31 @@ endif_59:
 	LEAQ        (DI)(R8*2), SI
 	VXORPS      X3, X3, X3
 	TESTQ       $+1, DX
-	JEQ         endif_60
+	JEQ         endif_62
 	MOVQ        DX, DI
 	ANDQ        $-2, DI
 	VPINSRW     $0x00, (SI)(DI*2), X3, X3
 
-endif_60:
+endif_62:
 	TESTQ   $+2, DX
-	JEQ     endif_61
+	JEQ     endif_63
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    DX, DI
 	ANDQ    $-4, DI
 	VPINSRD $0x00, (SI)(DI*2), X3, X3
 
-endif_61:
+endif_63:
 	TESTQ   $+4, DX
-	JEQ     endif_62
+	JEQ     endif_64
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (SI), X3, X3
 
-endif_62:
+endif_64:
 	TESTQ   $+8, DX
-	JEQ     endif_63
+	JEQ     endif_65
 	VMOVUPS (SI), X3
 
-endif_63:
+endif_65:
 	VPMOVZXWD    X3, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VSUBPS       Y1, Y3, Y1
@@ -5099,30 +5120,30 @@ endif_63:
 	CMPQ         DX, $+8
 	JNE          else_6
 	VMOVUPS      X2, (BX)(R8*2)
-	JMP          endif_64
+	JMP          endif_66
 
 else_6:
 	TESTQ   $+4, DX
-	JEQ     endif_65
+	JEQ     endif_67
 	VMOVSD  X2, (BX)(R8*2)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+4, R8
 
-endif_65:
+endif_67:
 	TESTQ   $+2, DX
-	JEQ     endif_66
+	JEQ     endif_68
 	VMOVSS  X2, (BX)(R8*2)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+2, R8
 
-endif_66:
+endif_68:
 	TESTQ   $+1, DX
-	JEQ     endif_67
+	JEQ     endif_69
 	VPEXTRW $0x00, X2, (BX)(R8*2)
 
-endif_67:
-endif_64:
-endif_55:
+endif_69:
+endif_66:
+endif_57:
 endif_23:
 endif:
 	ADDQ $+12, CX
@@ -5130,6 +5151,12 @@ endif:
 	JLT  rows
 	VZEROUPPER
 	RET
+
+DATA all_but_odd_fffefffe<>+0(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+8(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+16(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+24(SB)/8, $0xfffefffefffefffe
+GLOBL all_but_odd_fffefffe<>(SB), RODATA|NOPTR, $32
 
 DATA bit_00000001<>+0(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+8(SB)/8, $0x0000000100000001
@@ -5203,6 +5230,12 @@ DATA log2e_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA log2e_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL log2e_3fb8aa3b<>(SB), RODATA|NOPTR, $32
 
+DATA lows_then_highs<>+0(SB)/8, $0x0d0c090805040100
+DATA lows_then_highs<>+8(SB)/8, $0x0f0e0b0a07060302
+DATA lows_then_highs<>+16(SB)/8, $0x0d0c090805040100
+DATA lows_then_highs<>+24(SB)/8, $0x0f0e0b0a07060302
+GLOBL lows_then_highs<>(SB), RODATA|NOPTR, $32
+
 DATA minus_ln2_high_bf317200<>+0(SB)/8, $0xbf317200bf317200
 DATA minus_ln2_high_bf317200<>+8(SB)/8, $0xbf317200bf317200
 DATA minus_ln2_high_bf317200<>+16(SB)/8, $0xbf317200bf317200
@@ -5220,6 +5253,12 @@ DATA nan_00007fc0<>+8(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+16(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+24(SB)/8, $0x00007fc000007fc0
 GLOBL nan_00007fc0<>(SB), RODATA|NOPTR, $32
+
+DATA nan_7fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL nan_7fc00000<>(SB), RODATA|NOPTR, $32
 
 DATA one_3f800000<>+0(SB)/8, $0x3f8000003f800000
 DATA one_3f800000<>+8(SB)/8, $0x3f8000003f800000
@@ -5242,6 +5281,12 @@ DATA under_half_00007fff<>+8(SB)/8, $0x00007fff00007fff
 DATA under_half_00007fff<>+16(SB)/8, $0x00007fff00007fff
 DATA under_half_00007fff<>+24(SB)/8, $0x00007fff00007fff
 GLOBL under_half_00007fff<>(SB), RODATA|NOPTR, $32
+
+DATA under_half_7fff7fff<>+0(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+8(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL under_half_7fff7fff<>(SB), RODATA|NOPTR, $32
 
 DATA zero_00000000<>+0(SB)/8, $0x0000000000000000
 DATA zero_00000000<>+8(SB)/8, $0x0000000000000000

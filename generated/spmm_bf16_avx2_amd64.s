@@ -170,91 +170,107 @@ endif_2:
 
 endif_5:
 endif_4:
-	CMPB         169(AX), $0x00
-	JNE          else
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, (R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y5
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VPSRLD       $0x10, Y3, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y3, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y4, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_6
+	CMPB      169(AX), $0x00
+	JNE       else
+	VMOVAPS   Y1, Y5
+	VMOVAPS   Y2, Y6
+	VCMPPS    $0x03, Y6, Y5, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_7
+	VCMPPS    $0x03, Y5, Y5, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS   Y7, Y5
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS   Y7, Y6
+
+endif_7:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, (R12)(R11*2)
+	VMOVAPS     Y3, Y5
+	VMOVAPS     Y4, Y6
+	VCMPPS      $0x03, Y6, Y5, Y7
+	VTESTPS     Y7, Y7
+	JEQ         endif_8
+	VCMPPS      $0x03, Y5, Y5, Y7
+	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS     Y7, Y5
+	VCMPPS      $0x03, Y6, Y6, Y7
+	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS     Y7, Y6
+
+endif_8:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, 32(R12)(R11*2)
+	JMP         endif_6
 
 else:
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VMOVNTPS     X5, (R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VPSRLD       $0x10, Y3, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y3, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VPSRLD       $0x10, Y4, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y4, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 48(R12)(R11*2)
+	VCMPPS    $0x03, Y2, Y1, Y5
+	VTESTPS   Y5, Y5
+	JEQ       endif_9
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
+	VMOVAPS   Y5, Y1
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
+	VMOVAPS   Y5, Y2
+
+endif_9:
+	VMOVUPS     lows_then_highs<>+0(SB), Y5
+	VPSHUFB     Y5, Y1, Y1
+	VPSHUFB     Y5, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y5
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y5, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, (R12)(R11*2)
+	VCMPPS      $0x03, Y4, Y3, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_10
+	VCMPPS      $0x03, Y3, Y3, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS     Y1, Y3
+	VCMPPS      $0x03, Y4, Y4, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS     Y1, Y4
+
+endif_10:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y3, Y2
+	VPSHUFB     Y1, Y4, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 32(R12)(R11*2)
 
 endif_6:
 	ADDQ $+32, R11
@@ -269,13 +285,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_13
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_14
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -289,13 +305,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_15
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_11:
+endif_15:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -303,31 +319,31 @@ endif_11:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_16
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_12:
+endif_16:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_17
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_13:
+endif_17:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_18
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_14:
+endif_18:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_19
 	VMOVUPS (R13), X3
 
-endif_15:
+endif_19:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -340,51 +356,51 @@ endif_15:
 	JLT       edges_2
 
 edges_done_2:
-endif_10:
+endif_14:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
 	CMPQ    120(SP), $+0
-	JEQ     endif_16
+	JEQ     endif_20
 	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_17
+	JEQ     endif_21
 	VMOVUPS (SP), Y2
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_22
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X3, X3
 
-endif_18:
+endif_22:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_23
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_19:
+endif_23:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_24
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_20:
+endif_24:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_25
 	VMOVUPS (R13), X3
 
-endif_21:
+endif_25:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_17:
-endif_16:
+endif_21:
+endif_20:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -399,31 +415,31 @@ endif_16:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R12)(R11*2)
-	JMP          endif_23
+	JMP          endif_27
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_28
 	VMOVSD  X3, (R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R13
 
-endif_24:
+endif_28:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_29
 	VMOVSS  X3, (R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R13
 
-endif_25:
+endif_29:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_30
 	VPEXTRW $0x00, X3, (R12)(R13*2)
 
-endif_26:
-endif_23:
-	JMP endif_22
+endif_30:
+endif_27:
+	JMP endif_26
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -437,9 +453,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R12)(R11*2)
 
-endif_22:
-endif_9:
-	JMP endif_8
+endif_26:
+endif_13:
+	JMP endif_12
 
 else_3:
 	MOVQ    R11, R12
@@ -449,7 +465,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_27
+	JEQ     endif_31
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -464,14 +480,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_28
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_28:
+endif_32:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -494,18 +510,18 @@ endif_28:
 	JLT            edges_3
 
 edges_done_3:
-endif_27:
+endif_31:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
 	CMPQ           120(SP), $+0
-	JEQ            endif_29
+	JEQ            endif_33
 	VMOVUPS        32(SP), Y3
 	VMULPS         Y3, Y1, Y1
 	VMULPS         Y3, Y2, Y2
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_30
+	JEQ            endif_34
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R13)(R11*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -514,8 +530,8 @@ endif_27:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_30:
-endif_29:
+endif_34:
+endif_33:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -538,7 +554,7 @@ endif_29:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R13)(R12*2)
-	JMP          endif_31
+	JMP          endif_35
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -562,9 +578,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R13)(R12*2)
 
-endif_31:
-endif_8:
-	JMP endif_7
+endif_35:
+endif_12:
+	JMP endif_11
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -577,7 +593,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_33
+	JEQ     endif_37
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -593,13 +609,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_34
+	JGE        endif_38
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_34:
+endif_38:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -628,19 +644,19 @@ endif_34:
 	JLT            edges_4
 
 edges_done_4:
-endif_33:
+endif_37:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
 	CMPQ           120(SP), $+0
-	JEQ            endif_35
+	JEQ            endif_39
 	VMOVUPS        32(SP), Y4
 	VMULPS         Y4, Y1, Y1
 	VMULPS         Y4, Y2, Y2
 	VMULPS         Y4, Y3, Y3
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_36
+	JEQ            endif_40
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R13)(R11*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -652,30 +668,35 @@ endif_33:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_36:
-endif_35:
-	CMPB         169(AX), $0x00
-	JNE          else_9
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R13)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R13)(R11*2)
+endif_40:
+endif_39:
+	CMPB      169(AX), $0x00
+	JNE       else_9
+	VMOVAPS   Y1, Y4
+	VMOVAPS   Y2, Y5
+	VCMPPS    $0x03, Y5, Y4, Y6
+	VTESTPS   Y6, Y6
+	JEQ       endif_42
+	VCMPPS    $0x03, Y4, Y4, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y4, Y6
+	VMOVAPS   Y6, Y4
+	VCMPPS    $0x03, Y5, Y5, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y5, Y6
+	VMOVAPS   Y6, Y5
+
+endif_42:
+	VMOVUPS      lows_then_highs<>+0(SB), Y6
+	VPSHUFB      Y6, Y4, Y4
+	VPSHUFB      Y6, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y4, Y6
+	VPUNPCKHQDQ  Y5, Y4, Y4
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y4, Y5
+	VANDPS       under_half_7fff7fff<>+0(SB), Y5, Y5
+	VPAVGW       Y5, Y6, Y5
+	VPSRLW       $0x0f, Y5, Y5
+	VPADDW       Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VMOVUPS      Y4, (R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -686,29 +707,32 @@ endif_35:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R13)(R12*2)
-	JMP          endif_37
+	JMP          endif_41
 
 else_9:
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X4
-	VPACKUSDW    X4, X1, X4
-	VMOVNTPS     X4, (R13)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R13)(R11*2)
+	VCMPPS    $0x03, Y2, Y1, Y4
+	VTESTPS   Y4, Y4
+	JEQ       endif_43
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y1, Y4
+	VMOVAPS   Y4, Y1
+	VCMPPS    $0x03, Y2, Y2, Y4
+	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y2, Y4
+	VMOVAPS   Y4, Y2
+
+endif_43:
+	VMOVUPS      lows_then_highs<>+0(SB), Y4
+	VPSHUFB      Y4, Y1, Y1
+	VPSHUFB      Y4, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y4
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y4, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     Y1, (R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -720,8 +744,8 @@ else_9:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R13)(R12*2)
 
-endif_37:
-	JMP endif_32
+endif_41:
+	JMP endif_36
 
 else_8:
 	MOVQ    R11, R12
@@ -733,7 +757,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_38
+	JEQ     endif_44
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -750,14 +774,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_39
+	JGE        endif_45
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_39:
+endif_45:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -792,12 +816,12 @@ endif_39:
 	JLT            edges_5
 
 edges_done_5:
-endif_38:
+endif_44:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
 	CMPQ           120(SP), $+0
-	JEQ            endif_40
+	JEQ            endif_46
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -805,7 +829,7 @@ endif_38:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_41
+	JEQ            endif_47
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R13)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -820,30 +844,35 @@ endif_38:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_41:
-endif_40:
-	CMPB         169(AX), $0x00
-	JNE          else_10
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, (R13)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y5
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(R13)(R11*2)
+endif_47:
+endif_46:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VMOVAPS   Y1, Y5
+	VMOVAPS   Y2, Y6
+	VCMPPS    $0x03, Y6, Y5, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_49
+	VCMPPS    $0x03, Y5, Y5, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS   Y7, Y5
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS   Y7, Y6
+
+endif_49:
+	VMOVUPS      lows_then_highs<>+0(SB), Y7
+	VPSHUFB      Y7, Y5, Y5
+	VPSHUFB      Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS       under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW       Y6, Y7, Y6
+	VPSRLW       $0x0f, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVUPS      Y5, (R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y5
 	VPSRLD       $0x10, Y3, Y6
 	VANDPS       bit_00000001<>+0(SB), Y6, Y6
@@ -864,29 +893,32 @@ endif_40:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R13)(R12*2)
-	JMP          endif_42
+	JMP          endif_48
 
 else_10:
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VMOVNTPS     X5, (R13)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R13)(R11*2)
+	VCMPPS    $0x03, Y2, Y1, Y5
+	VTESTPS   Y5, Y5
+	JEQ       endif_50
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
+	VMOVAPS   Y5, Y1
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
+	VMOVAPS   Y5, Y2
+
+endif_50:
+	VMOVUPS      lows_then_highs<>+0(SB), Y5
+	VPSHUFB      Y5, Y1, Y1
+	VPSHUFB      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y5
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y5, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     Y1, (R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -908,17 +940,17 @@ else_10:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R13)(R12*2)
 
-endif_42:
-endif_32:
-endif_7:
+endif_48:
+endif_36:
+endif_11:
 	ADDQ $+12, R10
 	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_43
+	JEQ  endif_51
 	SFENCE
 
-endif_43:
+endif_51:
 	VZEROUPPER
 	RET
 
@@ -1693,91 +1725,107 @@ edges_done:
 
 endif_4:
 endif_3:
-	CMPB         169(AX), $0x00
-	JNE          else
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, (R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y5
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VPSRLD       $0x10, Y3, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y3, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y4, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 48(R11)(R10*2)
-	JMP          endif_5
+	CMPB      169(AX), $0x00
+	JNE       else
+	VMOVAPS   Y1, Y5
+	VMOVAPS   Y2, Y6
+	VCMPPS    $0x03, Y6, Y5, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_6
+	VCMPPS    $0x03, Y5, Y5, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS   Y7, Y5
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS   Y7, Y6
+
+endif_6:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, (R11)(R10*2)
+	VMOVAPS     Y3, Y5
+	VMOVAPS     Y4, Y6
+	VCMPPS      $0x03, Y6, Y5, Y7
+	VTESTPS     Y7, Y7
+	JEQ         endif_7
+	VCMPPS      $0x03, Y5, Y5, Y7
+	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS     Y7, Y5
+	VCMPPS      $0x03, Y6, Y6, Y7
+	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS     Y7, Y6
+
+endif_7:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, 32(R11)(R10*2)
+	JMP         endif_5
 
 else:
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VMOVNTPS     X5, (R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VPSRLD       $0x10, Y3, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y3, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VPSRLD       $0x10, Y4, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y4, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 48(R11)(R10*2)
+	VCMPPS    $0x03, Y2, Y1, Y5
+	VTESTPS   Y5, Y5
+	JEQ       endif_8
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
+	VMOVAPS   Y5, Y1
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
+	VMOVAPS   Y5, Y2
+
+endif_8:
+	VMOVUPS     lows_then_highs<>+0(SB), Y5
+	VPSHUFB     Y5, Y1, Y1
+	VPSHUFB     Y5, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y5
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y5, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, (R11)(R10*2)
+	VCMPPS      $0x03, Y4, Y3, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_9
+	VCMPPS      $0x03, Y3, Y3, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS     Y1, Y3
+	VCMPPS      $0x03, Y4, Y4, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS     Y1, Y4
+
+endif_9:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y3, Y2
+	VPSHUFB     Y1, Y4, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 32(R11)(R10*2)
 
 endif_5:
 	ADDQ $+32, R10
@@ -1792,7 +1840,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_12
 
 else_4:
 	VXORPS X1, X1, X1
@@ -1811,7 +1859,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_13
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -1821,45 +1869,9 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_9:
+endif_13:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	LEAQ         (R13)(R10*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_10
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
-
-endif_10:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_11
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
-
-endif_11:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_12:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
-	VMOVUPS (R13), X4
-
-endif_13:
-	VPMOVZXWD    X4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y3
-	MOVL         4(SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R10*2), R13
@@ -1890,6 +1902,42 @@ endif_16:
 	VMOVUPS (R13), X4
 
 endif_17:
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y3
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
+	VXORPS       X4, X4, X4
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_18
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
+
+endif_18:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_19
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
+
+endif_19:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_20
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
+
+endif_20:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_21
+	VMOVUPS (R13), X4
+
+endif_21:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
@@ -1904,13 +1952,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_18:
+endif_22:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -1918,31 +1966,31 @@ endif_18:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_19
+	JEQ          endif_23
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
-endif_19:
+endif_23:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_24
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
-endif_20:
+endif_24:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_25
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R12), X4, X4
 
-endif_21:
+endif_25:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_26
 	VMOVUPS (R12), X4
 
-endif_22:
+endif_26:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
@@ -1965,46 +2013,46 @@ edges_done_2:
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
 	CMPQ         128(SP), $+0
-	JEQ          endif_23
+	JEQ          endif_27
 	VMULPS       32(SP), Y1, Y1
 	MOVQ         120(AX), R12
 	ADDQ         R12, R12
-	JEQ          endif_24
+	JEQ          endif_28
 	VMOVUPS      (SP), Y2
 	LEAQ         (R11)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_25
+	JEQ          endif_29
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
-endif_25:
+endif_29:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_30
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_26:
+endif_30:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_27
+	JEQ     endif_31
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_27:
+endif_31:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_32
 	VMOVUPS (R12), X3
 
-endif_28:
+endif_32:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_24:
-endif_23:
+endif_28:
+endif_27:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -2019,31 +2067,31 @@ endif_23:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R11)(R10*2)
-	JMP          endif_30
+	JMP          endif_34
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_35
 	VMOVSD  X3, (R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R12
 
-endif_31:
+endif_35:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_32
+	JEQ     endif_36
 	VMOVSS  X3, (R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R12
 
-endif_32:
+endif_36:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_33
+	JEQ     endif_37
 	VPEXTRW $0x00, X3, (R11)(R12*2)
 
-endif_33:
-endif_30:
-	JMP endif_29
+endif_37:
+endif_34:
+	JMP endif_33
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -2057,9 +2105,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R11)(R10*2)
 
-endif_29:
-endif_8:
-	JMP endif_7
+endif_33:
+endif_12:
+	JMP endif_11
 
 else_3:
 	MOVQ   R10, R11
@@ -2083,7 +2131,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_34
+	JGE        endif_38
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -2095,7 +2143,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_34:
+endif_38:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -2128,14 +2176,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_35:
+endif_39:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2167,13 +2215,13 @@ edges_done_3:
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
 	CMPQ           128(SP), $+0
-	JEQ            endif_36
+	JEQ            endif_40
 	VMOVUPS        32(SP), Y3
 	VMULPS         Y3, Y1, Y1
 	VMULPS         Y3, Y2, Y2
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_37
+	JEQ            endif_41
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R12)(R10*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -2182,8 +2230,8 @@ edges_done_3:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_37:
-endif_36:
+endif_41:
+endif_40:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -2206,7 +2254,7 @@ endif_36:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R12)(R11*2)
-	JMP          endif_38
+	JMP          endif_42
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -2230,9 +2278,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R12)(R11*2)
 
-endif_38:
-endif_7:
-	JMP endif_6
+endif_42:
+endif_11:
+	JMP endif_10
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -2255,13 +2303,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_40:
+endif_44:
 	VBROADCASTSS   (R12), Y4
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2295,14 +2343,14 @@ edges_done_4:
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
 	CMPQ           128(SP), $+0
-	JEQ            endif_41
+	JEQ            endif_45
 	VMOVUPS        32(SP), Y4
 	VMULPS         Y4, Y1, Y1
 	VMULPS         Y4, Y2, Y2
 	VMULPS         Y4, Y3, Y3
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_42
+	JEQ            endif_46
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R12)(R10*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -2314,30 +2362,35 @@ edges_done_4:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_42:
-endif_41:
-	CMPB         169(AX), $0x00
-	JNE          else_9
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R12)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R12)(R10*2)
+endif_46:
+endif_45:
+	CMPB      169(AX), $0x00
+	JNE       else_9
+	VMOVAPS   Y1, Y4
+	VMOVAPS   Y2, Y5
+	VCMPPS    $0x03, Y5, Y4, Y6
+	VTESTPS   Y6, Y6
+	JEQ       endif_48
+	VCMPPS    $0x03, Y4, Y4, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y4, Y6
+	VMOVAPS   Y6, Y4
+	VCMPPS    $0x03, Y5, Y5, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y5, Y6
+	VMOVAPS   Y6, Y5
+
+endif_48:
+	VMOVUPS      lows_then_highs<>+0(SB), Y6
+	VPSHUFB      Y6, Y4, Y4
+	VPSHUFB      Y6, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y4, Y6
+	VPUNPCKHQDQ  Y5, Y4, Y4
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y4, Y5
+	VANDPS       under_half_7fff7fff<>+0(SB), Y5, Y5
+	VPAVGW       Y5, Y6, Y5
+	VPSRLW       $0x0f, Y5, Y5
+	VPADDW       Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VMOVUPS      Y4, (R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -2348,29 +2401,32 @@ endif_41:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R12)(R11*2)
-	JMP          endif_43
+	JMP          endif_47
 
 else_9:
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X4
-	VPACKUSDW    X4, X1, X4
-	VMOVNTPS     X4, (R12)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R12)(R10*2)
+	VCMPPS    $0x03, Y2, Y1, Y4
+	VTESTPS   Y4, Y4
+	JEQ       endif_49
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y1, Y4
+	VMOVAPS   Y4, Y1
+	VCMPPS    $0x03, Y2, Y2, Y4
+	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y2, Y4
+	VMOVAPS   Y4, Y2
+
+endif_49:
+	VMOVUPS      lows_then_highs<>+0(SB), Y4
+	VPSHUFB      Y4, Y1, Y1
+	VPSHUFB      Y4, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y4
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y4, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     Y1, (R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -2382,8 +2438,8 @@ else_9:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R12)(R11*2)
 
-endif_43:
-	JMP endif_39
+endif_47:
+	JMP endif_43
 
 else_8:
 	MOVQ   R10, R11
@@ -2405,14 +2461,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_44
+	JGE        endif_50
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_44:
+endif_50:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2450,7 +2506,7 @@ edges_done_5:
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
 	CMPQ           128(SP), $+0
-	JEQ            endif_45
+	JEQ            endif_51
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -2458,7 +2514,7 @@ edges_done_5:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_46
+	JEQ            endif_52
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -2473,30 +2529,35 @@ edges_done_5:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_46:
-endif_45:
-	CMPB         169(AX), $0x00
-	JNE          else_10
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, (R12)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y5
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(R12)(R10*2)
+endif_52:
+endif_51:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VMOVAPS   Y1, Y5
+	VMOVAPS   Y2, Y6
+	VCMPPS    $0x03, Y6, Y5, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_54
+	VCMPPS    $0x03, Y5, Y5, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS   Y7, Y5
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS   Y7, Y6
+
+endif_54:
+	VMOVUPS      lows_then_highs<>+0(SB), Y7
+	VPSHUFB      Y7, Y5, Y5
+	VPSHUFB      Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS       under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW       Y6, Y7, Y6
+	VPSRLW       $0x0f, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVUPS      Y5, (R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y5
 	VPSRLD       $0x10, Y3, Y6
 	VANDPS       bit_00000001<>+0(SB), Y6, Y6
@@ -2517,29 +2578,32 @@ endif_45:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_47
+	JMP          endif_53
 
 else_10:
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VMOVNTPS     X5, (R12)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R12)(R10*2)
+	VCMPPS    $0x03, Y2, Y1, Y5
+	VTESTPS   Y5, Y5
+	JEQ       endif_55
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
+	VMOVAPS   Y5, Y1
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
+	VMOVAPS   Y5, Y2
+
+endif_55:
+	VMOVUPS      lows_then_highs<>+0(SB), Y5
+	VPSHUFB      Y5, Y1, Y1
+	VPSHUFB      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y5
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y5, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     Y1, (R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -2561,17 +2625,17 @@ else_10:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R12)(R11*2)
 
-endif_47:
-endif_39:
-endif_6:
+endif_53:
+endif_43:
+endif_10:
 	ADDQ $+12, R9
 	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_48
+	JEQ  endif_56
 	SFENCE
 
-endif_48:
+endif_56:
 	VZEROUPPER
 	RET
 
@@ -2741,91 +2805,107 @@ endif_2:
 
 endif_5:
 endif_4:
-	CMPB         169(AX), $0x00
-	JNE          else
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, (R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y5
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VPSRLD       $0x10, Y3, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y3, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y4, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_6
+	CMPB      169(AX), $0x00
+	JNE       else
+	VMOVAPS   Y1, Y5
+	VMOVAPS   Y2, Y6
+	VCMPPS    $0x03, Y6, Y5, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_7
+	VCMPPS    $0x03, Y5, Y5, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS   Y7, Y5
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS   Y7, Y6
+
+endif_7:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, (R12)(R11*2)
+	VMOVAPS     Y3, Y5
+	VMOVAPS     Y4, Y6
+	VCMPPS      $0x03, Y6, Y5, Y7
+	VTESTPS     Y7, Y7
+	JEQ         endif_8
+	VCMPPS      $0x03, Y5, Y5, Y7
+	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS     Y7, Y5
+	VCMPPS      $0x03, Y6, Y6, Y7
+	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS     Y7, Y6
+
+endif_8:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, 32(R12)(R11*2)
+	JMP         endif_6
 
 else:
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VMOVNTPS     X5, (R12)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R12)(R11*2)
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VPSRLD       $0x10, Y3, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y3, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 32(R12)(R11*2)
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VPSRLD       $0x10, Y4, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y4, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 48(R12)(R11*2)
+	VCMPPS    $0x03, Y2, Y1, Y5
+	VTESTPS   Y5, Y5
+	JEQ       endif_9
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
+	VMOVAPS   Y5, Y1
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
+	VMOVAPS   Y5, Y2
+
+endif_9:
+	VMOVUPS     lows_then_highs<>+0(SB), Y5
+	VPSHUFB     Y5, Y1, Y1
+	VPSHUFB     Y5, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y5
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y5, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, (R12)(R11*2)
+	VCMPPS      $0x03, Y4, Y3, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_10
+	VCMPPS      $0x03, Y3, Y3, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS     Y1, Y3
+	VCMPPS      $0x03, Y4, Y4, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS     Y1, Y4
+
+endif_10:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y3, Y2
+	VPSHUFB     Y1, Y4, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 32(R12)(R11*2)
 
 endif_6:
 	ADDQ $+32, R11
@@ -2840,13 +2920,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_13
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_14
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -2860,13 +2940,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_15
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_11:
+endif_15:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2874,31 +2954,31 @@ endif_11:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_16
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_12:
+endif_16:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_17
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_13:
+endif_17:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_18
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_14:
+endif_18:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_19
 	VMOVUPS (R13), X3
 
-endif_15:
+endif_19:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -2911,51 +2991,51 @@ endif_15:
 	JLT       edges_2
 
 edges_done_2:
-endif_10:
+endif_14:
 	MOVL    (R10), R12
 	IMULQ   72(AX), R12
 	ADDQ    64(AX), R12
 	CMPQ    120(SP), $+0
-	JEQ     endif_16
+	JEQ     endif_20
 	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_17
+	JEQ     endif_21
 	VMOVUPS (SP), Y2
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_22
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X3, X3
 
-endif_18:
+endif_22:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_23
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_19:
+endif_23:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_24
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_20:
+endif_24:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_25
 	VMOVUPS (R13), X3
 
-endif_21:
+endif_25:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_17:
-endif_16:
+endif_21:
+endif_20:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -2970,31 +3050,31 @@ endif_16:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R12)(R11*2)
-	JMP          endif_23
+	JMP          endif_27
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_28
 	VMOVSD  X3, (R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R13
 
-endif_24:
+endif_28:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_29
 	VMOVSS  X3, (R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R13
 
-endif_25:
+endif_29:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_30
 	VPEXTRW $0x00, X3, (R12)(R13*2)
 
-endif_26:
-endif_23:
-	JMP endif_22
+endif_30:
+endif_27:
+	JMP endif_26
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -3008,9 +3088,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R12)(R11*2)
 
-endif_22:
-endif_9:
-	JMP endif_8
+endif_26:
+endif_13:
+	JMP endif_12
 
 else_3:
 	MOVQ    R11, R12
@@ -3020,7 +3100,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_27
+	JEQ     endif_31
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -3035,14 +3115,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_28
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_28:
+endif_32:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3065,18 +3145,18 @@ endif_28:
 	JLT            edges_3
 
 edges_done_3:
-endif_27:
+endif_31:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
 	CMPQ           120(SP), $+0
-	JEQ            endif_29
+	JEQ            endif_33
 	VMOVUPS        32(SP), Y3
 	VMULPS         Y3, Y1, Y1
 	VMULPS         Y3, Y2, Y2
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_30
+	JEQ            endif_34
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R13)(R11*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -3085,8 +3165,8 @@ endif_27:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_30:
-endif_29:
+endif_34:
+endif_33:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -3109,7 +3189,7 @@ endif_29:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R13)(R12*2)
-	JMP          endif_31
+	JMP          endif_35
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -3133,9 +3213,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R13)(R12*2)
 
-endif_31:
-endif_8:
-	JMP endif_7
+endif_35:
+endif_12:
+	JMP endif_11
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -3148,7 +3228,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_33
+	JEQ     endif_37
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -3164,13 +3244,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_34
+	JGE        endif_38
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_34:
+endif_38:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3199,19 +3279,19 @@ endif_34:
 	JLT            edges_4
 
 edges_done_4:
-endif_33:
+endif_37:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
 	CMPQ           120(SP), $+0
-	JEQ            endif_35
+	JEQ            endif_39
 	VMOVUPS        32(SP), Y4
 	VMULPS         Y4, Y1, Y1
 	VMULPS         Y4, Y2, Y2
 	VMULPS         Y4, Y3, Y3
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_36
+	JEQ            endif_40
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R13)(R11*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -3223,30 +3303,35 @@ endif_33:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_36:
-endif_35:
-	CMPB         169(AX), $0x00
-	JNE          else_9
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R13)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R13)(R11*2)
+endif_40:
+endif_39:
+	CMPB      169(AX), $0x00
+	JNE       else_9
+	VMOVAPS   Y1, Y4
+	VMOVAPS   Y2, Y5
+	VCMPPS    $0x03, Y5, Y4, Y6
+	VTESTPS   Y6, Y6
+	JEQ       endif_42
+	VCMPPS    $0x03, Y4, Y4, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y4, Y6
+	VMOVAPS   Y6, Y4
+	VCMPPS    $0x03, Y5, Y5, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y5, Y6
+	VMOVAPS   Y6, Y5
+
+endif_42:
+	VMOVUPS      lows_then_highs<>+0(SB), Y6
+	VPSHUFB      Y6, Y4, Y4
+	VPSHUFB      Y6, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y4, Y6
+	VPUNPCKHQDQ  Y5, Y4, Y4
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y4, Y5
+	VANDPS       under_half_7fff7fff<>+0(SB), Y5, Y5
+	VPAVGW       Y5, Y6, Y5
+	VPSRLW       $0x0f, Y5, Y5
+	VPADDW       Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VMOVUPS      Y4, (R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -3257,29 +3342,32 @@ endif_35:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R13)(R12*2)
-	JMP          endif_37
+	JMP          endif_41
 
 else_9:
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X4
-	VPACKUSDW    X4, X1, X4
-	VMOVNTPS     X4, (R13)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R13)(R11*2)
+	VCMPPS    $0x03, Y2, Y1, Y4
+	VTESTPS   Y4, Y4
+	JEQ       endif_43
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y1, Y4
+	VMOVAPS   Y4, Y1
+	VCMPPS    $0x03, Y2, Y2, Y4
+	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y2, Y4
+	VMOVAPS   Y4, Y2
+
+endif_43:
+	VMOVUPS      lows_then_highs<>+0(SB), Y4
+	VPSHUFB      Y4, Y1, Y1
+	VPSHUFB      Y4, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y4
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y4, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     Y1, (R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -3291,8 +3379,8 @@ else_9:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R13)(R12*2)
 
-endif_37:
-	JMP endif_32
+endif_41:
+	JMP endif_36
 
 else_8:
 	MOVQ    R11, R12
@@ -3304,7 +3392,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_38
+	JEQ     endif_44
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -3321,14 +3409,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_39
+	JGE        endif_45
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_39:
+endif_45:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3363,12 +3451,12 @@ endif_39:
 	JLT            edges_5
 
 edges_done_5:
-endif_38:
+endif_44:
 	MOVL           (R10), R13
 	IMULQ          72(AX), R13
 	ADDQ           64(AX), R13
 	CMPQ           120(SP), $+0
-	JEQ            endif_40
+	JEQ            endif_46
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -3376,7 +3464,7 @@ endif_38:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_41
+	JEQ            endif_47
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R13)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -3391,30 +3479,35 @@ endif_38:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_41:
-endif_40:
-	CMPB         169(AX), $0x00
-	JNE          else_10
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, (R13)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y5
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(R13)(R11*2)
+endif_47:
+endif_46:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VMOVAPS   Y1, Y5
+	VMOVAPS   Y2, Y6
+	VCMPPS    $0x03, Y6, Y5, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_49
+	VCMPPS    $0x03, Y5, Y5, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS   Y7, Y5
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS   Y7, Y6
+
+endif_49:
+	VMOVUPS      lows_then_highs<>+0(SB), Y7
+	VPSHUFB      Y7, Y5, Y5
+	VPSHUFB      Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS       under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW       Y6, Y7, Y6
+	VPSRLW       $0x0f, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVUPS      Y5, (R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y5
 	VPSRLD       $0x10, Y3, Y6
 	VANDPS       bit_00000001<>+0(SB), Y6, Y6
@@ -3435,29 +3528,32 @@ endif_40:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R13)(R12*2)
-	JMP          endif_42
+	JMP          endif_48
 
 else_10:
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VMOVNTPS     X5, (R13)(R11*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R13)(R11*2)
+	VCMPPS    $0x03, Y2, Y1, Y5
+	VTESTPS   Y5, Y5
+	JEQ       endif_50
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
+	VMOVAPS   Y5, Y1
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
+	VMOVAPS   Y5, Y2
+
+endif_50:
+	VMOVUPS      lows_then_highs<>+0(SB), Y5
+	VPSHUFB      Y5, Y1, Y1
+	VPSHUFB      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y5
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y5, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     Y1, (R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -3479,17 +3575,17 @@ else_10:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R13)(R12*2)
 
-endif_42:
-endif_32:
-endif_7:
+endif_48:
+endif_36:
+endif_11:
 	ADDQ $+12, R10
 	CMPQ R10, 128(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_43
+	JEQ  endif_51
 	SFENCE
 
-endif_43:
+endif_51:
 	VZEROUPPER
 	RET
 
@@ -4253,91 +4349,107 @@ edges_done:
 
 endif_4:
 endif_3:
-	CMPB         169(AX), $0x00
-	JNE          else
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, (R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y5
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y5
-	VPSRLD       $0x10, Y3, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y3, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y4, Y4, Y5
-	VPSRLD       $0x10, Y4, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y4, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 48(R11)(R10*2)
-	JMP          endif_5
+	CMPB      169(AX), $0x00
+	JNE       else
+	VMOVAPS   Y1, Y5
+	VMOVAPS   Y2, Y6
+	VCMPPS    $0x03, Y6, Y5, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_6
+	VCMPPS    $0x03, Y5, Y5, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS   Y7, Y5
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS   Y7, Y6
+
+endif_6:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, (R11)(R10*2)
+	VMOVAPS     Y3, Y5
+	VMOVAPS     Y4, Y6
+	VCMPPS      $0x03, Y6, Y5, Y7
+	VTESTPS     Y7, Y7
+	JEQ         endif_7
+	VCMPPS      $0x03, Y5, Y5, Y7
+	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS     Y7, Y5
+	VCMPPS      $0x03, Y6, Y6, Y7
+	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS     Y7, Y6
+
+endif_7:
+	VMOVUPS     lows_then_highs<>+0(SB), Y7
+	VPSHUFB     Y7, Y5, Y5
+	VPSHUFB     Y7, Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y7
+	VPUNPCKHQDQ Y6, Y5, Y5
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS      under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW      Y6, Y7, Y6
+	VPSRLW      $0x0f, Y6, Y6
+	VPADDW      Y6, Y5, Y5
+	VPERMQ      $0xd8, Y5, Y5
+	VMOVUPS     Y5, 32(R11)(R10*2)
+	JMP         endif_5
 
 else:
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VMOVNTPS     X5, (R11)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R11)(R10*2)
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VPSRLD       $0x10, Y3, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y3, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 32(R11)(R10*2)
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VPSRLD       $0x10, Y4, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y4, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 48(R11)(R10*2)
+	VCMPPS    $0x03, Y2, Y1, Y5
+	VTESTPS   Y5, Y5
+	JEQ       endif_8
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
+	VMOVAPS   Y5, Y1
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
+	VMOVAPS   Y5, Y2
+
+endif_8:
+	VMOVUPS     lows_then_highs<>+0(SB), Y5
+	VPSHUFB     Y5, Y1, Y1
+	VPSHUFB     Y5, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y5
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y5, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, (R11)(R10*2)
+	VCMPPS      $0x03, Y4, Y3, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_9
+	VCMPPS      $0x03, Y3, Y3, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS     Y1, Y3
+	VCMPPS      $0x03, Y4, Y4, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS     Y1, Y4
+
+endif_9:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y3, Y2
+	VPSHUFB     Y1, Y4, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 32(R11)(R10*2)
 
 endif_5:
 	ADDQ $+32, R10
@@ -4352,7 +4464,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_12
 
 else_4:
 	VXORPS X1, X1, X1
@@ -4371,7 +4483,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_13
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -4381,45 +4493,9 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_9:
+endif_13:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	LEAQ         (R13)(R10*2), R13
-	VXORPS       X4, X4, X4
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_10
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X4, X4
-
-endif_10:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_11
-	VPSLLDQ $0x04, X4, X4
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X4, X4
-
-endif_11:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
-	VPSLLDQ $0x08, X4, X4
-	VPINSRQ $0x00, (R13), X4, X4
-
-endif_12:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
-	VMOVUPS (R13), X4
-
-endif_13:
-	VPMOVZXWD    X4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VFMADD231PS  Y4, Y3, Y1
-	ADDQ         BX, R11
-	VBROADCASTSS (R11), Y3
-	MOVL         4(SI)(DI*4), R13
 	IMULQ        DX, R13
 	ADDQ         CX, R13
 	LEAQ         (R13)(R10*2), R13
@@ -4450,6 +4526,42 @@ endif_16:
 	VMOVUPS (R13), X4
 
 endif_17:
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         BX, R11
+	VBROADCASTSS (R11), Y3
+	MOVL         4(SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R10*2), R13
+	VXORPS       X4, X4, X4
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_18
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X4, X4
+
+endif_18:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_19
+	VPSLLDQ $0x04, X4, X4
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X4, X4
+
+endif_19:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_20
+	VPSLLDQ $0x08, X4, X4
+	VPINSRQ $0x00, (R13), X4, X4
+
+endif_20:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_21
+	VMOVUPS (R13), X4
+
+endif_21:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
@@ -4464,13 +4576,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_18:
+endif_22:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -4478,31 +4590,31 @@ endif_18:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_19
+	JEQ          endif_23
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
-endif_19:
+endif_23:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_24
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
-endif_20:
+endif_24:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_25
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R12), X4, X4
 
-endif_21:
+endif_25:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_26
 	VMOVUPS (R12), X4
 
-endif_22:
+endif_26:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
@@ -4517,46 +4629,46 @@ edges_done_2:
 	IMULQ   72(AX), R11
 	ADDQ    64(AX), R11
 	CMPQ    128(SP), $+0
-	JEQ     endif_23
+	JEQ     endif_27
 	VMULPS  32(SP), Y1, Y1
 	MOVQ    120(AX), R12
 	ADDQ    R12, R12
-	JEQ     endif_24
+	JEQ     endif_28
 	VMOVUPS (SP), Y2
 	LEAQ    (R11)(R10*2), R12
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_29
 	MOVQ    80(SP), R13
 	ANDQ    $-2, R13
 	VPINSRW $0x00, (R12)(R13*2), X3, X3
 
-endif_25:
+endif_29:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_30
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_26:
+endif_30:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_27
+	JEQ     endif_31
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_27:
+endif_31:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_32
 	VMOVUPS (R12), X3
 
-endif_28:
+endif_32:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_24:
-endif_23:
+endif_28:
+endif_27:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -4571,31 +4683,31 @@ endif_23:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R11)(R10*2)
-	JMP          endif_30
+	JMP          endif_34
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_35
 	VMOVSD  X3, (R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R12
 
-endif_31:
+endif_35:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_32
+	JEQ     endif_36
 	VMOVSS  X3, (R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R12
 
-endif_32:
+endif_36:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_33
+	JEQ     endif_37
 	VPEXTRW $0x00, X3, (R11)(R12*2)
 
-endif_33:
-endif_30:
-	JMP endif_29
+endif_37:
+endif_34:
+	JMP endif_33
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -4609,9 +4721,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R11)(R10*2)
 
-endif_29:
-endif_8:
-	JMP endif_7
+endif_33:
+endif_12:
+	JMP endif_11
 
 else_3:
 	MOVQ   R10, R11
@@ -4635,7 +4747,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_34
+	JGE        endif_38
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4647,7 +4759,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_34:
+endif_38:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -4680,14 +4792,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_35:
+endif_39:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -4710,13 +4822,13 @@ edges_done_3:
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
 	CMPQ           128(SP), $+0
-	JEQ            endif_36
+	JEQ            endif_40
 	VMOVUPS        32(SP), Y3
 	VMULPS         Y3, Y1, Y1
 	VMULPS         Y3, Y2, Y2
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_37
+	JEQ            endif_41
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R12)(R10*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -4725,8 +4837,8 @@ edges_done_3:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_37:
-endif_36:
+endif_41:
+endif_40:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -4749,7 +4861,7 @@ endif_36:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R12)(R11*2)
-	JMP          endif_38
+	JMP          endif_42
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -4773,9 +4885,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R12)(R11*2)
 
-endif_38:
-endif_7:
-	JMP endif_6
+endif_42:
+endif_11:
+	JMP endif_10
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -4798,13 +4910,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_40:
+endif_44:
 	VBROADCASTSS   (R12), Y4
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -4828,14 +4940,14 @@ edges_done_4:
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
 	CMPQ           128(SP), $+0
-	JEQ            endif_41
+	JEQ            endif_45
 	VMOVUPS        32(SP), Y4
 	VMULPS         Y4, Y1, Y1
 	VMULPS         Y4, Y2, Y2
 	VMULPS         Y4, Y3, Y3
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_42
+	JEQ            endif_46
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R12)(R10*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -4847,30 +4959,35 @@ edges_done_4:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_42:
-endif_41:
-	CMPB         169(AX), $0x00
-	JNE          else_9
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, (R12)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y4
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y5
-	VPSRLD       $0x10, Y5, Y5
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X5
-	VMOVUPS      X5, 16(R12)(R10*2)
+endif_46:
+endif_45:
+	CMPB      169(AX), $0x00
+	JNE       else_9
+	VMOVAPS   Y1, Y4
+	VMOVAPS   Y2, Y5
+	VCMPPS    $0x03, Y5, Y4, Y6
+	VTESTPS   Y6, Y6
+	JEQ       endif_48
+	VCMPPS    $0x03, Y4, Y4, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y4, Y6
+	VMOVAPS   Y6, Y4
+	VCMPPS    $0x03, Y5, Y5, Y6
+	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y5, Y6
+	VMOVAPS   Y6, Y5
+
+endif_48:
+	VMOVUPS      lows_then_highs<>+0(SB), Y6
+	VPSHUFB      Y6, Y4, Y4
+	VPSHUFB      Y6, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y4, Y6
+	VPUNPCKHQDQ  Y5, Y4, Y4
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y4, Y5
+	VANDPS       under_half_7fff7fff<>+0(SB), Y5, Y5
+	VPAVGW       Y5, Y6, Y5
+	VPSRLW       $0x0f, Y5, Y5
+	VPADDW       Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VMOVUPS      Y4, (R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VPSRLD       $0x10, Y3, Y5
 	VANDPS       bit_00000001<>+0(SB), Y5, Y5
@@ -4881,29 +4998,32 @@ endif_41:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R12)(R11*2)
-	JMP          endif_43
+	JMP          endif_47
 
 else_9:
-	VCMPPS       $0x03, Y1, Y1, Y4
-	VPSRLD       $0x10, Y1, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y4, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X4
-	VPACKUSDW    X4, X1, X4
-	VMOVNTPS     X4, (R12)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y4
-	VANDPS       bit_00000001<>+0(SB), Y4, Y4
-	VPADDD       under_half_00007fff<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R12)(R10*2)
+	VCMPPS    $0x03, Y2, Y1, Y4
+	VTESTPS   Y4, Y4
+	JEQ       endif_49
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y1, Y4
+	VMOVAPS   Y4, Y1
+	VCMPPS    $0x03, Y2, Y2, Y4
+	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y2, Y4
+	VMOVAPS   Y4, Y2
+
+endif_49:
+	VMOVUPS      lows_then_highs<>+0(SB), Y4
+	VPSHUFB      Y4, Y1, Y1
+	VPSHUFB      Y4, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y4
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y4, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     Y1, (R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -4915,8 +5035,8 @@ else_9:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R12)(R11*2)
 
-endif_43:
-	JMP endif_39
+endif_47:
+	JMP endif_43
 
 else_8:
 	MOVQ   R10, R11
@@ -4938,14 +5058,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_44
+	JGE        endif_50
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_44:
+endif_50:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -4972,7 +5092,7 @@ edges_done_5:
 	IMULQ          72(AX), R12
 	ADDQ           64(AX), R12
 	CMPQ           128(SP), $+0
-	JEQ            endif_45
+	JEQ            endif_51
 	VMOVUPS        32(SP), Y5
 	VMULPS         Y5, Y1, Y1
 	VMULPS         Y5, Y2, Y2
@@ -4980,7 +5100,7 @@ edges_done_5:
 	VMULPS         Y5, Y4, Y4
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_46
+	JEQ            endif_52
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -4995,30 +5115,35 @@ edges_done_5:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_46:
-endif_45:
-	CMPB         169(AX), $0x00
-	JNE          else_10
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, (R12)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y5
-	VPSRLD       $0x10, Y2, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y2, Y6
-	VPSRLD       $0x10, Y6, Y6
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y6, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VMOVUPS      X6, 16(R12)(R10*2)
+endif_52:
+endif_51:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VMOVAPS   Y1, Y5
+	VMOVAPS   Y2, Y6
+	VCMPPS    $0x03, Y6, Y5, Y7
+	VTESTPS   Y7, Y7
+	JEQ       endif_54
+	VCMPPS    $0x03, Y5, Y5, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
+	VMOVAPS   Y7, Y5
+	VCMPPS    $0x03, Y6, Y6, Y7
+	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
+	VMOVAPS   Y7, Y6
+
+endif_54:
+	VMOVUPS      lows_then_highs<>+0(SB), Y7
+	VPSHUFB      Y7, Y5, Y5
+	VPSHUFB      Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y5, Y6
+	VANDPS       under_half_7fff7fff<>+0(SB), Y6, Y6
+	VPAVGW       Y6, Y7, Y6
+	VPSRLW       $0x0f, Y6, Y6
+	VPADDW       Y6, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVUPS      Y5, (R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y5
 	VPSRLD       $0x10, Y3, Y6
 	VANDPS       bit_00000001<>+0(SB), Y6, Y6
@@ -5039,29 +5164,32 @@ endif_45:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_47
+	JMP          endif_53
 
 else_10:
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VPSRLD       $0x10, Y1, Y6
-	VANDPS       bit_00000001<>+0(SB), Y6, Y6
-	VPADDD       under_half_00007fff<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y5, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X5
-	VPACKUSDW    X5, X1, X5
-	VMOVNTPS     X5, (R12)(R10*2)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y5
-	VANDPS       bit_00000001<>+0(SB), Y5, Y5
-	VPADDD       under_half_00007fff<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R12)(R10*2)
+	VCMPPS    $0x03, Y2, Y1, Y5
+	VTESTPS   Y5, Y5
+	JEQ       endif_55
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
+	VMOVAPS   Y5, Y1
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
+	VMOVAPS   Y5, Y2
+
+endif_55:
+	VMOVUPS      lows_then_highs<>+0(SB), Y5
+	VPSHUFB      Y5, Y1, Y1
+	VPSHUFB      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y5
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y5, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     Y1, (R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -5083,17 +5211,17 @@ else_10:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R12)(R11*2)
 
-endif_47:
-endif_39:
-endif_6:
+endif_53:
+endif_43:
+endif_10:
 	ADDQ $+12, R9
 	CMPQ R9, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_48
+	JEQ  endif_56
 	SFENCE
 
-endif_48:
+endif_56:
 	VZEROUPPER
 	RET
 
@@ -5245,171 +5373,203 @@ edges_done:
 
 endif_4:
 endif_3:
-	CMPB         169(AX), $0x00
-	JNE          else
-	VCMPPS       $0x03, Y1, Y1, Y9
-	VPSRLD       $0x10, Y1, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, (R11)
-	VCMPPS       $0x03, Y2, Y2, Y9
-	VPSRLD       $0x10, Y2, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y2, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 16(R11)
-	VCMPPS       $0x03, Y3, Y3, Y9
-	VPSRLD       $0x10, Y3, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y3, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 32(R11)
-	VCMPPS       $0x03, Y4, Y4, Y9
-	VPSRLD       $0x10, Y4, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y4, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 48(R11)
-	VCMPPS       $0x03, Y5, Y5, Y9
-	VPSRLD       $0x10, Y5, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y5, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 64(R11)
-	VCMPPS       $0x03, Y6, Y6, Y9
-	VPSRLD       $0x10, Y6, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y6, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 80(R11)
-	VCMPPS       $0x03, Y7, Y7, Y9
-	VPSRLD       $0x10, Y7, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y7, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 96(R11)
-	VCMPPS       $0x03, Y8, Y8, Y9
-	VPSRLD       $0x10, Y8, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 112(R11)
-	JMP          endif_5
+	CMPB      169(AX), $0x00
+	JNE       else
+	VMOVAPS   Y1, Y9
+	VMOVAPS   Y2, Y10
+	VCMPPS    $0x03, Y10, Y9, Y11
+	VTESTPS   Y11, Y11
+	JEQ       endif_6
+	VCMPPS    $0x03, Y9, Y9, Y11
+	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS   Y11, Y9
+	VCMPPS    $0x03, Y10, Y10, Y11
+	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS   Y11, Y10
+
+endif_6:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, (R11)
+	VMOVAPS     Y3, Y9
+	VMOVAPS     Y4, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_7
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_7:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 32(R11)
+	VMOVAPS     Y5, Y9
+	VMOVAPS     Y6, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_8
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_8:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 64(R11)
+	VMOVAPS     Y7, Y9
+	VMOVAPS     Y8, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_9
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_9:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 96(R11)
+	JMP         endif_5
 
 else:
-	VCMPPS       $0x03, Y1, Y1, Y9
-	VPSRLD       $0x10, Y1, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X9
-	VPACKUSDW    X9, X1, X9
-	VMOVNTPS     X9, (R11)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R11)
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VPSRLD       $0x10, Y3, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y3, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 32(R11)
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VPSRLD       $0x10, Y4, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y4, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 48(R11)
-	VCMPPS       $0x03, Y5, Y5, Y1
-	VPSRLD       $0x10, Y5, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y5, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 64(R11)
-	VCMPPS       $0x03, Y6, Y6, Y1
-	VPSRLD       $0x10, Y6, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y6, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 80(R11)
-	VCMPPS       $0x03, Y7, Y7, Y1
-	VPSRLD       $0x10, Y7, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y7, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 96(R11)
-	VCMPPS       $0x03, Y8, Y8, Y1
-	VPSRLD       $0x10, Y8, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y8, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 112(R11)
+	VCMPPS    $0x03, Y2, Y1, Y9
+	VTESTPS   Y9, Y9
+	JEQ       endif_10
+	VCMPPS    $0x03, Y1, Y1, Y9
+	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y1, Y9
+	VMOVAPS   Y9, Y1
+	VCMPPS    $0x03, Y2, Y2, Y9
+	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y2, Y9
+	VMOVAPS   Y9, Y2
+
+endif_10:
+	VMOVUPS     lows_then_highs<>+0(SB), Y9
+	VPSHUFB     Y9, Y1, Y1
+	VPSHUFB     Y9, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y9
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y9, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, (R11)
+	VCMPPS      $0x03, Y4, Y3, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_11
+	VCMPPS      $0x03, Y3, Y3, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS     Y1, Y3
+	VCMPPS      $0x03, Y4, Y4, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS     Y1, Y4
+
+endif_11:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y3, Y2
+	VPSHUFB     Y1, Y4, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 32(R11)
+	VCMPPS      $0x03, Y6, Y5, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_12
+	VCMPPS      $0x03, Y5, Y5, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
+	VMOVAPS     Y1, Y5
+	VCMPPS      $0x03, Y6, Y6, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
+	VMOVAPS     Y1, Y6
+
+endif_12:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y5, Y2
+	VPSHUFB     Y1, Y6, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 64(R11)
+	VCMPPS      $0x03, Y8, Y7, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_13
+	VCMPPS      $0x03, Y7, Y7, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
+	VMOVAPS     Y1, Y7
+	VCMPPS      $0x03, Y8, Y8, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
+	VMOVAPS     Y1, Y8
+
+endif_13:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y7, Y2
+	VPSHUFB     Y1, Y8, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 96(R11)
 
 endif_5:
 	VXORPS X1, X1, X1
@@ -5432,14 +5592,14 @@ endif_5:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_6
+	JGE        endif_14
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-endif_6:
+endif_14:
 	VBROADCASTSS   (R11), Y9
 	MOVL           (SI)(DI*4), R12
 	IMULQ          DX, R12
@@ -5478,7 +5638,7 @@ edges_done_2:
 	IMULQ          72(AX), R11
 	ADDQ           64(AX), R11
 	CMPQ           64(SP), $+0
-	JEQ            endif_7
+	JEQ            endif_15
 	VMOVUPS        32(SP), Y9
 	VMULPS         Y9, Y1, Y1
 	VMULPS         Y9, Y2, Y2
@@ -5490,7 +5650,7 @@ edges_done_2:
 	VMULPS         Y9, Y8, Y8
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_8
+	JEQ            endif_16
 	VMOVUPS        (SP), Y9
 	VBROADCASTI128 128(R11), Y10
 	VPSHUFB        Y0, Y10, Y10
@@ -5517,183 +5677,215 @@ edges_done_2:
 	VPSHUFB        Y0, Y10, Y10
 	VFMADD231PS    Y10, Y9, Y8
 
-endif_8:
-endif_7:
-	CMPB         169(AX), $0x00
-	JNE          else_2
-	VCMPPS       $0x03, Y1, Y1, Y9
-	VPSRLD       $0x10, Y1, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 128(R11)
-	VCMPPS       $0x03, Y2, Y2, Y9
-	VPSRLD       $0x10, Y2, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y2, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 144(R11)
-	VCMPPS       $0x03, Y3, Y3, Y9
-	VPSRLD       $0x10, Y3, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y3, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 160(R11)
-	VCMPPS       $0x03, Y4, Y4, Y9
-	VPSRLD       $0x10, Y4, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y4, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 176(R11)
-	VCMPPS       $0x03, Y5, Y5, Y9
-	VPSRLD       $0x10, Y5, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y5, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 192(R11)
-	VCMPPS       $0x03, Y6, Y6, Y9
-	VPSRLD       $0x10, Y6, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y6, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 208(R11)
-	VCMPPS       $0x03, Y7, Y7, Y9
-	VPSRLD       $0x10, Y7, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y7, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 224(R11)
-	VCMPPS       $0x03, Y8, Y8, Y9
-	VPSRLD       $0x10, Y8, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 240(R11)
-	JMP          endif_9
+endif_16:
+endif_15:
+	CMPB      169(AX), $0x00
+	JNE       else_2
+	VMOVAPS   Y1, Y9
+	VMOVAPS   Y2, Y10
+	VCMPPS    $0x03, Y10, Y9, Y11
+	VTESTPS   Y11, Y11
+	JEQ       endif_18
+	VCMPPS    $0x03, Y9, Y9, Y11
+	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS   Y11, Y9
+	VCMPPS    $0x03, Y10, Y10, Y11
+	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS   Y11, Y10
+
+endif_18:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 128(R11)
+	VMOVAPS     Y3, Y9
+	VMOVAPS     Y4, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_19
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_19:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 160(R11)
+	VMOVAPS     Y5, Y9
+	VMOVAPS     Y6, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_20
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_20:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 192(R11)
+	VMOVAPS     Y7, Y9
+	VMOVAPS     Y8, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_21
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_21:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 224(R11)
+	JMP         endif_17
 
 else_2:
-	VCMPPS       $0x03, Y1, Y1, Y9
-	VPSRLD       $0x10, Y1, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X9
-	VPACKUSDW    X9, X1, X9
-	VMOVNTPS     X9, 128(R11)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 144(R11)
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VPSRLD       $0x10, Y3, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y3, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 160(R11)
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VPSRLD       $0x10, Y4, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y4, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 176(R11)
-	VCMPPS       $0x03, Y5, Y5, Y1
-	VPSRLD       $0x10, Y5, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y5, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 192(R11)
-	VCMPPS       $0x03, Y6, Y6, Y1
-	VPSRLD       $0x10, Y6, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y6, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 208(R11)
-	VCMPPS       $0x03, Y7, Y7, Y1
-	VPSRLD       $0x10, Y7, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y7, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 224(R11)
-	VCMPPS       $0x03, Y8, Y8, Y1
-	VPSRLD       $0x10, Y8, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y8, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 240(R11)
+	VCMPPS    $0x03, Y2, Y1, Y9
+	VTESTPS   Y9, Y9
+	JEQ       endif_22
+	VCMPPS    $0x03, Y1, Y1, Y9
+	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y1, Y9
+	VMOVAPS   Y9, Y1
+	VCMPPS    $0x03, Y2, Y2, Y9
+	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y2, Y9
+	VMOVAPS   Y9, Y2
 
-endif_9:
+endif_22:
+	VMOVUPS     lows_then_highs<>+0(SB), Y9
+	VPSHUFB     Y9, Y1, Y1
+	VPSHUFB     Y9, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y9
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y9, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 128(R11)
+	VCMPPS      $0x03, Y4, Y3, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_23
+	VCMPPS      $0x03, Y3, Y3, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS     Y1, Y3
+	VCMPPS      $0x03, Y4, Y4, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS     Y1, Y4
+
+endif_23:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y3, Y2
+	VPSHUFB     Y1, Y4, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 160(R11)
+	VCMPPS      $0x03, Y6, Y5, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_24
+	VCMPPS      $0x03, Y5, Y5, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
+	VMOVAPS     Y1, Y5
+	VCMPPS      $0x03, Y6, Y6, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
+	VMOVAPS     Y1, Y6
+
+endif_24:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y5, Y2
+	VPSHUFB     Y1, Y6, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 192(R11)
+	VCMPPS      $0x03, Y8, Y7, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_25
+	VCMPPS      $0x03, Y7, Y7, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
+	VMOVAPS     Y1, Y7
+	VCMPPS      $0x03, Y8, Y8, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
+	VMOVAPS     Y1, Y8
+
+endif_25:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y7, Y2
+	VPSHUFB     Y1, Y8, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 224(R11)
+
+endif_17:
 	ADDQ $+12, R10
 	CMPQ R10, 72(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_10
+	JEQ  endif_26
 	SFENCE
 
-endif_10:
+endif_26:
 	VZEROUPPER
 	RET
 
@@ -5841,181 +6033,213 @@ edges_done:
 
 endif_4:
 endif_3:
-	CMPB         169(AX), $0x00
-	JNE          else
-	VCMPPS       $0x03, Y1, Y1, Y9
-	VPSRLD       $0x10, Y1, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, (R11)
-	VCMPPS       $0x03, Y2, Y2, Y9
-	VPSRLD       $0x10, Y2, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y2, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 16(R11)
-	VCMPPS       $0x03, Y3, Y3, Y9
-	VPSRLD       $0x10, Y3, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y3, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 32(R11)
-	VCMPPS       $0x03, Y4, Y4, Y9
-	VPSRLD       $0x10, Y4, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y4, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 48(R11)
-	VCMPPS       $0x03, Y5, Y5, Y9
-	VPSRLD       $0x10, Y5, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y5, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 64(R11)
-	VCMPPS       $0x03, Y6, Y6, Y9
-	VPSRLD       $0x10, Y6, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y6, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 80(R11)
-	VCMPPS       $0x03, Y7, Y7, Y9
-	VPSRLD       $0x10, Y7, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y7, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 96(R11)
-	VCMPPS       $0x03, Y8, Y8, Y9
-	VPSRLD       $0x10, Y8, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y10
-	VPSRLD       $0x10, Y10, Y10
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y10, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKUSDW    X10, X9, X10
-	VMOVUPS      X10, 112(R11)
-	JMP          endif_5
+	CMPB      169(AX), $0x00
+	JNE       else
+	VMOVAPS   Y1, Y9
+	VMOVAPS   Y2, Y10
+	VCMPPS    $0x03, Y10, Y9, Y11
+	VTESTPS   Y11, Y11
+	JEQ       endif_6
+	VCMPPS    $0x03, Y9, Y9, Y11
+	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS   Y11, Y9
+	VCMPPS    $0x03, Y10, Y10, Y11
+	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS   Y11, Y10
+
+endif_6:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, (R11)
+	VMOVAPS     Y3, Y9
+	VMOVAPS     Y4, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_7
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_7:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 32(R11)
+	VMOVAPS     Y5, Y9
+	VMOVAPS     Y6, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_8
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_8:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 64(R11)
+	VMOVAPS     Y7, Y9
+	VMOVAPS     Y8, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_9
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_9:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 96(R11)
+	JMP         endif_5
 
 else:
-	VCMPPS       $0x03, Y1, Y1, Y9
-	VPSRLD       $0x10, Y1, Y10
-	VANDPS       bit_00000001<>+0(SB), Y10, Y10
-	VPADDD       under_half_00007fff<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VPSRLD       $0x10, Y1, Y1
-	VBLENDVPS    Y9, nan_00007fc0<>+0(SB), Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X9
-	VPACKUSDW    X9, X1, X9
-	VMOVNTPS     X9, (R11)
-	VCMPPS       $0x03, Y2, Y2, Y1
-	VPSRLD       $0x10, Y2, Y9
-	VANDPS       bit_00000001<>+0(SB), Y9, Y9
-	VPADDD       under_half_00007fff<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y2, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 16(R11)
-	VCMPPS       $0x03, Y3, Y3, Y1
-	VPSRLD       $0x10, Y3, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y3, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 32(R11)
-	VCMPPS       $0x03, Y4, Y4, Y1
-	VPSRLD       $0x10, Y4, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y4, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 48(R11)
-	VCMPPS       $0x03, Y5, Y5, Y1
-	VPSRLD       $0x10, Y5, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y5, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 64(R11)
-	VCMPPS       $0x03, Y6, Y6, Y1
-	VPSRLD       $0x10, Y6, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y6, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 80(R11)
-	VCMPPS       $0x03, Y7, Y7, Y1
-	VPSRLD       $0x10, Y7, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y7, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 96(R11)
-	VCMPPS       $0x03, Y8, Y8, Y1
-	VPSRLD       $0x10, Y8, Y2
-	VANDPS       bit_00000001<>+0(SB), Y2, Y2
-	VPADDD       under_half_00007fff<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y8, Y2
-	VPSRLD       $0x10, Y2, Y2
-	VBLENDVPS    Y1, nan_00007fc0<>+0(SB), Y2, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKUSDW    X2, X1, X2
-	VMOVNTPS     X2, 112(R11)
+	VCMPPS    $0x03, Y2, Y1, Y9
+	VTESTPS   Y9, Y9
+	JEQ       endif_10
+	VCMPPS    $0x03, Y1, Y1, Y9
+	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y1, Y9
+	VMOVAPS   Y9, Y1
+	VCMPPS    $0x03, Y2, Y2, Y9
+	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y2, Y9
+	VMOVAPS   Y9, Y2
+
+endif_10:
+	VMOVUPS     lows_then_highs<>+0(SB), Y9
+	VPSHUFB     Y9, Y1, Y1
+	VPSHUFB     Y9, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y9
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y9, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, (R11)
+	VCMPPS      $0x03, Y4, Y3, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_11
+	VCMPPS      $0x03, Y3, Y3, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS     Y1, Y3
+	VCMPPS      $0x03, Y4, Y4, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS     Y1, Y4
+
+endif_11:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y3, Y2
+	VPSHUFB     Y1, Y4, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 32(R11)
+	VCMPPS      $0x03, Y6, Y5, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_12
+	VCMPPS      $0x03, Y5, Y5, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
+	VMOVAPS     Y1, Y5
+	VCMPPS      $0x03, Y6, Y6, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
+	VMOVAPS     Y1, Y6
+
+endif_12:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y5, Y2
+	VPSHUFB     Y1, Y6, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 64(R11)
+	VCMPPS      $0x03, Y8, Y7, Y1
+	VTESTPS     Y1, Y1
+	JEQ         endif_13
+	VCMPPS      $0x03, Y7, Y7, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
+	VMOVAPS     Y1, Y7
+	VCMPPS      $0x03, Y8, Y8, Y1
+	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
+	VMOVAPS     Y1, Y8
+
+endif_13:
+	VMOVUPS     lows_then_highs<>+0(SB), Y1
+	VPSHUFB     Y1, Y7, Y2
+	VPSHUFB     Y1, Y8, Y1
+	VPUNPCKLQDQ Y1, Y2, Y3
+	VPUNPCKHQDQ Y1, Y2, Y1
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW      Y2, Y3, Y2
+	VPSRLW      $0x0f, Y2, Y2
+	VPADDW      Y2, Y1, Y1
+	VPERMQ      $0xd8, Y1, Y1
+	VMOVNTPS    Y1, 96(R11)
 
 endif_5:
 	ADDQ $+12, R10
 	CMPQ R10, 72(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_14
 	SFENCE
 
-endif_6:
+endif_14:
 	VZEROUPPER
 	RET
 
@@ -6705,6 +6929,12 @@ endif_44:
 	VZEROUPPER
 	RET
 
+DATA all_but_odd_fffefffe<>+0(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+8(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+16(SB)/8, $0xfffefffefffefffe
+DATA all_but_odd_fffefffe<>+24(SB)/8, $0xfffefffefffefffe
+GLOBL all_but_odd_fffefffe<>(SB), RODATA|NOPTR, $32
+
 DATA bit_00000001<>+0(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+8(SB)/8, $0x0000000100000001
 DATA bit_00000001<>+16(SB)/8, $0x0000000100000001
@@ -6729,11 +6959,23 @@ DATA inf_ff800000<>+16(SB)/8, $0xff800000ff800000
 DATA inf_ff800000<>+24(SB)/8, $0xff800000ff800000
 GLOBL inf_ff800000<>(SB), RODATA|NOPTR, $32
 
+DATA lows_then_highs<>+0(SB)/8, $0x0d0c090805040100
+DATA lows_then_highs<>+8(SB)/8, $0x0f0e0b0a07060302
+DATA lows_then_highs<>+16(SB)/8, $0x0d0c090805040100
+DATA lows_then_highs<>+24(SB)/8, $0x0f0e0b0a07060302
+GLOBL lows_then_highs<>(SB), RODATA|NOPTR, $32
+
 DATA nan_00007fc0<>+0(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+8(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+16(SB)/8, $0x00007fc000007fc0
 DATA nan_00007fc0<>+24(SB)/8, $0x00007fc000007fc0
 GLOBL nan_00007fc0<>(SB), RODATA|NOPTR, $32
+
+DATA nan_7fc00000<>+0(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+8(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+16(SB)/8, $0x7fc000007fc00000
+DATA nan_7fc00000<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL nan_7fc00000<>(SB), RODATA|NOPTR, $32
 
 DATA ones_then_zeros<>+0(SB)/8, $0xffffffffffffffff
 DATA ones_then_zeros<>+8(SB)/8, $0xffffffffffffffff
@@ -6750,3 +6992,9 @@ DATA under_half_00007fff<>+8(SB)/8, $0x00007fff00007fff
 DATA under_half_00007fff<>+16(SB)/8, $0x00007fff00007fff
 DATA under_half_00007fff<>+24(SB)/8, $0x00007fff00007fff
 GLOBL under_half_00007fff<>(SB), RODATA|NOPTR, $32
+
+DATA under_half_7fff7fff<>+0(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+8(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+16(SB)/8, $0x7fff7fff7fff7fff
+DATA under_half_7fff7fff<>+24(SB)/8, $0x7fff7fff7fff7fff
+GLOBL under_half_7fff7fff<>(SB), RODATA|NOPTR, $32

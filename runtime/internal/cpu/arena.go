@@ -43,6 +43,11 @@ func (a *arena) take(bytes int) unsafe.Pointer {
 	return unsafe.Add(s.data, a.used-bytes)
 }
 
+// holds reports whether p points to what has been taken from the first slab.
+func (a *arena) holds(p unsafe.Pointer) bool {
+	return a.used > 0 && uintptr(p)-uintptr(a.slabs[0].data) < uintptr(a.used)
+}
+
 func take[T any](a *arena, count int) []T {
 	var zero T
 	return unsafe.Slice((*T)(a.take(count*int(unsafe.Sizeof(zero)))), count)

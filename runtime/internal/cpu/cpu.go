@@ -62,10 +62,13 @@ func run[C float](pool *sync.Pool, call *op.Call, memo *Memo, compute abi.Dtype)
 	}
 	if err == nil {
 		annotateRaces(call)
-		e.tasksDone = 0
-		if e.dispatch(); memo.drafted && e.tasksDone == 1 {
-			memo.note(&e.job)
+		if memo.drafted {
+			e.recording, memo.draft.pool, memo.draft.work = memo.draft, pool, 0
 		}
+		if e.dispatch(); e.recording != nil && e.recording.work > 0 && !e.recording.spoiled.Load() {
+			memo.keep()
+		}
+		e.recording = nil
 		e.forgetArguments()
 		if call.With(op.OptExplain) {
 			call.Choice = e.explain()

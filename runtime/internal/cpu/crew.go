@@ -25,16 +25,14 @@ type worker struct {
 	job   *job
 	seat  int
 	done  atomic.Bool
-	arena // lasts for a task
+	arena     // lasts for a task
+	runs  int // of repeatable kernels, in the task
 	args
 	_ [machine.CacheLine]byte
 }
 
 type args struct {
-	ran     *abi.Variant // with the last of these, where a Memo could repeat that
-	softmax abi.Softmax
-	spmm    abi.SpMM
-	sddmm   abi.SDDMM
+	repeatable
 	scatter abi.Scatter
 	tile    abi.Tile
 	tileDot abi.TileDot
@@ -50,7 +48,7 @@ type crew struct {
 	hired      []*helper
 	tasks      taskList
 	grain      int64
-	tasksDone  int
+	recording  *recipe
 	rehearsing bool
 }
 
@@ -76,15 +74,16 @@ func (j *job) parallel(tasks taskList, count, work int) {
 	if j.rehearsing || count == 0 {
 		return
 	}
-	j.tasksDone += count
+	if j.recording != nil && !j.recording.open(count, work) {
+		j.recording = nil
+	}
 	seats := min(j.headcount(work), count)
 	for len(j.seats) < seats {
 		j.seats = append(j.seats, &worker{job: j, seat: len(j.seats)})
 	}
 	if first := j.seats[0]; seats == 1 {
 		for task := range count {
-			first.reset()
-			tasks.do(first, task)
+			first.do(tasks, task)
 		}
 		return
 	}
@@ -100,6 +99,14 @@ func (j *job) parallel(tasks taskList, count, work int) {
 	}
 }
 
+func (w *worker) do(tasks taskList, task int) {
+	w.reset()
+	w.runs = 0
+	if tasks.do(w, task); w.job.recording != nil {
+		w.job.recording.record(w, task)
+	}
+}
+
 // work does the worker's own share, and then what is left of the others'.
 func (w *worker) work() {
 	c := &w.job.crew
@@ -108,8 +115,7 @@ func (w *worker) work() {
 		for share.next.Load() < share.end {
 			end := share.next.Add(c.grain)
 			for task := end - c.grain; task < min(end, share.end); task++ {
-				w.reset()
-				c.tasks.do(w, int(task))
+				w.do(c.tasks, int(task))
 			}
 		}
 	}

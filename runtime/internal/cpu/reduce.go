@@ -214,8 +214,8 @@ func (r *reducer[C]) do(w *worker, task int) {
 			} else if r.winners.present() {
 				a.Arg = r.winners.matrix(sample, left, head, column)
 			}
-			a.Dst, w.ran = result.matrix(), kernel
-			kernel.Kernel.(func(*abi.SpMM))(a)
+			a.Dst = result.matrix()
+			w.run(kernel)
 			if w.commit(&won); r.restream && b.Piece < 0 {
 				w.streamOut(result.final.data, result.data, len(b.Rows)*result.stride)
 			} else {

@@ -73,7 +73,7 @@ func (s *sampler[C]) prepare() {
 		key.Form = abi.Select
 	} else if s.by == abi.Dot {
 		if s.pattern.Parts[0].Transposed { // walk it the way it is stored
-			s.pattern, s.x, s.y = s.pattern.T(), s.y, s.x
+			s.pattern, s.x, s.y, s.recording = s.pattern.T(), s.y, s.x, nil
 		}
 		s.panels = s.panelsFor(s.pattern, abi.OpTileDot, s.x.size[width])
 	}
@@ -105,7 +105,6 @@ func (s *sampler[C]) do(w *worker, task int) {
 		list.Col = list.Row
 	}
 	a := &w.sddmm
-	w.ran = s.edgewise
 	*a = abi.SDDMM{Row: list.Row[:count], Col: list.Col, Alpha: s.alpha, Beta: s.beta, Far: s.far, Runs: s.x.far() && longRuns(list.Row[:count])}
 	operands := func(repeat, head, column int) {
 		sample := repeat*s.pattern.Samples() + part.Sample
@@ -118,7 +117,7 @@ func (s *sampler[C]) do(w *worker, task int) {
 		s.dots(w, repeat, edges, count, func(dots []C, repeat, head, column, columns int, beta float64) {
 			operands(repeat, head, column)
 			a.Dst, a.Width, a.Beta = abi.Matrix{Data: pointer(dots), Stride: s.compute.Size()}, columns, beta
-			s.edgewise.Kernel.(func(*abi.SDDMM))(a)
+			w.run(s.edgewise)
 		})
 		return
 	}
@@ -129,7 +128,7 @@ func (s *sampler[C]) do(w *worker, task int) {
 			a.Width = min(columns, s.dst.size[width]-column)
 			result := w.draft(s.dst.edges(repeat, edges, head, column), s.compute, count, a.Width, s.beta != 0)
 			a.Dst = result.matrix()
-			s.edgewise.Kernel.(func(*abi.SDDMM))(a)
+			w.run(s.edgewise)
 			w.commit(&result)
 		}
 	}

@@ -193,8 +193,7 @@ func (s *softmaxer) runTile(w *worker, t *softmaxTile) (staged abi.Grid) {
 	default:
 		a.Scratch = w.take((t.longest + 16) * s.compute.Size())
 	}
-	w.ran = v
-	v.Kernel.(func(*abi.Softmax))(a)
+	w.run(v)
 	return staged
 }
 

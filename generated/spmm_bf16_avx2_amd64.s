@@ -6,7 +6,7 @@
 
 // func spmm_max_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_bf16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_bf16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -60,13 +60,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -141,19 +143,23 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL           (R10), R12
-	IMULQ          72(AX), R12
-	ADDQ           64(AX), R12
-	CMPQ           120(SP), $+0
-	JEQ            endif_4
-	VMOVUPS        32(SP), Y5
-	VMULPS         Y5, Y1, Y1
-	VMULPS         Y5, Y2, Y2
-	VMULPS         Y5, Y3, Y3
-	VMULPS         Y5, Y4, Y4
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	CMPQ    120(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_5:
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_5
+	JEQ            endif_6
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -168,7 +174,7 @@ endif_2:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -176,7 +182,7 @@ endif_4:
 	VMOVAPS   Y2, Y6
 	VCMPPS    $0x03, Y6, Y5, Y7
 	VTESTPS   Y7, Y7
-	JEQ       endif_7
+	JEQ       endif_8
 	VCMPPS    $0x03, Y5, Y5, Y7
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS   Y7, Y5
@@ -184,7 +190,7 @@ endif_4:
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS   Y7, Y6
 
-endif_7:
+endif_8:
 	VMOVUPS     lows_then_highs<>+0(SB), Y7
 	VPSHUFB     Y7, Y5, Y5
 	VPSHUFB     Y7, Y6, Y6
@@ -201,7 +207,7 @@ endif_7:
 	VMOVAPS     Y4, Y6
 	VCMPPS      $0x03, Y6, Y5, Y7
 	VTESTPS     Y7, Y7
-	JEQ         endif_8
+	JEQ         endif_9
 	VCMPPS      $0x03, Y5, Y5, Y7
 	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS     Y7, Y5
@@ -209,7 +215,7 @@ endif_7:
 	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS     Y7, Y6
 
-endif_8:
+endif_9:
 	VMOVUPS     lows_then_highs<>+0(SB), Y7
 	VPSHUFB     Y7, Y5, Y5
 	VPSHUFB     Y7, Y6, Y6
@@ -222,12 +228,12 @@ endif_8:
 	VPADDW      Y6, Y5, Y5
 	VPERMQ      $0xd8, Y5, Y5
 	VMOVUPS     Y5, 32(R12)(R11*2)
-	JMP         endif_6
+	JMP         endif_7
 
 else:
 	VCMPPS    $0x03, Y2, Y1, Y5
 	VTESTPS   Y5, Y5
-	JEQ       endif_9
+	JEQ       endif_10
 	VCMPPS    $0x03, Y1, Y1, Y5
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
 	VMOVAPS   Y5, Y1
@@ -235,7 +241,7 @@ else:
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
 	VMOVAPS   Y5, Y2
 
-endif_9:
+endif_10:
 	VMOVUPS     lows_then_highs<>+0(SB), Y5
 	VPSHUFB     Y5, Y1, Y1
 	VPSHUFB     Y5, Y2, Y2
@@ -250,7 +256,7 @@ endif_9:
 	VMOVNTPS    Y1, (R12)(R11*2)
 	VCMPPS      $0x03, Y4, Y3, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_10
+	JEQ         endif_11
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
 	VMOVAPS     Y1, Y3
@@ -258,7 +264,7 @@ endif_9:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
 	VMOVAPS     Y1, Y4
 
-endif_10:
+endif_11:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y3, Y2
 	VPSHUFB     Y1, Y4, Y1
@@ -272,7 +278,7 @@ endif_10:
 	VPERMQ      $0xd8, Y1, Y1
 	VMOVNTPS    Y1, 32(R12)(R11*2)
 
-endif_6:
+endif_7:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -285,13 +291,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_13
+	JMP  endif_14
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -305,13 +311,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_15
+	JGE        endif_16
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_15:
+endif_16:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -319,31 +325,31 @@ endif_15:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_16
+	JEQ          endif_17
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_16:
+endif_17:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_17:
+endif_18:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_19
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_18:
+endif_19:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VMOVUPS (R13), X3
 
-endif_19:
+endif_20:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -356,51 +362,55 @@ endif_19:
 	JLT       edges_2
 
 edges_done_2:
-endif_14:
-	MOVL    (R10), R12
-	IMULQ   72(AX), R12
-	ADDQ    64(AX), R12
-	CMPQ    120(SP), $+0
-	JEQ     endif_20
-	VMULPS  32(SP), Y1, Y1
+endif_15:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_21
+	CMPQ   120(SP), $+0
+	JEQ    endif_22
+	VMULPS 32(SP), Y1, Y1
+
+endif_22:
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVUPS (SP), Y2
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_24
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X3, X3
 
-endif_22:
+endif_24:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_23:
+endif_25:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_24:
+endif_26:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	VMOVUPS (R13), X3
 
-endif_25:
+endif_27:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_23:
 endif_21:
-endif_20:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -415,31 +425,31 @@ endif_20:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R12)(R11*2)
-	JMP          endif_27
+	JMP          endif_29
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVSD  X3, (R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R13
 
-endif_28:
+endif_30:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_29
+	JEQ     endif_31
 	VMOVSS  X3, (R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R13
 
-endif_29:
+endif_31:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_30
+	JEQ     endif_32
 	VPEXTRW $0x00, X3, (R12)(R13*2)
 
-endif_30:
-endif_27:
-	JMP endif_26
+endif_32:
+endif_29:
+	JMP endif_28
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -453,9 +463,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R12)(R11*2)
 
-endif_26:
-endif_13:
-	JMP endif_12
+endif_28:
+endif_14:
+	JMP endif_13
 
 else_3:
 	MOVQ    R11, R12
@@ -465,7 +475,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_31
+	JEQ     endif_33
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -480,14 +490,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_32
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_32:
+endif_34:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -510,18 +520,22 @@ endif_32:
 	JLT            edges_3
 
 edges_done_3:
-endif_31:
-	MOVL           (R10), R13
-	IMULQ          72(AX), R13
-	ADDQ           64(AX), R13
-	CMPQ           120(SP), $+0
-	JEQ            endif_33
-	VMOVUPS        32(SP), Y3
-	VMULPS         Y3, Y1, Y1
-	VMULPS         Y3, Y2, Y2
+endif_33:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_35
+	CMPQ    120(SP), $+0
+	JEQ     endif_36
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_36:
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_34
+	JEQ            endif_37
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R13)(R11*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -530,8 +544,8 @@ endif_31:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_34:
-endif_33:
+endif_37:
+endif_35:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -554,7 +568,7 @@ endif_33:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R13)(R12*2)
-	JMP          endif_35
+	JMP          endif_38
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -578,9 +592,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R13)(R12*2)
 
-endif_35:
-endif_12:
-	JMP endif_11
+endif_38:
+endif_13:
+	JMP endif_12
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -593,7 +607,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_37
+	JEQ     endif_40
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -609,13 +623,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_38
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_38:
+endif_41:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -644,19 +658,23 @@ endif_38:
 	JLT            edges_4
 
 edges_done_4:
-endif_37:
-	MOVL           (R10), R13
-	IMULQ          72(AX), R13
-	ADDQ           64(AX), R13
-	CMPQ           120(SP), $+0
-	JEQ            endif_39
-	VMOVUPS        32(SP), Y4
-	VMULPS         Y4, Y1, Y1
-	VMULPS         Y4, Y2, Y2
-	VMULPS         Y4, Y3, Y3
+endif_40:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_42
+	CMPQ    120(SP), $+0
+	JEQ     endif_43
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_43:
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_40
+	JEQ            endif_44
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R13)(R11*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -668,15 +686,15 @@ endif_37:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_40:
-endif_39:
+endif_44:
+endif_42:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VMOVAPS   Y1, Y4
 	VMOVAPS   Y2, Y5
 	VCMPPS    $0x03, Y5, Y4, Y6
 	VTESTPS   Y6, Y6
-	JEQ       endif_42
+	JEQ       endif_46
 	VCMPPS    $0x03, Y4, Y4, Y6
 	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y4, Y6
 	VMOVAPS   Y6, Y4
@@ -684,7 +702,7 @@ endif_39:
 	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y5, Y6
 	VMOVAPS   Y6, Y5
 
-endif_42:
+endif_46:
 	VMOVUPS      lows_then_highs<>+0(SB), Y6
 	VPSHUFB      Y6, Y4, Y4
 	VPSHUFB      Y6, Y5, Y5
@@ -707,12 +725,12 @@ endif_42:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R13)(R12*2)
-	JMP          endif_41
+	JMP          endif_45
 
 else_9:
 	VCMPPS    $0x03, Y2, Y1, Y4
 	VTESTPS   Y4, Y4
-	JEQ       endif_43
+	JEQ       endif_47
 	VCMPPS    $0x03, Y1, Y1, Y4
 	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y1, Y4
 	VMOVAPS   Y4, Y1
@@ -720,7 +738,7 @@ else_9:
 	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y2, Y4
 	VMOVAPS   Y4, Y2
 
-endif_43:
+endif_47:
 	VMOVUPS      lows_then_highs<>+0(SB), Y4
 	VPSHUFB      Y4, Y1, Y1
 	VPSHUFB      Y4, Y2, Y2
@@ -744,8 +762,8 @@ endif_43:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R13)(R12*2)
 
-endif_41:
-	JMP endif_36
+endif_45:
+	JMP endif_39
 
 else_8:
 	MOVQ    R11, R12
@@ -757,7 +775,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_44
+	JEQ     endif_48
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -774,14 +792,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_45
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_45:
+endif_49:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -816,20 +834,24 @@ endif_45:
 	JLT            edges_5
 
 edges_done_5:
-endif_44:
-	MOVL           (R10), R13
-	IMULQ          72(AX), R13
-	ADDQ           64(AX), R13
-	CMPQ           120(SP), $+0
-	JEQ            endif_46
-	VMOVUPS        32(SP), Y5
-	VMULPS         Y5, Y1, Y1
-	VMULPS         Y5, Y2, Y2
-	VMULPS         Y5, Y3, Y3
-	VMULPS         Y5, Y4, Y4
+endif_48:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_50
+	CMPQ    120(SP), $+0
+	JEQ     endif_51
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_51:
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_47
+	JEQ            endif_52
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R13)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -844,15 +866,15 @@ endif_44:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_47:
-endif_46:
+endif_52:
+endif_50:
 	CMPB      169(AX), $0x00
 	JNE       else_10
 	VMOVAPS   Y1, Y5
 	VMOVAPS   Y2, Y6
 	VCMPPS    $0x03, Y6, Y5, Y7
 	VTESTPS   Y7, Y7
-	JEQ       endif_49
+	JEQ       endif_54
 	VCMPPS    $0x03, Y5, Y5, Y7
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS   Y7, Y5
@@ -860,7 +882,7 @@ endif_46:
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS   Y7, Y6
 
-endif_49:
+endif_54:
 	VMOVUPS      lows_then_highs<>+0(SB), Y7
 	VPSHUFB      Y7, Y5, Y5
 	VPSHUFB      Y7, Y6, Y6
@@ -893,12 +915,12 @@ endif_49:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R13)(R12*2)
-	JMP          endif_48
+	JMP          endif_53
 
 else_10:
 	VCMPPS    $0x03, Y2, Y1, Y5
 	VTESTPS   Y5, Y5
-	JEQ       endif_50
+	JEQ       endif_55
 	VCMPPS    $0x03, Y1, Y1, Y5
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
 	VMOVAPS   Y5, Y1
@@ -906,7 +928,7 @@ else_10:
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
 	VMOVAPS   Y5, Y2
 
-endif_50:
+endif_55:
 	VMOVUPS      lows_then_highs<>+0(SB), Y5
 	VPSHUFB      Y5, Y1, Y1
 	VPSHUFB      Y5, Y2, Y2
@@ -940,23 +962,23 @@ endif_50:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R13)(R12*2)
 
-endif_48:
-endif_36:
-endif_11:
+endif_53:
+endif_39:
+endif_12:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_51
+	JEQ  endif_56
 	SFENCE
 
-endif_51:
+endif_56:
 	VZEROUPPER
 	RET
 
 // func spmm_max_bf16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_bf16_to_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -1010,13 +1032,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -1091,26 +1115,30 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	CMPQ    120(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_5:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R11*4), Y5, Y1
 	VFMADD231PS 32(R12)(R11*4), Y5, Y2
 	VFMADD231PS 64(R12)(R11*4), Y5, Y3
 	VFMADD231PS 96(R12)(R11*4), Y5, Y4
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -1118,7 +1146,7 @@ endif_4:
 	VMOVUPS Y2, 32(R12)(R11*4)
 	VMOVUPS Y3, 64(R12)(R11*4)
 	VMOVUPS Y4, 96(R12)(R11*4)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y1, (R12)(R11*4)
@@ -1126,7 +1154,7 @@ else:
 	VMOVNTPS Y3, 64(R12)(R11*4)
 	VMOVNTPS Y4, 96(R12)(R11*4)
 
-endif_6:
+endif_7:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -1139,13 +1167,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_10
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -1159,13 +1187,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1173,31 +1201,31 @@ endif_11:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_13
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_14:
+endif_15:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VMOVUPS (R13), X3
 
-endif_15:
+endif_16:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -1210,61 +1238,65 @@ endif_15:
 	JLT       edges_2
 
 edges_done_2:
-endif_10:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_16
-	VMULPS      32(SP), Y1, Y1
+endif_11:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_17
+	CMPQ   120(SP), $+0
+	JEQ    endif_18
+	VMULPS 32(SP), Y1, Y1
+
+endif_18:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_17
+	JEQ         endif_19
 	VMOVUPS     (SP), Y2
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  (R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_19:
 endif_17:
-endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y1, (R12)(R11*4)
-	JMP     endif_19
+	JMP     endif_21
 
 else_6:
 	VMOVAPS      Y1, Y2
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_20
+	JEQ          endif_22
 	VMOVUPS      X2, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R13
 
-endif_20:
+endif_22:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVSD  X2, (R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R13
 
-endif_21:
+endif_23:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
+	JEQ    endif_24
 	VMOVSS X2, (R12)(R13*4)
 
-endif_22:
-endif_19:
-	JMP endif_18
+endif_24:
+endif_21:
+	JMP endif_20
 
 else_5:
 	VMOVNTPS Y1, (R12)(R11*4)
 
-endif_18:
-endif_9:
-	JMP endif_8
+endif_20:
+endif_10:
+	JMP endif_9
 
 else_3:
 	MOVQ    R11, R12
@@ -1274,7 +1306,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_23
+	JEQ     endif_25
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -1289,14 +1321,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_24
+	JGE        endif_26
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_24:
+endif_26:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -1319,37 +1351,41 @@ endif_24:
 	JLT            edges_3
 
 edges_done_3:
-endif_23:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+endif_25:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_27
+	CMPQ    120(SP), $+0
+	JEQ     endif_28
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_28:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_26
+	JEQ         endif_29
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R13)(R11*4), Y3, Y1
 	VFMADD231PS 32(R13)(R12*4), Y3, Y2
 
-endif_26:
-endif_25:
+endif_29:
+endif_27:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R12*4)
-	JMP     endif_27
+	JMP     endif_30
 
 else_7:
 	VMOVNTPS Y1, (R13)(R11*4)
 	VMOVNTPS Y2, 32(R13)(R12*4)
 
-endif_27:
-endif_8:
-	JMP endif_7
+endif_30:
+endif_9:
+	JMP endif_8
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -1362,7 +1398,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_29
+	JEQ     endif_32
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -1378,13 +1414,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_30
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_30:
+endif_33:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -1413,40 +1449,44 @@ endif_30:
 	JLT            edges_4
 
 edges_done_4:
-endif_29:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_31
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+endif_32:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_34
+	CMPQ    120(SP), $+0
+	JEQ     endif_35
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_35:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_32
+	JEQ         endif_36
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y1
 	VFMADD231PS 32(R13)(R11*4), Y4, Y2
 	VFMADD231PS 64(R13)(R12*4), Y4, Y3
 
-endif_32:
-endif_31:
+endif_36:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R11*4)
 	VMOVUPS Y3, 64(R13)(R12*4)
-	JMP     endif_33
+	JMP     endif_37
 
 else_9:
 	VMOVNTPS Y1, (R13)(R11*4)
 	VMOVNTPS Y2, 32(R13)(R11*4)
 	VMOVNTPS Y3, 64(R13)(R12*4)
 
-endif_33:
-	JMP endif_28
+endif_37:
+	JMP endif_31
 
 else_8:
 	MOVQ    R11, R12
@@ -1458,7 +1498,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_34
+	JEQ     endif_38
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
 	VMOVUPS inf_ff800000<>+0(SB), Y3
@@ -1475,14 +1515,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_35:
+endif_39:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -1517,35 +1557,39 @@ endif_35:
 	JLT            edges_5
 
 edges_done_5:
-endif_34:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+endif_38:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_40
+	CMPQ    120(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_41:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R13)(R11*4), Y5, Y1
 	VFMADD231PS 32(R13)(R11*4), Y5, Y2
 	VFMADD231PS 64(R13)(R11*4), Y5, Y3
 	VFMADD231PS 96(R13)(R12*4), Y5, Y4
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R11*4)
 	VMOVUPS Y3, 64(R13)(R11*4)
 	VMOVUPS Y4, 96(R13)(R12*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_10:
 	VMOVNTPS Y1, (R13)(R11*4)
@@ -1553,23 +1597,23 @@ else_10:
 	VMOVNTPS Y3, 64(R13)(R11*4)
 	VMOVNTPS Y4, 96(R13)(R12*4)
 
-endif_38:
-endif_28:
-endif_7:
+endif_43:
+endif_31:
+endif_8:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_44
 	SFENCE
 
-endif_39:
+endif_44:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_bf16_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_mean_bf16_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -1624,13 +1668,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -1685,30 +1731,34 @@ endif_2:
 	JLT            edges
 
 edges_done:
-	MOVL           8(R9), R11
-	MOVQ           $+1, R12
-	CMPQ           R11, R12
-	CMOVQLT        R12, R11
-	VXORPS         X5, X5, X5
-	VCVTSI2SSQ     R11, X5, X5
-	VBROADCASTSS   X5, Y5
-	VDIVPS         Y5, Y1, Y1
-	VDIVPS         Y5, Y2, Y2
-	VDIVPS         Y5, Y3, Y3
-	VDIVPS         Y5, Y4, Y4
-	MOVL           (R9), R11
-	IMULQ          72(AX), R11
-	ADDQ           64(AX), R11
-	CMPQ           128(SP), $+0
-	JEQ            endif_3
-	VMOVUPS        32(SP), Y5
-	VMULPS         Y5, Y1, Y1
-	VMULPS         Y5, Y2, Y2
-	VMULPS         Y5, Y3, Y3
-	VMULPS         Y5, Y4, Y4
+	MOVL         8(R9), R11
+	MOVQ         $+1, R12
+	CMPQ         R11, R12
+	CMOVQLT      R12, R11
+	VXORPS       X5, X5, X5
+	VCVTSI2SSQ   R11, X5, X5
+	VBROADCASTSS X5, Y5
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y5, Y2, Y2
+	VDIVPS       Y5, Y3, Y3
+	VDIVPS       Y5, Y4, Y4
+	MOVL         (R9), R11
+	IMULQ        72(AX), R11
+	ADDQ         64(AX), R11
+	CMPQ         136(SP), $+0
+	JEQ          endif_3
+	CMPQ         128(SP), $+0
+	JEQ          endif_4
+	VMOVUPS      32(SP), Y5
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+
+endif_4:
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_4
+	JEQ            endif_5
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R11)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -1723,7 +1773,7 @@ edges_done:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -1731,7 +1781,7 @@ endif_3:
 	VMOVAPS   Y2, Y6
 	VCMPPS    $0x03, Y6, Y5, Y7
 	VTESTPS   Y7, Y7
-	JEQ       endif_6
+	JEQ       endif_7
 	VCMPPS    $0x03, Y5, Y5, Y7
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS   Y7, Y5
@@ -1739,7 +1789,7 @@ endif_3:
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS   Y7, Y6
 
-endif_6:
+endif_7:
 	VMOVUPS     lows_then_highs<>+0(SB), Y7
 	VPSHUFB     Y7, Y5, Y5
 	VPSHUFB     Y7, Y6, Y6
@@ -1756,7 +1806,7 @@ endif_6:
 	VMOVAPS     Y4, Y6
 	VCMPPS      $0x03, Y6, Y5, Y7
 	VTESTPS     Y7, Y7
-	JEQ         endif_7
+	JEQ         endif_8
 	VCMPPS      $0x03, Y5, Y5, Y7
 	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS     Y7, Y5
@@ -1764,7 +1814,7 @@ endif_6:
 	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS     Y7, Y6
 
-endif_7:
+endif_8:
 	VMOVUPS     lows_then_highs<>+0(SB), Y7
 	VPSHUFB     Y7, Y5, Y5
 	VPSHUFB     Y7, Y6, Y6
@@ -1777,12 +1827,12 @@ endif_7:
 	VPADDW      Y6, Y5, Y5
 	VPERMQ      $0xd8, Y5, Y5
 	VMOVUPS     Y5, 32(R11)(R10*2)
-	JMP         endif_5
+	JMP         endif_6
 
 else:
 	VCMPPS    $0x03, Y2, Y1, Y5
 	VTESTPS   Y5, Y5
-	JEQ       endif_8
+	JEQ       endif_9
 	VCMPPS    $0x03, Y1, Y1, Y5
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
 	VMOVAPS   Y5, Y1
@@ -1790,7 +1840,7 @@ else:
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
 	VMOVAPS   Y5, Y2
 
-endif_8:
+endif_9:
 	VMOVUPS     lows_then_highs<>+0(SB), Y5
 	VPSHUFB     Y5, Y1, Y1
 	VPSHUFB     Y5, Y2, Y2
@@ -1805,7 +1855,7 @@ endif_8:
 	VMOVNTPS    Y1, (R11)(R10*2)
 	VCMPPS      $0x03, Y4, Y3, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_9
+	JEQ         endif_10
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
 	VMOVAPS     Y1, Y3
@@ -1813,7 +1863,7 @@ endif_8:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
 	VMOVAPS     Y1, Y4
 
-endif_9:
+endif_10:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y3, Y2
 	VPSHUFB     Y1, Y4, Y1
@@ -1827,7 +1877,7 @@ endif_9:
 	VPERMQ      $0xd8, Y1, Y1
 	VMOVNTPS    Y1, 32(R11)(R10*2)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -1840,7 +1890,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_12
+	JMP  endif_13
 
 else_4:
 	VXORPS X1, X1, X1
@@ -1859,7 +1909,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_13
+	JGE        endif_14
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -1869,7 +1919,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_13:
+endif_14:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1877,31 +1927,31 @@ endif_13:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_15
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_14:
+endif_15:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_15:
+endif_16:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_16:
+endif_17:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VMOVUPS (R13), X4
 
-endif_17:
+endif_18:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
@@ -1913,31 +1963,31 @@ endif_17:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_19
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_18:
+endif_19:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_19:
+endif_20:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_20:
+endif_21:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VMOVUPS (R13), X4
 
-endif_21:
+endif_22:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
@@ -1952,13 +2002,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_22
+	JGE        endif_23
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_22:
+endif_23:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -1966,31 +2016,31 @@ endif_22:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
+	JEQ          endif_24
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
-endif_23:
+endif_24:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_25
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
-endif_24:
+endif_25:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_26
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R12), X4, X4
 
-endif_25:
+endif_26:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_27
 	VMOVUPS (R12), X4
 
-endif_26:
+endif_27:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
@@ -2012,47 +2062,51 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	CMPQ         128(SP), $+0
-	JEQ          endif_27
-	VMULPS       32(SP), Y1, Y1
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	CMPQ         136(SP), $+0
 	JEQ          endif_28
-	VMOVUPS      (SP), Y2
-	LEAQ         (R11)(R10*2), R12
-	VXORPS       X3, X3, X3
-	TESTQ        $+1, 80(SP)
+	CMPQ         128(SP), $+0
 	JEQ          endif_29
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X3, X3
+	VMULPS       32(SP), Y1, Y1
 
 endif_29:
-	TESTQ   $+2, 80(SP)
+	MOVQ    120(AX), R12
+	ADDQ    R12, R12
 	JEQ     endif_30
+	VMOVUPS (SP), Y2
+	LEAQ    (R11)(R10*2), R12
+	VXORPS  X3, X3, X3
+	TESTQ   $+1, 80(SP)
+	JEQ     endif_31
+	MOVQ    80(SP), R13
+	ANDQ    $-2, R13
+	VPINSRW $0x00, (R12)(R13*2), X3, X3
+
+endif_31:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_32
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_30:
+endif_32:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_31:
+endif_33:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_32
+	JEQ     endif_34
 	VMOVUPS (R12), X3
 
-endif_32:
+endif_34:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_30:
 endif_28:
-endif_27:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -2067,31 +2121,31 @@ endif_27:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R11)(R10*2)
-	JMP          endif_34
+	JMP          endif_36
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_35
+	JEQ     endif_37
 	VMOVSD  X3, (R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R12
 
-endif_35:
+endif_37:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_36
+	JEQ     endif_38
 	VMOVSS  X3, (R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R12
 
-endif_36:
+endif_38:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_37
+	JEQ     endif_39
 	VPEXTRW $0x00, X3, (R11)(R12*2)
 
-endif_37:
-endif_34:
-	JMP endif_33
+endif_39:
+endif_36:
+	JMP endif_35
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -2105,9 +2159,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R11)(R10*2)
 
-endif_33:
-endif_12:
-	JMP endif_11
+endif_35:
+endif_13:
+	JMP endif_12
 
 else_3:
 	MOVQ   R10, R11
@@ -2131,7 +2185,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_38
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -2143,7 +2197,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_38:
+endif_40:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -2176,14 +2230,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_39
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_39:
+endif_41:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2200,28 +2254,32 @@ endif_39:
 	JLT            edges_3
 
 edges_done_3:
-	VADDPS         Y3, Y1, Y1
-	VADDPS         Y4, Y2, Y2
-	MOVL           8(R9), R12
-	MOVQ           $+1, R13
-	CMPQ           R12, R13
-	CMOVQLT        R13, R12
-	VXORPS         X3, X3, X3
-	VCVTSI2SSQ     R12, X3, X3
-	VBROADCASTSS   X3, Y3
-	VDIVPS         Y3, Y1, Y1
-	VDIVPS         Y3, Y2, Y2
-	MOVL           (R9), R12
-	IMULQ          72(AX), R12
-	ADDQ           64(AX), R12
-	CMPQ           128(SP), $+0
-	JEQ            endif_40
-	VMOVUPS        32(SP), Y3
-	VMULPS         Y3, Y1, Y1
-	VMULPS         Y3, Y2, Y2
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	MOVL         8(R9), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
+	VXORPS       X3, X3, X3
+	VCVTSI2SSQ   R12, X3, X3
+	VBROADCASTSS X3, Y3
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y3, Y2, Y2
+	MOVL         (R9), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_42
+	CMPQ         128(SP), $+0
+	JEQ          endif_43
+	VMOVUPS      32(SP), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+
+endif_43:
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_41
+	JEQ            endif_44
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R12)(R10*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -2230,8 +2288,8 @@ edges_done_3:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_41:
-endif_40:
+endif_44:
+endif_42:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -2254,7 +2312,7 @@ endif_40:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R12)(R11*2)
-	JMP          endif_42
+	JMP          endif_45
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -2278,9 +2336,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R12)(R11*2)
 
-endif_42:
-endif_11:
-	JMP endif_10
+endif_45:
+endif_12:
+	JMP endif_11
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -2303,13 +2361,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_44
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_44:
+endif_47:
 	VBROADCASTSS   (R12), Y4
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2329,28 +2387,32 @@ endif_44:
 	JLT            edges_4
 
 edges_done_4:
-	MOVL           8(R9), R12
-	MOVQ           $+1, R13
-	CMPQ           R12, R13
-	CMOVQLT        R13, R12
-	VXORPS         X4, X4, X4
-	VCVTSI2SSQ     R12, X4, X4
-	VBROADCASTSS   X4, Y4
-	VDIVPS         Y4, Y1, Y1
-	VDIVPS         Y4, Y2, Y2
-	VDIVPS         Y4, Y3, Y3
-	MOVL           (R9), R12
-	IMULQ          72(AX), R12
-	ADDQ           64(AX), R12
-	CMPQ           128(SP), $+0
-	JEQ            endif_45
-	VMOVUPS        32(SP), Y4
-	VMULPS         Y4, Y1, Y1
-	VMULPS         Y4, Y2, Y2
-	VMULPS         Y4, Y3, Y3
+	MOVL         8(R9), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
+	VXORPS       X4, X4, X4
+	VCVTSI2SSQ   R12, X4, X4
+	VBROADCASTSS X4, Y4
+	VDIVPS       Y4, Y1, Y1
+	VDIVPS       Y4, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	MOVL         (R9), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_48
+	CMPQ         128(SP), $+0
+	JEQ          endif_49
+	VMOVUPS      32(SP), Y4
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+
+endif_49:
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_46
+	JEQ            endif_50
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R12)(R10*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -2362,15 +2424,15 @@ edges_done_4:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_46:
-endif_45:
+endif_50:
+endif_48:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VMOVAPS   Y1, Y4
 	VMOVAPS   Y2, Y5
 	VCMPPS    $0x03, Y5, Y4, Y6
 	VTESTPS   Y6, Y6
-	JEQ       endif_48
+	JEQ       endif_52
 	VCMPPS    $0x03, Y4, Y4, Y6
 	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y4, Y6
 	VMOVAPS   Y6, Y4
@@ -2378,7 +2440,7 @@ endif_45:
 	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y5, Y6
 	VMOVAPS   Y6, Y5
 
-endif_48:
+endif_52:
 	VMOVUPS      lows_then_highs<>+0(SB), Y6
 	VPSHUFB      Y6, Y4, Y4
 	VPSHUFB      Y6, Y5, Y5
@@ -2401,12 +2463,12 @@ endif_48:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R12)(R11*2)
-	JMP          endif_47
+	JMP          endif_51
 
 else_9:
 	VCMPPS    $0x03, Y2, Y1, Y4
 	VTESTPS   Y4, Y4
-	JEQ       endif_49
+	JEQ       endif_53
 	VCMPPS    $0x03, Y1, Y1, Y4
 	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y1, Y4
 	VMOVAPS   Y4, Y1
@@ -2414,7 +2476,7 @@ else_9:
 	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y2, Y4
 	VMOVAPS   Y4, Y2
 
-endif_49:
+endif_53:
 	VMOVUPS      lows_then_highs<>+0(SB), Y4
 	VPSHUFB      Y4, Y1, Y1
 	VPSHUFB      Y4, Y2, Y2
@@ -2438,8 +2500,8 @@ endif_49:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R12)(R11*2)
 
-endif_47:
-	JMP endif_43
+endif_51:
+	JMP endif_46
 
 else_8:
 	MOVQ   R10, R11
@@ -2461,14 +2523,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_50
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_50:
+endif_54:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -2491,30 +2553,34 @@ endif_50:
 	JLT            edges_5
 
 edges_done_5:
-	MOVL           8(R9), R12
-	MOVQ           $+1, R13
-	CMPQ           R12, R13
-	CMOVQLT        R13, R12
-	VXORPS         X5, X5, X5
-	VCVTSI2SSQ     R12, X5, X5
-	VBROADCASTSS   X5, Y5
-	VDIVPS         Y5, Y1, Y1
-	VDIVPS         Y5, Y2, Y2
-	VDIVPS         Y5, Y3, Y3
-	VDIVPS         Y5, Y4, Y4
-	MOVL           (R9), R12
-	IMULQ          72(AX), R12
-	ADDQ           64(AX), R12
-	CMPQ           128(SP), $+0
-	JEQ            endif_51
-	VMOVUPS        32(SP), Y5
-	VMULPS         Y5, Y1, Y1
-	VMULPS         Y5, Y2, Y2
-	VMULPS         Y5, Y3, Y3
-	VMULPS         Y5, Y4, Y4
+	MOVL         8(R9), R12
+	MOVQ         $+1, R13
+	CMPQ         R12, R13
+	CMOVQLT      R13, R12
+	VXORPS       X5, X5, X5
+	VCVTSI2SSQ   R12, X5, X5
+	VBROADCASTSS X5, Y5
+	VDIVPS       Y5, Y1, Y1
+	VDIVPS       Y5, Y2, Y2
+	VDIVPS       Y5, Y3, Y3
+	VDIVPS       Y5, Y4, Y4
+	MOVL         (R9), R12
+	IMULQ        72(AX), R12
+	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_55
+	CMPQ         128(SP), $+0
+	JEQ          endif_56
+	VMOVUPS      32(SP), Y5
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+
+endif_56:
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_52
+	JEQ            endif_57
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -2529,15 +2595,15 @@ edges_done_5:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_52:
-endif_51:
+endif_57:
+endif_55:
 	CMPB      169(AX), $0x00
 	JNE       else_10
 	VMOVAPS   Y1, Y5
 	VMOVAPS   Y2, Y6
 	VCMPPS    $0x03, Y6, Y5, Y7
 	VTESTPS   Y7, Y7
-	JEQ       endif_54
+	JEQ       endif_59
 	VCMPPS    $0x03, Y5, Y5, Y7
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS   Y7, Y5
@@ -2545,7 +2611,7 @@ endif_51:
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS   Y7, Y6
 
-endif_54:
+endif_59:
 	VMOVUPS      lows_then_highs<>+0(SB), Y7
 	VPSHUFB      Y7, Y5, Y5
 	VPSHUFB      Y7, Y6, Y6
@@ -2578,12 +2644,12 @@ endif_54:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_53
+	JMP          endif_58
 
 else_10:
 	VCMPPS    $0x03, Y2, Y1, Y5
 	VTESTPS   Y5, Y5
-	JEQ       endif_55
+	JEQ       endif_60
 	VCMPPS    $0x03, Y1, Y1, Y5
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
 	VMOVAPS   Y5, Y1
@@ -2591,7 +2657,7 @@ else_10:
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
 	VMOVAPS   Y5, Y2
 
-endif_55:
+endif_60:
 	VMOVUPS      lows_then_highs<>+0(SB), Y5
 	VPSHUFB      Y5, Y1, Y1
 	VPSHUFB      Y5, Y2, Y2
@@ -2625,23 +2691,23 @@ endif_55:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R12)(R11*2)
 
-endif_53:
-endif_43:
-endif_10:
+endif_58:
+endif_46:
+endif_11:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_56
+	JEQ  endif_61
 	SFENCE
 
-endif_56:
+endif_61:
 	VZEROUPPER
 	RET
 
 // func spmm_min_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_bf16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_bf16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2695,13 +2761,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -2776,19 +2844,23 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL           (R10), R12
-	IMULQ          72(AX), R12
-	ADDQ           64(AX), R12
-	CMPQ           120(SP), $+0
-	JEQ            endif_4
-	VMOVUPS        32(SP), Y5
-	VMULPS         Y5, Y1, Y1
-	VMULPS         Y5, Y2, Y2
-	VMULPS         Y5, Y3, Y3
-	VMULPS         Y5, Y4, Y4
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	CMPQ    120(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_5:
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_5
+	JEQ            endif_6
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -2803,7 +2875,7 @@ endif_2:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -2811,7 +2883,7 @@ endif_4:
 	VMOVAPS   Y2, Y6
 	VCMPPS    $0x03, Y6, Y5, Y7
 	VTESTPS   Y7, Y7
-	JEQ       endif_7
+	JEQ       endif_8
 	VCMPPS    $0x03, Y5, Y5, Y7
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS   Y7, Y5
@@ -2819,7 +2891,7 @@ endif_4:
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS   Y7, Y6
 
-endif_7:
+endif_8:
 	VMOVUPS     lows_then_highs<>+0(SB), Y7
 	VPSHUFB     Y7, Y5, Y5
 	VPSHUFB     Y7, Y6, Y6
@@ -2836,7 +2908,7 @@ endif_7:
 	VMOVAPS     Y4, Y6
 	VCMPPS      $0x03, Y6, Y5, Y7
 	VTESTPS     Y7, Y7
-	JEQ         endif_8
+	JEQ         endif_9
 	VCMPPS      $0x03, Y5, Y5, Y7
 	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS     Y7, Y5
@@ -2844,7 +2916,7 @@ endif_7:
 	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS     Y7, Y6
 
-endif_8:
+endif_9:
 	VMOVUPS     lows_then_highs<>+0(SB), Y7
 	VPSHUFB     Y7, Y5, Y5
 	VPSHUFB     Y7, Y6, Y6
@@ -2857,12 +2929,12 @@ endif_8:
 	VPADDW      Y6, Y5, Y5
 	VPERMQ      $0xd8, Y5, Y5
 	VMOVUPS     Y5, 32(R12)(R11*2)
-	JMP         endif_6
+	JMP         endif_7
 
 else:
 	VCMPPS    $0x03, Y2, Y1, Y5
 	VTESTPS   Y5, Y5
-	JEQ       endif_9
+	JEQ       endif_10
 	VCMPPS    $0x03, Y1, Y1, Y5
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
 	VMOVAPS   Y5, Y1
@@ -2870,7 +2942,7 @@ else:
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
 	VMOVAPS   Y5, Y2
 
-endif_9:
+endif_10:
 	VMOVUPS     lows_then_highs<>+0(SB), Y5
 	VPSHUFB     Y5, Y1, Y1
 	VPSHUFB     Y5, Y2, Y2
@@ -2885,7 +2957,7 @@ endif_9:
 	VMOVNTPS    Y1, (R12)(R11*2)
 	VCMPPS      $0x03, Y4, Y3, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_10
+	JEQ         endif_11
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
 	VMOVAPS     Y1, Y3
@@ -2893,7 +2965,7 @@ endif_9:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
 	VMOVAPS     Y1, Y4
 
-endif_10:
+endif_11:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y3, Y2
 	VPSHUFB     Y1, Y4, Y1
@@ -2907,7 +2979,7 @@ endif_10:
 	VPERMQ      $0xd8, Y1, Y1
 	VMOVNTPS    Y1, 32(R12)(R11*2)
 
-endif_6:
+endif_7:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -2920,13 +2992,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_13
+	JMP  endif_14
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -2940,13 +3012,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_15
+	JGE        endif_16
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_15:
+endif_16:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2954,31 +3026,31 @@ endif_15:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_16
+	JEQ          endif_17
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_16:
+endif_17:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_17:
+endif_18:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_19
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_18:
+endif_19:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VMOVUPS (R13), X3
 
-endif_19:
+endif_20:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -2991,51 +3063,55 @@ endif_19:
 	JLT       edges_2
 
 edges_done_2:
-endif_14:
-	MOVL    (R10), R12
-	IMULQ   72(AX), R12
-	ADDQ    64(AX), R12
-	CMPQ    120(SP), $+0
-	JEQ     endif_20
-	VMULPS  32(SP), Y1, Y1
+endif_15:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_21
+	CMPQ   120(SP), $+0
+	JEQ    endif_22
+	VMULPS 32(SP), Y1, Y1
+
+endif_22:
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVUPS (SP), Y2
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_24
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X3, X3
 
-endif_22:
+endif_24:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_23:
+endif_25:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_24:
+endif_26:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	VMOVUPS (R13), X3
 
-endif_25:
+endif_27:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_23:
 endif_21:
-endif_20:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -3050,31 +3126,31 @@ endif_20:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R12)(R11*2)
-	JMP          endif_27
+	JMP          endif_29
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVSD  X3, (R12)(R13*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R13
 
-endif_28:
+endif_30:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_29
+	JEQ     endif_31
 	VMOVSS  X3, (R12)(R13*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R13
 
-endif_29:
+endif_31:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_30
+	JEQ     endif_32
 	VPEXTRW $0x00, X3, (R12)(R13*2)
 
-endif_30:
-endif_27:
-	JMP endif_26
+endif_32:
+endif_29:
+	JMP endif_28
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -3088,9 +3164,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R12)(R11*2)
 
-endif_26:
-endif_13:
-	JMP endif_12
+endif_28:
+endif_14:
+	JMP endif_13
 
 else_3:
 	MOVQ    R11, R12
@@ -3100,7 +3176,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_31
+	JEQ     endif_33
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -3115,14 +3191,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_32
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_32:
+endif_34:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3145,18 +3221,22 @@ endif_32:
 	JLT            edges_3
 
 edges_done_3:
-endif_31:
-	MOVL           (R10), R13
-	IMULQ          72(AX), R13
-	ADDQ           64(AX), R13
-	CMPQ           120(SP), $+0
-	JEQ            endif_33
-	VMOVUPS        32(SP), Y3
-	VMULPS         Y3, Y1, Y1
-	VMULPS         Y3, Y2, Y2
+endif_33:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_35
+	CMPQ    120(SP), $+0
+	JEQ     endif_36
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_36:
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_34
+	JEQ            endif_37
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R13)(R11*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -3165,8 +3245,8 @@ endif_31:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_34:
-endif_33:
+endif_37:
+endif_35:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -3189,7 +3269,7 @@ endif_33:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R13)(R12*2)
-	JMP          endif_35
+	JMP          endif_38
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -3213,9 +3293,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R13)(R12*2)
 
-endif_35:
-endif_12:
-	JMP endif_11
+endif_38:
+endif_13:
+	JMP endif_12
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -3228,7 +3308,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_37
+	JEQ     endif_40
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -3244,13 +3324,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_38
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_38:
+endif_41:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3279,19 +3359,23 @@ endif_38:
 	JLT            edges_4
 
 edges_done_4:
-endif_37:
-	MOVL           (R10), R13
-	IMULQ          72(AX), R13
-	ADDQ           64(AX), R13
-	CMPQ           120(SP), $+0
-	JEQ            endif_39
-	VMOVUPS        32(SP), Y4
-	VMULPS         Y4, Y1, Y1
-	VMULPS         Y4, Y2, Y2
-	VMULPS         Y4, Y3, Y3
+endif_40:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_42
+	CMPQ    120(SP), $+0
+	JEQ     endif_43
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_43:
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_40
+	JEQ            endif_44
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R13)(R11*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -3303,15 +3387,15 @@ endif_37:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_40:
-endif_39:
+endif_44:
+endif_42:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VMOVAPS   Y1, Y4
 	VMOVAPS   Y2, Y5
 	VCMPPS    $0x03, Y5, Y4, Y6
 	VTESTPS   Y6, Y6
-	JEQ       endif_42
+	JEQ       endif_46
 	VCMPPS    $0x03, Y4, Y4, Y6
 	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y4, Y6
 	VMOVAPS   Y6, Y4
@@ -3319,7 +3403,7 @@ endif_39:
 	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y5, Y6
 	VMOVAPS   Y6, Y5
 
-endif_42:
+endif_46:
 	VMOVUPS      lows_then_highs<>+0(SB), Y6
 	VPSHUFB      Y6, Y4, Y4
 	VPSHUFB      Y6, Y5, Y5
@@ -3342,12 +3426,12 @@ endif_42:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R13)(R12*2)
-	JMP          endif_41
+	JMP          endif_45
 
 else_9:
 	VCMPPS    $0x03, Y2, Y1, Y4
 	VTESTPS   Y4, Y4
-	JEQ       endif_43
+	JEQ       endif_47
 	VCMPPS    $0x03, Y1, Y1, Y4
 	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y1, Y4
 	VMOVAPS   Y4, Y1
@@ -3355,7 +3439,7 @@ else_9:
 	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y2, Y4
 	VMOVAPS   Y4, Y2
 
-endif_43:
+endif_47:
 	VMOVUPS      lows_then_highs<>+0(SB), Y4
 	VPSHUFB      Y4, Y1, Y1
 	VPSHUFB      Y4, Y2, Y2
@@ -3379,8 +3463,8 @@ endif_43:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R13)(R12*2)
 
-endif_41:
-	JMP endif_36
+endif_45:
+	JMP endif_39
 
 else_8:
 	MOVQ    R11, R12
@@ -3392,7 +3476,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_44
+	JEQ     endif_48
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -3409,14 +3493,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_45
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_45:
+endif_49:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3451,20 +3535,24 @@ endif_45:
 	JLT            edges_5
 
 edges_done_5:
-endif_44:
-	MOVL           (R10), R13
-	IMULQ          72(AX), R13
-	ADDQ           64(AX), R13
-	CMPQ           120(SP), $+0
-	JEQ            endif_46
-	VMOVUPS        32(SP), Y5
-	VMULPS         Y5, Y1, Y1
-	VMULPS         Y5, Y2, Y2
-	VMULPS         Y5, Y3, Y3
-	VMULPS         Y5, Y4, Y4
+endif_48:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_50
+	CMPQ    120(SP), $+0
+	JEQ     endif_51
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_51:
 	MOVQ           120(AX), R14
 	ADDQ           R14, R14
-	JEQ            endif_47
+	JEQ            endif_52
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R13)(R11*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -3479,15 +3567,15 @@ endif_44:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_47:
-endif_46:
+endif_52:
+endif_50:
 	CMPB      169(AX), $0x00
 	JNE       else_10
 	VMOVAPS   Y1, Y5
 	VMOVAPS   Y2, Y6
 	VCMPPS    $0x03, Y6, Y5, Y7
 	VTESTPS   Y7, Y7
-	JEQ       endif_49
+	JEQ       endif_54
 	VCMPPS    $0x03, Y5, Y5, Y7
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS   Y7, Y5
@@ -3495,7 +3583,7 @@ endif_46:
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS   Y7, Y6
 
-endif_49:
+endif_54:
 	VMOVUPS      lows_then_highs<>+0(SB), Y7
 	VPSHUFB      Y7, Y5, Y5
 	VPSHUFB      Y7, Y6, Y6
@@ -3528,12 +3616,12 @@ endif_49:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R13)(R12*2)
-	JMP          endif_48
+	JMP          endif_53
 
 else_10:
 	VCMPPS    $0x03, Y2, Y1, Y5
 	VTESTPS   Y5, Y5
-	JEQ       endif_50
+	JEQ       endif_55
 	VCMPPS    $0x03, Y1, Y1, Y5
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
 	VMOVAPS   Y5, Y1
@@ -3541,7 +3629,7 @@ else_10:
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
 	VMOVAPS   Y5, Y2
 
-endif_50:
+endif_55:
 	VMOVUPS      lows_then_highs<>+0(SB), Y5
 	VPSHUFB      Y5, Y1, Y1
 	VPSHUFB      Y5, Y2, Y2
@@ -3575,23 +3663,23 @@ endif_50:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R13)(R12*2)
 
-endif_48:
-endif_36:
-endif_11:
+endif_53:
+endif_39:
+endif_12:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_51
+	JEQ  endif_56
 	SFENCE
 
-endif_51:
+endif_56:
 	VZEROUPPER
 	RET
 
 // func spmm_min_bf16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_bf16_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_bf16_to_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3645,13 +3733,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -3726,26 +3816,30 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	CMPQ    120(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_5:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R11*4), Y5, Y1
 	VFMADD231PS 32(R12)(R11*4), Y5, Y2
 	VFMADD231PS 64(R12)(R11*4), Y5, Y3
 	VFMADD231PS 96(R12)(R11*4), Y5, Y4
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -3753,7 +3847,7 @@ endif_4:
 	VMOVUPS Y2, 32(R12)(R11*4)
 	VMOVUPS Y3, 64(R12)(R11*4)
 	VMOVUPS Y4, 96(R12)(R11*4)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y1, (R12)(R11*4)
@@ -3761,7 +3855,7 @@ else:
 	VMOVNTPS Y3, 64(R12)(R11*4)
 	VMOVNTPS Y4, 96(R12)(R11*4)
 
-endif_6:
+endif_7:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -3774,13 +3868,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_10
 
 else_4:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -3794,13 +3888,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3808,31 +3902,31 @@ endif_11:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_13
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_13:
+endif_14:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_14:
+endif_15:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VMOVUPS (R13), X3
 
-endif_15:
+endif_16:
 	VPMOVZXWD X3, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VMULPS    Y3, Y2, Y2
@@ -3845,61 +3939,65 @@ endif_15:
 	JLT       edges_2
 
 edges_done_2:
-endif_10:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_16
-	VMULPS      32(SP), Y1, Y1
+endif_11:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_17
+	CMPQ   120(SP), $+0
+	JEQ    endif_18
+	VMULPS 32(SP), Y1, Y1
+
+endif_18:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_17
+	JEQ         endif_19
 	VMOVUPS     (SP), Y2
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  (R12)(R11*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_19:
 endif_17:
-endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y1, (R12)(R11*4)
-	JMP     endif_19
+	JMP     endif_21
 
 else_6:
 	VMOVAPS      Y1, Y2
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_20
+	JEQ          endif_22
 	VMOVUPS      X2, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R13
 
-endif_20:
+endif_22:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVSD  X2, (R12)(R13*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R13
 
-endif_21:
+endif_23:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
+	JEQ    endif_24
 	VMOVSS X2, (R12)(R13*4)
 
-endif_22:
-endif_19:
-	JMP endif_18
+endif_24:
+endif_21:
+	JMP endif_20
 
 else_5:
 	VMOVNTPS Y1, (R12)(R11*4)
 
-endif_18:
-endif_9:
-	JMP endif_8
+endif_20:
+endif_10:
+	JMP endif_9
 
 else_3:
 	MOVQ    R11, R12
@@ -3909,7 +4007,7 @@ else_3:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_23
+	JEQ     endif_25
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	MOVL    8(R10), R13
@@ -3924,14 +4022,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_24
+	JGE        endif_26
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_24:
+endif_26:
 	VBROADCASTSS   (R13), Y3
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -3954,37 +4052,41 @@ endif_24:
 	JLT            edges_3
 
 edges_done_3:
-endif_23:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+endif_25:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_27
+	CMPQ    120(SP), $+0
+	JEQ     endif_28
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_28:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_26
+	JEQ         endif_29
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R13)(R11*4), Y3, Y1
 	VFMADD231PS 32(R13)(R12*4), Y3, Y2
 
-endif_26:
-endif_25:
+endif_29:
+endif_27:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R12*4)
-	JMP     endif_27
+	JMP     endif_30
 
 else_7:
 	VMOVNTPS Y1, (R13)(R11*4)
 	VMOVNTPS Y2, 32(R13)(R12*4)
 
-endif_27:
-endif_8:
-	JMP endif_7
+endif_30:
+endif_9:
+	JMP endif_8
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -3997,7 +4099,7 @@ else_2:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_29
+	JEQ     endif_32
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -4013,13 +4115,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_30
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_30:
+endif_33:
 	VBROADCASTSS   (R13), Y4
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -4048,40 +4150,44 @@ endif_30:
 	JLT            edges_4
 
 edges_done_4:
-endif_29:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_31
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+endif_32:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_34
+	CMPQ    120(SP), $+0
+	JEQ     endif_35
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_35:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_32
+	JEQ         endif_36
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y1
 	VFMADD231PS 32(R13)(R11*4), Y4, Y2
 	VFMADD231PS 64(R13)(R12*4), Y4, Y3
 
-endif_32:
-endif_31:
+endif_36:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R11*4)
 	VMOVUPS Y3, 64(R13)(R12*4)
-	JMP     endif_33
+	JMP     endif_37
 
 else_9:
 	VMOVNTPS Y1, (R13)(R11*4)
 	VMOVNTPS Y2, 32(R13)(R11*4)
 	VMOVNTPS Y3, 64(R13)(R12*4)
 
-endif_33:
-	JMP endif_28
+endif_37:
+	JMP endif_31
 
 else_8:
 	MOVQ    R11, R12
@@ -4093,7 +4199,7 @@ else_8:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_34
+	JEQ     endif_38
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
 	VMOVUPS inf_7f800000<>+0(SB), Y3
@@ -4110,14 +4216,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 48(R14)(R11*2)
 
-endif_35:
+endif_39:
 	VBROADCASTSS   (R13), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -4152,35 +4258,39 @@ endif_35:
 	JLT            edges_5
 
 edges_done_5:
-endif_34:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+endif_38:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_40
+	CMPQ    120(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_41:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R13)(R11*4), Y5, Y1
 	VFMADD231PS 32(R13)(R11*4), Y5, Y2
 	VFMADD231PS 64(R13)(R11*4), Y5, Y3
 	VFMADD231PS 96(R13)(R12*4), Y5, Y4
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y1, (R13)(R11*4)
 	VMOVUPS Y2, 32(R13)(R11*4)
 	VMOVUPS Y3, 64(R13)(R11*4)
 	VMOVUPS Y4, 96(R13)(R12*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_10:
 	VMOVNTPS Y1, (R13)(R11*4)
@@ -4188,23 +4298,23 @@ else_10:
 	VMOVNTPS Y3, 64(R13)(R11*4)
 	VMOVNTPS Y4, 96(R13)(R12*4)
 
-endif_38:
-endif_28:
-endif_7:
+endif_43:
+endif_31:
+endif_8:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_44
 	SFENCE
 
-endif_39:
+endif_44:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_sum_bf16_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4259,13 +4369,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -4320,19 +4432,23 @@ endif_2:
 	JLT            edges
 
 edges_done:
-	MOVL           (R9), R11
-	IMULQ          72(AX), R11
-	ADDQ           64(AX), R11
-	CMPQ           128(SP), $+0
-	JEQ            endif_3
-	VMOVUPS        32(SP), Y5
-	VMULPS         Y5, Y1, Y1
-	VMULPS         Y5, Y2, Y2
-	VMULPS         Y5, Y3, Y3
-	VMULPS         Y5, Y4, Y4
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_3
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_4:
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_4
+	JEQ            endif_5
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R11)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -4347,7 +4463,7 @@ edges_done:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -4355,7 +4471,7 @@ endif_3:
 	VMOVAPS   Y2, Y6
 	VCMPPS    $0x03, Y6, Y5, Y7
 	VTESTPS   Y7, Y7
-	JEQ       endif_6
+	JEQ       endif_7
 	VCMPPS    $0x03, Y5, Y5, Y7
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS   Y7, Y5
@@ -4363,7 +4479,7 @@ endif_3:
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS   Y7, Y6
 
-endif_6:
+endif_7:
 	VMOVUPS     lows_then_highs<>+0(SB), Y7
 	VPSHUFB     Y7, Y5, Y5
 	VPSHUFB     Y7, Y6, Y6
@@ -4380,7 +4496,7 @@ endif_6:
 	VMOVAPS     Y4, Y6
 	VCMPPS      $0x03, Y6, Y5, Y7
 	VTESTPS     Y7, Y7
-	JEQ         endif_7
+	JEQ         endif_8
 	VCMPPS      $0x03, Y5, Y5, Y7
 	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS     Y7, Y5
@@ -4388,7 +4504,7 @@ endif_6:
 	VBLENDVPS   Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS     Y7, Y6
 
-endif_7:
+endif_8:
 	VMOVUPS     lows_then_highs<>+0(SB), Y7
 	VPSHUFB     Y7, Y5, Y5
 	VPSHUFB     Y7, Y6, Y6
@@ -4401,12 +4517,12 @@ endif_7:
 	VPADDW      Y6, Y5, Y5
 	VPERMQ      $0xd8, Y5, Y5
 	VMOVUPS     Y5, 32(R11)(R10*2)
-	JMP         endif_5
+	JMP         endif_6
 
 else:
 	VCMPPS    $0x03, Y2, Y1, Y5
 	VTESTPS   Y5, Y5
-	JEQ       endif_8
+	JEQ       endif_9
 	VCMPPS    $0x03, Y1, Y1, Y5
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
 	VMOVAPS   Y5, Y1
@@ -4414,7 +4530,7 @@ else:
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
 	VMOVAPS   Y5, Y2
 
-endif_8:
+endif_9:
 	VMOVUPS     lows_then_highs<>+0(SB), Y5
 	VPSHUFB     Y5, Y1, Y1
 	VPSHUFB     Y5, Y2, Y2
@@ -4429,7 +4545,7 @@ endif_8:
 	VMOVNTPS    Y1, (R11)(R10*2)
 	VCMPPS      $0x03, Y4, Y3, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_9
+	JEQ         endif_10
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
 	VMOVAPS     Y1, Y3
@@ -4437,7 +4553,7 @@ endif_8:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
 	VMOVAPS     Y1, Y4
 
-endif_9:
+endif_10:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y3, Y2
 	VPSHUFB     Y1, Y4, Y1
@@ -4451,7 +4567,7 @@ endif_9:
 	VPERMQ      $0xd8, Y1, Y1
 	VMOVNTPS    Y1, 32(R11)(R10*2)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -4464,7 +4580,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_12
+	JMP  endif_13
 
 else_4:
 	VXORPS X1, X1, X1
@@ -4483,7 +4599,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_13
+	JGE        endif_14
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -4493,7 +4609,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_13:
+endif_14:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4501,31 +4617,31 @@ endif_13:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_15
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_14:
+endif_15:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_15:
+endif_16:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_16:
+endif_17:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VMOVUPS (R13), X4
 
-endif_17:
+endif_18:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
@@ -4537,31 +4653,31 @@ endif_17:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_18
+	JEQ          endif_19
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_18:
+endif_19:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_20
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_19:
+endif_20:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_20:
+endif_21:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VMOVUPS (R13), X4
 
-endif_21:
+endif_22:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
@@ -4576,13 +4692,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_22
+	JGE        endif_23
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_22:
+endif_23:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -4590,31 +4706,31 @@ endif_22:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_23
+	JEQ          endif_24
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
-endif_23:
+endif_24:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_25
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
-endif_24:
+endif_25:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_26
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R12), X4, X4
 
-endif_25:
+endif_26:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_27
 	VMOVUPS (R12), X4
 
-endif_26:
+endif_27:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
@@ -4624,51 +4740,55 @@ endif_26:
 	JLT         edges_2
 
 edges_done_2:
-	VADDPS  Y2, Y1, Y1
-	MOVL    (R9), R11
-	IMULQ   72(AX), R11
-	ADDQ    64(AX), R11
-	CMPQ    128(SP), $+0
-	JEQ     endif_27
-	VMULPS  32(SP), Y1, Y1
+	VADDPS Y2, Y1, Y1
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_28
+	CMPQ   128(SP), $+0
+	JEQ    endif_29
+	VMULPS 32(SP), Y1, Y1
+
+endif_29:
 	MOVQ    120(AX), R12
 	ADDQ    R12, R12
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVUPS (SP), Y2
 	LEAQ    (R11)(R10*2), R12
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_29
+	JEQ     endif_31
 	MOVQ    80(SP), R13
 	ANDQ    $-2, R13
 	VPINSRW $0x00, (R12)(R13*2), X3, X3
 
-endif_29:
+endif_31:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_30
+	JEQ     endif_32
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_30:
+endif_32:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_31:
+endif_33:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_32
+	JEQ     endif_34
 	VMOVUPS (R12), X3
 
-endif_32:
+endif_34:
 	VPMOVZXWD   X3, Y3
 	VPSLLD      $0x10, Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_30:
 endif_28:
-endif_27:
 	CMPB         169(AX), $0x00
 	JNE          else_5
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -4683,31 +4803,31 @@ endif_27:
 	CMPQ         80(SP), $+8
 	JNE          else_6
 	VMOVUPS      X3, (R11)(R10*2)
-	JMP          endif_34
+	JMP          endif_36
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_35
+	JEQ     endif_37
 	VMOVSD  X3, (R11)(R12*2)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $+4, R12
 
-endif_35:
+endif_37:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_36
+	JEQ     endif_38
 	VMOVSS  X3, (R11)(R12*2)
 	VPSRLDQ $0x04, X3, X3
 	ADDQ    $+2, R12
 
-endif_36:
+endif_38:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_37
+	JEQ     endif_39
 	VPEXTRW $0x00, X3, (R11)(R12*2)
 
-endif_37:
-endif_34:
-	JMP endif_33
+endif_39:
+endif_36:
+	JMP endif_35
 
 else_5:
 	VCMPPS       $0x03, Y1, Y1, Y2
@@ -4721,9 +4841,9 @@ else_5:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, (R11)(R10*2)
 
-endif_33:
-endif_12:
-	JMP endif_11
+endif_35:
+endif_13:
+	JMP endif_12
 
 else_3:
 	MOVQ   R10, R11
@@ -4747,7 +4867,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_38
+	JGE        endif_40
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4759,7 +4879,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_38:
+endif_40:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -4792,14 +4912,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_39
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_39:
+endif_41:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -4816,19 +4936,23 @@ endif_39:
 	JLT            edges_3
 
 edges_done_3:
-	VADDPS         Y3, Y1, Y1
-	VADDPS         Y4, Y2, Y2
-	MOVL           (R9), R12
-	IMULQ          72(AX), R12
-	ADDQ           64(AX), R12
-	CMPQ           128(SP), $+0
-	JEQ            endif_40
-	VMOVUPS        32(SP), Y3
-	VMULPS         Y3, Y1, Y1
-	VMULPS         Y3, Y2, Y2
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_42
+	CMPQ    128(SP), $+0
+	JEQ     endif_43
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_43:
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_41
+	JEQ            endif_44
 	VMOVUPS        (SP), Y3
 	VBROADCASTI128 (R12)(R10*2), Y4
 	VPSHUFB        Y0, Y4, Y4
@@ -4837,8 +4961,8 @@ edges_done_3:
 	VPSHUFB        Y0, Y4, Y4
 	VFMADD231PS    Y4, Y3, Y2
 
-endif_41:
-endif_40:
+endif_44:
+endif_42:
 	CMPB         169(AX), $0x00
 	JNE          else_7
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -4861,7 +4985,7 @@ endif_40:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPACKUSDW    X4, X3, X4
 	VMOVUPS      X4, 16(R12)(R11*2)
-	JMP          endif_42
+	JMP          endif_45
 
 else_7:
 	VCMPPS       $0x03, Y1, Y1, Y3
@@ -4885,9 +5009,9 @@ else_7:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 16(R12)(R11*2)
 
-endif_42:
-endif_11:
-	JMP endif_10
+endif_45:
+endif_12:
+	JMP endif_11
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -4910,13 +5034,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_44
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_44:
+endif_47:
 	VBROADCASTSS   (R12), Y4
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -4936,18 +5060,22 @@ endif_44:
 	JLT            edges_4
 
 edges_done_4:
-	MOVL           (R9), R12
-	IMULQ          72(AX), R12
-	ADDQ           64(AX), R12
-	CMPQ           128(SP), $+0
-	JEQ            endif_45
-	VMOVUPS        32(SP), Y4
-	VMULPS         Y4, Y1, Y1
-	VMULPS         Y4, Y2, Y2
-	VMULPS         Y4, Y3, Y3
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_48
+	CMPQ    128(SP), $+0
+	JEQ     endif_49
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_49:
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_46
+	JEQ            endif_50
 	VMOVUPS        (SP), Y4
 	VBROADCASTI128 (R12)(R10*2), Y5
 	VPSHUFB        Y0, Y5, Y5
@@ -4959,15 +5087,15 @@ edges_done_4:
 	VPSHUFB        Y0, Y5, Y5
 	VFMADD231PS    Y5, Y4, Y3
 
-endif_46:
-endif_45:
+endif_50:
+endif_48:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VMOVAPS   Y1, Y4
 	VMOVAPS   Y2, Y5
 	VCMPPS    $0x03, Y5, Y4, Y6
 	VTESTPS   Y6, Y6
-	JEQ       endif_48
+	JEQ       endif_52
 	VCMPPS    $0x03, Y4, Y4, Y6
 	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y4, Y6
 	VMOVAPS   Y6, Y4
@@ -4975,7 +5103,7 @@ endif_45:
 	VBLENDVPS Y6, nan_7fc00000<>+0(SB), Y5, Y6
 	VMOVAPS   Y6, Y5
 
-endif_48:
+endif_52:
 	VMOVUPS      lows_then_highs<>+0(SB), Y6
 	VPSHUFB      Y6, Y4, Y4
 	VPSHUFB      Y6, Y5, Y5
@@ -4998,12 +5126,12 @@ endif_48:
 	VEXTRACTI128 $0x01, Y4, X5
 	VPACKUSDW    X5, X4, X5
 	VMOVUPS      X5, 32(R12)(R11*2)
-	JMP          endif_47
+	JMP          endif_51
 
 else_9:
 	VCMPPS    $0x03, Y2, Y1, Y4
 	VTESTPS   Y4, Y4
-	JEQ       endif_49
+	JEQ       endif_53
 	VCMPPS    $0x03, Y1, Y1, Y4
 	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y1, Y4
 	VMOVAPS   Y4, Y1
@@ -5011,7 +5139,7 @@ else_9:
 	VBLENDVPS Y4, nan_7fc00000<>+0(SB), Y2, Y4
 	VMOVAPS   Y4, Y2
 
-endif_49:
+endif_53:
 	VMOVUPS      lows_then_highs<>+0(SB), Y4
 	VPSHUFB      Y4, Y1, Y1
 	VPSHUFB      Y4, Y2, Y2
@@ -5035,8 +5163,8 @@ endif_49:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 32(R12)(R11*2)
 
-endif_47:
-	JMP endif_43
+endif_51:
+	JMP endif_46
 
 else_8:
 	MOVQ   R10, R11
@@ -5058,14 +5186,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_50
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_50:
+endif_54:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -5088,19 +5216,23 @@ endif_50:
 	JLT            edges_5
 
 edges_done_5:
-	MOVL           (R9), R12
-	IMULQ          72(AX), R12
-	ADDQ           64(AX), R12
-	CMPQ           128(SP), $+0
-	JEQ            endif_51
-	VMOVUPS        32(SP), Y5
-	VMULPS         Y5, Y1, Y1
-	VMULPS         Y5, Y2, Y2
-	VMULPS         Y5, Y3, Y3
-	VMULPS         Y5, Y4, Y4
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_55
+	CMPQ    128(SP), $+0
+	JEQ     endif_56
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_56:
 	MOVQ           120(AX), R13
 	ADDQ           R13, R13
-	JEQ            endif_52
+	JEQ            endif_57
 	VMOVUPS        (SP), Y5
 	VBROADCASTI128 (R12)(R10*2), Y6
 	VPSHUFB        Y0, Y6, Y6
@@ -5115,15 +5247,15 @@ edges_done_5:
 	VPSHUFB        Y0, Y6, Y6
 	VFMADD231PS    Y6, Y5, Y4
 
-endif_52:
-endif_51:
+endif_57:
+endif_55:
 	CMPB      169(AX), $0x00
 	JNE       else_10
 	VMOVAPS   Y1, Y5
 	VMOVAPS   Y2, Y6
 	VCMPPS    $0x03, Y6, Y5, Y7
 	VTESTPS   Y7, Y7
-	JEQ       endif_54
+	JEQ       endif_59
 	VCMPPS    $0x03, Y5, Y5, Y7
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y5, Y7
 	VMOVAPS   Y7, Y5
@@ -5131,7 +5263,7 @@ endif_51:
 	VBLENDVPS Y7, nan_7fc00000<>+0(SB), Y6, Y7
 	VMOVAPS   Y7, Y6
 
-endif_54:
+endif_59:
 	VMOVUPS      lows_then_highs<>+0(SB), Y7
 	VPSHUFB      Y7, Y5, Y5
 	VPSHUFB      Y7, Y6, Y6
@@ -5164,12 +5296,12 @@ endif_54:
 	VEXTRACTI128 $0x01, Y5, X6
 	VPACKUSDW    X6, X5, X6
 	VMOVUPS      X6, 48(R12)(R11*2)
-	JMP          endif_53
+	JMP          endif_58
 
 else_10:
 	VCMPPS    $0x03, Y2, Y1, Y5
 	VTESTPS   Y5, Y5
-	JEQ       endif_55
+	JEQ       endif_60
 	VCMPPS    $0x03, Y1, Y1, Y5
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y1, Y5
 	VMOVAPS   Y5, Y1
@@ -5177,7 +5309,7 @@ else_10:
 	VBLENDVPS Y5, nan_7fc00000<>+0(SB), Y2, Y5
 	VMOVAPS   Y5, Y2
 
-endif_55:
+endif_60:
 	VMOVUPS      lows_then_highs<>+0(SB), Y5
 	VPSHUFB      Y5, Y1, Y1
 	VPSHUFB      Y5, Y2, Y2
@@ -5211,23 +5343,23 @@ endif_55:
 	VPACKUSDW    X2, X1, X2
 	VMOVNTPS     X2, 48(R12)(R11*2)
 
-endif_53:
-endif_43:
-endif_10:
+endif_58:
+endif_46:
+endif_11:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_56
+	JEQ  endif_61
 	SFENCE
 
-endif_56:
+endif_61:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_d128_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $88-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5255,13 +5387,15 @@ TEXT ·spmm_sum_bf16_d128_avx2(SB), NOSPLIT, $80-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 64(SP)
+	MOVQ   64(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 72(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 72(SP)
+	MOVQ   R11, 80(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -5328,23 +5462,27 @@ endif_2:
 	JLT            edges
 
 edges_done:
-	MOVL           (R10), R11
-	IMULQ          72(AX), R11
-	ADDQ           64(AX), R11
-	CMPQ           64(SP), $+0
-	JEQ            endif_3
-	VMOVUPS        32(SP), Y9
-	VMULPS         Y9, Y1, Y1
-	VMULPS         Y9, Y2, Y2
-	VMULPS         Y9, Y3, Y3
-	VMULPS         Y9, Y4, Y4
-	VMULPS         Y9, Y5, Y5
-	VMULPS         Y9, Y6, Y6
-	VMULPS         Y9, Y7, Y7
-	VMULPS         Y9, Y8, Y8
+	MOVL    (R10), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    72(SP), $+0
+	JEQ     endif_3
+	CMPQ    64(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y9
+	VMULPS  Y9, Y1, Y1
+	VMULPS  Y9, Y2, Y2
+	VMULPS  Y9, Y3, Y3
+	VMULPS  Y9, Y4, Y4
+	VMULPS  Y9, Y5, Y5
+	VMULPS  Y9, Y6, Y6
+	VMULPS  Y9, Y7, Y7
+	VMULPS  Y9, Y8, Y8
+
+endif_4:
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_4
+	JEQ            endif_5
 	VMOVUPS        (SP), Y9
 	VBROADCASTI128 (R11), Y10
 	VPSHUFB        Y0, Y10, Y10
@@ -5371,7 +5509,7 @@ edges_done:
 	VPSHUFB        Y0, Y10, Y10
 	VFMADD231PS    Y10, Y9, Y8
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -5379,7 +5517,7 @@ endif_3:
 	VMOVAPS   Y2, Y10
 	VCMPPS    $0x03, Y10, Y9, Y11
 	VTESTPS   Y11, Y11
-	JEQ       endif_6
+	JEQ       endif_7
 	VCMPPS    $0x03, Y9, Y9, Y11
 	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y9, Y11
 	VMOVAPS   Y11, Y9
@@ -5387,7 +5525,7 @@ endif_3:
 	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y10, Y11
 	VMOVAPS   Y11, Y10
 
-endif_6:
+endif_7:
 	VMOVUPS     lows_then_highs<>+0(SB), Y11
 	VPSHUFB     Y11, Y9, Y9
 	VPSHUFB     Y11, Y10, Y10
@@ -5402,31 +5540,6 @@ endif_6:
 	VMOVUPS     Y9, (R11)
 	VMOVAPS     Y3, Y9
 	VMOVAPS     Y4, Y10
-	VCMPPS      $0x03, Y10, Y9, Y11
-	VTESTPS     Y11, Y11
-	JEQ         endif_7
-	VCMPPS      $0x03, Y9, Y9, Y11
-	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
-	VMOVAPS     Y11, Y9
-	VCMPPS      $0x03, Y10, Y10, Y11
-	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
-	VMOVAPS     Y11, Y10
-
-endif_7:
-	VMOVUPS     lows_then_highs<>+0(SB), Y11
-	VPSHUFB     Y11, Y9, Y9
-	VPSHUFB     Y11, Y10, Y10
-	VPUNPCKLQDQ Y10, Y9, Y11
-	VPUNPCKHQDQ Y10, Y9, Y9
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
-	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
-	VPAVGW      Y10, Y11, Y10
-	VPSRLW      $0x0f, Y10, Y10
-	VPADDW      Y10, Y9, Y9
-	VPERMQ      $0xd8, Y9, Y9
-	VMOVUPS     Y9, 32(R11)
-	VMOVAPS     Y5, Y9
-	VMOVAPS     Y6, Y10
 	VCMPPS      $0x03, Y10, Y9, Y11
 	VTESTPS     Y11, Y11
 	JEQ         endif_8
@@ -5449,9 +5562,9 @@ endif_8:
 	VPSRLW      $0x0f, Y10, Y10
 	VPADDW      Y10, Y9, Y9
 	VPERMQ      $0xd8, Y9, Y9
-	VMOVUPS     Y9, 64(R11)
-	VMOVAPS     Y7, Y9
-	VMOVAPS     Y8, Y10
+	VMOVUPS     Y9, 32(R11)
+	VMOVAPS     Y5, Y9
+	VMOVAPS     Y6, Y10
 	VCMPPS      $0x03, Y10, Y9, Y11
 	VTESTPS     Y11, Y11
 	JEQ         endif_9
@@ -5474,13 +5587,38 @@ endif_9:
 	VPSRLW      $0x0f, Y10, Y10
 	VPADDW      Y10, Y9, Y9
 	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 64(R11)
+	VMOVAPS     Y7, Y9
+	VMOVAPS     Y8, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_10
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_10:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
 	VMOVUPS     Y9, 96(R11)
-	JMP         endif_5
+	JMP         endif_6
 
 else:
 	VCMPPS    $0x03, Y2, Y1, Y9
 	VTESTPS   Y9, Y9
-	JEQ       endif_10
+	JEQ       endif_11
 	VCMPPS    $0x03, Y1, Y1, Y9
 	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y1, Y9
 	VMOVAPS   Y9, Y1
@@ -5488,7 +5626,7 @@ else:
 	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y2, Y9
 	VMOVAPS   Y9, Y2
 
-endif_10:
+endif_11:
 	VMOVUPS     lows_then_highs<>+0(SB), Y9
 	VPSHUFB     Y9, Y1, Y1
 	VPSHUFB     Y9, Y2, Y2
@@ -5503,7 +5641,7 @@ endif_10:
 	VMOVNTPS    Y1, (R11)
 	VCMPPS      $0x03, Y4, Y3, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_11
+	JEQ         endif_12
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
 	VMOVAPS     Y1, Y3
@@ -5511,7 +5649,7 @@ endif_10:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
 	VMOVAPS     Y1, Y4
 
-endif_11:
+endif_12:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y3, Y2
 	VPSHUFB     Y1, Y4, Y1
@@ -5526,7 +5664,7 @@ endif_11:
 	VMOVNTPS    Y1, 32(R11)
 	VCMPPS      $0x03, Y6, Y5, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_12
+	JEQ         endif_13
 	VCMPPS      $0x03, Y5, Y5, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
 	VMOVAPS     Y1, Y5
@@ -5534,7 +5672,7 @@ endif_11:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
 	VMOVAPS     Y1, Y6
 
-endif_12:
+endif_13:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y5, Y2
 	VPSHUFB     Y1, Y6, Y1
@@ -5549,7 +5687,7 @@ endif_12:
 	VMOVNTPS    Y1, 64(R11)
 	VCMPPS      $0x03, Y8, Y7, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_13
+	JEQ         endif_14
 	VCMPPS      $0x03, Y7, Y7, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
 	VMOVAPS     Y1, Y7
@@ -5557,7 +5695,7 @@ endif_12:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
 	VMOVAPS     Y1, Y8
 
-endif_13:
+endif_14:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y7, Y2
 	VPSHUFB     Y1, Y8, Y1
@@ -5571,7 +5709,7 @@ endif_13:
 	VPERMQ      $0xd8, Y1, Y1
 	VMOVNTPS    Y1, 96(R11)
 
-endif_5:
+endif_6:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
@@ -5592,14 +5730,14 @@ endif_5:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_14
+	JGE        endif_15
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-endif_14:
+endif_15:
 	VBROADCASTSS   (R11), Y9
 	MOVL           (SI)(DI*4), R12
 	IMULQ          DX, R12
@@ -5634,23 +5772,27 @@ endif_14:
 	JLT            edges_2
 
 edges_done_2:
-	MOVL           (R10), R11
-	IMULQ          72(AX), R11
-	ADDQ           64(AX), R11
-	CMPQ           64(SP), $+0
-	JEQ            endif_15
-	VMOVUPS        32(SP), Y9
-	VMULPS         Y9, Y1, Y1
-	VMULPS         Y9, Y2, Y2
-	VMULPS         Y9, Y3, Y3
-	VMULPS         Y9, Y4, Y4
-	VMULPS         Y9, Y5, Y5
-	VMULPS         Y9, Y6, Y6
-	VMULPS         Y9, Y7, Y7
-	VMULPS         Y9, Y8, Y8
+	MOVL    (R10), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    72(SP), $+0
+	JEQ     endif_16
+	CMPQ    64(SP), $+0
+	JEQ     endif_17
+	VMOVUPS 32(SP), Y9
+	VMULPS  Y9, Y1, Y1
+	VMULPS  Y9, Y2, Y2
+	VMULPS  Y9, Y3, Y3
+	VMULPS  Y9, Y4, Y4
+	VMULPS  Y9, Y5, Y5
+	VMULPS  Y9, Y6, Y6
+	VMULPS  Y9, Y7, Y7
+	VMULPS  Y9, Y8, Y8
+
+endif_17:
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_16
+	JEQ            endif_18
 	VMOVUPS        (SP), Y9
 	VBROADCASTI128 128(R11), Y10
 	VPSHUFB        Y0, Y10, Y10
@@ -5677,15 +5819,15 @@ edges_done_2:
 	VPSHUFB        Y0, Y10, Y10
 	VFMADD231PS    Y10, Y9, Y8
 
+endif_18:
 endif_16:
-endif_15:
 	CMPB      169(AX), $0x00
 	JNE       else_2
 	VMOVAPS   Y1, Y9
 	VMOVAPS   Y2, Y10
 	VCMPPS    $0x03, Y10, Y9, Y11
 	VTESTPS   Y11, Y11
-	JEQ       endif_18
+	JEQ       endif_20
 	VCMPPS    $0x03, Y9, Y9, Y11
 	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y9, Y11
 	VMOVAPS   Y11, Y9
@@ -5693,7 +5835,7 @@ endif_15:
 	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y10, Y11
 	VMOVAPS   Y11, Y10
 
-endif_18:
+endif_20:
 	VMOVUPS     lows_then_highs<>+0(SB), Y11
 	VPSHUFB     Y11, Y9, Y9
 	VPSHUFB     Y11, Y10, Y10
@@ -5708,56 +5850,6 @@ endif_18:
 	VMOVUPS     Y9, 128(R11)
 	VMOVAPS     Y3, Y9
 	VMOVAPS     Y4, Y10
-	VCMPPS      $0x03, Y10, Y9, Y11
-	VTESTPS     Y11, Y11
-	JEQ         endif_19
-	VCMPPS      $0x03, Y9, Y9, Y11
-	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
-	VMOVAPS     Y11, Y9
-	VCMPPS      $0x03, Y10, Y10, Y11
-	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
-	VMOVAPS     Y11, Y10
-
-endif_19:
-	VMOVUPS     lows_then_highs<>+0(SB), Y11
-	VPSHUFB     Y11, Y9, Y9
-	VPSHUFB     Y11, Y10, Y10
-	VPUNPCKLQDQ Y10, Y9, Y11
-	VPUNPCKHQDQ Y10, Y9, Y9
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
-	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
-	VPAVGW      Y10, Y11, Y10
-	VPSRLW      $0x0f, Y10, Y10
-	VPADDW      Y10, Y9, Y9
-	VPERMQ      $0xd8, Y9, Y9
-	VMOVUPS     Y9, 160(R11)
-	VMOVAPS     Y5, Y9
-	VMOVAPS     Y6, Y10
-	VCMPPS      $0x03, Y10, Y9, Y11
-	VTESTPS     Y11, Y11
-	JEQ         endif_20
-	VCMPPS      $0x03, Y9, Y9, Y11
-	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
-	VMOVAPS     Y11, Y9
-	VCMPPS      $0x03, Y10, Y10, Y11
-	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
-	VMOVAPS     Y11, Y10
-
-endif_20:
-	VMOVUPS     lows_then_highs<>+0(SB), Y11
-	VPSHUFB     Y11, Y9, Y9
-	VPSHUFB     Y11, Y10, Y10
-	VPUNPCKLQDQ Y10, Y9, Y11
-	VPUNPCKHQDQ Y10, Y9, Y9
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
-	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
-	VPAVGW      Y10, Y11, Y10
-	VPSRLW      $0x0f, Y10, Y10
-	VPADDW      Y10, Y9, Y9
-	VPERMQ      $0xd8, Y9, Y9
-	VMOVUPS     Y9, 192(R11)
-	VMOVAPS     Y7, Y9
-	VMOVAPS     Y8, Y10
 	VCMPPS      $0x03, Y10, Y9, Y11
 	VTESTPS     Y11, Y11
 	JEQ         endif_21
@@ -5780,13 +5872,63 @@ endif_21:
 	VPSRLW      $0x0f, Y10, Y10
 	VPADDW      Y10, Y9, Y9
 	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 160(R11)
+	VMOVAPS     Y5, Y9
+	VMOVAPS     Y6, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_22
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_22:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 192(R11)
+	VMOVAPS     Y7, Y9
+	VMOVAPS     Y8, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_23
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_23:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
 	VMOVUPS     Y9, 224(R11)
-	JMP         endif_17
+	JMP         endif_19
 
 else_2:
 	VCMPPS    $0x03, Y2, Y1, Y9
 	VTESTPS   Y9, Y9
-	JEQ       endif_22
+	JEQ       endif_24
 	VCMPPS    $0x03, Y1, Y1, Y9
 	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y1, Y9
 	VMOVAPS   Y9, Y1
@@ -5794,7 +5936,7 @@ else_2:
 	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y2, Y9
 	VMOVAPS   Y9, Y2
 
-endif_22:
+endif_24:
 	VMOVUPS     lows_then_highs<>+0(SB), Y9
 	VPSHUFB     Y9, Y1, Y1
 	VPSHUFB     Y9, Y2, Y2
@@ -5809,7 +5951,7 @@ endif_22:
 	VMOVNTPS    Y1, 128(R11)
 	VCMPPS      $0x03, Y4, Y3, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_23
+	JEQ         endif_25
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
 	VMOVAPS     Y1, Y3
@@ -5817,7 +5959,7 @@ endif_22:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
 	VMOVAPS     Y1, Y4
 
-endif_23:
+endif_25:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y3, Y2
 	VPSHUFB     Y1, Y4, Y1
@@ -5832,7 +5974,7 @@ endif_23:
 	VMOVNTPS    Y1, 160(R11)
 	VCMPPS      $0x03, Y6, Y5, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_24
+	JEQ         endif_26
 	VCMPPS      $0x03, Y5, Y5, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
 	VMOVAPS     Y1, Y5
@@ -5840,7 +5982,7 @@ endif_23:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
 	VMOVAPS     Y1, Y6
 
-endif_24:
+endif_26:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y5, Y2
 	VPSHUFB     Y1, Y6, Y1
@@ -5855,7 +5997,7 @@ endif_24:
 	VMOVNTPS    Y1, 192(R11)
 	VCMPPS      $0x03, Y8, Y7, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_25
+	JEQ         endif_27
 	VCMPPS      $0x03, Y7, Y7, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
 	VMOVAPS     Y1, Y7
@@ -5863,7 +6005,7 @@ endif_24:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
 	VMOVAPS     Y1, Y8
 
-endif_25:
+endif_27:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y7, Y2
 	VPSHUFB     Y1, Y8, Y1
@@ -5877,21 +6019,21 @@ endif_25:
 	VPERMQ      $0xd8, Y1, Y1
 	VMOVNTPS    Y1, 224(R11)
 
-endif_17:
+endif_19:
 	ADDQ $+12, R10
-	CMPQ R10, 72(SP)
+	CMPQ R10, 80(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_26
+	JEQ  endif_28
 	SFENCE
 
-endif_26:
+endif_28:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $88-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5919,13 +6061,15 @@ TEXT ·spmm_sum_bf16_d64_avx2(SB), NOSPLIT, $80-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 64(SP)
+	MOVQ   64(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 72(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 72(SP)
+	MOVQ   R11, 80(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -5988,23 +6132,27 @@ endif_2:
 	JLT            edges
 
 edges_done:
-	MOVL           (R10), R11
-	IMULQ          72(AX), R11
-	ADDQ           64(AX), R11
-	CMPQ           64(SP), $+0
-	JEQ            endif_3
-	VMOVUPS        32(SP), Y9
-	VMULPS         Y9, Y1, Y1
-	VMULPS         Y9, Y2, Y2
-	VMULPS         Y9, Y3, Y3
-	VMULPS         Y9, Y4, Y4
-	VMULPS         Y9, Y5, Y5
-	VMULPS         Y9, Y6, Y6
-	VMULPS         Y9, Y7, Y7
-	VMULPS         Y9, Y8, Y8
+	MOVL    (R10), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    72(SP), $+0
+	JEQ     endif_3
+	CMPQ    64(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y9
+	VMULPS  Y9, Y1, Y1
+	VMULPS  Y9, Y2, Y2
+	VMULPS  Y9, Y3, Y3
+	VMULPS  Y9, Y4, Y4
+	VMULPS  Y9, Y5, Y5
+	VMULPS  Y9, Y6, Y6
+	VMULPS  Y9, Y7, Y7
+	VMULPS  Y9, Y8, Y8
+
+endif_4:
 	MOVQ           120(AX), R12
 	ADDQ           R12, R12
-	JEQ            endif_4
+	JEQ            endif_5
 	VMOVUPS        (SP), Y9
 	VBROADCASTI128 (R11), Y10
 	VPSHUFB        Y0, Y10, Y10
@@ -6031,7 +6179,7 @@ edges_done:
 	VPSHUFB        Y0, Y10, Y10
 	VFMADD231PS    Y10, Y9, Y8
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -6039,7 +6187,7 @@ endif_3:
 	VMOVAPS   Y2, Y10
 	VCMPPS    $0x03, Y10, Y9, Y11
 	VTESTPS   Y11, Y11
-	JEQ       endif_6
+	JEQ       endif_7
 	VCMPPS    $0x03, Y9, Y9, Y11
 	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y9, Y11
 	VMOVAPS   Y11, Y9
@@ -6047,7 +6195,7 @@ endif_3:
 	VBLENDVPS Y11, nan_7fc00000<>+0(SB), Y10, Y11
 	VMOVAPS   Y11, Y10
 
-endif_6:
+endif_7:
 	VMOVUPS     lows_then_highs<>+0(SB), Y11
 	VPSHUFB     Y11, Y9, Y9
 	VPSHUFB     Y11, Y10, Y10
@@ -6062,31 +6210,6 @@ endif_6:
 	VMOVUPS     Y9, (R11)
 	VMOVAPS     Y3, Y9
 	VMOVAPS     Y4, Y10
-	VCMPPS      $0x03, Y10, Y9, Y11
-	VTESTPS     Y11, Y11
-	JEQ         endif_7
-	VCMPPS      $0x03, Y9, Y9, Y11
-	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
-	VMOVAPS     Y11, Y9
-	VCMPPS      $0x03, Y10, Y10, Y11
-	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
-	VMOVAPS     Y11, Y10
-
-endif_7:
-	VMOVUPS     lows_then_highs<>+0(SB), Y11
-	VPSHUFB     Y11, Y9, Y9
-	VPSHUFB     Y11, Y10, Y10
-	VPUNPCKLQDQ Y10, Y9, Y11
-	VPUNPCKHQDQ Y10, Y9, Y9
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
-	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
-	VPAVGW      Y10, Y11, Y10
-	VPSRLW      $0x0f, Y10, Y10
-	VPADDW      Y10, Y9, Y9
-	VPERMQ      $0xd8, Y9, Y9
-	VMOVUPS     Y9, 32(R11)
-	VMOVAPS     Y5, Y9
-	VMOVAPS     Y6, Y10
 	VCMPPS      $0x03, Y10, Y9, Y11
 	VTESTPS     Y11, Y11
 	JEQ         endif_8
@@ -6109,9 +6232,9 @@ endif_8:
 	VPSRLW      $0x0f, Y10, Y10
 	VPADDW      Y10, Y9, Y9
 	VPERMQ      $0xd8, Y9, Y9
-	VMOVUPS     Y9, 64(R11)
-	VMOVAPS     Y7, Y9
-	VMOVAPS     Y8, Y10
+	VMOVUPS     Y9, 32(R11)
+	VMOVAPS     Y5, Y9
+	VMOVAPS     Y6, Y10
 	VCMPPS      $0x03, Y10, Y9, Y11
 	VTESTPS     Y11, Y11
 	JEQ         endif_9
@@ -6134,13 +6257,38 @@ endif_9:
 	VPSRLW      $0x0f, Y10, Y10
 	VPADDW      Y10, Y9, Y9
 	VPERMQ      $0xd8, Y9, Y9
+	VMOVUPS     Y9, 64(R11)
+	VMOVAPS     Y7, Y9
+	VMOVAPS     Y8, Y10
+	VCMPPS      $0x03, Y10, Y9, Y11
+	VTESTPS     Y11, Y11
+	JEQ         endif_10
+	VCMPPS      $0x03, Y9, Y9, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y9, Y11
+	VMOVAPS     Y11, Y9
+	VCMPPS      $0x03, Y10, Y10, Y11
+	VBLENDVPS   Y11, nan_7fc00000<>+0(SB), Y10, Y11
+	VMOVAPS     Y11, Y10
+
+endif_10:
+	VMOVUPS     lows_then_highs<>+0(SB), Y11
+	VPSHUFB     Y11, Y9, Y9
+	VPSHUFB     Y11, Y10, Y10
+	VPUNPCKLQDQ Y10, Y9, Y11
+	VPUNPCKHQDQ Y10, Y9, Y9
+	VORPS       all_but_odd_fffefffe<>+0(SB), Y9, Y10
+	VANDPS      under_half_7fff7fff<>+0(SB), Y10, Y10
+	VPAVGW      Y10, Y11, Y10
+	VPSRLW      $0x0f, Y10, Y10
+	VPADDW      Y10, Y9, Y9
+	VPERMQ      $0xd8, Y9, Y9
 	VMOVUPS     Y9, 96(R11)
-	JMP         endif_5
+	JMP         endif_6
 
 else:
 	VCMPPS    $0x03, Y2, Y1, Y9
 	VTESTPS   Y9, Y9
-	JEQ       endif_10
+	JEQ       endif_11
 	VCMPPS    $0x03, Y1, Y1, Y9
 	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y1, Y9
 	VMOVAPS   Y9, Y1
@@ -6148,7 +6296,7 @@ else:
 	VBLENDVPS Y9, nan_7fc00000<>+0(SB), Y2, Y9
 	VMOVAPS   Y9, Y2
 
-endif_10:
+endif_11:
 	VMOVUPS     lows_then_highs<>+0(SB), Y9
 	VPSHUFB     Y9, Y1, Y1
 	VPSHUFB     Y9, Y2, Y2
@@ -6163,7 +6311,7 @@ endif_10:
 	VMOVNTPS    Y1, (R11)
 	VCMPPS      $0x03, Y4, Y3, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_11
+	JEQ         endif_12
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
 	VMOVAPS     Y1, Y3
@@ -6171,7 +6319,7 @@ endif_10:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
 	VMOVAPS     Y1, Y4
 
-endif_11:
+endif_12:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y3, Y2
 	VPSHUFB     Y1, Y4, Y1
@@ -6186,7 +6334,7 @@ endif_11:
 	VMOVNTPS    Y1, 32(R11)
 	VCMPPS      $0x03, Y6, Y5, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_12
+	JEQ         endif_13
 	VCMPPS      $0x03, Y5, Y5, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
 	VMOVAPS     Y1, Y5
@@ -6194,7 +6342,7 @@ endif_11:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
 	VMOVAPS     Y1, Y6
 
-endif_12:
+endif_13:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y5, Y2
 	VPSHUFB     Y1, Y6, Y1
@@ -6209,7 +6357,7 @@ endif_12:
 	VMOVNTPS    Y1, 64(R11)
 	VCMPPS      $0x03, Y8, Y7, Y1
 	VTESTPS     Y1, Y1
-	JEQ         endif_13
+	JEQ         endif_14
 	VCMPPS      $0x03, Y7, Y7, Y1
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
 	VMOVAPS     Y1, Y7
@@ -6217,7 +6365,7 @@ endif_12:
 	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
 	VMOVAPS     Y1, Y8
 
-endif_13:
+endif_14:
 	VMOVUPS     lows_then_highs<>+0(SB), Y1
 	VPSHUFB     Y1, Y7, Y2
 	VPSHUFB     Y1, Y8, Y1
@@ -6231,21 +6379,21 @@ endif_13:
 	VPERMQ      $0xd8, Y1, Y1
 	VMOVNTPS    Y1, 96(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 72(SP)
+	CMPQ R10, 80(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_14
+	JEQ  endif_15
 	SFENCE
 
-endif_14:
+endif_15:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_bf16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_bf16_to_f32_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_sum_bf16_to_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -6300,13 +6448,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -6361,26 +6511,30 @@ endif_2:
 	JLT            edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_3
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_4:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R11)(R10*4), Y5, Y1
 	VFMADD231PS 32(R11)(R10*4), Y5, Y2
 	VFMADD231PS 64(R11)(R10*4), Y5, Y3
 	VFMADD231PS 96(R11)(R10*4), Y5, Y4
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -6388,7 +6542,7 @@ endif_3:
 	VMOVUPS Y2, 32(R11)(R10*4)
 	VMOVUPS Y3, 64(R11)(R10*4)
 	VMOVUPS Y4, 96(R11)(R10*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)(R10*4)
@@ -6396,7 +6550,7 @@ else:
 	VMOVNTPS Y3, 64(R11)(R10*4)
 	VMOVNTPS Y4, 96(R11)(R10*4)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -6409,7 +6563,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS X1, X1, X1
@@ -6428,7 +6582,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_10
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6438,7 +6592,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_9:
+endif_10:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6446,31 +6600,31 @@ endif_9:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_10
+	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_10:
+endif_11:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_11:
+endif_12:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_12:
+endif_13:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVUPS (R13), X4
 
-endif_13:
+endif_14:
 	VPMOVZXWD    X4, Y4
 	VPSLLD       $0x10, Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
@@ -6482,31 +6636,31 @@ endif_13:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_15
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X4, X4
 
-endif_14:
+endif_15:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X4, X4
 
-endif_15:
+endif_16:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R13), X4, X4
 
-endif_16:
+endif_17:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VMOVUPS (R13), X4
 
-endif_17:
+endif_18:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y2
@@ -6521,13 +6675,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_19
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_18:
+endif_19:
 	VBROADCASTSS (R11), Y3
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -6535,31 +6689,31 @@ endif_18:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X4, X4, X4
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_19
+	JEQ          endif_20
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X4, X4
 
-endif_19:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x04, X4, X4
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X4, X4
 
-endif_20:
+endif_21:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VPSLLDQ $0x08, X4, X4
 	VPINSRQ $0x00, (R12), X4, X4
 
-endif_21:
+endif_22:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_23
 	VMOVUPS (R12), X4
 
-endif_22:
+endif_23:
 	VPMOVZXWD   X4, Y4
 	VPSLLD      $0x10, Y4, Y4
 	VFMADD231PS Y4, Y3, Y1
@@ -6569,61 +6723,65 @@ endif_22:
 	JLT         edges_2
 
 edges_done_2:
-	VADDPS      Y2, Y1, Y1
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_23
-	VMULPS      32(SP), Y1, Y1
+	VADDPS Y2, Y1, Y1
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_24
+	CMPQ   128(SP), $+0
+	JEQ    endif_25
+	VMULPS 32(SP), Y1, Y1
+
+endif_25:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_24
+	JEQ         endif_26
 	VMOVUPS     (SP), Y2
 	VMOVUPS     88(SP), Y3
 	VMASKMOVPS  (R11)(R10*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y1
 
+endif_26:
 endif_24:
-endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y1, (R11)(R10*4)
-	JMP     endif_26
+	JMP     endif_28
 
 else_6:
 	VMOVAPS      Y1, Y2
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_27
+	JEQ          endif_29
 	VMOVUPS      X2, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
-endif_27:
+endif_29:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVSD  X2, (R11)(R12*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
-endif_28:
+endif_30:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_29
+	JEQ    endif_31
 	VMOVSS X2, (R11)(R12*4)
 
-endif_29:
-endif_26:
-	JMP endif_25
+endif_31:
+endif_28:
+	JMP endif_27
 
 else_5:
 	VMOVNTPS Y1, (R11)(R10*4)
 
-endif_25:
-endif_8:
-	JMP endif_7
+endif_27:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ   R10, R11
@@ -6647,7 +6805,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_30
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -6659,7 +6817,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_30:
+endif_32:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R14
 	IMULQ          DX, R14
@@ -6692,14 +6850,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_31
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_31:
+endif_33:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -6716,38 +6874,42 @@ endif_31:
 	JLT            edges_3
 
 edges_done_3:
-	VADDPS      Y3, Y1, Y1
-	VADDPS      Y4, Y2, Y2
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_32
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_34
+	CMPQ    128(SP), $+0
+	JEQ     endif_35
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_35:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_33
+	JEQ         endif_36
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y1
 	VFMADD231PS 32(R12)(R11*4), Y3, Y2
 
-endif_33:
-endif_32:
+endif_36:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y1, (R12)(R10*4)
 	VMOVUPS Y2, 32(R12)(R11*4)
-	JMP     endif_34
+	JMP     endif_37
 
 else_7:
 	VMOVNTPS Y1, (R12)(R10*4)
 	VMOVNTPS Y2, 32(R12)(R11*4)
 
-endif_34:
-endif_7:
-	JMP endif_6
+endif_37:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -6770,13 +6932,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_36
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_36:
+endif_39:
 	VBROADCASTSS   (R12), Y4
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -6796,39 +6958,43 @@ endif_36:
 	JLT            edges_4
 
 edges_done_4:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_37
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_40
+	CMPQ    128(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_41:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_38
+	JEQ         endif_42
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y1
 	VFMADD231PS 32(R12)(R10*4), Y4, Y2
 	VFMADD231PS 64(R12)(R11*4), Y4, Y3
 
-endif_38:
-endif_37:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y1, (R12)(R10*4)
 	VMOVUPS Y2, 32(R12)(R10*4)
 	VMOVUPS Y3, 64(R12)(R11*4)
-	JMP     endif_39
+	JMP     endif_43
 
 else_9:
 	VMOVNTPS Y1, (R12)(R10*4)
 	VMOVNTPS Y2, 32(R12)(R10*4)
 	VMOVNTPS Y3, 64(R12)(R11*4)
 
-endif_39:
-	JMP endif_35
+endif_43:
+	JMP endif_38
 
 else_8:
 	MOVQ   R10, R11
@@ -6850,14 +7016,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_40:
+endif_44:
 	VBROADCASTSS   (R12), Y5
 	MOVL           (SI)(DI*4), R13
 	IMULQ          DX, R13
@@ -6880,34 +7046,38 @@ endif_40:
 	JLT            edges_5
 
 edges_done_5:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_41
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_45
+	CMPQ    128(SP), $+0
+	JEQ     endif_46
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_46:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_42
+	JEQ         endif_47
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R10*4), Y5, Y1
 	VFMADD231PS 32(R12)(R10*4), Y5, Y2
 	VFMADD231PS 64(R12)(R10*4), Y5, Y3
 	VFMADD231PS 96(R12)(R11*4), Y5, Y4
 
-endif_42:
-endif_41:
+endif_47:
+endif_45:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y1, (R12)(R10*4)
 	VMOVUPS Y2, 32(R12)(R10*4)
 	VMOVUPS Y3, 64(R12)(R10*4)
 	VMOVUPS Y4, 96(R12)(R11*4)
-	JMP     endif_43
+	JMP     endif_48
 
 else_10:
 	VMOVNTPS Y1, (R12)(R10*4)
@@ -6915,17 +7085,17 @@ else_10:
 	VMOVNTPS Y3, 64(R12)(R10*4)
 	VMOVNTPS Y4, 96(R12)(R11*4)
 
-endif_43:
-endif_35:
-endif_6:
+endif_48:
+endif_38:
+endif_7:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_44
+	JEQ  endif_49
 	SFENCE
 
-endif_44:
+endif_49:
 	VZEROUPPER
 	RET
 

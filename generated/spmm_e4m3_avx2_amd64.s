@@ -6,7 +6,7 @@
 
 // func spmm_sum_e4m3_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_e4m3_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_e4m3_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -59,13 +59,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -132,17 +134,21 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_3
+	CMPQ    120(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_4:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y2
 	VPMOVSXBD   (R12)(R11*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
@@ -171,7 +177,7 @@ edges_done:
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB         169(AX), $0x00
 	JNE          else
@@ -221,7 +227,7 @@ endif_3:
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
 	VMOVSD       X3, 8(R12)(R11*1)
-	JMP          endif_5
+	JMP          endif_6
 
 else:
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -271,7 +277,7 @@ else:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, 8(R12)(R11*1)
 
-endif_5:
+endif_6:
 	ADDQ $+16, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -282,7 +288,7 @@ strips_done:
 	JGT  else_2
 	CMPQ 72(SP), $+0
 	JGT  else_3
-	JMP  endif_7
+	JMP  endif_8
 
 else_3:
 	VXORPS X0, X0, X0
@@ -298,13 +304,13 @@ else_3:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*1)
 
-endif_8:
+endif_9:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -312,31 +318,31 @@ endif_8:
 	LEAQ         (R13)(R11*1), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
+	JEQ          endif_10
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRB      $0x00, (R13)(R14*1), X2, X2
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_10:
+endif_11:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_11:
+endif_12:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_12:
+endif_13:
 	VPMOVSXBD   X2, Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
@@ -356,44 +362,48 @@ endif_12:
 	JLT         edges_2
 
 edges_done_2:
-	MOVL    (R10), R12
-	IMULQ   72(AX), R12
-	ADDQ    64(AX), R12
-	CMPQ    120(SP), $+0
-	JEQ     endif_13
-	VMULPS  32(SP), Y0, Y0
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_14
+	CMPQ   120(SP), $+0
+	JEQ    endif_15
+	VMULPS 32(SP), Y0, Y0
+
+endif_15:
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_14
+	JEQ     endif_16
 	VMOVUPS (SP), Y1
 	LEAQ    (R12)(R11*1), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_17
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRB $0x00, (R13)(R14*1), X2, X2
 
-endif_15:
+endif_17:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_16:
+endif_18:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_19
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_17:
+endif_19:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_18:
+endif_20:
 	VPMOVSXBD   X2, Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
@@ -408,8 +418,8 @@ endif_18:
 	VORPS       Y2, Y3, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_16:
 endif_14:
-endif_13:
 	CMPB         169(AX), $0x00
 	JNE          else_4
 	VMOVUPS      sign_80000000<>+0(SB), Y1
@@ -437,31 +447,31 @@ endif_13:
 	CMPQ         80(SP), $+8
 	JNE          else_5
 	VMOVSD       X2, (R12)(R11*1)
-	JMP          endif_20
+	JMP          endif_22
 
 else_5:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVSS  X2, (R12)(R13*1)
 	VPSRLDQ $0x04, X2, X2
 	ADDQ    $+4, R13
 
-endif_21:
+endif_23:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_24
 	VPEXTRW $0x00, X2, (R12)(R13*1)
 	VPSRLDQ $0x02, X2, X2
 	ADDQ    $+2, R13
 
-endif_22:
+endif_24:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_23
+	JEQ     endif_25
 	VPEXTRB $0x00, X2, (R12)(R13*1)
 
-endif_23:
-endif_20:
-	JMP endif_19
+endif_25:
+endif_22:
+	JMP endif_21
 
 else_4:
 	VMOVUPS      sign_80000000<>+0(SB), Y1
@@ -488,9 +498,9 @@ else_4:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, (R12)(R11*1)
 
-endif_19:
-endif_7:
-	JMP endif_6
+endif_21:
+endif_8:
+	JMP endif_7
 
 else_2:
 	MOVQ   R11, R12
@@ -510,14 +520,14 @@ else_2:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_24
+	JGE        endif_26
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*1)
 	PREFETCHT0 8(R14)(R11*1)
 
-endif_24:
+endif_26:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -554,17 +564,21 @@ endif_24:
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_27
+	CMPQ    120(SP), $+0
+	JEQ     endif_28
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_28:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_26
+	JEQ         endif_29
 	VMOVUPS     (SP), Y2
 	VPMOVSXBD   (R13)(R11*1), Y3
 	VANDPS      magnitude_0000007f<>+0(SB), Y3, Y4
@@ -593,8 +607,8 @@ edges_done_3:
 	VORPS       Y3, Y4, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_26:
-endif_25:
+endif_29:
+endif_27:
 	CMPB         169(AX), $0x00
 	JNE          else_6
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -643,7 +657,7 @@ endif_25:
 	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
 	VMOVSD       X3, 8(R13)(R12*1)
-	JMP          endif_27
+	JMP          endif_30
 
 else_6:
 	VMOVUPS      sign_80000000<>+0(SB), Y2
@@ -693,22 +707,22 @@ else_6:
 	VPACKUSWB    X1, X1, X1
 	VMOVSD       X1, 8(R13)(R12*1)
 
-endif_27:
-endif_6:
+endif_30:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_28
+	JEQ  endif_31
 	SFENCE
 
-endif_28:
+endif_31:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_e4m3_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_e4m3_to_f32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_e4m3_to_f32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -761,13 +775,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -834,34 +850,38 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_3
+	CMPQ    120(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_4:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_5:
+endif_6:
 	ADDQ $+16, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -872,7 +892,7 @@ strips_done:
 	JGT  else_2
 	CMPQ 72(SP), $+0
 	JGT  else_3
-	JMP  endif_7
+	JMP  endif_8
 
 else_3:
 	VXORPS X0, X0, X0
@@ -888,13 +908,13 @@ else_3:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_8
+	JGE        endif_9
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*1)
 
-endif_8:
+endif_9:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -902,31 +922,31 @@ endif_8:
 	LEAQ         (R13)(R11*1), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_9
+	JEQ          endif_10
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRB      $0x00, (R13)(R14*1), X2, X2
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_10
+	JEQ     endif_11
 	VPSLLDQ $0x02, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRW $0x00, (R13)(R14*1), X2, X2
 
-endif_10:
+endif_11:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x04, X2, X2
 	VPINSRD $0x00, (R13), X2, X2
 
-endif_11:
+endif_12:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_12:
+endif_13:
 	VPMOVSXBD   X2, Y2
 	VANDPS      magnitude_0000007f<>+0(SB), Y2, Y3
 	VPSLLD      $0x14, Y3, Y4
@@ -946,60 +966,64 @@ endif_12:
 	JLT         edges_2
 
 edges_done_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_13
-	VMULPS      32(SP), Y0, Y0
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_14
+	CMPQ   120(SP), $+0
+	JEQ    endif_15
+	VMULPS 32(SP), Y0, Y0
+
+endif_15:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_14
+	JEQ         endif_16
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_16:
 endif_14:
-endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	CMPQ    80(SP), $+8
 	JNE     else_5
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_16
+	JMP     endif_18
 
 else_5:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_17
+	JEQ          endif_19
 	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R13
 
-endif_17:
+endif_19:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R13
 
-endif_18:
+endif_20:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_19
+	JEQ    endif_21
 	VMOVSS X1, (R12)(R13*4)
 
-endif_19:
-endif_16:
-	JMP endif_15
+endif_21:
+endif_18:
+	JMP endif_17
 
 else_4:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_15:
-endif_7:
-	JMP endif_6
+endif_17:
+endif_8:
+	JMP endif_7
 
 else_2:
 	MOVQ   R11, R12
@@ -1019,14 +1043,14 @@ else_2:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_20
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*1)
 	PREFETCHT0 8(R14)(R11*1)
 
-endif_20:
+endif_22:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1063,43 +1087,47 @@ endif_20:
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_21
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_23
+	CMPQ    120(SP), $+0
+	JEQ     endif_24
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_24:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_22
+	JEQ         endif_25
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R13)(R11*4), Y2, Y0
 	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_22:
-endif_21:
+endif_25:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_23
+	JMP     endif_26
 
 else_6:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_23:
-endif_6:
+endif_26:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_24
+	JEQ  endif_27
 	SFENCE
 
-endif_24:
+endif_27:
 	VZEROUPPER
 	RET
 

@@ -6,7 +6,7 @@
 
 // func spmm_max_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_max_f16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_max_f16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -59,13 +59,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -136,19 +138,23 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	CMPQ    120(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_5:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -159,7 +165,7 @@ endif_2:
 	VCVTPH2PS   48(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -171,7 +177,7 @@ endif_4:
 	VMOVUPS   X4, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_6
+	JMP       endif_7
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -183,7 +189,7 @@ else:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_6:
+endif_7:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -196,13 +202,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_10
 
 else_4:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -216,13 +222,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -230,31 +236,31 @@ endif_11:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_13
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
-endif_12:
+endif_13:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
-endif_13:
+endif_14:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_14:
+endif_15:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VMOVUPS (R13), X2
 
-endif_15:
+endif_16:
 	VCVTPH2PS X2, Y2
 	VMULPS    Y2, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -266,89 +272,93 @@ endif_15:
 	JLT       edges_2
 
 edges_done_2:
-endif_10:
-	MOVL    (R10), R12
-	IMULQ   72(AX), R12
-	ADDQ    64(AX), R12
-	CMPQ    120(SP), $+0
-	JEQ     endif_16
-	VMULPS  32(SP), Y0, Y0
+endif_11:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_17
+	CMPQ   120(SP), $+0
+	JEQ    endif_18
+	VMULPS 32(SP), Y0, Y0
+
+endif_18:
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_17
+	JEQ     endif_19
 	VMOVUPS (SP), Y1
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X2, X2
 
-endif_18:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
-endif_19:
+endif_21:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_22
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_20:
+endif_22:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVUPS (R13), X2
 
-endif_21:
+endif_23:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_19:
 endif_17:
-endif_16:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
 	CMPQ      80(SP), $+8
 	JNE       else_6
 	VMOVUPS   X1, (R12)(R11*2)
-	JMP       endif_23
+	JMP       endif_25
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VMOVSD  X1, (R12)(R13*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, R13
 
-endif_24:
+endif_26:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	VMOVSS  X1, (R12)(R13*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, R13
 
-endif_25:
+endif_27:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VPEXTRW $0x00, X1, (R12)(R13*2)
 
-endif_26:
-endif_23:
-	JMP endif_22
+endif_28:
+endif_25:
+	JMP endif_24
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R12)(R11*2)
 
-endif_22:
-endif_9:
-	JMP endif_8
+endif_24:
+endif_10:
+	JMP endif_9
 
 else_3:
 	MOVQ    R11, R12
@@ -358,7 +368,7 @@ else_3:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_27
+	JEQ     endif_29
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -373,14 +383,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_28
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_28:
+endif_30:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -401,33 +411,37 @@ endif_28:
 	JLT          edges_3
 
 edges_done_3:
-endif_27:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_29
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+endif_29:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_31
+	CMPQ    120(SP), $+0
+	JEQ     endif_32
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_32:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_30
+	JEQ         endif_33
 	VMOVUPS     (SP), Y2
 	VCVTPH2PS   (R13)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
 	VCVTPH2PS   16(R13)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_30:
-endif_29:
+endif_33:
+endif_31:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X2
 	VMOVUPS   X2, 16(R13)(R12*2)
-	JMP       endif_31
+	JMP       endif_34
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
@@ -435,9 +449,9 @@ else_7:
 	VCVTPS2PH $0x00, Y1, X0
 	VMOVNTPS  X0, 16(R13)(R12*2)
 
-endif_31:
-endif_8:
-	JMP endif_7
+endif_34:
+endif_9:
+	JMP endif_8
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -450,7 +464,7 @@ else_2:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_33
+	JEQ     endif_36
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -466,13 +480,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_34
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_34:
+endif_37:
 	VBROADCASTSS (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -498,19 +512,23 @@ endif_34:
 	JLT          edges_4
 
 edges_done_4:
-endif_33:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_35
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+endif_36:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_38
+	CMPQ    120(SP), $+0
+	JEQ     endif_39
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_39:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_36
+	JEQ         endif_40
 	VMOVUPS     (SP), Y3
 	VCVTPH2PS   (R13)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y0
@@ -519,8 +537,8 @@ endif_33:
 	VCVTPH2PS   32(R13)(R12*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_36:
-endif_35:
+endif_40:
+endif_38:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
@@ -529,7 +547,7 @@ endif_35:
 	VMOVUPS   X3, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X3
 	VMOVUPS   X3, 32(R13)(R12*2)
-	JMP       endif_37
+	JMP       endif_41
 
 else_9:
 	VCVTPS2PH $0x00, Y0, X0
@@ -539,8 +557,640 @@ else_9:
 	VCVTPS2PH $0x00, Y2, X0
 	VMOVNTPS  X0, 32(R13)(R12*2)
 
+endif_41:
+	JMP endif_35
+
+else_8:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_42
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_5
+
+edges_5:
+	CMPQ       DI, R9
+	JGE        endif_43
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 48(R14)(R11*2)
+
+endif_43:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y0, Y5, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y1, Y5, Y1
+	VCVTPH2PS    32(R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y2, Y5, Y2
+	VCVTPH2PS    48(R14)(R12*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+endif_42:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_44
+	CMPQ    120(SP), $+0
+	JEQ     endif_45
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_45:
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_46
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VCVTPH2PS   16(R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VCVTPH2PS   32(R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VCVTPH2PS   48(R13)(R12*2), Y5
+	VFMADD231PS Y5, Y4, Y3
+
+endif_46:
+endif_44:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VCVTPS2PH $0x00, Y0, X4
+	VMOVUPS   X4, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X4
+	VMOVUPS   X4, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X4
+	VMOVUPS   X4, 32(R13)(R11*2)
+	VCVTPS2PH $0x00, Y3, X4
+	VMOVUPS   X4, 48(R13)(R12*2)
+	JMP       endif_47
+
+else_10:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R13)(R11*2)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 48(R13)(R12*2)
+
+endif_47:
+endif_35:
+endif_8:
+	ADDQ $+12, R10
+	CMPQ R10, 136(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_48
+	SFENCE
+
+endif_48:
+	VZEROUPPER
+	RET
+
+// func spmm_max_f16_to_f32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·spmm_max_f16_to_f32_avx2(SB), NOSPLIT, $144-8
+	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
+
+endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 136(SP)
+
+rows:
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
+	JEQ     endif_2
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	VMOVUPS inf_ff800000<>+0(SB), Y3
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+
+endif_3:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y0, Y5, Y0
+	VCVTPH2PS    16(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y1, Y5, Y1
+	VCVTPH2PS    32(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMAXPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y2, Y5, Y2
+	VCVTPH2PS    48(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	CMPQ    120(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_5:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_6
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
+
+endif_6:
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_7
+
+else:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+
+endif_7:
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R11
+	CMPQ 72(SP), $+16
+	JGT  else_2
+	CMPQ 72(SP), $+8
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_10
+
+else_4:
+	VXORPS  X0, X0, X0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
+	JEQ     endif_11
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
+	CMPQ    DI, R8
+	JGE     edges_done_2
+
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_12
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+
+endif_12:
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
+	VXORPS       X2, X2, X2
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_13
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
+
+endif_13:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_14
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
+
+endif_14:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_15
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_15:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_16
+	VMOVUPS (R13), X2
+
+endif_16:
+	VCVTPH2PS X2, Y2
+	VMULPS    Y2, Y1, Y1
+	VMAXPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y0, Y1, Y0
+	ADDQ      BX, R12
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
+	JLT       edges_2
+
+edges_done_2:
+endif_11:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_17
+	CMPQ   120(SP), $+0
+	JEQ    endif_18
+	VMULPS 32(SP), Y0, Y0
+
+endif_18:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_19
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_19:
+endif_17:
+	CMPB    169(AX), $0x00
+	JNE     else_5
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_21
+
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_22
+	VMOVUPS      X1, (R12)(R13*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R13
+
+endif_22:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_23
+	VMOVSD  X1, (R12)(R13*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R13
+
+endif_23:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_24
+	VMOVSS X1, (R12)(R13*4)
+
+endif_24:
+endif_21:
+	JMP endif_20
+
+else_5:
+	VMOVNTPS Y0, (R12)(R11*4)
+
+endif_20:
+endif_10:
+	JMP endif_9
+
+else_3:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_25
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_3
+
+edges_3:
+	CMPQ       DI, R9
+	JGE        endif_26
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 16(R14)(R11*2)
+
+endif_26:
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y3
+	VMULPS       Y3, Y2, Y3
+	VMAXPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y3, Y0
+	VCVTPH2PS    16(R14)(R12*2), Y3
+	VMULPS       Y3, Y2, Y2
+	VMAXPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+endif_25:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_27
+	CMPQ    120(SP), $+0
+	JEQ     endif_28
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_28:
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_29
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
+
+endif_29:
+endif_27:
+	CMPB    169(AX), $0x00
+	JNE     else_7
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_30
+
+else_7:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
+
+endif_30:
+endif_9:
+	JMP endif_8
+
+else_2:
+	CMPQ    72(SP), $+24
+	JGT     else_8
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_32
+	VMOVUPS inf_ff800000<>+0(SB), Y0
+	VMOVUPS inf_ff800000<>+0(SB), Y1
+	VMOVUPS inf_ff800000<>+0(SB), Y2
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_4
+
+edges_4:
+	CMPQ       DI, R9
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+
+endif_33:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y4
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y0, Y4, Y0
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y0, Y4, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y4
+	VMULPS       Y4, Y3, Y4
+	VMAXPS       Y1, Y4, Y1
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	VCVTPH2PS    32(R14)(R12*2), Y4
+	VMULPS       Y4, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+endif_32:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_34
+	CMPQ    120(SP), $+0
+	JEQ     endif_35
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_35:
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_36
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R13)(R11*4), Y3, Y0
+	VFMADD231PS 32(R13)(R11*4), Y3, Y1
+	VFMADD231PS 64(R13)(R12*4), Y3, Y2
+
+endif_36:
+endif_34:
+	CMPB    169(AX), $0x00
+	JNE     else_9
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R12*4)
+	JMP     endif_37
+
+else_9:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R12*4)
+
 endif_37:
-	JMP endif_32
+	JMP endif_31
 
 else_8:
 	MOVQ    R11, R12
@@ -608,644 +1258,38 @@ endif_39:
 
 edges_done_5:
 endif_38:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_40
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_41
-	VMOVUPS     (SP), Y4
-	VCVTPH2PS   (R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y2
-	VCVTPH2PS   48(R13)(R12*2), Y5
-	VFMADD231PS Y5, Y4, Y3
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_40
+	CMPQ    120(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
 
 endif_41:
-endif_40:
-	CMPB      169(AX), $0x00
-	JNE       else_10
-	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R13)(R11*2)
-	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R13)(R11*2)
-	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R13)(R11*2)
-	VCVTPS2PH $0x00, Y3, X4
-	VMOVUPS   X4, 48(R13)(R12*2)
-	JMP       endif_42
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R13)(R11*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R13)(R11*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R13)(R11*2)
-	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R13)(R12*2)
-
-endif_42:
-endif_32:
-endif_7:
-	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_43
-	SFENCE
-
-endif_43:
-	VZEROUPPER
-	RET
-
-// func spmm_max_f16_to_f32_avx2(args *abi.SpMM)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_max_f16_to_f32_avx2(SB), NOSPLIT, $136-8
-	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VBROADCASTSD 120(AX), Y1
-	VCVTPD2PSY   Y1, X1
-	VBROADCASTSS X1, Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         48(AX), CX
-	MOVQ         $+31, DX
-	CMPQ         DX, CX
-	JGE          cut_done
-
-cut:
-	ADDQ $-32, CX
-	MOVQ $+31, DX
-	CMPQ DX, CX
-	JLT  cut
-
-cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+7, DX
-	ADDQ    $+1, DX
-	MOVQ    48(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x02, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    96(AX), CX
-	MOVQ    104(AX), DX
-	MOVQ    88(AX), BX
-	MOVQ    24(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    $+0, R8
-	MOVQ    $+0, R9
-	CMPB    168(AX), $0x00
-	JEQ     endif
-	MOVQ    32(AX), R10
-	ADDQ    $-17, R10
-	MOVQ    R10, R9
-
-endif:
-	MOVQ   $0x3ff0000000000000, R10
-	XORQ   112(AX), R10
-	ORQ    120(AX), R10
-	MOVQ   R10, 120(SP)
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
-
-rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
-	JGE  strips_done
-
-strips:
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_2
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	VMOVUPS inf_ff800000<>+0(SB), Y1
-	VMOVUPS inf_ff800000<>+0(SB), Y2
-	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
-	CMPQ    DI, R8
-	JGE     edges_done
-
-edges:
-	CMPQ       DI, R9
-	JGE        endif_3
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-
-endif_3:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y4
-	VMAXPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_5
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VFMADD231PS 96(R12)(R11*4), Y4, Y3
-
-endif_5:
-endif_4:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_6
-
-else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_6:
-	ADDQ $+32, R11
-	CMPQ R11, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R11
-	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_9
-
-else_4:
-	VXORPS  X0, X0, X0
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_10
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
-	CMPQ    DI, R8
-	JGE     edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_11
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-
-endif_11:
-	VBROADCASTSS (R12), Y1
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	LEAQ         (R13)(R11*2), R13
-	VXORPS       X2, X2, X2
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_12
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X2, X2
-
-endif_12:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
-	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
-
-endif_13:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
-
-endif_14:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_15
-	VMOVUPS (R13), X2
-
-endif_15:
-	VCVTPH2PS X2, Y2
-	VMULPS    Y2, Y1, Y1
-	VMAXPS    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_2
-
-edges_done_2:
-endif_10:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_16
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_17
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_17:
-endif_16:
-	CMPB    169(AX), $0x00
-	JNE     else_5
-	CMPQ    80(SP), $+8
-	JNE     else_6
-	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_19
-
-else_6:
-	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_20
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
-
-endif_20:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_21
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_21:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
-	VMOVSS X1, (R12)(R13*4)
-
-endif_22:
-endif_19:
-	JMP endif_18
-
-else_5:
-	VMOVNTPS Y0, (R12)(R11*4)
-
-endif_18:
-endif_9:
-	JMP endif_8
-
-else_3:
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_23
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	VMOVUPS inf_ff800000<>+0(SB), Y1
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_3
-
-edges_3:
-	CMPQ       DI, R9
-	JGE        endif_24
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-	PREFETCHT0 16(R14)(R11*2)
-
-endif_24:
-	VBROADCASTSS (R13), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y3
-	VMULPS       Y3, Y2, Y3
-	VMAXPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y3, Y0
-	VCVTPH2PS    16(R14)(R12*2), Y3
-	VMULPS       Y3, Y2, Y2
-	VMAXPS       Y1, Y2, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-endif_23:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_26
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R13)(R11*4), Y2, Y0
-	VFMADD231PS 32(R13)(R12*4), Y2, Y1
-
-endif_26:
-endif_25:
-	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R13)(R11*4)
-	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_27
-
-else_7:
-	VMOVNTPS Y0, (R13)(R11*4)
-	VMOVNTPS Y1, 32(R13)(R12*4)
-
-endif_27:
-endif_8:
-	JMP endif_7
-
-else_2:
-	CMPQ    72(SP), $+24
-	JGT     else_8
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_29
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	VMOVUPS inf_ff800000<>+0(SB), Y1
-	VMOVUPS inf_ff800000<>+0(SB), Y2
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_4
-
-edges_4:
-	CMPQ       DI, R9
-	JGE        endif_30
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-
-endif_30:
-	VBROADCASTSS (R13), Y3
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y4
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y4
-	VMULPS       Y4, Y3, Y4
-	VMAXPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	VCVTPH2PS    32(R14)(R12*2), Y4
-	VMULPS       Y4, Y3, Y3
-	VMAXPS       Y2, Y3, Y2
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-endif_29:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_31
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_32
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R13)(R11*4), Y3, Y0
-	VFMADD231PS 32(R13)(R11*4), Y3, Y1
-	VFMADD231PS 64(R13)(R12*4), Y3, Y2
-
-endif_32:
-endif_31:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R13)(R11*4)
-	VMOVUPS Y1, 32(R13)(R11*4)
-	VMOVUPS Y2, 64(R13)(R12*4)
-	JMP     endif_33
-
-else_9:
-	VMOVNTPS Y0, (R13)(R11*4)
-	VMOVNTPS Y1, 32(R13)(R11*4)
-	VMOVNTPS Y2, 64(R13)(R12*4)
-
-endif_33:
-	JMP endif_28
-
-else_8:
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_34
-	VMOVUPS inf_ff800000<>+0(SB), Y0
-	VMOVUPS inf_ff800000<>+0(SB), Y1
-	VMOVUPS inf_ff800000<>+0(SB), Y2
-	VMOVUPS inf_ff800000<>+0(SB), Y3
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_5
-
-edges_5:
-	CMPQ       DI, R9
-	JGE        endif_35
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-	PREFETCHT0 48(R14)(R11*2)
-
-endif_35:
-	VBROADCASTSS (R13), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R14)(R12*2), Y5
-	VMULPS       Y5, Y4, Y4
-	VMAXPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_5
-
-edges_done_5:
-endif_34:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y0
 	VFMADD231PS 32(R13)(R11*4), Y4, Y1
 	VFMADD231PS 64(R13)(R11*4), Y4, Y2
 	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R12*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_10:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -1253,23 +1297,23 @@ else_10:
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_38:
-endif_28:
-endif_7:
+endif_43:
+endif_31:
+endif_8:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_44
 	SFENCE
 
-endif_39:
+endif_44:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
-TEXT ·spmm_mean_f16_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_mean_f16_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -1323,13 +1367,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -1394,27 +1440,31 @@ edges_done:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	CMPQ         128(SP), $+0
+	CMPQ         136(SP), $+0
 	JEQ          endif_3
+	CMPQ         128(SP), $+0
+	JEQ          endif_4
 	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_4
-	VMOVUPS      (SP), Y4
-	VCVTPH2PS    (R11)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R11)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VCVTPH2PS    32(R11)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VCVTPH2PS    48(R11)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y3
 
 endif_4:
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_5
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R11)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VCVTPH2PS   16(R11)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VCVTPH2PS   32(R11)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VCVTPH2PS   48(R11)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y3
+
+endif_5:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -1426,7 +1476,7 @@ endif_3:
 	VMOVUPS   X4, 32(R11)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R11)(R10*2)
-	JMP       endif_5
+	JMP       endif_6
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -1438,7 +1488,7 @@ else:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R11)(R10*2)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -1451,7 +1501,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS X0, X0, X0
@@ -1470,7 +1520,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_10
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -1480,7 +1530,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_9:
+endif_10:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1488,31 +1538,31 @@ endif_9:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_10
+	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_10:
+endif_11:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVUPS (R13), X3
 
-endif_13:
+endif_14:
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         BX, R11
@@ -1523,31 +1573,31 @@ endif_13:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_15
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_14:
+endif_15:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_15:
+endif_16:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_16:
+endif_17:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VMOVUPS (R13), X3
 
-endif_17:
+endif_18:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        BX, R11
@@ -1561,13 +1611,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_19
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_18:
+endif_19:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -1575,31 +1625,31 @@ endif_18:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_19
+	JEQ          endif_20
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
-endif_19:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_20:
+endif_21:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_21:
+endif_22:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_23
 	VMOVUPS (R12), X3
 
-endif_22:
+endif_23:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	ADDQ        BX, R11
@@ -1620,85 +1670,89 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	CMPQ         128(SP), $+0
-	JEQ          endif_23
-	VMULPS       32(SP), Y0, Y0
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
+	CMPQ         136(SP), $+0
 	JEQ          endif_24
-	VMOVUPS      (SP), Y1
-	LEAQ         (R11)(R10*2), R12
-	VXORPS       X2, X2, X2
-	TESTQ        $+1, 80(SP)
+	CMPQ         128(SP), $+0
 	JEQ          endif_25
-	MOVQ         80(SP), R13
-	ANDQ         $-2, R13
-	VPINSRW      $0x00, (R12)(R13*2), X2, X2
+	VMULPS       32(SP), Y0, Y0
 
 endif_25:
-	TESTQ   $+2, 80(SP)
+	MOVQ    120(AX), R12
+	ADDQ    R12, R12
 	JEQ     endif_26
+	VMOVUPS (SP), Y1
+	LEAQ    (R11)(R10*2), R12
+	VXORPS  X2, X2, X2
+	TESTQ   $+1, 80(SP)
+	JEQ     endif_27
+	MOVQ    80(SP), R13
+	ANDQ    $-2, R13
+	VPINSRW $0x00, (R12)(R13*2), X2, X2
+
+endif_27:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_28
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
-endif_26:
+endif_28:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_27
+	JEQ     endif_29
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R12), X2, X2
 
-endif_27:
+endif_29:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVUPS (R12), X2
 
-endif_28:
+endif_30:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_26:
 endif_24:
-endif_23:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
 	CMPQ      80(SP), $+8
 	JNE       else_6
 	VMOVUPS   X1, (R11)(R10*2)
-	JMP       endif_30
+	JMP       endif_32
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VMOVSD  X1, (R11)(R12*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, R12
 
-endif_31:
+endif_33:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_32
+	JEQ     endif_34
 	VMOVSS  X1, (R11)(R12*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, R12
 
-endif_32:
+endif_34:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_33
+	JEQ     endif_35
 	VPEXTRW $0x00, X1, (R11)(R12*2)
 
-endif_33:
-endif_30:
-	JMP endif_29
+endif_35:
+endif_32:
+	JMP endif_31
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 
-endif_29:
-endif_8:
-	JMP endif_7
+endif_31:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ   R10, R11
@@ -1722,7 +1776,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_34
+	JGE        endif_36
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1734,7 +1788,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_34:
+endif_36:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1763,14 +1817,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_35
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_35:
+endif_37:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1799,29 +1853,33 @@ edges_done_3:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_38
 	CMPQ         128(SP), $+0
-	JEQ          endif_36
+	JEQ          endif_39
 	VMOVUPS      32(SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_37
-	VMOVUPS      (SP), Y2
-	VCVTPH2PS    (R12)(R10*2), Y3
-	VFMADD231PS  Y3, Y2, Y0
-	VCVTPH2PS    16(R12)(R11*2), Y3
-	VFMADD231PS  Y3, Y2, Y1
 
-endif_37:
-endif_36:
+endif_39:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_40
+	VMOVUPS     (SP), Y2
+	VCVTPH2PS   (R12)(R10*2), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VCVTPH2PS   16(R12)(R11*2), Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_40:
+endif_38:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X2
 	VMOVUPS   X2, 16(R12)(R11*2)
-	JMP       endif_38
+	JMP       endif_41
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
@@ -1829,9 +1887,9 @@ else_7:
 	VCVTPS2PH $0x00, Y1, X0
 	VMOVNTPS  X0, 16(R12)(R11*2)
 
-endif_38:
-endif_7:
-	JMP endif_6
+endif_41:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -1854,13 +1912,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_43
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_40:
+endif_43:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1890,25 +1948,29 @@ edges_done_4:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_44
 	CMPQ         128(SP), $+0
-	JEQ          endif_41
+	JEQ          endif_45
 	VMOVUPS      32(SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_42
-	VMOVUPS      (SP), Y3
-	VCVTPH2PS    (R12)(R10*2), Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y4
-	VFMADD231PS  Y4, Y3, Y1
-	VCVTPH2PS    32(R12)(R11*2), Y4
-	VFMADD231PS  Y4, Y3, Y2
 
-endif_42:
-endif_41:
+endif_45:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_46
+	VMOVUPS     (SP), Y3
+	VCVTPH2PS   (R12)(R10*2), Y4
+	VFMADD231PS Y4, Y3, Y0
+	VCVTPH2PS   16(R12)(R10*2), Y4
+	VFMADD231PS Y4, Y3, Y1
+	VCVTPH2PS   32(R12)(R11*2), Y4
+	VFMADD231PS Y4, Y3, Y2
+
+endif_46:
+endif_44:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
@@ -1917,7 +1979,7 @@ endif_41:
 	VMOVUPS   X3, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X3
 	VMOVUPS   X3, 32(R12)(R11*2)
-	JMP       endif_43
+	JMP       endif_47
 
 else_9:
 	VCVTPS2PH $0x00, Y0, X0
@@ -1927,8 +1989,8 @@ else_9:
 	VCVTPS2PH $0x00, Y2, X0
 	VMOVNTPS  X0, 32(R12)(R11*2)
 
-endif_43:
-	JMP endif_39
+endif_47:
+	JMP endif_42
 
 else_8:
 	MOVQ   R10, R11
@@ -1950,14 +2012,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_44
+	JGE        endif_48
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_44:
+endif_48:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1990,28 +2052,32 @@ edges_done_5:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_49
 	CMPQ         128(SP), $+0
-	JEQ          endif_45
+	JEQ          endif_50
 	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_46
-	VMOVUPS      (SP), Y4
-	VCVTPH2PS    (R12)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y0
-	VCVTPH2PS    16(R12)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y1
-	VCVTPH2PS    32(R12)(R10*2), Y5
-	VFMADD231PS  Y5, Y4, Y2
-	VCVTPH2PS    48(R12)(R11*2), Y5
-	VFMADD231PS  Y5, Y4, Y3
 
-endif_46:
-endif_45:
+endif_50:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_51
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R12)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VCVTPH2PS   16(R12)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VCVTPH2PS   32(R12)(R10*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VCVTPH2PS   48(R12)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y3
+
+endif_51:
+endif_49:
 	CMPB      169(AX), $0x00
 	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X4
@@ -2022,7 +2088,7 @@ endif_45:
 	VMOVUPS   X4, 32(R12)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_47
+	JMP       endif_52
 
 else_10:
 	VCVTPS2PH $0x00, Y0, X0
@@ -2034,23 +2100,23 @@ else_10:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_47:
-endif_39:
-endif_6:
+endif_52:
+endif_42:
+endif_7:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_48
+	JEQ  endif_53
 	SFENCE
 
-endif_48:
+endif_53:
 	VZEROUPPER
 	RET
 
 // func spmm_min_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_min_f16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_min_f16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2103,13 +2169,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -2180,19 +2248,23 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	CMPQ    120(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_5:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -2203,7 +2275,7 @@ endif_2:
 	VCVTPH2PS   48(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -2215,7 +2287,7 @@ endif_4:
 	VMOVUPS   X4, 32(R12)(R11*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_6
+	JMP       endif_7
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -2227,7 +2299,7 @@ else:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_6:
+endif_7:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -2240,13 +2312,13 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_10
 
 else_4:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -2260,13 +2332,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*2)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2274,31 +2346,31 @@ endif_11:
 	LEAQ         (R13)(R11*2), R13
 	VXORPS       X2, X2, X2
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_12
+	JEQ          endif_13
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X2, X2
 
-endif_12:
+endif_13:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
-endif_13:
+endif_14:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_14:
+endif_15:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VMOVUPS (R13), X2
 
-endif_15:
+endif_16:
 	VCVTPH2PS X2, Y2
 	VMULPS    Y2, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -2310,89 +2382,93 @@ endif_15:
 	JLT       edges_2
 
 edges_done_2:
-endif_10:
-	MOVL    (R10), R12
-	IMULQ   72(AX), R12
-	ADDQ    64(AX), R12
-	CMPQ    120(SP), $+0
-	JEQ     endif_16
-	VMULPS  32(SP), Y0, Y0
+endif_11:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_17
+	CMPQ   120(SP), $+0
+	JEQ    endif_18
+	VMULPS 32(SP), Y0, Y0
+
+endif_18:
 	MOVQ    120(AX), R13
 	ADDQ    R13, R13
-	JEQ     endif_17
+	JEQ     endif_19
 	VMOVUPS (SP), Y1
 	LEAQ    (R12)(R11*2), R13
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_18
+	JEQ     endif_20
 	MOVQ    80(SP), R14
 	ANDQ    $-2, R14
 	VPINSRW $0x00, (R13)(R14*2), X2, X2
 
-endif_18:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_19
+	JEQ     endif_21
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X2, X2
 
-endif_19:
+endif_21:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_22
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R13), X2, X2
 
-endif_20:
+endif_22:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVUPS (R13), X2
 
-endif_21:
+endif_23:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_19:
 endif_17:
-endif_16:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
 	CMPQ      80(SP), $+8
 	JNE       else_6
 	VMOVUPS   X1, (R12)(R11*2)
-	JMP       endif_23
+	JMP       endif_25
 
 else_6:
 	MOVQ    R11, R13
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_24
+	JEQ     endif_26
 	VMOVSD  X1, (R12)(R13*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, R13
 
-endif_24:
+endif_26:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	VMOVSS  X1, (R12)(R13*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, R13
 
-endif_25:
+endif_27:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VPEXTRW $0x00, X1, (R12)(R13*2)
 
-endif_26:
-endif_23:
-	JMP endif_22
+endif_28:
+endif_25:
+	JMP endif_24
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R12)(R11*2)
 
-endif_22:
-endif_9:
-	JMP endif_8
+endif_24:
+endif_10:
+	JMP endif_9
 
 else_3:
 	MOVQ    R11, R12
@@ -2402,7 +2478,7 @@ else_3:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_27
+	JEQ     endif_29
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -2417,14 +2493,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_28
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 16(R14)(R11*2)
 
-endif_28:
+endif_30:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -2445,33 +2521,37 @@ endif_28:
 	JLT          edges_3
 
 edges_done_3:
-endif_27:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_29
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+endif_29:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_31
+	CMPQ    120(SP), $+0
+	JEQ     endif_32
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_32:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_30
+	JEQ         endif_33
 	VMOVUPS     (SP), Y2
 	VCVTPH2PS   (R13)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y0
 	VCVTPH2PS   16(R13)(R12*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_30:
-endif_29:
+endif_33:
+endif_31:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R13)(R11*2)
 	VCVTPS2PH $0x00, Y1, X2
 	VMOVUPS   X2, 16(R13)(R12*2)
-	JMP       endif_31
+	JMP       endif_34
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
@@ -2479,9 +2559,9 @@ else_7:
 	VCVTPS2PH $0x00, Y1, X0
 	VMOVNTPS  X0, 16(R13)(R12*2)
 
-endif_31:
-endif_8:
-	JMP endif_7
+endif_34:
+endif_9:
+	JMP endif_8
 
 else_2:
 	CMPQ    72(SP), $+24
@@ -2494,7 +2574,7 @@ else_2:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_33
+	JEQ     endif_36
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -2510,13 +2590,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_34
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*2)
 
-endif_34:
+endif_37:
 	VBROADCASTSS (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -2542,19 +2622,23 @@ endif_34:
 	JLT          edges_4
 
 edges_done_4:
-endif_33:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_35
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+endif_36:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_38
+	CMPQ    120(SP), $+0
+	JEQ     endif_39
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_39:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_36
+	JEQ         endif_40
 	VMOVUPS     (SP), Y3
 	VCVTPH2PS   (R13)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y0
@@ -2563,8 +2647,8 @@ endif_33:
 	VCVTPH2PS   32(R13)(R12*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_36:
-endif_35:
+endif_40:
+endif_38:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
@@ -2573,7 +2657,7 @@ endif_35:
 	VMOVUPS   X3, 16(R13)(R11*2)
 	VCVTPS2PH $0x00, Y2, X3
 	VMOVUPS   X3, 32(R13)(R12*2)
-	JMP       endif_37
+	JMP       endif_41
 
 else_9:
 	VCVTPS2PH $0x00, Y0, X0
@@ -2583,8 +2667,640 @@ else_9:
 	VCVTPS2PH $0x00, Y2, X0
 	VMOVNTPS  X0, 32(R13)(R12*2)
 
+endif_41:
+	JMP endif_35
+
+else_8:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_42
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	VMOVUPS inf_7f800000<>+0(SB), Y2
+	VMOVUPS inf_7f800000<>+0(SB), Y3
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_5
+
+edges_5:
+	CMPQ       DI, R9
+	JGE        endif_43
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 48(R14)(R11*2)
+
+endif_43:
+	VBROADCASTSS (R13), Y4
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y0, Y5, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y1, Y5, Y1
+	VCVTPH2PS    32(R14)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y2, Y5, Y2
+	VCVTPH2PS    48(R14)(R12*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_5
+
+edges_done_5:
+endif_42:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_44
+	CMPQ    120(SP), $+0
+	JEQ     endif_45
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_45:
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_46
+	VMOVUPS     (SP), Y4
+	VCVTPH2PS   (R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VCVTPH2PS   16(R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VCVTPH2PS   32(R13)(R11*2), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VCVTPH2PS   48(R13)(R12*2), Y5
+	VFMADD231PS Y5, Y4, Y3
+
+endif_46:
+endif_44:
+	CMPB      169(AX), $0x00
+	JNE       else_10
+	VCVTPS2PH $0x00, Y0, X4
+	VMOVUPS   X4, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X4
+	VMOVUPS   X4, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X4
+	VMOVUPS   X4, 32(R13)(R11*2)
+	VCVTPS2PH $0x00, Y3, X4
+	VMOVUPS   X4, 48(R13)(R12*2)
+	JMP       endif_47
+
+else_10:
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (R13)(R11*2)
+	VCVTPS2PH $0x00, Y1, X0
+	VMOVNTPS  X0, 16(R13)(R11*2)
+	VCVTPS2PH $0x00, Y2, X0
+	VMOVNTPS  X0, 32(R13)(R11*2)
+	VCVTPS2PH $0x00, Y3, X0
+	VMOVNTPS  X0, 48(R13)(R12*2)
+
+endif_47:
+endif_35:
+endif_8:
+	ADDQ $+12, R10
+	CMPQ R10, 136(SP)
+	JLT  rows
+	CMPB 169(AX), $0x00
+	JEQ  endif_48
+	SFENCE
+
+endif_48:
+	VZEROUPPER
+	RET
+
+// func spmm_min_f16_to_f32_avx2(args *abi.SpMM)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·spmm_min_f16_to_f32_avx2(SB), NOSPLIT, $144-8
+	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 112(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 120(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         48(AX), CX
+	MOVQ         $+31, DX
+	CMPQ         DX, CX
+	JGE          cut_done
+
+cut:
+	ADDQ $-32, CX
+	MOVQ $+31, DX
+	CMPQ DX, CX
+	JLT  cut
+
+cut_done:
+	MOVQ    CX, DX
+	ADDQ    $-1, DX
+	ANDQ    $+7, DX
+	ADDQ    $+1, DX
+	MOVQ    48(AX), BX
+	SUBQ    CX, BX
+	MOVQ    BX, 64(SP)
+	MOVQ    CX, 72(SP)
+	MOVQ    DX, 80(SP)
+	LEAQ    ones_then_zeros<>+32(SB), CX
+	SHLQ    $0x02, DX
+	SUBQ    DX, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, 88(SP)
+	MOVQ    96(AX), CX
+	MOVQ    104(AX), DX
+	MOVQ    88(AX), BX
+	MOVQ    24(AX), SI
+	MOVQ    $+0, DI
+	MOVQ    $+0, R8
+	MOVQ    $+0, R9
+	CMPB    168(AX), $0x00
+	JEQ     endif
+	MOVQ    32(AX), R10
+	ADDQ    $-17, R10
+	MOVQ    R10, R9
+
+endif:
+	MOVQ   $0x3ff0000000000000, R10
+	XORQ   112(AX), R10
+	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
+	MOVQ   (AX), R10
+	MOVQ   8(AX), R11
+	IMUL3Q $+12, R11, R11
+	ADDQ   R10, R11
+	MOVQ   R11, 136(SP)
+
+rows:
+	MOVL 8(R10), R11
+	ADDQ R11, R8
+	MOVQ $+0, R11
+	CMPQ R11, 64(SP)
+	JGE  strips_done
+
+strips:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
+	JEQ     endif_2
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	VMOVUPS inf_7f800000<>+0(SB), Y2
+	VMOVUPS inf_7f800000<>+0(SB), Y3
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
+	CMPQ    DI, R8
+	JGE     edges_done
+
+edges:
+	CMPQ       DI, R9
+	JGE        endif_3
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+
+endif_3:
+	VBROADCASTSS (R12), Y4
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	VCVTPH2PS    (R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y0, Y5, Y0
+	VCVTPH2PS    16(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y1, Y5, Y1
+	VCVTPH2PS    32(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y5
+	VMINPS       Y2, Y5, Y2
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VORPS        Y2, Y5, Y2
+	VCVTPH2PS    48(R13)(R11*2), Y5
+	VMULPS       Y5, Y4, Y4
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y3, Y4, Y3
+	ADDQ         BX, R12
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges
+
+edges_done:
+endif_2:
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	CMPQ    120(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_5:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_6
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R11*4), Y4, Y0
+	VFMADD231PS 32(R12)(R11*4), Y4, Y1
+	VFMADD231PS 64(R12)(R11*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
+
+endif_6:
+endif_4:
+	CMPB    169(AX), $0x00
+	JNE     else
+	VMOVUPS Y0, (R12)(R11*4)
+	VMOVUPS Y1, 32(R12)(R11*4)
+	VMOVUPS Y2, 64(R12)(R11*4)
+	VMOVUPS Y3, 96(R12)(R11*4)
+	JMP     endif_7
+
+else:
+	VMOVNTPS Y0, (R12)(R11*4)
+	VMOVNTPS Y1, 32(R12)(R11*4)
+	VMOVNTPS Y2, 64(R12)(R11*4)
+	VMOVNTPS Y3, 96(R12)(R11*4)
+
+endif_7:
+	ADDQ $+32, R11
+	CMPQ R11, 64(SP)
+	JLT  strips
+
+strips_done:
+	MOVQ 64(SP), R11
+	CMPQ 72(SP), $+16
+	JGT  else_2
+	CMPQ 72(SP), $+8
+	JGT  else_3
+	CMPQ 72(SP), $+0
+	JGT  else_4
+	JMP  endif_10
+
+else_4:
+	VXORPS  X0, X0, X0
+	MOVL    8(R10), R12
+	CMPQ    R12, $+0
+	JEQ     endif_11
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	MOVL    8(R10), R12
+	MOVQ    R8, R13
+	SUBQ    R12, R13
+	MOVQ    R13, DI
+	MOVL    4(R10), R12
+	IMULQ   BX, R12
+	ADDQ    80(AX), R12
+	CMPQ    DI, R8
+	JGE     edges_done_2
+
+edges_2:
+	CMPQ       DI, R9
+	JGE        endif_12
+	MOVL       64(SI)(DI*4), R13
+	IMULQ      DX, R13
+	ADDQ       CX, R13
+	PREFETCHT0 (R13)(R11*2)
+
+endif_12:
+	VBROADCASTSS (R12), Y1
+	MOVL         (SI)(DI*4), R13
+	IMULQ        DX, R13
+	ADDQ         CX, R13
+	LEAQ         (R13)(R11*2), R13
+	VXORPS       X2, X2, X2
+	TESTQ        $+1, 80(SP)
+	JEQ          endif_13
+	MOVQ         80(SP), R14
+	ANDQ         $-2, R14
+	VPINSRW      $0x00, (R13)(R14*2), X2, X2
+
+endif_13:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_14
+	VPSLLDQ $0x04, X2, X2
+	MOVQ    80(SP), R14
+	ANDQ    $-4, R14
+	VPINSRD $0x00, (R13)(R14*2), X2, X2
+
+endif_14:
+	TESTQ   $+4, 80(SP)
+	JEQ     endif_15
+	VPSLLDQ $0x08, X2, X2
+	VPINSRQ $0x00, (R13), X2, X2
+
+endif_15:
+	TESTQ   $+8, 80(SP)
+	JEQ     endif_16
+	VMOVUPS (R13), X2
+
+endif_16:
+	VCVTPH2PS X2, Y2
+	VMULPS    Y2, Y1, Y1
+	VMINPS    Y0, Y1, Y0
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VORPS     Y0, Y1, Y0
+	ADDQ      BX, R12
+	ADDQ      $+1, DI
+	CMPQ      DI, R8
+	JLT       edges_2
+
+edges_done_2:
+endif_11:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_17
+	CMPQ   120(SP), $+0
+	JEQ    endif_18
+	VMULPS 32(SP), Y0, Y0
+
+endif_18:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_19
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R12)(R11*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_19:
+endif_17:
+	CMPB    169(AX), $0x00
+	JNE     else_5
+	CMPQ    80(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R12)(R11*4)
+	JMP     endif_21
+
+else_6:
+	VMOVAPS      Y0, Y1
+	MOVQ         R11, R13
+	TESTQ        $+4, 80(SP)
+	JEQ          endif_22
+	VMOVUPS      X1, (R12)(R13*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R13
+
+endif_22:
+	TESTQ   $+2, 80(SP)
+	JEQ     endif_23
+	VMOVSD  X1, (R12)(R13*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R13
+
+endif_23:
+	TESTQ  $+1, 80(SP)
+	JEQ    endif_24
+	VMOVSS X1, (R12)(R13*4)
+
+endif_24:
+endif_21:
+	JMP endif_20
+
+else_5:
+	VMOVNTPS Y0, (R12)(R11*4)
+
+endif_20:
+endif_10:
+	JMP endif_9
+
+else_3:
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_25
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_3
+
+edges_3:
+	CMPQ       DI, R9
+	JGE        endif_26
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+	PREFETCHT0 16(R14)(R11*2)
+
+endif_26:
+	VBROADCASTSS (R13), Y2
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y3
+	VMULPS       Y3, Y2, Y3
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y0, Y3, Y0
+	VCVTPH2PS    16(R14)(R12*2), Y3
+	VMULPS       Y3, Y2, Y2
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VORPS        Y1, Y2, Y1
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_3
+
+edges_done_3:
+endif_25:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_27
+	CMPQ    120(SP), $+0
+	JEQ     endif_28
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_28:
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_29
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R13)(R11*4), Y2, Y0
+	VFMADD231PS 32(R13)(R12*4), Y2, Y1
+
+endif_29:
+endif_27:
+	CMPB    169(AX), $0x00
+	JNE     else_7
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R12*4)
+	JMP     endif_30
+
+else_7:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R12*4)
+
+endif_30:
+endif_9:
+	JMP endif_8
+
+else_2:
+	CMPQ    72(SP), $+24
+	JGT     else_8
+	MOVQ    R11, R12
+	ADDQ    80(SP), R12
+	ADDQ    $-8, R12
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	MOVL    8(R10), R13
+	CMPQ    R13, $+0
+	JEQ     endif_32
+	VMOVUPS inf_7f800000<>+0(SB), Y0
+	VMOVUPS inf_7f800000<>+0(SB), Y1
+	VMOVUPS inf_7f800000<>+0(SB), Y2
+	MOVL    8(R10), R13
+	MOVQ    R8, R14
+	SUBQ    R13, R14
+	MOVQ    R14, DI
+	MOVL    4(R10), R13
+	IMULQ   BX, R13
+	ADDQ    80(AX), R13
+	CMPQ    DI, R8
+	JGE     edges_done_4
+
+edges_4:
+	CMPQ       DI, R9
+	JGE        endif_33
+	MOVL       64(SI)(DI*4), R14
+	IMULQ      DX, R14
+	ADDQ       CX, R14
+	PREFETCHT0 (R14)(R11*2)
+
+endif_33:
+	VBROADCASTSS (R13), Y3
+	MOVL         (SI)(DI*4), R14
+	IMULQ        DX, R14
+	ADDQ         CX, R14
+	VCVTPH2PS    (R14)(R11*2), Y4
+	VMULPS       Y4, Y3, Y4
+	VMINPS       Y0, Y4, Y0
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y0, Y4, Y0
+	VCVTPH2PS    16(R14)(R11*2), Y4
+	VMULPS       Y4, Y3, Y4
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y1, Y4, Y1
+	VCVTPH2PS    32(R14)(R12*2), Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VORPS        Y2, Y3, Y2
+	ADDQ         BX, R13
+	ADDQ         $+1, DI
+	CMPQ         DI, R8
+	JLT          edges_4
+
+edges_done_4:
+endif_32:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_34
+	CMPQ    120(SP), $+0
+	JEQ     endif_35
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_35:
+	MOVQ        120(AX), R14
+	ADDQ        R14, R14
+	JEQ         endif_36
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R13)(R11*4), Y3, Y0
+	VFMADD231PS 32(R13)(R11*4), Y3, Y1
+	VFMADD231PS 64(R13)(R12*4), Y3, Y2
+
+endif_36:
+endif_34:
+	CMPB    169(AX), $0x00
+	JNE     else_9
+	VMOVUPS Y0, (R13)(R11*4)
+	VMOVUPS Y1, 32(R13)(R11*4)
+	VMOVUPS Y2, 64(R13)(R12*4)
+	JMP     endif_37
+
+else_9:
+	VMOVNTPS Y0, (R13)(R11*4)
+	VMOVNTPS Y1, 32(R13)(R11*4)
+	VMOVNTPS Y2, 64(R13)(R12*4)
+
 endif_37:
-	JMP endif_32
+	JMP endif_31
 
 else_8:
 	MOVQ    R11, R12
@@ -2652,644 +3368,38 @@ endif_39:
 
 edges_done_5:
 endif_38:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_40
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_41
-	VMOVUPS     (SP), Y4
-	VCVTPH2PS   (R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y0
-	VCVTPH2PS   16(R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y1
-	VCVTPH2PS   32(R13)(R11*2), Y5
-	VFMADD231PS Y5, Y4, Y2
-	VCVTPH2PS   48(R13)(R12*2), Y5
-	VFMADD231PS Y5, Y4, Y3
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_40
+	CMPQ    120(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
 
 endif_41:
-endif_40:
-	CMPB      169(AX), $0x00
-	JNE       else_10
-	VCVTPS2PH $0x00, Y0, X4
-	VMOVUPS   X4, (R13)(R11*2)
-	VCVTPS2PH $0x00, Y1, X4
-	VMOVUPS   X4, 16(R13)(R11*2)
-	VCVTPS2PH $0x00, Y2, X4
-	VMOVUPS   X4, 32(R13)(R11*2)
-	VCVTPS2PH $0x00, Y3, X4
-	VMOVUPS   X4, 48(R13)(R12*2)
-	JMP       endif_42
-
-else_10:
-	VCVTPS2PH $0x00, Y0, X0
-	VMOVNTPS  X0, (R13)(R11*2)
-	VCVTPS2PH $0x00, Y1, X0
-	VMOVNTPS  X0, 16(R13)(R11*2)
-	VCVTPS2PH $0x00, Y2, X0
-	VMOVNTPS  X0, 32(R13)(R11*2)
-	VCVTPS2PH $0x00, Y3, X0
-	VMOVNTPS  X0, 48(R13)(R12*2)
-
-endif_42:
-endif_32:
-endif_7:
-	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
-	JLT  rows
-	CMPB 169(AX), $0x00
-	JEQ  endif_43
-	SFENCE
-
-endif_43:
-	VZEROUPPER
-	RET
-
-// func spmm_min_f16_to_f32_avx2(args *abi.SpMM)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_min_f16_to_f32_avx2(SB), NOSPLIT, $136-8
-	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
-	MOVQ         args+0(FP), AX
-	VBROADCASTSD 112(AX), Y0
-	VCVTPD2PSY   Y0, X0
-	VBROADCASTSS X0, Y0
-	VBROADCASTSD 120(AX), Y1
-	VCVTPD2PSY   Y1, X1
-	VBROADCASTSS X1, Y1
-	VMOVUPS      Y1, (SP)
-	VMOVUPS      Y0, 32(SP)
-	MOVQ         48(AX), CX
-	MOVQ         $+31, DX
-	CMPQ         DX, CX
-	JGE          cut_done
-
-cut:
-	ADDQ $-32, CX
-	MOVQ $+31, DX
-	CMPQ DX, CX
-	JLT  cut
-
-cut_done:
-	MOVQ    CX, DX
-	ADDQ    $-1, DX
-	ANDQ    $+7, DX
-	ADDQ    $+1, DX
-	MOVQ    48(AX), BX
-	SUBQ    CX, BX
-	MOVQ    BX, 64(SP)
-	MOVQ    CX, 72(SP)
-	MOVQ    DX, 80(SP)
-	LEAQ    ones_then_zeros<>+32(SB), CX
-	SHLQ    $0x02, DX
-	SUBQ    DX, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, 88(SP)
-	MOVQ    96(AX), CX
-	MOVQ    104(AX), DX
-	MOVQ    88(AX), BX
-	MOVQ    24(AX), SI
-	MOVQ    $+0, DI
-	MOVQ    $+0, R8
-	MOVQ    $+0, R9
-	CMPB    168(AX), $0x00
-	JEQ     endif
-	MOVQ    32(AX), R10
-	ADDQ    $-17, R10
-	MOVQ    R10, R9
-
-endif:
-	MOVQ   $0x3ff0000000000000, R10
-	XORQ   112(AX), R10
-	ORQ    120(AX), R10
-	MOVQ   R10, 120(SP)
-	MOVQ   (AX), R10
-	MOVQ   8(AX), R11
-	IMUL3Q $+12, R11, R11
-	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
-
-rows:
-	MOVL 8(R10), R11
-	ADDQ R11, R8
-	MOVQ $+0, R11
-	CMPQ R11, 64(SP)
-	JGE  strips_done
-
-strips:
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_2
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	VMOVUPS inf_7f800000<>+0(SB), Y1
-	VMOVUPS inf_7f800000<>+0(SB), Y2
-	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
-	CMPQ    DI, R8
-	JGE     edges_done
-
-edges:
-	CMPQ       DI, R9
-	JGE        endif_3
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-
-endif_3:
-	VBROADCASTSS (R12), Y4
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	VCVTPH2PS    (R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R13)(R11*2), Y5
-	VMULPS       Y5, Y4, Y4
-	VMINPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R12
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges
-
-edges_done:
-endif_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_5
-	VMOVUPS     (SP), Y4
-	VFMADD231PS (R12)(R11*4), Y4, Y0
-	VFMADD231PS 32(R12)(R11*4), Y4, Y1
-	VFMADD231PS 64(R12)(R11*4), Y4, Y2
-	VFMADD231PS 96(R12)(R11*4), Y4, Y3
-
-endif_5:
-endif_4:
-	CMPB    169(AX), $0x00
-	JNE     else
-	VMOVUPS Y0, (R12)(R11*4)
-	VMOVUPS Y1, 32(R12)(R11*4)
-	VMOVUPS Y2, 64(R12)(R11*4)
-	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_6
-
-else:
-	VMOVNTPS Y0, (R12)(R11*4)
-	VMOVNTPS Y1, 32(R12)(R11*4)
-	VMOVNTPS Y2, 64(R12)(R11*4)
-	VMOVNTPS Y3, 96(R12)(R11*4)
-
-endif_6:
-	ADDQ $+32, R11
-	CMPQ R11, 64(SP)
-	JLT  strips
-
-strips_done:
-	MOVQ 64(SP), R11
-	CMPQ 72(SP), $+16
-	JGT  else_2
-	CMPQ 72(SP), $+8
-	JGT  else_3
-	CMPQ 72(SP), $+0
-	JGT  else_4
-	JMP  endif_9
-
-else_4:
-	VXORPS  X0, X0, X0
-	MOVL    8(R10), R12
-	CMPQ    R12, $+0
-	JEQ     endif_10
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	MOVL    8(R10), R12
-	MOVQ    R8, R13
-	SUBQ    R12, R13
-	MOVQ    R13, DI
-	MOVL    4(R10), R12
-	IMULQ   BX, R12
-	ADDQ    80(AX), R12
-	CMPQ    DI, R8
-	JGE     edges_done_2
-
-edges_2:
-	CMPQ       DI, R9
-	JGE        endif_11
-	MOVL       64(SI)(DI*4), R13
-	IMULQ      DX, R13
-	ADDQ       CX, R13
-	PREFETCHT0 (R13)(R11*2)
-
-endif_11:
-	VBROADCASTSS (R12), Y1
-	MOVL         (SI)(DI*4), R13
-	IMULQ        DX, R13
-	ADDQ         CX, R13
-	LEAQ         (R13)(R11*2), R13
-	VXORPS       X2, X2, X2
-	TESTQ        $+1, 80(SP)
-	JEQ          endif_12
-	MOVQ         80(SP), R14
-	ANDQ         $-2, R14
-	VPINSRW      $0x00, (R13)(R14*2), X2, X2
-
-endif_12:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
-	VPSLLDQ $0x04, X2, X2
-	MOVQ    80(SP), R14
-	ANDQ    $-4, R14
-	VPINSRD $0x00, (R13)(R14*2), X2, X2
-
-endif_13:
-	TESTQ   $+4, 80(SP)
-	JEQ     endif_14
-	VPSLLDQ $0x08, X2, X2
-	VPINSRQ $0x00, (R13), X2, X2
-
-endif_14:
-	TESTQ   $+8, 80(SP)
-	JEQ     endif_15
-	VMOVUPS (R13), X2
-
-endif_15:
-	VCVTPH2PS X2, Y2
-	VMULPS    Y2, Y1, Y1
-	VMINPS    Y0, Y1, Y0
-	VCMPPS    $0x03, Y1, Y1, Y1
-	VORPS     Y0, Y1, Y0
-	ADDQ      BX, R12
-	ADDQ      $+1, DI
-	CMPQ      DI, R8
-	JLT       edges_2
-
-edges_done_2:
-endif_10:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_16
-	VMULPS      32(SP), Y0, Y0
-	MOVQ        120(AX), R13
-	ADDQ        R13, R13
-	JEQ         endif_17
-	VMOVUPS     (SP), Y1
-	VMOVUPS     88(SP), Y2
-	VMASKMOVPS  (R12)(R11*4), Y2, Y2
-	VFMADD231PS Y2, Y1, Y0
-
-endif_17:
-endif_16:
-	CMPB    169(AX), $0x00
-	JNE     else_5
-	CMPQ    80(SP), $+8
-	JNE     else_6
-	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_19
-
-else_6:
-	VMOVAPS      Y0, Y1
-	MOVQ         R11, R13
-	TESTQ        $+4, 80(SP)
-	JEQ          endif_20
-	VMOVUPS      X1, (R12)(R13*4)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R13
-
-endif_20:
-	TESTQ   $+2, 80(SP)
-	JEQ     endif_21
-	VMOVSD  X1, (R12)(R13*4)
-	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R13
-
-endif_21:
-	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
-	VMOVSS X1, (R12)(R13*4)
-
-endif_22:
-endif_19:
-	JMP endif_18
-
-else_5:
-	VMOVNTPS Y0, (R12)(R11*4)
-
-endif_18:
-endif_9:
-	JMP endif_8
-
-else_3:
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_23
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	VMOVUPS inf_7f800000<>+0(SB), Y1
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_3
-
-edges_3:
-	CMPQ       DI, R9
-	JGE        endif_24
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-	PREFETCHT0 16(R14)(R11*2)
-
-endif_24:
-	VBROADCASTSS (R13), Y2
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y3
-	VMULPS       Y3, Y2, Y3
-	VMINPS       Y0, Y3, Y0
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y0, Y3, Y0
-	VCVTPH2PS    16(R14)(R12*2), Y3
-	VMULPS       Y3, Y2, Y2
-	VMINPS       Y1, Y2, Y1
-	VCMPPS       $0x03, Y2, Y2, Y2
-	VORPS        Y1, Y2, Y1
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_3
-
-edges_done_3:
-endif_23:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_26
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R13)(R11*4), Y2, Y0
-	VFMADD231PS 32(R13)(R12*4), Y2, Y1
-
-endif_26:
-endif_25:
-	CMPB    169(AX), $0x00
-	JNE     else_7
-	VMOVUPS Y0, (R13)(R11*4)
-	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_27
-
-else_7:
-	VMOVNTPS Y0, (R13)(R11*4)
-	VMOVNTPS Y1, 32(R13)(R12*4)
-
-endif_27:
-endif_8:
-	JMP endif_7
-
-else_2:
-	CMPQ    72(SP), $+24
-	JGT     else_8
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_29
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	VMOVUPS inf_7f800000<>+0(SB), Y1
-	VMOVUPS inf_7f800000<>+0(SB), Y2
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_4
-
-edges_4:
-	CMPQ       DI, R9
-	JGE        endif_30
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-
-endif_30:
-	VBROADCASTSS (R13), Y3
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y4
-	VMULPS       Y4, Y3, Y4
-	VMINPS       Y0, Y4, Y0
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y0, Y4, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y4
-	VMULPS       Y4, Y3, Y4
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y1, Y4, Y1
-	VCVTPH2PS    32(R14)(R12*2), Y4
-	VMULPS       Y4, Y3, Y3
-	VMINPS       Y2, Y3, Y2
-	VCMPPS       $0x03, Y3, Y3, Y3
-	VORPS        Y2, Y3, Y2
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_4
-
-edges_done_4:
-endif_29:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_31
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_32
-	VMOVUPS     (SP), Y3
-	VFMADD231PS (R13)(R11*4), Y3, Y0
-	VFMADD231PS 32(R13)(R11*4), Y3, Y1
-	VFMADD231PS 64(R13)(R12*4), Y3, Y2
-
-endif_32:
-endif_31:
-	CMPB    169(AX), $0x00
-	JNE     else_9
-	VMOVUPS Y0, (R13)(R11*4)
-	VMOVUPS Y1, 32(R13)(R11*4)
-	VMOVUPS Y2, 64(R13)(R12*4)
-	JMP     endif_33
-
-else_9:
-	VMOVNTPS Y0, (R13)(R11*4)
-	VMOVNTPS Y1, 32(R13)(R11*4)
-	VMOVNTPS Y2, 64(R13)(R12*4)
-
-endif_33:
-	JMP endif_28
-
-else_8:
-	MOVQ    R11, R12
-	ADDQ    80(SP), R12
-	ADDQ    $-8, R12
-	VXORPS  X0, X0, X0
-	VXORPS  X1, X1, X1
-	VXORPS  X2, X2, X2
-	VXORPS  X3, X3, X3
-	MOVL    8(R10), R13
-	CMPQ    R13, $+0
-	JEQ     endif_34
-	VMOVUPS inf_7f800000<>+0(SB), Y0
-	VMOVUPS inf_7f800000<>+0(SB), Y1
-	VMOVUPS inf_7f800000<>+0(SB), Y2
-	VMOVUPS inf_7f800000<>+0(SB), Y3
-	MOVL    8(R10), R13
-	MOVQ    R8, R14
-	SUBQ    R13, R14
-	MOVQ    R14, DI
-	MOVL    4(R10), R13
-	IMULQ   BX, R13
-	ADDQ    80(AX), R13
-	CMPQ    DI, R8
-	JGE     edges_done_5
-
-edges_5:
-	CMPQ       DI, R9
-	JGE        endif_35
-	MOVL       64(SI)(DI*4), R14
-	IMULQ      DX, R14
-	ADDQ       CX, R14
-	PREFETCHT0 (R14)(R11*2)
-	PREFETCHT0 48(R14)(R11*2)
-
-endif_35:
-	VBROADCASTSS (R13), Y4
-	MOVL         (SI)(DI*4), R14
-	IMULQ        DX, R14
-	ADDQ         CX, R14
-	VCVTPH2PS    (R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y0, Y5, Y0
-	VCVTPH2PS    16(R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y1, Y5, Y1
-	VCVTPH2PS    32(R14)(R11*2), Y5
-	VMULPS       Y5, Y4, Y5
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VORPS        Y2, Y5, Y2
-	VCVTPH2PS    48(R14)(R12*2), Y5
-	VMULPS       Y5, Y4, Y4
-	VMINPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y3, Y4, Y3
-	ADDQ         BX, R13
-	ADDQ         $+1, DI
-	CMPQ         DI, R8
-	JLT          edges_5
-
-edges_done_5:
-endif_34:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
-	MOVQ        120(AX), R14
-	ADDQ        R14, R14
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y0
 	VFMADD231PS 32(R13)(R11*4), Y4, Y1
 	VFMADD231PS 64(R13)(R11*4), Y4, Y2
 	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R12*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_10:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -3297,23 +3407,23 @@ else_10:
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_38:
-endif_28:
-endif_7:
+endif_43:
+endif_31:
+endif_8:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_44
 	SFENCE
 
-endif_39:
+endif_44:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_sum_f16_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3367,13 +3477,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -3424,19 +3536,23 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_3
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_4:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R11)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -3447,7 +3563,7 @@ edges_done:
 	VCVTPH2PS   48(R11)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -3459,7 +3575,7 @@ endif_3:
 	VMOVUPS   X4, 32(R11)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R11)(R10*2)
-	JMP       endif_5
+	JMP       endif_6
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -3471,7 +3587,7 @@ else:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R11)(R10*2)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -3484,7 +3600,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS X0, X0, X0
@@ -3503,7 +3619,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_10
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3513,7 +3629,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_9:
+endif_10:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3521,31 +3637,31 @@ endif_9:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_10
+	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_10:
+endif_11:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVUPS (R13), X3
 
-endif_13:
+endif_14:
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         BX, R11
@@ -3556,31 +3672,31 @@ endif_13:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_15
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_14:
+endif_15:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_15:
+endif_16:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_16:
+endif_17:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VMOVUPS (R13), X3
 
-endif_17:
+endif_18:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        BX, R11
@@ -3594,13 +3710,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_19
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_18:
+endif_19:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -3608,31 +3724,31 @@ endif_18:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_19
+	JEQ          endif_20
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
-endif_19:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_20:
+endif_21:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_21:
+endif_22:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_23
 	VMOVUPS (R12), X3
 
-endif_22:
+endif_23:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	ADDQ        BX, R11
@@ -3641,89 +3757,93 @@ endif_22:
 	JLT         edges_2
 
 edges_done_2:
-	VADDPS  Y1, Y0, Y0
-	MOVL    (R9), R11
-	IMULQ   72(AX), R11
-	ADDQ    64(AX), R11
-	CMPQ    128(SP), $+0
-	JEQ     endif_23
-	VMULPS  32(SP), Y0, Y0
+	VADDPS Y1, Y0, Y0
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_24
+	CMPQ   128(SP), $+0
+	JEQ    endif_25
+	VMULPS 32(SP), Y0, Y0
+
+endif_25:
 	MOVQ    120(AX), R12
 	ADDQ    R12, R12
-	JEQ     endif_24
+	JEQ     endif_26
 	VMOVUPS (SP), Y1
 	LEAQ    (R11)(R10*2), R12
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_25
+	JEQ     endif_27
 	MOVQ    80(SP), R13
 	ANDQ    $-2, R13
 	VPINSRW $0x00, (R12)(R13*2), X2, X2
 
-endif_25:
+endif_27:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VPSLLDQ $0x04, X2, X2
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X2, X2
 
-endif_26:
+endif_28:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_27
+	JEQ     endif_29
 	VPSLLDQ $0x08, X2, X2
 	VPINSRQ $0x00, (R12), X2, X2
 
-endif_27:
+endif_29:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVUPS (R12), X2
 
-endif_28:
+endif_30:
 	VCVTPH2PS   X2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_26:
 endif_24:
-endif_23:
 	CMPB      169(AX), $0x00
 	JNE       else_5
 	VCVTPS2PH $0x00, Y0, X1
 	CMPQ      80(SP), $+8
 	JNE       else_6
 	VMOVUPS   X1, (R11)(R10*2)
-	JMP       endif_30
+	JMP       endif_32
 
 else_6:
 	MOVQ    R10, R12
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_31
+	JEQ     endif_33
 	VMOVSD  X1, (R11)(R12*2)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+4, R12
 
-endif_31:
+endif_33:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_32
+	JEQ     endif_34
 	VMOVSS  X1, (R11)(R12*2)
 	VPSRLDQ $0x04, X1, X1
 	ADDQ    $+2, R12
 
-endif_32:
+endif_34:
 	TESTQ   $+1, 80(SP)
-	JEQ     endif_33
+	JEQ     endif_35
 	VPEXTRW $0x00, X1, (R11)(R12*2)
 
-endif_33:
-endif_30:
-	JMP endif_29
+endif_35:
+endif_32:
+	JMP endif_31
 
 else_5:
 	VCVTPS2PH $0x00, Y0, X0
 	VMOVNTPS  X0, (R11)(R10*2)
 
-endif_29:
-endif_8:
-	JMP endif_7
+endif_31:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ   R10, R11
@@ -3747,7 +3867,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_34
+	JGE        endif_36
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -3759,7 +3879,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_34:
+endif_36:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -3788,14 +3908,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_35
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_35:
+endif_37:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3810,34 +3930,38 @@ endif_35:
 	JLT          edges_3
 
 edges_done_3:
-	VADDPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_38
+	CMPQ    128(SP), $+0
+	JEQ     endif_39
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_39:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_40
 	VMOVUPS     (SP), Y2
 	VCVTPH2PS   (R12)(R10*2), Y3
 	VFMADD231PS Y3, Y2, Y0
 	VCVTPH2PS   16(R12)(R11*2), Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_37:
-endif_36:
+endif_40:
+endif_38:
 	CMPB      169(AX), $0x00
 	JNE       else_7
 	VCVTPS2PH $0x00, Y0, X2
 	VMOVUPS   X2, (R12)(R10*2)
 	VCVTPS2PH $0x00, Y1, X2
 	VMOVUPS   X2, 16(R12)(R11*2)
-	JMP       endif_38
+	JMP       endif_41
 
 else_7:
 	VCVTPS2PH $0x00, Y0, X0
@@ -3845,9 +3969,9 @@ else_7:
 	VCVTPS2PH $0x00, Y1, X0
 	VMOVNTPS  X0, 16(R12)(R11*2)
 
-endif_38:
-endif_7:
-	JMP endif_6
+endif_41:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -3870,13 +3994,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_43
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_40:
+endif_43:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3893,18 +4017,22 @@ endif_40:
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_41
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_44
+	CMPQ    128(SP), $+0
+	JEQ     endif_45
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_45:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_42
+	JEQ         endif_46
 	VMOVUPS     (SP), Y3
 	VCVTPH2PS   (R12)(R10*2), Y4
 	VFMADD231PS Y4, Y3, Y0
@@ -3913,8 +4041,8 @@ edges_done_4:
 	VCVTPH2PS   32(R12)(R11*2), Y4
 	VFMADD231PS Y4, Y3, Y2
 
-endif_42:
-endif_41:
+endif_46:
+endif_44:
 	CMPB      169(AX), $0x00
 	JNE       else_9
 	VCVTPS2PH $0x00, Y0, X3
@@ -3923,7 +4051,7 @@ endif_41:
 	VMOVUPS   X3, 16(R12)(R10*2)
 	VCVTPS2PH $0x00, Y2, X3
 	VMOVUPS   X3, 32(R12)(R11*2)
-	JMP       endif_43
+	JMP       endif_47
 
 else_9:
 	VCVTPS2PH $0x00, Y0, X0
@@ -3933,8 +4061,8 @@ else_9:
 	VCVTPS2PH $0x00, Y2, X0
 	VMOVNTPS  X0, 32(R12)(R11*2)
 
-endif_43:
-	JMP endif_39
+endif_47:
+	JMP endif_42
 
 else_8:
 	MOVQ   R10, R11
@@ -3956,14 +4084,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_44
+	JGE        endif_48
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_44:
+endif_48:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3982,19 +4110,23 @@ endif_44:
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_45
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_49
+	CMPQ    128(SP), $+0
+	JEQ     endif_50
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_50:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_46
+	JEQ         endif_51
 	VMOVUPS     (SP), Y4
 	VCVTPH2PS   (R12)(R10*2), Y5
 	VFMADD231PS Y5, Y4, Y0
@@ -4005,8 +4137,8 @@ edges_done_5:
 	VCVTPH2PS   48(R12)(R11*2), Y5
 	VFMADD231PS Y5, Y4, Y3
 
-endif_46:
-endif_45:
+endif_51:
+endif_49:
 	CMPB      169(AX), $0x00
 	JNE       else_10
 	VCVTPS2PH $0x00, Y0, X4
@@ -4017,7 +4149,7 @@ endif_45:
 	VMOVUPS   X4, 32(R12)(R10*2)
 	VCVTPS2PH $0x00, Y3, X4
 	VMOVUPS   X4, 48(R12)(R11*2)
-	JMP       endif_47
+	JMP       endif_52
 
 else_10:
 	VCVTPS2PH $0x00, Y0, X0
@@ -4029,23 +4161,23 @@ else_10:
 	VCVTPS2PH $0x00, Y3, X0
 	VMOVNTPS  X0, 48(R12)(R11*2)
 
-endif_47:
-endif_39:
-endif_6:
+endif_52:
+endif_42:
+endif_7:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_48
+	JEQ  endif_53
 	SFENCE
 
-endif_48:
+endif_53:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f16_d128_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_d128_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f16_d128_avx2(SB), NOSPLIT, $88-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4072,13 +4204,15 @@ TEXT ·spmm_sum_f16_d128_avx2(SB), NOSPLIT, $80-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 64(SP)
+	MOVQ   64(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 72(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 72(SP)
+	MOVQ   R11, 80(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -4137,23 +4271,27 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        64(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    72(SP), $+0
+	JEQ     endif_3
+	CMPQ    64(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_4:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y8
 	VCVTPH2PS   (R11), Y9
 	VFMADD231PS Y9, Y8, Y0
@@ -4172,7 +4310,7 @@ edges_done:
 	VCVTPH2PS   112(R11), Y9
 	VFMADD231PS Y9, Y8, Y7
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -4192,7 +4330,7 @@ endif_3:
 	VMOVUPS   X8, 96(R11)
 	VCVTPS2PH $0x00, Y7, X8
 	VMOVUPS   X8, 112(R11)
-	JMP       endif_5
+	JMP       endif_6
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -4212,7 +4350,7 @@ else:
 	VCVTPS2PH $0x00, Y7, X0
 	VMOVNTPS  X0, 112(R11)
 
-endif_5:
+endif_6:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -4233,14 +4371,14 @@ endif_5:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_6
+	JGE        endif_7
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-endif_6:
+endif_7:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -4267,23 +4405,27 @@ endif_6:
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        64(SP), $+0
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    72(SP), $+0
+	JEQ     endif_8
+	CMPQ    64(SP), $+0
+	JEQ     endif_9
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_9:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_8
+	JEQ         endif_10
 	VMOVUPS     (SP), Y8
 	VCVTPH2PS   128(R11), Y9
 	VFMADD231PS Y9, Y8, Y0
@@ -4302,8 +4444,8 @@ edges_done_2:
 	VCVTPH2PS   240(R11), Y9
 	VFMADD231PS Y9, Y8, Y7
 
+endif_10:
 endif_8:
-endif_7:
 	CMPB      169(AX), $0x00
 	JNE       else_2
 	VCVTPS2PH $0x00, Y0, X8
@@ -4322,7 +4464,7 @@ endif_7:
 	VMOVUPS   X8, 224(R11)
 	VCVTPS2PH $0x00, Y7, X8
 	VMOVUPS   X8, 240(R11)
-	JMP       endif_9
+	JMP       endif_11
 
 else_2:
 	VCVTPS2PH $0x00, Y0, X0
@@ -4342,21 +4484,21 @@ else_2:
 	VCVTPS2PH $0x00, Y7, X0
 	VMOVNTPS  X0, 240(R11)
 
-endif_9:
+endif_11:
 	ADDQ $+12, R10
-	CMPQ R10, 72(SP)
+	CMPQ R10, 80(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_10
+	JEQ  endif_12
 	SFENCE
 
-endif_10:
+endif_12:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f16_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $88-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4383,13 +4525,15 @@ TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $80-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 64(SP)
+	MOVQ   64(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 72(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 72(SP)
+	MOVQ   R11, 80(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -4444,23 +4588,27 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        64(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    72(SP), $+0
+	JEQ     endif_3
+	CMPQ    64(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_4:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y8
 	VCVTPH2PS   (R11), Y9
 	VFMADD231PS Y9, Y8, Y0
@@ -4479,7 +4627,7 @@ edges_done:
 	VCVTPH2PS   112(R11), Y9
 	VFMADD231PS Y9, Y8, Y7
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB      169(AX), $0x00
 	JNE       else
@@ -4499,7 +4647,7 @@ endif_3:
 	VMOVUPS   X8, 96(R11)
 	VCVTPS2PH $0x00, Y7, X8
 	VMOVUPS   X8, 112(R11)
-	JMP       endif_5
+	JMP       endif_6
 
 else:
 	VCVTPS2PH $0x00, Y0, X0
@@ -4519,21 +4667,21 @@ else:
 	VCVTPS2PH $0x00, Y7, X0
 	VMOVNTPS  X0, 112(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 72(SP)
+	CMPQ R10, 80(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f16_to_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·spmm_sum_f16_to_f32_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_sum_f16_to_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4587,13 +4735,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -4644,26 +4794,30 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_3
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_4:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -4671,7 +4825,7 @@ endif_3:
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
 	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R11)(R10*4)
@@ -4679,7 +4833,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*4)
 	VMOVNTPS Y3, 96(R11)(R10*4)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -4692,7 +4846,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS X0, X0, X0
@@ -4711,7 +4865,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, 120(SP)
-	JGE        endif_9
+	JGE        endif_10
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -4721,7 +4875,7 @@ edge_groups:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_9:
+endif_10:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4729,31 +4883,31 @@ endif_9:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_10
+	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_10:
+endif_11:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_12:
+endif_13:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVUPS (R13), X3
 
-endif_13:
+endif_14:
 	VCVTPH2PS    X3, Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         BX, R11
@@ -4764,31 +4918,31 @@ endif_13:
 	LEAQ         (R13)(R10*2), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_15
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRW      $0x00, (R13)(R14*2), X3, X3
 
-endif_14:
+endif_15:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_16
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R14
 	ANDQ    $-4, R14
 	VPINSRD $0x00, (R13)(R14*2), X3, X3
 
-endif_15:
+endif_16:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_16
+	JEQ     endif_17
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_16:
+endif_17:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_17
+	JEQ     endif_18
 	VMOVUPS (R13), X3
 
-endif_17:
+endif_18:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        BX, R11
@@ -4802,13 +4956,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_18
+	JGE        endif_19
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*2)
 
-endif_18:
+endif_19:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -4816,31 +4970,31 @@ endif_18:
 	LEAQ         (R12)(R10*2), R12
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_19
+	JEQ          endif_20
 	MOVQ         80(SP), R13
 	ANDQ         $-2, R13
 	VPINSRW      $0x00, (R12)(R13*2), X3, X3
 
-endif_19:
+endif_20:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_20
+	JEQ     endif_21
 	VPSLLDQ $0x04, X3, X3
 	MOVQ    80(SP), R13
 	ANDQ    $-4, R13
 	VPINSRD $0x00, (R12)(R13*2), X3, X3
 
-endif_20:
+endif_21:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_22
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R12), X3, X3
 
-endif_21:
+endif_22:
 	TESTQ   $+8, 80(SP)
-	JEQ     endif_22
+	JEQ     endif_23
 	VMOVUPS (R12), X3
 
-endif_22:
+endif_23:
 	VCVTPH2PS   X3, Y3
 	VFMADD231PS Y3, Y2, Y0
 	ADDQ        BX, R11
@@ -4849,61 +5003,65 @@ endif_22:
 	JLT         edges_2
 
 edges_done_2:
-	VADDPS      Y1, Y0, Y0
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_23
-	VMULPS      32(SP), Y0, Y0
+	VADDPS Y1, Y0, Y0
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_24
+	CMPQ   128(SP), $+0
+	JEQ    endif_25
+	VMULPS 32(SP), Y0, Y0
+
+endif_25:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_24
+	JEQ         endif_26
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_26:
 endif_24:
-endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_26
+	JMP     endif_28
 
 else_6:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_27
+	JEQ          endif_29
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_27:
+endif_29:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_30
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_28:
+endif_30:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_29
+	JEQ    endif_31
 	VMOVSS X1, (R11)(R12*4)
 
-endif_29:
-endif_26:
-	JMP endif_25
+endif_31:
+endif_28:
+	JMP endif_27
 
 else_5:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_25:
-endif_8:
-	JMP endif_7
+endif_27:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ   R10, R11
@@ -4927,7 +5085,7 @@ else_3:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_30
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4939,7 +5097,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 16(R14)(R10*2)
 
-endif_30:
+endif_32:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4968,14 +5126,14 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_31
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 16(R13)(R10*2)
 
-endif_31:
+endif_33:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4990,38 +5148,42 @@ endif_31:
 	JLT          edges_3
 
 edges_done_3:
-	VADDPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_32
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_34
+	CMPQ    128(SP), $+0
+	JEQ     endif_35
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_35:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_33
+	JEQ         endif_36
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R10*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_33:
-endif_32:
+endif_36:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_34
+	JMP     endif_37
 
 else_7:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_34:
-endif_7:
-	JMP endif_6
+endif_37:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -5044,13 +5206,13 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_36
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 
-endif_36:
+endif_39:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5067,39 +5229,43 @@ endif_36:
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_37
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_40
+	CMPQ    128(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_41:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_38
+	JEQ         endif_42
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y0
 	VFMADD231PS 32(R12)(R10*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_38:
-endif_37:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_39
+	JMP     endif_43
 
 else_9:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_39:
-	JMP endif_35
+endif_43:
+	JMP endif_38
 
 else_8:
 	MOVQ   R10, R11
@@ -5121,14 +5287,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_40
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 48(R13)(R10*2)
 
-endif_40:
+endif_44:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5147,34 +5313,38 @@ endif_40:
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_41
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_45
+	CMPQ    128(SP), $+0
+	JEQ     endif_46
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_46:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_42
+	JEQ         endif_47
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y0
 	VFMADD231PS 32(R12)(R10*4), Y4, Y1
 	VFMADD231PS 64(R12)(R10*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_42:
-endif_41:
+endif_47:
+endif_45:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_43
+	JMP     endif_48
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -5182,17 +5352,17 @@ else_10:
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_43:
-endif_35:
-endif_6:
+endif_48:
+endif_38:
+endif_7:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_44
+	JEQ  endif_49
 	SFENCE
 
-endif_44:
+endif_49:
 	VZEROUPPER
 	RET
 

@@ -6,7 +6,7 @@
 
 // func spmm_max_arg_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_max_arg_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -60,13 +60,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -170,33 +172,37 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       136(AX), R11
-	ADDQ        128(AX), R11
-	VMOVUPS     Y4, (R11)(R10*4)
-	VMOVUPS     Y5, 32(R11)(R10*4)
-	VMOVUPS     Y6, 64(R11)(R10*4)
-	VMOVUPS     Y7, 96(R11)(R10*4)
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R9), R11
+	IMULQ   136(AX), R11
+	ADDQ    128(AX), R11
+	VMOVUPS Y4, (R11)(R10*4)
+	VMOVUPS Y5, 32(R11)(R10*4)
+	VMOVUPS Y6, 64(R11)(R10*4)
+	VMOVUPS Y7, 96(R11)(R10*4)
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_4
+	CMPQ    128(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -204,7 +210,7 @@ endif_4:
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
 	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y0, (R11)(R10*4)
@@ -212,7 +218,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*4)
 	VMOVNTPS Y3, 96(R11)(R10*4)
 
-endif_6:
+endif_7:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -225,14 +231,14 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_10
 
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffff<>+0(SB), Y1
 	MOVL         8(R9), R11
 	CMPQ         R11, $+0
-	JEQ          endif_10
+	JEQ          endif_11
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	MOVL         4(R9), R11
 	MOVQ         144(AX), R12
@@ -254,13 +260,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -283,91 +289,95 @@ endif_11:
 	JLT          edges_2
 
 edges_done_2:
-endif_10:
+endif_11:
 	MOVL    (R9), R11
 	IMULQ   136(AX), R11
 	ADDQ    128(AX), R11
 	CMPQ    80(SP), $+8
 	JNE     else_5
 	VMOVUPS Y1, (R11)(R10*4)
-	JMP     endif_12
+	JMP     endif_13
 
 else_5:
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_13
+	JEQ          endif_14
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_13:
+endif_14:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_14:
+endif_15:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_15
+	JEQ    endif_16
 	VMOVSS X1, (R11)(R12*4)
 
-endif_15:
-endif_12:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_16
-	VMULPS      32(SP), Y0, Y0
+endif_16:
+endif_13:
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_17
+	CMPQ   128(SP), $+0
+	JEQ    endif_18
+	VMULPS 32(SP), Y0, Y0
+
+endif_18:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_17
+	JEQ         endif_19
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_19:
 endif_17:
-endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	CMPQ    80(SP), $+8
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_19
+	JMP     endif_21
 
 else_7:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_20
+	JEQ          endif_22
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_20:
+endif_22:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_21:
+endif_23:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
+	JEQ    endif_24
 	VMOVSS X1, (R11)(R12*4)
 
-endif_22:
-endif_19:
-	JMP endif_18
+endif_24:
+endif_21:
+	JMP endif_20
 
 else_6:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_18:
-endif_9:
-	JMP endif_8
+endif_20:
+endif_10:
+	JMP endif_9
 
 else_3:
 	MOVQ         R10, R11
@@ -379,7 +389,7 @@ else_3:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y3
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_23
+	JEQ          endif_25
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	MOVL         4(R9), R12
@@ -403,14 +413,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_24
+	JGE        endif_26
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 32(R14)(R10*4)
 
-endif_24:
+endif_26:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -440,42 +450,46 @@ endif_24:
 	JLT          edges_3
 
 edges_done_3:
-endif_23:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VMOVUPS     Y2, (R12)(R10*4)
-	VMOVUPS     Y3, 32(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+endif_25:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y2, (R12)(R10*4)
+	VMOVUPS Y3, 32(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_27
+	CMPQ    128(SP), $+0
+	JEQ     endif_28
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_28:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_26
+	JEQ         endif_29
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R10*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_26:
-endif_25:
+endif_29:
+endif_27:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_27
+	JMP     endif_30
 
 else_8:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_27:
-endif_8:
-	JMP endif_7
+endif_30:
+endif_9:
+	JMP endif_8
 
 else_2:
 	CMPQ         72(SP), $+24
@@ -491,7 +505,7 @@ else_2:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_29
+	JEQ          endif_32
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
@@ -517,14 +531,14 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_30
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
-endif_30:
+endif_33:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -563,46 +577,50 @@ endif_30:
 	JLT          edges_4
 
 edges_done_4:
-endif_29:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VMOVUPS     Y3, (R12)(R10*4)
-	VMOVUPS     Y4, 32(R12)(R10*4)
-	VMOVUPS     Y5, 64(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_31
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+endif_32:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y3, (R12)(R10*4)
+	VMOVUPS Y4, 32(R12)(R10*4)
+	VMOVUPS Y5, 64(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_34
+	CMPQ    128(SP), $+0
+	JEQ     endif_35
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_35:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_32
+	JEQ         endif_36
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y0
 	VFMADD231PS 32(R12)(R10*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_32:
-endif_31:
+endif_36:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_33
+	JMP     endif_37
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_33:
-	JMP endif_28
+endif_37:
+	JMP endif_31
 
 else_9:
 	MOVQ         R10, R11
@@ -618,7 +636,7 @@ else_9:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_34
+	JEQ          endif_38
 	VMOVUPS      inf_ff800000<>+0(SB), Y0
 	VMOVUPS      inf_ff800000<>+0(SB), Y1
 	VMOVUPS      inf_ff800000<>+0(SB), Y2
@@ -646,7 +664,7 @@ else_9:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -654,7 +672,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 96(R14)(R10*4)
 
-endif_35:
+endif_39:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -702,42 +720,46 @@ endif_35:
 	JLT          edges_5
 
 edges_done_5:
-endif_34:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VMOVUPS     Y4, (R12)(R10*4)
-	VMOVUPS     Y5, 32(R12)(R10*4)
-	VMOVUPS     Y6, 64(R12)(R10*4)
-	VMOVUPS     Y7, 96(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+endif_38:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y4, (R12)(R10*4)
+	VMOVUPS Y5, 32(R12)(R10*4)
+	VMOVUPS Y6, 64(R12)(R10*4)
+	VMOVUPS Y7, 96(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_40
+	CMPQ    128(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_41:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y0
 	VFMADD231PS 32(R12)(R10*4), Y4, Y1
 	VFMADD231PS 64(R12)(R10*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -745,23 +767,23 @@ else_11:
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_38:
-endif_28:
-endif_7:
+endif_43:
+endif_31:
+endif_8:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_44
 	SFENCE
 
-endif_39:
+endif_44:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_max_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -814,8 +836,10 @@ cut_done:
 endif:
 	MOVQ    $0x3ff0000000000000, R10
 	XORQ    112(AX), R10
-	ORQ     120(AX), R10
 	MOVQ    R10, 120(SP)
+	MOVQ    120(SP), R10
+	ORQ     120(AX), R10
+	MOVQ    R10, 128(SP)
 	CMPQ    48(AX), $+7
 	JGT     else
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -827,7 +851,7 @@ endif:
 	MOVQ    8(AX), R11
 	IMUL3Q  $+12, R11, R11
 	ADDQ    R10, R11
-	MOVQ    R11, 128(SP)
+	MOVQ    R11, 136(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -868,59 +892,63 @@ endif_4:
 
 edges_done:
 endif_3:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        120(SP), $+0
-	JEQ         endif_5
-	VMULPS      32(SP), Y1, Y1
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   128(SP), $+0
+	JEQ    endif_5
+	CMPQ   120(SP), $+0
+	JEQ    endif_6
+	VMULPS 32(SP), Y1, Y1
+
+endif_6:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_6
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R11), Y0, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_6:
+endif_7:
 endif_5:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	CMPQ    48(AX), $+8
 	JNE     else_3
 	VMOVUPS Y1, (R11)
-	JMP     endif_8
+	JMP     endif_9
 
 else_3:
 	VMOVAPS      Y1, Y2
 	MOVQ         $+0, R12
 	TESTQ        $+4, 48(AX)
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      X2, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 48(AX)
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVSD  X2, (R11)(R12*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
-endif_10:
+endif_11:
 	TESTQ  $+1, 48(AX)
-	JEQ    endif_11
+	JEQ    endif_12
 	VMOVSS X2, (R11)(R12*4)
 
-endif_11:
-endif_8:
-	JMP endif_7
+endif_12:
+endif_9:
+	JMP endif_8
 
 else_2:
 	VMOVNTPS Y1, (R11)
 
-endif_7:
+endif_8:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	JMP  endif_2
 
@@ -929,7 +957,7 @@ else:
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 136(SP)
+	MOVQ   R11, 144(SP)
 
 rows_2:
 	MOVL 8(R10), R11
@@ -949,7 +977,7 @@ strips:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -970,7 +998,7 @@ strips:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_13
+	JGE        endif_14
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -979,7 +1007,7 @@ edges_2:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_13:
+endif_14:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1022,24 +1050,28 @@ endif_13:
 	JLT          edges_2
 
 edges_done_2:
-endif_12:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_14
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+endif_13:
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_15
+	CMPQ    120(SP), $+0
+	JEQ     endif_16
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_16:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_15
+	JEQ         endif_17
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -1050,8 +1082,8 @@ endif_12:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
+endif_17:
 endif_15:
-endif_14:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	VMOVUPS Y0, (R12)(R11*4)
@@ -1062,7 +1094,7 @@ endif_14:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_16
+	JMP     endif_18
 
 else_4:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -1074,7 +1106,7 @@ else_4:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_16:
+endif_18:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -1089,13 +1121,13 @@ strips_done:
 	JGT  else_7
 	CMPQ 72(SP), $+0
 	JGT  else_8
-	JMP  endif_20
+	JMP  endif_22
 
 else_8:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -1109,13 +1141,13 @@ else_8:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_22:
+endif_24:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1132,61 +1164,65 @@ endif_22:
 	JLT          edges_3
 
 edges_done_3:
-endif_21:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_23
-	VMULPS      32(SP), Y0, Y0
+endif_23:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_25
+	CMPQ   120(SP), $+0
+	JEQ    endif_26
+	VMULPS 32(SP), Y0, Y0
+
+endif_26:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_24
+	JEQ         endif_27
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_24:
-endif_23:
+endif_27:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	CMPQ    80(SP), $+8
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_26
+	JMP     endif_29
 
 else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_27
+	JEQ          endif_30
 	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R13
 
-endif_27:
+endif_30:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_31
 	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R13
 
-endif_28:
+endif_31:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_29
+	JEQ    endif_32
 	VMOVSS X1, (R12)(R13*4)
 
+endif_32:
 endif_29:
-endif_26:
-	JMP endif_25
+	JMP endif_28
 
 else_9:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_25:
-endif_20:
-	JMP endif_19
+endif_28:
+endif_22:
+	JMP endif_21
 
 else_7:
 	MOVQ    R11, R12
@@ -1196,7 +1232,7 @@ else_7:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_30
+	JEQ     endif_33
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -1211,14 +1247,14 @@ else_7:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 32(R14)(R11*4)
 
-endif_31:
+endif_34:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1237,37 +1273,41 @@ endif_31:
 	JLT          edges_4
 
 edges_done_4:
-endif_30:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_32
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+endif_33:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_35
+	CMPQ    120(SP), $+0
+	JEQ     endif_36
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_36:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_33
+	JEQ         endif_37
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R13)(R11*4), Y2, Y0
 	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_33:
-endif_32:
+endif_37:
+endif_35:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_34
+	JMP     endif_38
 
 else_11:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_34:
-endif_19:
-	JMP endif_18
+endif_38:
+endif_21:
+	JMP endif_20
 
 else_6:
 	CMPQ    72(SP), $+24
@@ -1280,7 +1320,7 @@ else_6:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_36
+	JEQ     endif_40
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1296,14 +1336,14 @@ else_6:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_37
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
-endif_37:
+endif_41:
 	VBROADCASTSS (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1326,40 +1366,44 @@ endif_37:
 	JLT          edges_5
 
 edges_done_5:
-endif_36:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_38
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+endif_40:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_42
+	CMPQ    120(SP), $+0
+	JEQ     endif_43
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_43:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_39
+	JEQ         endif_44
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R13)(R11*4), Y3, Y0
 	VFMADD231PS 32(R13)(R11*4), Y3, Y1
 	VFMADD231PS 64(R13)(R12*4), Y3, Y2
 
-endif_39:
-endif_38:
+endif_44:
+endif_42:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R12*4)
-	JMP     endif_40
+	JMP     endif_45
 
 else_13:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R12*4)
 
-endif_40:
-	JMP endif_35
+endif_45:
+	JMP endif_39
 
 else_12:
 	MOVQ    R11, R12
@@ -1371,7 +1415,7 @@ else_12:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_41
+	JEQ     endif_46
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1388,7 +1432,7 @@ else_12:
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_42
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1396,7 +1440,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 96(R14)(R11*4)
 
-endif_42:
+endif_47:
 	VBROADCASTSS (R13), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1423,35 +1467,39 @@ endif_42:
 	JLT          edges_6
 
 edges_done_6:
-endif_41:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_43
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+endif_46:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_48
+	CMPQ    120(SP), $+0
+	JEQ     endif_49
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_49:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_44
+	JEQ         endif_50
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y0
 	VFMADD231PS 32(R13)(R11*4), Y4, Y1
 	VFMADD231PS 64(R13)(R11*4), Y4, Y2
 	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_44:
-endif_43:
+endif_50:
+endif_48:
 	CMPB    169(AX), $0x00
 	JNE     else_14
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R12*4)
-	JMP     endif_45
+	JMP     endif_51
 
 else_14:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -1459,10 +1507,10 @@ else_14:
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_45:
-endif_35:
-endif_18:
-	JMP endif_17
+endif_51:
+endif_39:
+endif_20:
+	JMP endif_19
 
 else_5:
 	CMPQ    72(SP), $+48
@@ -1479,7 +1527,7 @@ else_5:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_48
+	JEQ     endif_54
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1497,7 +1545,7 @@ else_5:
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_49
+	JGE        endif_55
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1505,7 +1553,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 128(R14)(R11*4)
 
-endif_49:
+endif_55:
 	VBROADCASTSS (R13), Y5
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1536,21 +1584,25 @@ endif_49:
 	JLT          edges_7
 
 edges_done_7:
-endif_48:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_50
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y0, Y0
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+endif_54:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_56
+	CMPQ    120(SP), $+0
+	JEQ     endif_57
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_57:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_51
+	JEQ         endif_58
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R13)(R11*4), Y5, Y0
 	VFMADD231PS 32(R13)(R11*4), Y5, Y1
@@ -1558,8 +1610,8 @@ endif_48:
 	VFMADD231PS 96(R13)(R11*4), Y5, Y3
 	VFMADD231PS 128(R13)(R12*4), Y5, Y4
 
-endif_51:
-endif_50:
+endif_58:
+endif_56:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R13)(R11*4)
@@ -1567,7 +1619,7 @@ endif_50:
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R11*4)
 	VMOVUPS Y4, 128(R13)(R12*4)
-	JMP     endif_52
+	JMP     endif_59
 
 else_17:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -1576,8 +1628,8 @@ else_17:
 	VMOVNTPS Y3, 96(R13)(R11*4)
 	VMOVNTPS Y4, 128(R13)(R12*4)
 
-endif_52:
-	JMP endif_47
+endif_59:
+	JMP endif_53
 
 else_16:
 	MOVQ    R11, R12
@@ -1591,7 +1643,7 @@ else_16:
 	VXORPS  X5, X5, X5
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_53
+	JEQ     endif_60
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1610,7 +1662,7 @@ else_16:
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_54
+	JGE        endif_61
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1619,7 +1671,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 160(R14)(R11*4)
 
-endif_54:
+endif_61:
 	VBROADCASTSS (R13), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1654,22 +1706,26 @@ endif_54:
 	JLT          edges_8
 
 edges_done_8:
-endif_53:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_55
-	VMOVUPS     32(SP), Y6
-	VMULPS      Y6, Y0, Y0
-	VMULPS      Y6, Y1, Y1
-	VMULPS      Y6, Y2, Y2
-	VMULPS      Y6, Y3, Y3
-	VMULPS      Y6, Y4, Y4
-	VMULPS      Y6, Y5, Y5
+endif_60:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_62
+	CMPQ    120(SP), $+0
+	JEQ     endif_63
+	VMOVUPS 32(SP), Y6
+	VMULPS  Y6, Y0, Y0
+	VMULPS  Y6, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y6, Y3, Y3
+	VMULPS  Y6, Y4, Y4
+	VMULPS  Y6, Y5, Y5
+
+endif_63:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_56
+	JEQ         endif_64
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R13)(R11*4), Y6, Y0
 	VFMADD231PS 32(R13)(R11*4), Y6, Y1
@@ -1678,8 +1734,8 @@ endif_53:
 	VFMADD231PS 128(R13)(R11*4), Y6, Y4
 	VFMADD231PS 160(R13)(R12*4), Y6, Y5
 
-endif_56:
-endif_55:
+endif_64:
+endif_62:
 	CMPB    169(AX), $0x00
 	JNE     else_18
 	VMOVUPS Y0, (R13)(R11*4)
@@ -1688,7 +1744,7 @@ endif_55:
 	VMOVUPS Y3, 96(R13)(R11*4)
 	VMOVUPS Y4, 128(R13)(R11*4)
 	VMOVUPS Y5, 160(R13)(R12*4)
-	JMP     endif_57
+	JMP     endif_65
 
 else_18:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -1698,9 +1754,9 @@ else_18:
 	VMOVNTPS Y4, 128(R13)(R11*4)
 	VMOVNTPS Y5, 160(R13)(R12*4)
 
-endif_57:
-endif_47:
-	JMP endif_46
+endif_65:
+endif_53:
+	JMP endif_52
 
 else_15:
 	CMPQ    72(SP), $+56
@@ -1717,7 +1773,7 @@ else_15:
 	VXORPS  X6, X6, X6
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_59
+	JEQ     endif_67
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1737,7 +1793,7 @@ else_15:
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_60
+	JGE        endif_68
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1746,7 +1802,7 @@ edges_9:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 192(R14)(R11*4)
 
-endif_60:
+endif_68:
 	VBROADCASTSS (R13), Y7
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1785,23 +1841,27 @@ endif_60:
 	JLT          edges_9
 
 edges_done_9:
-endif_59:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_61
-	VMOVUPS     32(SP), Y7
-	VMULPS      Y7, Y0, Y0
-	VMULPS      Y7, Y1, Y1
-	VMULPS      Y7, Y2, Y2
-	VMULPS      Y7, Y3, Y3
-	VMULPS      Y7, Y4, Y4
-	VMULPS      Y7, Y5, Y5
-	VMULPS      Y7, Y6, Y6
+endif_67:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_69
+	CMPQ    120(SP), $+0
+	JEQ     endif_70
+	VMOVUPS 32(SP), Y7
+	VMULPS  Y7, Y0, Y0
+	VMULPS  Y7, Y1, Y1
+	VMULPS  Y7, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y7, Y4, Y4
+	VMULPS  Y7, Y5, Y5
+	VMULPS  Y7, Y6, Y6
+
+endif_70:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_62
+	JEQ         endif_71
 	VMOVUPS     (SP), Y7
 	VFMADD231PS (R13)(R11*4), Y7, Y0
 	VFMADD231PS 32(R13)(R11*4), Y7, Y1
@@ -1811,8 +1871,8 @@ endif_59:
 	VFMADD231PS 160(R13)(R11*4), Y7, Y5
 	VFMADD231PS 192(R13)(R12*4), Y7, Y6
 
-endif_62:
-endif_61:
+endif_71:
+endif_69:
 	CMPB    169(AX), $0x00
 	JNE     else_20
 	VMOVUPS Y0, (R13)(R11*4)
@@ -1822,7 +1882,7 @@ endif_61:
 	VMOVUPS Y4, 128(R13)(R11*4)
 	VMOVUPS Y5, 160(R13)(R11*4)
 	VMOVUPS Y6, 192(R13)(R12*4)
-	JMP     endif_63
+	JMP     endif_72
 
 else_20:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -1833,8 +1893,8 @@ else_20:
 	VMOVNTPS Y5, 160(R13)(R11*4)
 	VMOVNTPS Y6, 192(R13)(R12*4)
 
-endif_63:
-	JMP endif_58
+endif_72:
+	JMP endif_66
 
 else_19:
 	MOVQ    R11, R12
@@ -1850,7 +1910,7 @@ else_19:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_64
+	JEQ     endif_73
 	VMOVUPS inf_ff800000<>+0(SB), Y0
 	VMOVUPS inf_ff800000<>+0(SB), Y1
 	VMOVUPS inf_ff800000<>+0(SB), Y2
@@ -1871,7 +1931,7 @@ else_19:
 
 edges_10:
 	CMPQ       DI, R9
-	JGE        endif_65
+	JGE        endif_74
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1881,7 +1941,7 @@ edges_10:
 	PREFETCHT0 192(R14)(R11*4)
 	PREFETCHT0 224(R14)(R11*4)
 
-endif_65:
+endif_74:
 	VBROADCASTSS (R13), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1924,24 +1984,28 @@ endif_65:
 	JLT          edges_10
 
 edges_done_10:
-endif_64:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_66
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+endif_73:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_75
+	CMPQ    120(SP), $+0
+	JEQ     endif_76
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_76:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_67
+	JEQ         endif_77
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R13)(R11*4), Y8, Y0
 	VFMADD231PS 32(R13)(R11*4), Y8, Y1
@@ -1952,8 +2016,8 @@ endif_64:
 	VFMADD231PS 192(R13)(R11*4), Y8, Y6
 	VFMADD231PS 224(R13)(R12*4), Y8, Y7
 
-endif_67:
-endif_66:
+endif_77:
+endif_75:
 	CMPB    169(AX), $0x00
 	JNE     else_21
 	VMOVUPS Y0, (R13)(R11*4)
@@ -1964,7 +2028,7 @@ endif_66:
 	VMOVUPS Y5, 160(R13)(R11*4)
 	VMOVUPS Y6, 192(R13)(R11*4)
 	VMOVUPS Y7, 224(R13)(R12*4)
-	JMP     endif_68
+	JMP     endif_78
 
 else_21:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -1976,26 +2040,26 @@ else_21:
 	VMOVNTPS Y6, 192(R13)(R11*4)
 	VMOVNTPS Y7, 224(R13)(R12*4)
 
-endif_68:
-endif_58:
-endif_46:
-endif_17:
+endif_78:
+endif_66:
+endif_52:
+endif_19:
 	ADDQ $+12, R10
-	CMPQ R10, 136(SP)
+	CMPQ R10, 144(SP)
 	JLT  rows_2
 
 endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_69
+	JEQ  endif_79
 	SFENCE
 
-endif_69:
+endif_79:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_d16_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_max_f32_d16_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2021,13 +2085,15 @@ TEXT ·spmm_max_f32_d16_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -2073,47 +2139,51 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        32(SP), $+0
-	JEQ         endif_4
-	VMULPS      Y0, Y1, Y1
-	VMULPS      Y0, Y2, Y2
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   40(SP), $+0
+	JEQ    endif_4
+	CMPQ   32(SP), $+0
+	JEQ    endif_5
+	VMULPS Y0, Y1, Y1
+	VMULPS Y0, Y2, Y2
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R11), Y3, Y1
 	VFMADD231PS 32(R11), Y3, Y2
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y1, (R11)
 	VMOVNTPS Y2, 32(R11)
 
-endif_6:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_7
+	JEQ  endif_8
 	SFENCE
 
-endif_7:
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_d32_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_max_f32_d32_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2139,13 +2209,15 @@ TEXT ·spmm_max_f32_d32_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -2204,25 +2276,29 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        32(SP), $+0
-	JEQ         endif_4
-	VMULPS      Y0, Y1, Y1
-	VMULPS      Y0, Y2, Y2
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y0, Y4, Y4
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   40(SP), $+0
+	JEQ    endif_4
+	CMPQ   32(SP), $+0
+	JEQ    endif_5
+	VMULPS Y0, Y1, Y1
+	VMULPS Y0, Y2, Y2
+	VMULPS Y0, Y3, Y3
+	VMULPS Y0, Y4, Y4
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R11), Y5, Y1
 	VFMADD231PS 32(R11), Y5, Y2
 	VFMADD231PS 64(R11), Y5, Y3
 	VFMADD231PS 96(R11), Y5, Y4
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -2230,7 +2306,7 @@ endif_4:
 	VMOVUPS Y2, 32(R11)
 	VMOVUPS Y3, 64(R11)
 	VMOVUPS Y4, 96(R11)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -2238,21 +2314,21 @@ else:
 	VMOVNTPS Y3, 64(R11)
 	VMOVNTPS Y4, 96(R11)
 
-endif_6:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_7
+	JEQ  endif_8
 	SFENCE
 
-endif_7:
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f32_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_f32_d64_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_max_f32_d64_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2278,13 +2354,15 @@ TEXT ·spmm_max_f32_d64_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -2369,22 +2447,26 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        32(SP), $+0
-	JEQ         endif_4
-	VMULPS      Y0, Y1, Y1
-	VMULPS      Y0, Y2, Y2
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y0, Y4, Y4
-	VMULPS      Y0, Y5, Y5
-	VMULPS      Y0, Y6, Y6
-	VMULPS      Y0, Y7, Y7
-	VMULPS      Y0, Y8, Y8
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   40(SP), $+0
+	JEQ    endif_4
+	CMPQ   32(SP), $+0
+	JEQ    endif_5
+	VMULPS Y0, Y1, Y1
+	VMULPS Y0, Y2, Y2
+	VMULPS Y0, Y3, Y3
+	VMULPS Y0, Y4, Y4
+	VMULPS Y0, Y5, Y5
+	VMULPS Y0, Y6, Y6
+	VMULPS Y0, Y7, Y7
+	VMULPS Y0, Y8, Y8
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y9
 	VFMADD231PS (R11), Y9, Y1
 	VFMADD231PS 32(R11), Y9, Y2
@@ -2395,7 +2477,7 @@ endif_2:
 	VFMADD231PS 192(R11), Y9, Y7
 	VFMADD231PS 224(R11), Y9, Y8
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -2407,7 +2489,7 @@ endif_4:
 	VMOVUPS Y6, 160(R11)
 	VMOVUPS Y7, 192(R11)
 	VMOVUPS Y8, 224(R11)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -2419,21 +2501,21 @@ else:
 	VMOVNTPS Y7, 192(R11)
 	VMOVNTPS Y8, 224(R11)
 
-endif_6:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_7
+	JEQ  endif_8
 	SFENCE
 
-endif_7:
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $152-8
+TEXT ·spmm_mean_f32_avx2(SB), NOSPLIT, $160-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2487,8 +2569,10 @@ endif:
 	MOVQ    R9, 120(SP)
 	MOVQ    $0x3ff0000000000000, R9
 	XORQ    112(AX), R9
-	ORQ     120(AX), R9
 	MOVQ    R9, 128(SP)
+	MOVQ    128(SP), R9
+	ORQ     120(AX), R9
+	MOVQ    R9, 136(SP)
 	CMPQ    48(AX), $+7
 	JGT     else
 	LEAQ    ones_then_zeros<>+32(SB), R9
@@ -2500,7 +2584,7 @@ endif:
 	MOVQ    8(AX), R10
 	IMUL3Q  $+12, R10, R10
 	ADDQ    R9, R10
-	MOVQ    R10, 136(SP)
+	MOVQ    R10, 144(SP)
 
 rows:
 	MOVL   8(R9), R10
@@ -2583,56 +2667,60 @@ edges_done:
 	MOVL         (R9), R10
 	IMULQ        72(AX), R10
 	ADDQ         64(AX), R10
-	CMPQ         128(SP), $+0
+	CMPQ         136(SP), $+0
 	JEQ          endif_5
-	VMULPS       32(SP), Y1, Y1
-	MOVQ         120(AX), R11
-	ADDQ         R11, R11
+	CMPQ         128(SP), $+0
 	JEQ          endif_6
-	VMOVUPS      (SP), Y2
-	VMASKMOVPS   (R10), Y0, Y3
-	VFMADD231PS  Y3, Y2, Y1
+	VMULPS       32(SP), Y1, Y1
 
 endif_6:
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+endif_7:
 endif_5:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	CMPQ    48(AX), $+8
 	JNE     else_3
 	VMOVUPS Y1, (R10)
-	JMP     endif_8
+	JMP     endif_9
 
 else_3:
 	VMOVAPS      Y1, Y2
 	MOVQ         $+0, R11
 	TESTQ        $+4, 48(AX)
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      X2, (R10)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R11
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 48(AX)
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVSD  X2, (R10)(R11*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R11
 
-endif_10:
+endif_11:
 	TESTQ  $+1, 48(AX)
-	JEQ    endif_11
+	JEQ    endif_12
 	VMOVSS X2, (R10)(R11*4)
 
-endif_11:
-endif_8:
-	JMP endif_7
+endif_12:
+endif_9:
+	JMP endif_8
 
 else_2:
 	VMOVNTPS Y1, (R10)
 
-endif_7:
+endif_8:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	JMP  endif_2
 
@@ -2641,7 +2729,7 @@ else:
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 144(SP)
+	MOVQ   R10, 152(SP)
 
 rows_2:
 	MOVL 8(R9), R10
@@ -2671,7 +2759,7 @@ strips:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_12
+	JGE        endif_13
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -2680,7 +2768,7 @@ edges_2:
 	PREFETCHT0 128(R12)(R10*4)
 	PREFETCHT0 192(R12)(R10*4)
 
-endif_12:
+endif_13:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -2717,8 +2805,10 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         136(SP), $+0
+	JEQ          endif_14
 	CMPQ         128(SP), $+0
-	JEQ          endif_13
+	JEQ          endif_15
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -2728,21 +2818,23 @@ edges_done_2:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_14
-	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R11)(R10*4), Y8, Y0
-	VFMADD231PS  32(R11)(R10*4), Y8, Y1
-	VFMADD231PS  64(R11)(R10*4), Y8, Y2
-	VFMADD231PS  96(R11)(R10*4), Y8, Y3
-	VFMADD231PS  128(R11)(R10*4), Y8, Y4
-	VFMADD231PS  160(R11)(R10*4), Y8, Y5
-	VFMADD231PS  192(R11)(R10*4), Y8, Y6
-	VFMADD231PS  224(R11)(R10*4), Y8, Y7
 
+endif_15:
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_16
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R11)(R10*4), Y8, Y0
+	VFMADD231PS 32(R11)(R10*4), Y8, Y1
+	VFMADD231PS 64(R11)(R10*4), Y8, Y2
+	VFMADD231PS 96(R11)(R10*4), Y8, Y3
+	VFMADD231PS 128(R11)(R10*4), Y8, Y4
+	VFMADD231PS 160(R11)(R10*4), Y8, Y5
+	VFMADD231PS 192(R11)(R10*4), Y8, Y6
+	VFMADD231PS 224(R11)(R10*4), Y8, Y7
+
+endif_16:
 endif_14:
-endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	VMOVUPS Y0, (R11)(R10*4)
@@ -2753,7 +2845,7 @@ endif_13:
 	VMOVUPS Y5, 160(R11)(R10*4)
 	VMOVUPS Y6, 192(R11)(R10*4)
 	VMOVUPS Y7, 224(R11)(R10*4)
-	JMP     endif_15
+	JMP     endif_17
 
 else_4:
 	VMOVNTPS Y0, (R11)(R10*4)
@@ -2765,7 +2857,7 @@ else_4:
 	VMOVNTPS Y6, 192(R11)(R10*4)
 	VMOVNTPS Y7, 224(R11)(R10*4)
 
-endif_15:
+endif_17:
 	ADDQ $+64, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -2780,7 +2872,7 @@ strips_done:
 	JGT  else_7
 	CMPQ 72(SP), $+0
 	JGT  else_8
-	JMP  endif_19
+	JMP  endif_21
 
 else_8:
 	VXORPS X0, X0, X0
@@ -2799,7 +2891,7 @@ else_8:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_20
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2809,7 +2901,7 @@ edge_groups_2:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 
-endif_20:
+endif_22:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2836,13 +2928,13 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_21
+	JGE        endif_23
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*4)
 
-endif_21:
+endif_23:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -2868,57 +2960,61 @@ edges_done_3:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         136(SP), $+0
+	JEQ          endif_24
 	CMPQ         128(SP), $+0
-	JEQ          endif_22
+	JEQ          endif_25
 	VMULPS       32(SP), Y0, Y0
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_23
-	VMOVUPS      (SP), Y1
-	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R11)(R10*4), Y2, Y2
-	VFMADD231PS  Y2, Y1, Y0
 
-endif_23:
-endif_22:
+endif_25:
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_26
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R11)(R10*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_26:
+endif_24:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	CMPQ    80(SP), $+8
 	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_25
+	JMP     endif_28
 
 else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_26
+	JEQ          endif_29
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_26:
+endif_29:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_27
+	JEQ     endif_30
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_27:
+endif_30:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_28
+	JEQ    endif_31
 	VMOVSS X1, (R11)(R12*4)
 
+endif_31:
 endif_28:
-endif_25:
-	JMP endif_24
+	JMP endif_27
 
 else_9:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_24:
-endif_19:
-	JMP endif_18
+endif_27:
+endif_21:
+	JMP endif_20
 
 else_7:
 	MOVQ   R10, R11
@@ -2942,7 +3038,7 @@ else_7:
 
 edge_groups_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_29
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -2954,7 +3050,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 32(R14)(R10*4)
 
-endif_29:
+endif_32:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -2979,14 +3075,14 @@ edge_groups_done_3:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_30
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 32(R13)(R10*4)
 
-endif_30:
+endif_33:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3013,33 +3109,37 @@ edges_done_4:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_34
 	CMPQ         128(SP), $+0
-	JEQ          endif_31
+	JEQ          endif_35
 	VMOVUPS      32(SP), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_32
-	VMOVUPS      (SP), Y2
-	VFMADD231PS  (R12)(R10*4), Y2, Y0
-	VFMADD231PS  32(R12)(R11*4), Y2, Y1
 
-endif_32:
-endif_31:
+endif_35:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_36
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R12)(R10*4), Y2, Y0
+	VFMADD231PS 32(R12)(R11*4), Y2, Y1
+
+endif_36:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_33
+	JMP     endif_37
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_33:
-endif_18:
-	JMP endif_17
+endif_37:
+endif_20:
+	JMP endif_19
 
 else_6:
 	CMPQ   72(SP), $+24
@@ -3062,14 +3162,14 @@ else_6:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-endif_35:
+endif_39:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3096,36 +3196,40 @@ edges_done_5:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_40
 	CMPQ         128(SP), $+0
-	JEQ          endif_36
+	JEQ          endif_41
 	VMOVUPS      32(SP), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_37
-	VMOVUPS      (SP), Y3
-	VFMADD231PS  (R12)(R10*4), Y3, Y0
-	VFMADD231PS  32(R12)(R10*4), Y3, Y1
-	VFMADD231PS  64(R12)(R11*4), Y3, Y2
 
-endif_37:
-endif_36:
+endif_41:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_42
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R12)(R10*4), Y3, Y0
+	VFMADD231PS 32(R12)(R10*4), Y3, Y1
+	VFMADD231PS 64(R12)(R11*4), Y3, Y2
+
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_13:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_38:
-	JMP endif_34
+endif_43:
+	JMP endif_38
 
 else_12:
 	MOVQ   R10, R11
@@ -3147,7 +3251,7 @@ else_12:
 
 edges_6:
 	CMPQ       DI, 120(SP)
-	JGE        endif_39
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3155,7 +3259,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 96(R13)(R10*4)
 
-endif_39:
+endif_44:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3184,31 +3288,35 @@ edges_done_6:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_45
 	CMPQ         128(SP), $+0
-	JEQ          endif_40
+	JEQ          endif_46
 	VMOVUPS      32(SP), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_41
-	VMOVUPS      (SP), Y4
-	VFMADD231PS  (R12)(R10*4), Y4, Y0
-	VFMADD231PS  32(R12)(R10*4), Y4, Y1
-	VFMADD231PS  64(R12)(R10*4), Y4, Y2
-	VFMADD231PS  96(R12)(R11*4), Y4, Y3
 
-endif_41:
-endif_40:
+endif_46:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_47
+	VMOVUPS     (SP), Y4
+	VFMADD231PS (R12)(R10*4), Y4, Y0
+	VFMADD231PS 32(R12)(R10*4), Y4, Y1
+	VFMADD231PS 64(R12)(R10*4), Y4, Y2
+	VFMADD231PS 96(R12)(R11*4), Y4, Y3
+
+endif_47:
+endif_45:
 	CMPB    169(AX), $0x00
 	JNE     else_14
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_42
+	JMP     endif_48
 
 else_14:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -3216,10 +3324,10 @@ else_14:
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_42:
-endif_34:
-endif_17:
-	JMP endif_16
+endif_48:
+endif_38:
+endif_19:
+	JMP endif_18
 
 else_5:
 	CMPQ   72(SP), $+48
@@ -3246,7 +3354,7 @@ else_5:
 
 edges_7:
 	CMPQ       DI, 120(SP)
-	JGE        endif_45
+	JGE        endif_51
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3254,7 +3362,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 128(R13)(R10*4)
 
-endif_45:
+endif_51:
 	VBROADCASTSS (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3285,26 +3393,30 @@ edges_done_7:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_52
 	CMPQ         128(SP), $+0
-	JEQ          endif_46
+	JEQ          endif_53
 	VMOVUPS      32(SP), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_47
-	VMOVUPS      (SP), Y5
-	VFMADD231PS  (R12)(R10*4), Y5, Y0
-	VFMADD231PS  32(R12)(R10*4), Y5, Y1
-	VFMADD231PS  64(R12)(R10*4), Y5, Y2
-	VFMADD231PS  96(R12)(R10*4), Y5, Y3
-	VFMADD231PS  128(R12)(R11*4), Y5, Y4
 
-endif_47:
-endif_46:
+endif_53:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_54
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R12)(R10*4), Y5, Y0
+	VFMADD231PS 32(R12)(R10*4), Y5, Y1
+	VFMADD231PS 64(R12)(R10*4), Y5, Y2
+	VFMADD231PS 96(R12)(R10*4), Y5, Y3
+	VFMADD231PS 128(R12)(R11*4), Y5, Y4
+
+endif_54:
+endif_52:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R12)(R10*4)
@@ -3312,7 +3424,7 @@ endif_46:
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_48
+	JMP     endif_55
 
 else_17:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -3321,8 +3433,8 @@ else_17:
 	VMOVNTPS Y3, 96(R12)(R10*4)
 	VMOVNTPS Y4, 128(R12)(R11*4)
 
-endif_48:
-	JMP endif_44
+endif_55:
+	JMP endif_50
 
 else_16:
 	MOVQ   R10, R11
@@ -3346,7 +3458,7 @@ else_16:
 
 edges_8:
 	CMPQ       DI, 120(SP)
-	JGE        endif_49
+	JGE        endif_56
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3355,7 +3467,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 160(R13)(R10*4)
 
-endif_49:
+endif_56:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3388,8 +3500,10 @@ edges_done_8:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_57
 	CMPQ         128(SP), $+0
-	JEQ          endif_50
+	JEQ          endif_58
 	VMOVUPS      32(SP), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -3397,19 +3511,21 @@ edges_done_8:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_51
-	VMOVUPS      (SP), Y6
-	VFMADD231PS  (R12)(R10*4), Y6, Y0
-	VFMADD231PS  32(R12)(R10*4), Y6, Y1
-	VFMADD231PS  64(R12)(R10*4), Y6, Y2
-	VFMADD231PS  96(R12)(R10*4), Y6, Y3
-	VFMADD231PS  128(R12)(R10*4), Y6, Y4
-	VFMADD231PS  160(R12)(R11*4), Y6, Y5
 
-endif_51:
-endif_50:
+endif_58:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_59
+	VMOVUPS     (SP), Y6
+	VFMADD231PS (R12)(R10*4), Y6, Y0
+	VFMADD231PS 32(R12)(R10*4), Y6, Y1
+	VFMADD231PS 64(R12)(R10*4), Y6, Y2
+	VFMADD231PS 96(R12)(R10*4), Y6, Y3
+	VFMADD231PS 128(R12)(R10*4), Y6, Y4
+	VFMADD231PS 160(R12)(R11*4), Y6, Y5
+
+endif_59:
+endif_57:
 	CMPB    169(AX), $0x00
 	JNE     else_18
 	VMOVUPS Y0, (R12)(R10*4)
@@ -3418,7 +3534,7 @@ endif_50:
 	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_52
+	JMP     endif_60
 
 else_18:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -3428,9 +3544,9 @@ else_18:
 	VMOVNTPS Y4, 128(R12)(R10*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
-endif_52:
-endif_44:
-	JMP endif_43
+endif_60:
+endif_50:
+	JMP endif_49
 
 else_15:
 	CMPQ   72(SP), $+56
@@ -3457,7 +3573,7 @@ else_15:
 
 edges_9:
 	CMPQ       DI, 120(SP)
-	JGE        endif_54
+	JGE        endif_62
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3466,7 +3582,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
-endif_54:
+endif_62:
 	VBROADCASTSS (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3501,8 +3617,10 @@ edges_done_9:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_63
 	CMPQ         128(SP), $+0
-	JEQ          endif_55
+	JEQ          endif_64
 	VMOVUPS      32(SP), Y7
 	VMULPS       Y7, Y0, Y0
 	VMULPS       Y7, Y1, Y1
@@ -3511,20 +3629,22 @@ edges_done_9:
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y7, Y5, Y5
 	VMULPS       Y7, Y6, Y6
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_56
-	VMOVUPS      (SP), Y7
-	VFMADD231PS  (R12)(R10*4), Y7, Y0
-	VFMADD231PS  32(R12)(R10*4), Y7, Y1
-	VFMADD231PS  64(R12)(R10*4), Y7, Y2
-	VFMADD231PS  96(R12)(R10*4), Y7, Y3
-	VFMADD231PS  128(R12)(R10*4), Y7, Y4
-	VFMADD231PS  160(R12)(R10*4), Y7, Y5
-	VFMADD231PS  192(R12)(R11*4), Y7, Y6
 
-endif_56:
-endif_55:
+endif_64:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_65
+	VMOVUPS     (SP), Y7
+	VFMADD231PS (R12)(R10*4), Y7, Y0
+	VFMADD231PS 32(R12)(R10*4), Y7, Y1
+	VFMADD231PS 64(R12)(R10*4), Y7, Y2
+	VFMADD231PS 96(R12)(R10*4), Y7, Y3
+	VFMADD231PS 128(R12)(R10*4), Y7, Y4
+	VFMADD231PS 160(R12)(R10*4), Y7, Y5
+	VFMADD231PS 192(R12)(R11*4), Y7, Y6
+
+endif_65:
+endif_63:
 	CMPB    169(AX), $0x00
 	JNE     else_20
 	VMOVUPS Y0, (R12)(R10*4)
@@ -3534,7 +3654,7 @@ endif_55:
 	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_57
+	JMP     endif_66
 
 else_20:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -3545,8 +3665,8 @@ else_20:
 	VMOVNTPS Y5, 160(R12)(R10*4)
 	VMOVNTPS Y6, 192(R12)(R11*4)
 
-endif_57:
-	JMP endif_53
+endif_66:
+	JMP endif_61
 
 else_19:
 	MOVQ   R10, R11
@@ -3572,7 +3692,7 @@ else_19:
 
 edges_10:
 	CMPQ       DI, 120(SP)
-	JGE        endif_58
+	JGE        endif_67
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3582,7 +3702,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 224(R13)(R10*4)
 
-endif_58:
+endif_67:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3619,8 +3739,10 @@ edges_done_10:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_68
 	CMPQ         128(SP), $+0
-	JEQ          endif_59
+	JEQ          endif_69
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -3630,21 +3752,23 @@ edges_done_10:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_60
-	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R12)(R10*4), Y8, Y0
-	VFMADD231PS  32(R12)(R10*4), Y8, Y1
-	VFMADD231PS  64(R12)(R10*4), Y8, Y2
-	VFMADD231PS  96(R12)(R10*4), Y8, Y3
-	VFMADD231PS  128(R12)(R10*4), Y8, Y4
-	VFMADD231PS  160(R12)(R10*4), Y8, Y5
-	VFMADD231PS  192(R12)(R10*4), Y8, Y6
-	VFMADD231PS  224(R12)(R11*4), Y8, Y7
 
-endif_60:
-endif_59:
+endif_69:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_70
+	VMOVUPS     (SP), Y8
+	VFMADD231PS (R12)(R10*4), Y8, Y0
+	VFMADD231PS 32(R12)(R10*4), Y8, Y1
+	VFMADD231PS 64(R12)(R10*4), Y8, Y2
+	VFMADD231PS 96(R12)(R10*4), Y8, Y3
+	VFMADD231PS 128(R12)(R10*4), Y8, Y4
+	VFMADD231PS 160(R12)(R10*4), Y8, Y5
+	VFMADD231PS 192(R12)(R10*4), Y8, Y6
+	VFMADD231PS 224(R12)(R11*4), Y8, Y7
+
+endif_70:
+endif_68:
 	CMPB    169(AX), $0x00
 	JNE     else_21
 	VMOVUPS Y0, (R12)(R10*4)
@@ -3655,7 +3779,7 @@ endif_59:
 	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R10*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_61
+	JMP     endif_71
 
 else_21:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -3667,26 +3791,26 @@ else_21:
 	VMOVNTPS Y6, 192(R12)(R10*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
+endif_71:
 endif_61:
-endif_53:
-endif_43:
-endif_16:
+endif_49:
+endif_18:
 	ADDQ $+12, R9
-	CMPQ R9, 144(SP)
+	CMPQ R9, 152(SP)
 	JLT  rows_2
 
 endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_62
+	JEQ  endif_72
 	SFENCE
 
-endif_62:
+endif_72:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_d16_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_mean_f32_d16_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3712,13 +3836,15 @@ TEXT ·spmm_mean_f32_d16_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -3805,44 +3931,48 @@ edges_done:
 	MOVL         (R10), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	CMPQ         32(SP), $+0
+	CMPQ         40(SP), $+0
 	JEQ          endif_4
+	CMPQ         32(SP), $+0
+	JEQ          endif_5
 	VMULPS       Y0, Y1, Y1
 	VMULPS       Y0, Y2, Y2
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_5
-	VMOVUPS      (SP), Y3
-	VFMADD231PS  (R11), Y3, Y1
-	VFMADD231PS  32(R11), Y3, Y2
 
 endif_5:
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_6
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R11), Y3, Y1
+	VFMADD231PS 32(R11), Y3, Y2
+
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y1, (R11)
 	VMOVNTPS Y2, 32(R11)
 
-endif_6:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_7
+	JEQ  endif_8
 	SFENCE
 
-endif_7:
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_d32_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_mean_f32_d32_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3868,13 +3998,15 @@ TEXT ·spmm_mean_f32_d32_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -3927,22 +4059,26 @@ edges_done:
 	MOVL         (R10), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	CMPQ         32(SP), $+0
+	CMPQ         40(SP), $+0
 	JEQ          endif_3
+	CMPQ         32(SP), $+0
+	JEQ          endif_4
 	VMULPS       Y0, Y1, Y1
 	VMULPS       Y0, Y2, Y2
 	VMULPS       Y0, Y3, Y3
 	VMULPS       Y0, Y4, Y4
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_4
-	VMOVUPS      (SP), Y5
-	VFMADD231PS  (R11), Y5, Y1
-	VFMADD231PS  32(R11), Y5, Y2
-	VFMADD231PS  64(R11), Y5, Y3
-	VFMADD231PS  96(R11), Y5, Y4
 
 endif_4:
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_5
+	VMOVUPS     (SP), Y5
+	VFMADD231PS (R11), Y5, Y1
+	VFMADD231PS 32(R11), Y5, Y2
+	VFMADD231PS 64(R11), Y5, Y3
+	VFMADD231PS 96(R11), Y5, Y4
+
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -3950,7 +4086,7 @@ endif_3:
 	VMOVUPS Y2, 32(R11)
 	VMOVUPS Y3, 64(R11)
 	VMOVUPS Y4, 96(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -3958,21 +4094,21 @@ else:
 	VMOVNTPS Y3, 64(R11)
 	VMOVNTPS Y4, 96(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f32_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f32_d64_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_mean_f32_d64_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3998,13 +4134,15 @@ TEXT ·spmm_mean_f32_d64_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -4071,8 +4209,10 @@ edges_done:
 	MOVL         (R10), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
-	CMPQ         32(SP), $+0
+	CMPQ         40(SP), $+0
 	JEQ          endif_3
+	CMPQ         32(SP), $+0
+	JEQ          endif_4
 	VMULPS       Y0, Y1, Y1
 	VMULPS       Y0, Y2, Y2
 	VMULPS       Y0, Y3, Y3
@@ -4081,20 +4221,22 @@ edges_done:
 	VMULPS       Y0, Y6, Y6
 	VMULPS       Y0, Y7, Y7
 	VMULPS       Y0, Y8, Y8
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_4
-	VMOVUPS      (SP), Y9
-	VFMADD231PS  (R11), Y9, Y1
-	VFMADD231PS  32(R11), Y9, Y2
-	VFMADD231PS  64(R11), Y9, Y3
-	VFMADD231PS  96(R11), Y9, Y4
-	VFMADD231PS  128(R11), Y9, Y5
-	VFMADD231PS  160(R11), Y9, Y6
-	VFMADD231PS  192(R11), Y9, Y7
-	VFMADD231PS  224(R11), Y9, Y8
 
 endif_4:
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_5
+	VMOVUPS     (SP), Y9
+	VFMADD231PS (R11), Y9, Y1
+	VFMADD231PS 32(R11), Y9, Y2
+	VFMADD231PS 64(R11), Y9, Y3
+	VFMADD231PS 96(R11), Y9, Y4
+	VFMADD231PS 128(R11), Y9, Y5
+	VFMADD231PS 160(R11), Y9, Y6
+	VFMADD231PS 192(R11), Y9, Y7
+	VFMADD231PS 224(R11), Y9, Y8
+
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -4106,7 +4248,7 @@ endif_3:
 	VMOVUPS Y6, 160(R11)
 	VMOVUPS Y7, 192(R11)
 	VMOVUPS Y8, 224(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -4118,21 +4260,21 @@ else:
 	VMOVNTPS Y7, 192(R11)
 	VMOVNTPS Y8, 224(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_min_arg_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_min_arg_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4186,13 +4328,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -4296,33 +4440,37 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       136(AX), R11
-	ADDQ        128(AX), R11
-	VMOVUPS     Y4, (R11)(R10*4)
-	VMOVUPS     Y5, 32(R11)(R10*4)
-	VMOVUPS     Y6, 64(R11)(R10*4)
-	VMOVUPS     Y7, 96(R11)(R10*4)
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R9), R11
+	IMULQ   136(AX), R11
+	ADDQ    128(AX), R11
+	VMOVUPS Y4, (R11)(R10*4)
+	VMOVUPS Y5, 32(R11)(R10*4)
+	VMOVUPS Y6, 64(R11)(R10*4)
+	VMOVUPS Y7, 96(R11)(R10*4)
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_4
+	CMPQ    128(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R10*4), Y4, Y0
 	VFMADD231PS 32(R11)(R10*4), Y4, Y1
 	VFMADD231PS 64(R11)(R10*4), Y4, Y2
 	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -4330,7 +4478,7 @@ endif_4:
 	VMOVUPS Y1, 32(R11)(R10*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
 	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y0, (R11)(R10*4)
@@ -4338,7 +4486,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*4)
 	VMOVNTPS Y3, 96(R11)(R10*4)
 
-endif_6:
+endif_7:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -4351,14 +4499,14 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_10
 
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffff<>+0(SB), Y1
 	MOVL         8(R9), R11
 	CMPQ         R11, $+0
-	JEQ          endif_10
+	JEQ          endif_11
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	MOVL         4(R9), R11
 	MOVQ         144(AX), R12
@@ -4380,13 +4528,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4409,91 +4557,95 @@ endif_11:
 	JLT          edges_2
 
 edges_done_2:
-endif_10:
+endif_11:
 	MOVL    (R9), R11
 	IMULQ   136(AX), R11
 	ADDQ    128(AX), R11
 	CMPQ    80(SP), $+8
 	JNE     else_5
 	VMOVUPS Y1, (R11)(R10*4)
-	JMP     endif_12
+	JMP     endif_13
 
 else_5:
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_13
+	JEQ          endif_14
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_13:
+endif_14:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_14
+	JEQ     endif_15
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_14:
+endif_15:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_15
+	JEQ    endif_16
 	VMOVSS X1, (R11)(R12*4)
 
-endif_15:
-endif_12:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_16
-	VMULPS      32(SP), Y0, Y0
+endif_16:
+endif_13:
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_17
+	CMPQ   128(SP), $+0
+	JEQ    endif_18
+	VMULPS 32(SP), Y0, Y0
+
+endif_18:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_17
+	JEQ         endif_19
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_19:
 endif_17:
-endif_16:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	CMPQ    80(SP), $+8
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_19
+	JMP     endif_21
 
 else_7:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_20
+	JEQ          endif_22
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_20:
+endif_22:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_21:
+endif_23:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_22
+	JEQ    endif_24
 	VMOVSS X1, (R11)(R12*4)
 
-endif_22:
-endif_19:
-	JMP endif_18
+endif_24:
+endif_21:
+	JMP endif_20
 
 else_6:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_18:
-endif_9:
-	JMP endif_8
+endif_20:
+endif_10:
+	JMP endif_9
 
 else_3:
 	MOVQ         R10, R11
@@ -4505,7 +4657,7 @@ else_3:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y3
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_23
+	JEQ          endif_25
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	MOVL         4(R9), R12
@@ -4529,14 +4681,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_24
+	JGE        endif_26
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 32(R14)(R10*4)
 
-endif_24:
+endif_26:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4566,42 +4718,46 @@ endif_24:
 	JLT          edges_3
 
 edges_done_3:
-endif_23:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VMOVUPS     Y2, (R12)(R10*4)
-	VMOVUPS     Y3, 32(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+endif_25:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y2, (R12)(R10*4)
+	VMOVUPS Y3, 32(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_27
+	CMPQ    128(SP), $+0
+	JEQ     endif_28
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_28:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_26
+	JEQ         endif_29
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R10*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_26:
-endif_25:
+endif_29:
+endif_27:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_27
+	JMP     endif_30
 
 else_8:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_27:
-endif_8:
-	JMP endif_7
+endif_30:
+endif_9:
+	JMP endif_8
 
 else_2:
 	CMPQ         72(SP), $+24
@@ -4617,7 +4773,7 @@ else_2:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y5
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_29
+	JEQ          endif_32
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
@@ -4643,14 +4799,14 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_30
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
-endif_30:
+endif_33:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4689,46 +4845,50 @@ endif_30:
 	JLT          edges_4
 
 edges_done_4:
-endif_29:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VMOVUPS     Y3, (R12)(R10*4)
-	VMOVUPS     Y4, 32(R12)(R10*4)
-	VMOVUPS     Y5, 64(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_31
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+endif_32:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y3, (R12)(R10*4)
+	VMOVUPS Y4, 32(R12)(R10*4)
+	VMOVUPS Y5, 64(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_34
+	CMPQ    128(SP), $+0
+	JEQ     endif_35
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_35:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_32
+	JEQ         endif_36
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y0
 	VFMADD231PS 32(R12)(R10*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_32:
-endif_31:
+endif_36:
+endif_34:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_33
+	JMP     endif_37
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_33:
-	JMP endif_28
+endif_37:
+	JMP endif_31
 
 else_9:
 	MOVQ         R10, R11
@@ -4744,7 +4904,7 @@ else_9:
 	VMOVUPS      ones_ffffffff<>+0(SB), Y7
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_34
+	JEQ          endif_38
 	VMOVUPS      inf_7f800000<>+0(SB), Y0
 	VMOVUPS      inf_7f800000<>+0(SB), Y1
 	VMOVUPS      inf_7f800000<>+0(SB), Y2
@@ -4772,7 +4932,7 @@ else_9:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4780,7 +4940,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 96(R14)(R10*4)
 
-endif_35:
+endif_39:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4828,42 +4988,46 @@ endif_35:
 	JLT          edges_5
 
 edges_done_5:
-endif_34:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VMOVUPS     Y4, (R12)(R10*4)
-	VMOVUPS     Y5, 32(R12)(R10*4)
-	VMOVUPS     Y6, 64(R12)(R10*4)
-	VMOVUPS     Y7, 96(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+endif_38:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VMOVUPS Y4, (R12)(R10*4)
+	VMOVUPS Y5, 32(R12)(R10*4)
+	VMOVUPS Y6, 64(R12)(R10*4)
+	VMOVUPS Y7, 96(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_40
+	CMPQ    128(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_41:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y0
 	VFMADD231PS 32(R12)(R10*4), Y4, Y1
 	VFMADD231PS 64(R12)(R10*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -4871,23 +5035,23 @@ else_11:
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_38:
-endif_28:
-endif_7:
+endif_43:
+endif_31:
+endif_8:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_39
+	JEQ  endif_44
 	SFENCE
 
-endif_39:
+endif_44:
 	VZEROUPPER
 	RET
 
 // func spmm_min_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_f32_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_min_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4940,8 +5104,10 @@ cut_done:
 endif:
 	MOVQ    $0x3ff0000000000000, R10
 	XORQ    112(AX), R10
-	ORQ     120(AX), R10
 	MOVQ    R10, 120(SP)
+	MOVQ    120(SP), R10
+	ORQ     120(AX), R10
+	MOVQ    R10, 128(SP)
 	CMPQ    48(AX), $+7
 	JGT     else
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -4953,7 +5119,7 @@ endif:
 	MOVQ    8(AX), R11
 	IMUL3Q  $+12, R11, R11
 	ADDQ    R10, R11
-	MOVQ    R11, 128(SP)
+	MOVQ    R11, 136(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -4994,59 +5160,63 @@ endif_4:
 
 edges_done:
 endif_3:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        120(SP), $+0
-	JEQ         endif_5
-	VMULPS      32(SP), Y1, Y1
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   128(SP), $+0
+	JEQ    endif_5
+	CMPQ   120(SP), $+0
+	JEQ    endif_6
+	VMULPS 32(SP), Y1, Y1
+
+endif_6:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_6
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R11), Y0, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_6:
+endif_7:
 endif_5:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	CMPQ    48(AX), $+8
 	JNE     else_3
 	VMOVUPS Y1, (R11)
-	JMP     endif_8
+	JMP     endif_9
 
 else_3:
 	VMOVAPS      Y1, Y2
 	MOVQ         $+0, R12
 	TESTQ        $+4, 48(AX)
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      X2, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R12
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 48(AX)
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVSD  X2, (R11)(R12*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R12
 
-endif_10:
+endif_11:
 	TESTQ  $+1, 48(AX)
-	JEQ    endif_11
+	JEQ    endif_12
 	VMOVSS X2, (R11)(R12*4)
 
-endif_11:
-endif_8:
-	JMP endif_7
+endif_12:
+endif_9:
+	JMP endif_8
 
 else_2:
 	VMOVNTPS Y1, (R11)
 
-endif_7:
+endif_8:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	JMP  endif_2
 
@@ -5055,7 +5225,7 @@ else:
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 136(SP)
+	MOVQ   R11, 144(SP)
 
 rows_2:
 	MOVL 8(R10), R11
@@ -5075,7 +5245,7 @@ strips:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5096,7 +5266,7 @@ strips:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_13
+	JGE        endif_14
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5105,7 +5275,7 @@ edges_2:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_13:
+endif_14:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5148,24 +5318,28 @@ endif_13:
 	JLT          edges_2
 
 edges_done_2:
-endif_12:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_14
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+endif_13:
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_15
+	CMPQ    120(SP), $+0
+	JEQ     endif_16
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_16:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_15
+	JEQ         endif_17
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -5176,8 +5350,8 @@ endif_12:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
+endif_17:
 endif_15:
-endif_14:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	VMOVUPS Y0, (R12)(R11*4)
@@ -5188,7 +5362,7 @@ endif_14:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_16
+	JMP     endif_18
 
 else_4:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -5200,7 +5374,7 @@ else_4:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_16:
+endif_18:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -5215,13 +5389,13 @@ strips_done:
 	JGT  else_7
 	CMPQ 72(SP), $+0
 	JGT  else_8
-	JMP  endif_20
+	JMP  endif_22
 
 else_8:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -5235,13 +5409,13 @@ else_8:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_22:
+endif_24:
 	VBROADCASTSS (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5258,61 +5432,65 @@ endif_22:
 	JLT          edges_3
 
 edges_done_3:
-endif_21:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_23
-	VMULPS      32(SP), Y0, Y0
+endif_23:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_25
+	CMPQ   120(SP), $+0
+	JEQ    endif_26
+	VMULPS 32(SP), Y0, Y0
+
+endif_26:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_24
+	JEQ         endif_27
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_24:
-endif_23:
+endif_27:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	CMPQ    80(SP), $+8
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_26
+	JMP     endif_29
 
 else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_27
+	JEQ          endif_30
 	VMOVUPS      X1, (R12)(R13*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R13
 
-endif_27:
+endif_30:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_28
+	JEQ     endif_31
 	VMOVSD  X1, (R12)(R13*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R13
 
-endif_28:
+endif_31:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_29
+	JEQ    endif_32
 	VMOVSS X1, (R12)(R13*4)
 
+endif_32:
 endif_29:
-endif_26:
-	JMP endif_25
+	JMP endif_28
 
 else_9:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_25:
-endif_20:
-	JMP endif_19
+endif_28:
+endif_22:
+	JMP endif_21
 
 else_7:
 	MOVQ    R11, R12
@@ -5322,7 +5500,7 @@ else_7:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_30
+	JEQ     endif_33
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -5337,14 +5515,14 @@ else_7:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 32(R14)(R11*4)
 
-endif_31:
+endif_34:
 	VBROADCASTSS (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5363,37 +5541,41 @@ endif_31:
 	JLT          edges_4
 
 edges_done_4:
-endif_30:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_32
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+endif_33:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_35
+	CMPQ    120(SP), $+0
+	JEQ     endif_36
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_36:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_33
+	JEQ         endif_37
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R13)(R11*4), Y2, Y0
 	VFMADD231PS 32(R13)(R12*4), Y2, Y1
 
-endif_33:
-endif_32:
+endif_37:
+endif_35:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R12*4)
-	JMP     endif_34
+	JMP     endif_38
 
 else_11:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R12*4)
 
-endif_34:
-endif_19:
-	JMP endif_18
+endif_38:
+endif_21:
+	JMP endif_20
 
 else_6:
 	CMPQ    72(SP), $+24
@@ -5406,7 +5588,7 @@ else_6:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_36
+	JEQ     endif_40
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5422,14 +5604,14 @@ else_6:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_37
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
-endif_37:
+endif_41:
 	VBROADCASTSS (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5452,40 +5634,44 @@ endif_37:
 	JLT          edges_5
 
 edges_done_5:
-endif_36:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_38
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+endif_40:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_42
+	CMPQ    120(SP), $+0
+	JEQ     endif_43
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_43:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_39
+	JEQ         endif_44
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R13)(R11*4), Y3, Y0
 	VFMADD231PS 32(R13)(R11*4), Y3, Y1
 	VFMADD231PS 64(R13)(R12*4), Y3, Y2
 
-endif_39:
-endif_38:
+endif_44:
+endif_42:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R12*4)
-	JMP     endif_40
+	JMP     endif_45
 
 else_13:
 	VMOVNTPS Y0, (R13)(R11*4)
 	VMOVNTPS Y1, 32(R13)(R11*4)
 	VMOVNTPS Y2, 64(R13)(R12*4)
 
-endif_40:
-	JMP endif_35
+endif_45:
+	JMP endif_39
 
 else_12:
 	MOVQ    R11, R12
@@ -5497,7 +5683,7 @@ else_12:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_41
+	JEQ     endif_46
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5514,7 +5700,7 @@ else_12:
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_42
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5522,7 +5708,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 96(R14)(R11*4)
 
-endif_42:
+endif_47:
 	VBROADCASTSS (R13), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5549,35 +5735,39 @@ endif_42:
 	JLT          edges_6
 
 edges_done_6:
-endif_41:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_43
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+endif_46:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_48
+	CMPQ    120(SP), $+0
+	JEQ     endif_49
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_49:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_44
+	JEQ         endif_50
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R13)(R11*4), Y4, Y0
 	VFMADD231PS 32(R13)(R11*4), Y4, Y1
 	VFMADD231PS 64(R13)(R11*4), Y4, Y2
 	VFMADD231PS 96(R13)(R12*4), Y4, Y3
 
-endif_44:
-endif_43:
+endif_50:
+endif_48:
 	CMPB    169(AX), $0x00
 	JNE     else_14
 	VMOVUPS Y0, (R13)(R11*4)
 	VMOVUPS Y1, 32(R13)(R11*4)
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R12*4)
-	JMP     endif_45
+	JMP     endif_51
 
 else_14:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -5585,10 +5775,10 @@ else_14:
 	VMOVNTPS Y2, 64(R13)(R11*4)
 	VMOVNTPS Y3, 96(R13)(R12*4)
 
-endif_45:
-endif_35:
-endif_18:
-	JMP endif_17
+endif_51:
+endif_39:
+endif_20:
+	JMP endif_19
 
 else_5:
 	CMPQ    72(SP), $+48
@@ -5605,7 +5795,7 @@ else_5:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_48
+	JEQ     endif_54
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5623,7 +5813,7 @@ else_5:
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_49
+	JGE        endif_55
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5631,7 +5821,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 128(R14)(R11*4)
 
-endif_49:
+endif_55:
 	VBROADCASTSS (R13), Y5
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5662,21 +5852,25 @@ endif_49:
 	JLT          edges_7
 
 edges_done_7:
-endif_48:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_50
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y0, Y0
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+endif_54:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_56
+	CMPQ    120(SP), $+0
+	JEQ     endif_57
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_57:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_51
+	JEQ         endif_58
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R13)(R11*4), Y5, Y0
 	VFMADD231PS 32(R13)(R11*4), Y5, Y1
@@ -5684,8 +5878,8 @@ endif_48:
 	VFMADD231PS 96(R13)(R11*4), Y5, Y3
 	VFMADD231PS 128(R13)(R12*4), Y5, Y4
 
-endif_51:
-endif_50:
+endif_58:
+endif_56:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R13)(R11*4)
@@ -5693,7 +5887,7 @@ endif_50:
 	VMOVUPS Y2, 64(R13)(R11*4)
 	VMOVUPS Y3, 96(R13)(R11*4)
 	VMOVUPS Y4, 128(R13)(R12*4)
-	JMP     endif_52
+	JMP     endif_59
 
 else_17:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -5702,8 +5896,8 @@ else_17:
 	VMOVNTPS Y3, 96(R13)(R11*4)
 	VMOVNTPS Y4, 128(R13)(R12*4)
 
-endif_52:
-	JMP endif_47
+endif_59:
+	JMP endif_53
 
 else_16:
 	MOVQ    R11, R12
@@ -5717,7 +5911,7 @@ else_16:
 	VXORPS  X5, X5, X5
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_53
+	JEQ     endif_60
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5736,7 +5930,7 @@ else_16:
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_54
+	JGE        endif_61
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5745,7 +5939,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 160(R14)(R11*4)
 
-endif_54:
+endif_61:
 	VBROADCASTSS (R13), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5780,22 +5974,26 @@ endif_54:
 	JLT          edges_8
 
 edges_done_8:
-endif_53:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_55
-	VMOVUPS     32(SP), Y6
-	VMULPS      Y6, Y0, Y0
-	VMULPS      Y6, Y1, Y1
-	VMULPS      Y6, Y2, Y2
-	VMULPS      Y6, Y3, Y3
-	VMULPS      Y6, Y4, Y4
-	VMULPS      Y6, Y5, Y5
+endif_60:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_62
+	CMPQ    120(SP), $+0
+	JEQ     endif_63
+	VMOVUPS 32(SP), Y6
+	VMULPS  Y6, Y0, Y0
+	VMULPS  Y6, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y6, Y3, Y3
+	VMULPS  Y6, Y4, Y4
+	VMULPS  Y6, Y5, Y5
+
+endif_63:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_56
+	JEQ         endif_64
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R13)(R11*4), Y6, Y0
 	VFMADD231PS 32(R13)(R11*4), Y6, Y1
@@ -5804,8 +6002,8 @@ endif_53:
 	VFMADD231PS 128(R13)(R11*4), Y6, Y4
 	VFMADD231PS 160(R13)(R12*4), Y6, Y5
 
-endif_56:
-endif_55:
+endif_64:
+endif_62:
 	CMPB    169(AX), $0x00
 	JNE     else_18
 	VMOVUPS Y0, (R13)(R11*4)
@@ -5814,7 +6012,7 @@ endif_55:
 	VMOVUPS Y3, 96(R13)(R11*4)
 	VMOVUPS Y4, 128(R13)(R11*4)
 	VMOVUPS Y5, 160(R13)(R12*4)
-	JMP     endif_57
+	JMP     endif_65
 
 else_18:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -5824,9 +6022,9 @@ else_18:
 	VMOVNTPS Y4, 128(R13)(R11*4)
 	VMOVNTPS Y5, 160(R13)(R12*4)
 
-endif_57:
-endif_47:
-	JMP endif_46
+endif_65:
+endif_53:
+	JMP endif_52
 
 else_15:
 	CMPQ    72(SP), $+56
@@ -5843,7 +6041,7 @@ else_15:
 	VXORPS  X6, X6, X6
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_59
+	JEQ     endif_67
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5863,7 +6061,7 @@ else_15:
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_60
+	JGE        endif_68
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5872,7 +6070,7 @@ edges_9:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 192(R14)(R11*4)
 
-endif_60:
+endif_68:
 	VBROADCASTSS (R13), Y7
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5911,23 +6109,27 @@ endif_60:
 	JLT          edges_9
 
 edges_done_9:
-endif_59:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_61
-	VMOVUPS     32(SP), Y7
-	VMULPS      Y7, Y0, Y0
-	VMULPS      Y7, Y1, Y1
-	VMULPS      Y7, Y2, Y2
-	VMULPS      Y7, Y3, Y3
-	VMULPS      Y7, Y4, Y4
-	VMULPS      Y7, Y5, Y5
-	VMULPS      Y7, Y6, Y6
+endif_67:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_69
+	CMPQ    120(SP), $+0
+	JEQ     endif_70
+	VMOVUPS 32(SP), Y7
+	VMULPS  Y7, Y0, Y0
+	VMULPS  Y7, Y1, Y1
+	VMULPS  Y7, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y7, Y4, Y4
+	VMULPS  Y7, Y5, Y5
+	VMULPS  Y7, Y6, Y6
+
+endif_70:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_62
+	JEQ         endif_71
 	VMOVUPS     (SP), Y7
 	VFMADD231PS (R13)(R11*4), Y7, Y0
 	VFMADD231PS 32(R13)(R11*4), Y7, Y1
@@ -5937,8 +6139,8 @@ endif_59:
 	VFMADD231PS 160(R13)(R11*4), Y7, Y5
 	VFMADD231PS 192(R13)(R12*4), Y7, Y6
 
-endif_62:
-endif_61:
+endif_71:
+endif_69:
 	CMPB    169(AX), $0x00
 	JNE     else_20
 	VMOVUPS Y0, (R13)(R11*4)
@@ -5948,7 +6150,7 @@ endif_61:
 	VMOVUPS Y4, 128(R13)(R11*4)
 	VMOVUPS Y5, 160(R13)(R11*4)
 	VMOVUPS Y6, 192(R13)(R12*4)
-	JMP     endif_63
+	JMP     endif_72
 
 else_20:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -5959,8 +6161,8 @@ else_20:
 	VMOVNTPS Y5, 160(R13)(R11*4)
 	VMOVNTPS Y6, 192(R13)(R12*4)
 
-endif_63:
-	JMP endif_58
+endif_72:
+	JMP endif_66
 
 else_19:
 	MOVQ    R11, R12
@@ -5976,7 +6178,7 @@ else_19:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_64
+	JEQ     endif_73
 	VMOVUPS inf_7f800000<>+0(SB), Y0
 	VMOVUPS inf_7f800000<>+0(SB), Y1
 	VMOVUPS inf_7f800000<>+0(SB), Y2
@@ -5997,7 +6199,7 @@ else_19:
 
 edges_10:
 	CMPQ       DI, R9
-	JGE        endif_65
+	JGE        endif_74
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -6007,7 +6209,7 @@ edges_10:
 	PREFETCHT0 192(R14)(R11*4)
 	PREFETCHT0 224(R14)(R11*4)
 
-endif_65:
+endif_74:
 	VBROADCASTSS (R13), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -6050,24 +6252,28 @@ endif_65:
 	JLT          edges_10
 
 edges_done_10:
-endif_64:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_66
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+endif_73:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_75
+	CMPQ    120(SP), $+0
+	JEQ     endif_76
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_76:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_67
+	JEQ         endif_77
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R13)(R11*4), Y8, Y0
 	VFMADD231PS 32(R13)(R11*4), Y8, Y1
@@ -6078,8 +6284,8 @@ endif_64:
 	VFMADD231PS 192(R13)(R11*4), Y8, Y6
 	VFMADD231PS 224(R13)(R12*4), Y8, Y7
 
-endif_67:
-endif_66:
+endif_77:
+endif_75:
 	CMPB    169(AX), $0x00
 	JNE     else_21
 	VMOVUPS Y0, (R13)(R11*4)
@@ -6090,7 +6296,7 @@ endif_66:
 	VMOVUPS Y5, 160(R13)(R11*4)
 	VMOVUPS Y6, 192(R13)(R11*4)
 	VMOVUPS Y7, 224(R13)(R12*4)
-	JMP     endif_68
+	JMP     endif_78
 
 else_21:
 	VMOVNTPS Y0, (R13)(R11*4)
@@ -6102,26 +6308,26 @@ else_21:
 	VMOVNTPS Y6, 192(R13)(R11*4)
 	VMOVNTPS Y7, 224(R13)(R12*4)
 
-endif_68:
-endif_58:
-endif_46:
-endif_17:
+endif_78:
+endif_66:
+endif_52:
+endif_19:
 	ADDQ $+12, R10
-	CMPQ R10, 136(SP)
+	CMPQ R10, 144(SP)
 	JLT  rows_2
 
 endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_69
+	JEQ  endif_79
 	SFENCE
 
-endif_69:
+endif_79:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $152-8
+TEXT ·spmm_sum_f32_avx2(SB), NOSPLIT, $160-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -6175,8 +6381,10 @@ endif:
 	MOVQ    R9, 120(SP)
 	MOVQ    $0x3ff0000000000000, R9
 	XORQ    112(AX), R9
-	ORQ     120(AX), R9
 	MOVQ    R9, 128(SP)
+	MOVQ    128(SP), R9
+	ORQ     120(AX), R9
+	MOVQ    R9, 136(SP)
 	CMPQ    48(AX), $+7
 	JGT     else
 	LEAQ    ones_then_zeros<>+32(SB), R9
@@ -6188,7 +6396,7 @@ endif:
 	MOVQ    8(AX), R10
 	IMUL3Q  $+12, R10, R10
 	ADDQ    R9, R10
-	MOVQ    R10, 136(SP)
+	MOVQ    R10, 144(SP)
 
 rows:
 	MOVL   8(R9), R10
@@ -6259,60 +6467,64 @@ endif_4:
 	JLT          edges
 
 edges_done:
-	VADDPS      Y2, Y1, Y1
-	MOVL        (R9), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	CMPQ        128(SP), $+0
-	JEQ         endif_5
-	VMULPS      32(SP), Y1, Y1
+	VADDPS Y2, Y1, Y1
+	MOVL   (R9), R10
+	IMULQ  72(AX), R10
+	ADDQ   64(AX), R10
+	CMPQ   136(SP), $+0
+	JEQ    endif_5
+	CMPQ   128(SP), $+0
+	JEQ    endif_6
+	VMULPS 32(SP), Y1, Y1
+
+endif_6:
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_6
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10), Y0, Y3
 	VFMADD231PS Y3, Y2, Y1
 
-endif_6:
+endif_7:
 endif_5:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	CMPQ    48(AX), $+8
 	JNE     else_3
 	VMOVUPS Y1, (R10)
-	JMP     endif_8
+	JMP     endif_9
 
 else_3:
 	VMOVAPS      Y1, Y2
 	MOVQ         $+0, R11
 	TESTQ        $+4, 48(AX)
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      X2, (R10)(R11*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R11
 
-endif_9:
+endif_10:
 	TESTQ   $+2, 48(AX)
-	JEQ     endif_10
+	JEQ     endif_11
 	VMOVSD  X2, (R10)(R11*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R11
 
-endif_10:
+endif_11:
 	TESTQ  $+1, 48(AX)
-	JEQ    endif_11
+	JEQ    endif_12
 	VMOVSS X2, (R10)(R11*4)
 
-endif_11:
-endif_8:
-	JMP endif_7
+endif_12:
+endif_9:
+	JMP endif_8
 
 else_2:
 	VMOVNTPS Y1, (R10)
 
-endif_7:
+endif_8:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	JMP  endif_2
 
@@ -6321,7 +6533,7 @@ else:
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 144(SP)
+	MOVQ   R10, 152(SP)
 
 rows_2:
 	MOVL 8(R9), R10
@@ -6351,7 +6563,7 @@ strips:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_12
+	JGE        endif_13
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -6360,7 +6572,7 @@ edges_2:
 	PREFETCHT0 128(R12)(R10*4)
 	PREFETCHT0 192(R12)(R10*4)
 
-endif_12:
+endif_13:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -6379,23 +6591,27 @@ endif_12:
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_13
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_14
+	CMPQ    128(SP), $+0
+	JEQ     endif_15
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_15:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_14
+	JEQ         endif_16
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R11)(R10*4), Y8, Y0
 	VFMADD231PS 32(R11)(R10*4), Y8, Y1
@@ -6406,8 +6622,8 @@ edges_done_2:
 	VFMADD231PS 192(R11)(R10*4), Y8, Y6
 	VFMADD231PS 224(R11)(R10*4), Y8, Y7
 
+endif_16:
 endif_14:
-endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	VMOVUPS Y0, (R11)(R10*4)
@@ -6418,7 +6634,7 @@ endif_13:
 	VMOVUPS Y5, 160(R11)(R10*4)
 	VMOVUPS Y6, 192(R11)(R10*4)
 	VMOVUPS Y7, 224(R11)(R10*4)
-	JMP     endif_15
+	JMP     endif_17
 
 else_4:
 	VMOVNTPS Y0, (R11)(R10*4)
@@ -6430,7 +6646,7 @@ else_4:
 	VMOVNTPS Y6, 192(R11)(R10*4)
 	VMOVNTPS Y7, 224(R11)(R10*4)
 
-endif_15:
+endif_17:
 	ADDQ $+64, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -6445,7 +6661,7 @@ strips_done:
 	JGT  else_7
 	CMPQ 72(SP), $+0
 	JGT  else_8
-	JMP  endif_19
+	JMP  endif_21
 
 else_8:
 	VXORPS X0, X0, X0
@@ -6464,7 +6680,7 @@ else_8:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_20
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6474,7 +6690,7 @@ edge_groups_2:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 
-endif_20:
+endif_22:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6501,13 +6717,13 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_21
+	JGE        endif_23
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*4)
 
-endif_21:
+endif_23:
 	VBROADCASTSS (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -6521,61 +6737,65 @@ endif_21:
 	JLT          edges_3
 
 edges_done_3:
-	VADDPS      Y1, Y0, Y0
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_22
-	VMULPS      32(SP), Y0, Y0
+	VADDPS Y1, Y0, Y0
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_24
+	CMPQ   128(SP), $+0
+	JEQ    endif_25
+	VMULPS 32(SP), Y0, Y0
+
+endif_25:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_23:
-endif_22:
+endif_26:
+endif_24:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	CMPQ    80(SP), $+8
 	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*4)
-	JMP     endif_25
+	JMP     endif_28
 
 else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_26
+	JEQ          endif_29
 	VMOVUPS      X1, (R11)(R12*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R12
 
-endif_26:
+endif_29:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_27
+	JEQ     endif_30
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_27:
+endif_30:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_28
+	JEQ    endif_31
 	VMOVSS X1, (R11)(R12*4)
 
+endif_31:
 endif_28:
-endif_25:
-	JMP endif_24
+	JMP endif_27
 
 else_9:
 	VMOVNTPS Y0, (R11)(R10*4)
 
-endif_24:
-endif_19:
-	JMP endif_18
+endif_27:
+endif_21:
+	JMP endif_20
 
 else_7:
 	CMPQ   72(SP), $+16
@@ -6601,7 +6821,7 @@ else_7:
 
 edge_groups_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_30
+	JGE        endif_33
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -6613,7 +6833,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 32(R14)(R10*4)
 
-endif_30:
+endif_33:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -6638,14 +6858,14 @@ edge_groups_done_3:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_31
+	JGE        endif_34
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 32(R13)(R10*4)
 
-endif_31:
+endif_34:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6658,37 +6878,41 @@ endif_31:
 	JLT          edges_4
 
 edges_done_4:
-	VADDPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y1
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_32
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_35
+	CMPQ    128(SP), $+0
+	JEQ     endif_36
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_36:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_33
+	JEQ         endif_37
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R10*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_33:
-endif_32:
+endif_37:
+endif_35:
 	CMPB    169(AX), $0x00
 	JNE     else_12
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_34
+	JMP     endif_38
 
 else_12:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_34:
-	JMP endif_29
+endif_38:
+	JMP endif_32
 
 else_11:
 	MOVQ   R10, R11
@@ -6709,14 +6933,14 @@ else_11:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-endif_35:
+endif_39:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6730,41 +6954,45 @@ endif_35:
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_40
+	CMPQ    128(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_41:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R10*4), Y3, Y0
 	VFMADD231PS 32(R12)(R10*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_43
 
 else_13:
 	VMOVNTPS Y0, (R12)(R10*4)
 	VMOVNTPS Y1, 32(R12)(R10*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_38:
-endif_29:
-endif_18:
-	JMP endif_17
+endif_43:
+endif_32:
+endif_20:
+	JMP endif_19
 
 else_6:
 	CMPQ   72(SP), $+40
@@ -6790,7 +7018,7 @@ else_6:
 
 edges_6:
 	CMPQ       DI, 120(SP)
-	JGE        endif_41
+	JGE        endif_46
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6798,7 +7026,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 96(R13)(R10*4)
 
-endif_41:
+endif_46:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6813,34 +7041,38 @@ endif_41:
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_42
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_47
+	CMPQ    128(SP), $+0
+	JEQ     endif_48
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_48:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_43
+	JEQ         endif_49
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R10*4), Y4, Y0
 	VFMADD231PS 32(R12)(R10*4), Y4, Y1
 	VFMADD231PS 64(R12)(R10*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_43:
-endif_42:
+endif_49:
+endif_47:
 	CMPB    169(AX), $0x00
 	JNE     else_16
 	VMOVUPS Y0, (R12)(R10*4)
 	VMOVUPS Y1, 32(R12)(R10*4)
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_44
+	JMP     endif_50
 
 else_16:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -6848,8 +7080,8 @@ else_16:
 	VMOVNTPS Y2, 64(R12)(R10*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_44:
-	JMP endif_40
+endif_50:
+	JMP endif_45
 
 else_15:
 	MOVQ   R10, R11
@@ -6872,7 +7104,7 @@ else_15:
 
 edges_7:
 	CMPQ       DI, 120(SP)
-	JGE        endif_45
+	JGE        endif_51
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6880,7 +7112,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 128(R13)(R10*4)
 
-endif_45:
+endif_51:
 	VBROADCASTSS (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6896,20 +7128,24 @@ endif_45:
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_46
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y0, Y0
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_52
+	CMPQ    128(SP), $+0
+	JEQ     endif_53
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_53:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_47
+	JEQ         endif_54
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R10*4), Y5, Y0
 	VFMADD231PS 32(R12)(R10*4), Y5, Y1
@@ -6917,8 +7153,8 @@ edges_done_7:
 	VFMADD231PS 96(R12)(R10*4), Y5, Y3
 	VFMADD231PS 128(R12)(R11*4), Y5, Y4
 
-endif_47:
-endif_46:
+endif_54:
+endif_52:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R12)(R10*4)
@@ -6926,7 +7162,7 @@ endif_46:
 	VMOVUPS Y2, 64(R12)(R10*4)
 	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_48
+	JMP     endif_55
 
 else_17:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -6935,9 +7171,9 @@ else_17:
 	VMOVNTPS Y3, 96(R12)(R10*4)
 	VMOVNTPS Y4, 128(R12)(R11*4)
 
-endif_48:
-endif_40:
-	JMP endif_39
+endif_55:
+endif_45:
+	JMP endif_44
 
 else_14:
 	MOVQ   R10, R11
@@ -6961,7 +7197,7 @@ else_14:
 
 edges_8:
 	CMPQ       DI, 120(SP)
-	JGE        endif_49
+	JGE        endif_56
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6970,7 +7206,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 160(R13)(R10*4)
 
-endif_49:
+endif_56:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6987,21 +7223,25 @@ endif_49:
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_50
-	VMOVUPS     32(SP), Y6
-	VMULPS      Y6, Y0, Y0
-	VMULPS      Y6, Y1, Y1
-	VMULPS      Y6, Y2, Y2
-	VMULPS      Y6, Y3, Y3
-	VMULPS      Y6, Y4, Y4
-	VMULPS      Y6, Y5, Y5
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_57
+	CMPQ    128(SP), $+0
+	JEQ     endif_58
+	VMOVUPS 32(SP), Y6
+	VMULPS  Y6, Y0, Y0
+	VMULPS  Y6, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y6, Y3, Y3
+	VMULPS  Y6, Y4, Y4
+	VMULPS  Y6, Y5, Y5
+
+endif_58:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_51
+	JEQ         endif_59
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R12)(R10*4), Y6, Y0
 	VFMADD231PS 32(R12)(R10*4), Y6, Y1
@@ -7010,8 +7250,8 @@ edges_done_8:
 	VFMADD231PS 128(R12)(R10*4), Y6, Y4
 	VFMADD231PS 160(R12)(R11*4), Y6, Y5
 
-endif_51:
-endif_50:
+endif_59:
+endif_57:
 	CMPB    169(AX), $0x00
 	JNE     else_18
 	VMOVUPS Y0, (R12)(R10*4)
@@ -7020,7 +7260,7 @@ endif_50:
 	VMOVUPS Y3, 96(R12)(R10*4)
 	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_52
+	JMP     endif_60
 
 else_18:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -7030,10 +7270,10 @@ else_18:
 	VMOVNTPS Y4, 128(R12)(R10*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
-endif_52:
-endif_39:
-endif_17:
-	JMP endif_16
+endif_60:
+endif_44:
+endif_19:
+	JMP endif_18
 
 else_5:
 	CMPQ   72(SP), $+80
@@ -7064,7 +7304,7 @@ else_5:
 
 edges_9:
 	CMPQ       DI, 120(SP)
-	JGE        endif_56
+	JGE        endif_64
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7073,7 +7313,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
-endif_56:
+endif_64:
 	VBROADCASTSS (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -7091,22 +7331,26 @@ endif_56:
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_57
-	VMOVUPS     32(SP), Y7
-	VMULPS      Y7, Y0, Y0
-	VMULPS      Y7, Y1, Y1
-	VMULPS      Y7, Y2, Y2
-	VMULPS      Y7, Y3, Y3
-	VMULPS      Y7, Y4, Y4
-	VMULPS      Y7, Y5, Y5
-	VMULPS      Y7, Y6, Y6
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_65
+	CMPQ    128(SP), $+0
+	JEQ     endif_66
+	VMOVUPS 32(SP), Y7
+	VMULPS  Y7, Y0, Y0
+	VMULPS  Y7, Y1, Y1
+	VMULPS  Y7, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y7, Y4, Y4
+	VMULPS  Y7, Y5, Y5
+	VMULPS  Y7, Y6, Y6
+
+endif_66:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_58
+	JEQ         endif_67
 	VMOVUPS     (SP), Y7
 	VFMADD231PS (R12)(R10*4), Y7, Y0
 	VFMADD231PS 32(R12)(R10*4), Y7, Y1
@@ -7116,8 +7360,8 @@ edges_done_9:
 	VFMADD231PS 160(R12)(R10*4), Y7, Y5
 	VFMADD231PS 192(R12)(R11*4), Y7, Y6
 
-endif_58:
-endif_57:
+endif_67:
+endif_65:
 	CMPB    169(AX), $0x00
 	JNE     else_22
 	VMOVUPS Y0, (R12)(R10*4)
@@ -7127,7 +7371,7 @@ endif_57:
 	VMOVUPS Y4, 128(R12)(R10*4)
 	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_59
+	JMP     endif_68
 
 else_22:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -7138,8 +7382,8 @@ else_22:
 	VMOVNTPS Y5, 160(R12)(R10*4)
 	VMOVNTPS Y6, 192(R12)(R11*4)
 
-endif_59:
-	JMP endif_55
+endif_68:
+	JMP endif_63
 
 else_21:
 	MOVQ   R10, R11
@@ -7165,7 +7409,7 @@ else_21:
 
 edges_10:
 	CMPQ       DI, 120(SP)
-	JGE        endif_60
+	JGE        endif_69
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7175,7 +7419,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 224(R13)(R10*4)
 
-endif_60:
+endif_69:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -7194,23 +7438,27 @@ endif_60:
 	JLT          edges_10
 
 edges_done_10:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_61
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_70
+	CMPQ    128(SP), $+0
+	JEQ     endif_71
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_71:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_62
+	JEQ         endif_72
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R10*4), Y8, Y0
 	VFMADD231PS 32(R12)(R10*4), Y8, Y1
@@ -7221,8 +7469,8 @@ edges_done_10:
 	VFMADD231PS 192(R12)(R10*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_62:
-endif_61:
+endif_72:
+endif_70:
 	CMPB    169(AX), $0x00
 	JNE     else_23
 	VMOVUPS Y0, (R12)(R10*4)
@@ -7233,7 +7481,7 @@ endif_61:
 	VMOVUPS Y5, 160(R12)(R10*4)
 	VMOVUPS Y6, 192(R12)(R10*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_63
+	JMP     endif_73
 
 else_23:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -7245,9 +7493,9 @@ else_23:
 	VMOVNTPS Y6, 192(R12)(R10*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
+endif_73:
 endif_63:
-endif_55:
-	JMP endif_54
+	JMP endif_62
 
 else_20:
 	CMPQ   72(SP), $+72
@@ -7276,7 +7524,7 @@ else_20:
 
 edges_11:
 	CMPQ       DI, 120(SP)
-	JGE        endif_65
+	JGE        endif_75
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7286,7 +7534,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 256(R13)(R10*4)
 
-endif_65:
+endif_75:
 	VBROADCASTSS (R12), Y9
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -7306,24 +7554,28 @@ endif_65:
 	JLT          edges_11
 
 edges_done_11:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_66
-	VMOVUPS     32(SP), Y9
-	VMULPS      Y9, Y0, Y0
-	VMULPS      Y9, Y1, Y1
-	VMULPS      Y9, Y2, Y2
-	VMULPS      Y9, Y3, Y3
-	VMULPS      Y9, Y4, Y4
-	VMULPS      Y9, Y5, Y5
-	VMULPS      Y9, Y6, Y6
-	VMULPS      Y9, Y7, Y7
-	VMULPS      Y9, Y8, Y8
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_76
+	CMPQ    128(SP), $+0
+	JEQ     endif_77
+	VMOVUPS 32(SP), Y9
+	VMULPS  Y9, Y0, Y0
+	VMULPS  Y9, Y1, Y1
+	VMULPS  Y9, Y2, Y2
+	VMULPS  Y9, Y3, Y3
+	VMULPS  Y9, Y4, Y4
+	VMULPS  Y9, Y5, Y5
+	VMULPS  Y9, Y6, Y6
+	VMULPS  Y9, Y7, Y7
+	VMULPS  Y9, Y8, Y8
+
+endif_77:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_67
+	JEQ         endif_78
 	VMOVUPS     (SP), Y9
 	VFMADD231PS (R12)(R10*4), Y9, Y0
 	VFMADD231PS 32(R12)(R10*4), Y9, Y1
@@ -7335,8 +7587,8 @@ edges_done_11:
 	VFMADD231PS 224(R12)(R10*4), Y9, Y7
 	VFMADD231PS 256(R12)(R11*4), Y9, Y8
 
-endif_67:
-endif_66:
+endif_78:
+endif_76:
 	CMPB    169(AX), $0x00
 	JNE     else_25
 	VMOVUPS Y0, (R12)(R10*4)
@@ -7348,7 +7600,7 @@ endif_66:
 	VMOVUPS Y6, 192(R12)(R10*4)
 	VMOVUPS Y7, 224(R12)(R10*4)
 	VMOVUPS Y8, 256(R12)(R11*4)
-	JMP     endif_68
+	JMP     endif_79
 
 else_25:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -7361,8 +7613,8 @@ else_25:
 	VMOVNTPS Y7, 224(R12)(R10*4)
 	VMOVNTPS Y8, 256(R12)(R11*4)
 
-endif_68:
-	JMP endif_64
+endif_79:
+	JMP endif_74
 
 else_24:
 	MOVQ   R10, R11
@@ -7390,7 +7642,7 @@ else_24:
 
 edges_12:
 	CMPQ       DI, 120(SP)
-	JGE        endif_69
+	JGE        endif_80
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7401,7 +7653,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 288(R13)(R10*4)
 
-endif_69:
+endif_80:
 	VBROADCASTSS (R12), Y10
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -7422,25 +7674,29 @@ endif_69:
 	JLT          edges_12
 
 edges_done_12:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_70
-	VMOVUPS     32(SP), Y10
-	VMULPS      Y10, Y0, Y0
-	VMULPS      Y10, Y1, Y1
-	VMULPS      Y10, Y2, Y2
-	VMULPS      Y10, Y3, Y3
-	VMULPS      Y10, Y4, Y4
-	VMULPS      Y10, Y5, Y5
-	VMULPS      Y10, Y6, Y6
-	VMULPS      Y10, Y7, Y7
-	VMULPS      Y10, Y8, Y8
-	VMULPS      Y10, Y9, Y9
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_81
+	CMPQ    128(SP), $+0
+	JEQ     endif_82
+	VMOVUPS 32(SP), Y10
+	VMULPS  Y10, Y0, Y0
+	VMULPS  Y10, Y1, Y1
+	VMULPS  Y10, Y2, Y2
+	VMULPS  Y10, Y3, Y3
+	VMULPS  Y10, Y4, Y4
+	VMULPS  Y10, Y5, Y5
+	VMULPS  Y10, Y6, Y6
+	VMULPS  Y10, Y7, Y7
+	VMULPS  Y10, Y8, Y8
+	VMULPS  Y10, Y9, Y9
+
+endif_82:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_71
+	JEQ         endif_83
 	VMOVUPS     (SP), Y10
 	VFMADD231PS (R12)(R10*4), Y10, Y0
 	VFMADD231PS 32(R12)(R10*4), Y10, Y1
@@ -7453,8 +7709,8 @@ edges_done_12:
 	VFMADD231PS 256(R12)(R10*4), Y10, Y8
 	VFMADD231PS 288(R12)(R11*4), Y10, Y9
 
-endif_71:
-endif_70:
+endif_83:
+endif_81:
 	CMPB    169(AX), $0x00
 	JNE     else_26
 	VMOVUPS Y0, (R12)(R10*4)
@@ -7467,7 +7723,7 @@ endif_70:
 	VMOVUPS Y7, 224(R12)(R10*4)
 	VMOVUPS Y8, 256(R12)(R10*4)
 	VMOVUPS Y9, 288(R12)(R11*4)
-	JMP     endif_72
+	JMP     endif_84
 
 else_26:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -7481,10 +7737,10 @@ else_26:
 	VMOVNTPS Y8, 256(R12)(R10*4)
 	VMOVNTPS Y9, 288(R12)(R11*4)
 
-endif_72:
-endif_64:
-endif_54:
-	JMP endif_53
+endif_84:
+endif_74:
+endif_62:
+	JMP endif_61
 
 else_19:
 	CMPQ   72(SP), $+96
@@ -7517,7 +7773,7 @@ else_19:
 
 edges_13:
 	CMPQ       DI, 120(SP)
-	JGE        endif_75
+	JGE        endif_87
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7528,7 +7784,7 @@ edges_13:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 320(R13)(R10*4)
 
-endif_75:
+endif_87:
 	VBROADCASTSS (R12), Y11
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -7550,26 +7806,30 @@ endif_75:
 	JLT          edges_13
 
 edges_done_13:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_76
-	VMOVUPS     32(SP), Y11
-	VMULPS      Y11, Y0, Y0
-	VMULPS      Y11, Y1, Y1
-	VMULPS      Y11, Y2, Y2
-	VMULPS      Y11, Y3, Y3
-	VMULPS      Y11, Y4, Y4
-	VMULPS      Y11, Y5, Y5
-	VMULPS      Y11, Y6, Y6
-	VMULPS      Y11, Y7, Y7
-	VMULPS      Y11, Y8, Y8
-	VMULPS      Y11, Y9, Y9
-	VMULPS      Y11, Y10, Y10
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_88
+	CMPQ    128(SP), $+0
+	JEQ     endif_89
+	VMOVUPS 32(SP), Y11
+	VMULPS  Y11, Y0, Y0
+	VMULPS  Y11, Y1, Y1
+	VMULPS  Y11, Y2, Y2
+	VMULPS  Y11, Y3, Y3
+	VMULPS  Y11, Y4, Y4
+	VMULPS  Y11, Y5, Y5
+	VMULPS  Y11, Y6, Y6
+	VMULPS  Y11, Y7, Y7
+	VMULPS  Y11, Y8, Y8
+	VMULPS  Y11, Y9, Y9
+	VMULPS  Y11, Y10, Y10
+
+endif_89:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_77
+	JEQ         endif_90
 	VMOVUPS     (SP), Y11
 	VFMADD231PS (R12)(R10*4), Y11, Y0
 	VFMADD231PS 32(R12)(R10*4), Y11, Y1
@@ -7583,8 +7843,8 @@ edges_done_13:
 	VFMADD231PS 288(R12)(R10*4), Y11, Y9
 	VFMADD231PS 320(R12)(R11*4), Y11, Y10
 
-endif_77:
-endif_76:
+endif_90:
+endif_88:
 	CMPB    169(AX), $0x00
 	JNE     else_29
 	VMOVUPS Y0, (R12)(R10*4)
@@ -7598,7 +7858,7 @@ endif_76:
 	VMOVUPS Y8, 256(R12)(R10*4)
 	VMOVUPS Y9, 288(R12)(R10*4)
 	VMOVUPS Y10, 320(R12)(R11*4)
-	JMP     endif_78
+	JMP     endif_91
 
 else_29:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -7613,8 +7873,8 @@ else_29:
 	VMOVNTPS Y9, 288(R12)(R10*4)
 	VMOVNTPS Y10, 320(R12)(R11*4)
 
-endif_78:
-	JMP endif_74
+endif_91:
+	JMP endif_86
 
 else_28:
 	MOVQ   R10, R11
@@ -7644,7 +7904,7 @@ else_28:
 
 edges_14:
 	CMPQ       DI, 120(SP)
-	JGE        endif_79
+	JGE        endif_92
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7656,7 +7916,7 @@ edges_14:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 352(R13)(R10*4)
 
-endif_79:
+endif_92:
 	VBROADCASTSS (R12), Y12
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -7679,27 +7939,31 @@ endif_79:
 	JLT          edges_14
 
 edges_done_14:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_80
-	VMOVUPS     32(SP), Y12
-	VMULPS      Y12, Y0, Y0
-	VMULPS      Y12, Y1, Y1
-	VMULPS      Y12, Y2, Y2
-	VMULPS      Y12, Y3, Y3
-	VMULPS      Y12, Y4, Y4
-	VMULPS      Y12, Y5, Y5
-	VMULPS      Y12, Y6, Y6
-	VMULPS      Y12, Y7, Y7
-	VMULPS      Y12, Y8, Y8
-	VMULPS      Y12, Y9, Y9
-	VMULPS      Y12, Y10, Y10
-	VMULPS      Y12, Y11, Y11
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_93
+	CMPQ    128(SP), $+0
+	JEQ     endif_94
+	VMOVUPS 32(SP), Y12
+	VMULPS  Y12, Y0, Y0
+	VMULPS  Y12, Y1, Y1
+	VMULPS  Y12, Y2, Y2
+	VMULPS  Y12, Y3, Y3
+	VMULPS  Y12, Y4, Y4
+	VMULPS  Y12, Y5, Y5
+	VMULPS  Y12, Y6, Y6
+	VMULPS  Y12, Y7, Y7
+	VMULPS  Y12, Y8, Y8
+	VMULPS  Y12, Y9, Y9
+	VMULPS  Y12, Y10, Y10
+	VMULPS  Y12, Y11, Y11
+
+endif_94:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_81
+	JEQ         endif_95
 	VMOVUPS     (SP), Y12
 	VFMADD231PS (R12)(R10*4), Y12, Y0
 	VFMADD231PS 32(R12)(R10*4), Y12, Y1
@@ -7714,8 +7978,8 @@ edges_done_14:
 	VFMADD231PS 320(R12)(R10*4), Y12, Y10
 	VFMADD231PS 352(R12)(R11*4), Y12, Y11
 
-endif_81:
-endif_80:
+endif_95:
+endif_93:
 	CMPB    169(AX), $0x00
 	JNE     else_30
 	VMOVUPS Y0, (R12)(R10*4)
@@ -7730,7 +7994,7 @@ endif_80:
 	VMOVUPS Y9, 288(R12)(R10*4)
 	VMOVUPS Y10, 320(R12)(R10*4)
 	VMOVUPS Y11, 352(R12)(R11*4)
-	JMP     endif_82
+	JMP     endif_96
 
 else_30:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -7746,9 +8010,9 @@ else_30:
 	VMOVNTPS Y10, 320(R12)(R10*4)
 	VMOVNTPS Y11, 352(R12)(R11*4)
 
-endif_82:
-endif_74:
-	JMP endif_73
+endif_96:
+endif_86:
+	JMP endif_85
 
 else_27:
 	MOVQ   R10, R11
@@ -7779,7 +8043,7 @@ else_27:
 
 edges_15:
 	CMPQ       DI, 120(SP)
-	JGE        endif_83
+	JGE        endif_97
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7791,7 +8055,7 @@ edges_15:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 384(R13)(R10*4)
 
-endif_83:
+endif_97:
 	VBROADCASTSS (R12), Y13
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -7815,28 +8079,32 @@ endif_83:
 	JLT          edges_15
 
 edges_done_15:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_84
-	VMOVUPS     32(SP), Y13
-	VMULPS      Y13, Y0, Y0
-	VMULPS      Y13, Y1, Y1
-	VMULPS      Y13, Y2, Y2
-	VMULPS      Y13, Y3, Y3
-	VMULPS      Y13, Y4, Y4
-	VMULPS      Y13, Y5, Y5
-	VMULPS      Y13, Y6, Y6
-	VMULPS      Y13, Y7, Y7
-	VMULPS      Y13, Y8, Y8
-	VMULPS      Y13, Y9, Y9
-	VMULPS      Y13, Y10, Y10
-	VMULPS      Y13, Y11, Y11
-	VMULPS      Y13, Y12, Y12
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_98
+	CMPQ    128(SP), $+0
+	JEQ     endif_99
+	VMOVUPS 32(SP), Y13
+	VMULPS  Y13, Y0, Y0
+	VMULPS  Y13, Y1, Y1
+	VMULPS  Y13, Y2, Y2
+	VMULPS  Y13, Y3, Y3
+	VMULPS  Y13, Y4, Y4
+	VMULPS  Y13, Y5, Y5
+	VMULPS  Y13, Y6, Y6
+	VMULPS  Y13, Y7, Y7
+	VMULPS  Y13, Y8, Y8
+	VMULPS  Y13, Y9, Y9
+	VMULPS  Y13, Y10, Y10
+	VMULPS  Y13, Y11, Y11
+	VMULPS  Y13, Y12, Y12
+
+endif_99:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_85
+	JEQ         endif_100
 	VMOVUPS     (SP), Y13
 	VFMADD231PS (R12)(R10*4), Y13, Y0
 	VFMADD231PS 32(R12)(R10*4), Y13, Y1
@@ -7852,8 +8120,8 @@ edges_done_15:
 	VFMADD231PS 352(R12)(R10*4), Y13, Y11
 	VFMADD231PS 384(R12)(R11*4), Y13, Y12
 
-endif_85:
-endif_84:
+endif_100:
+endif_98:
 	CMPB    169(AX), $0x00
 	JNE     else_31
 	VMOVUPS Y0, (R12)(R10*4)
@@ -7869,7 +8137,7 @@ endif_84:
 	VMOVUPS Y10, 320(R12)(R10*4)
 	VMOVUPS Y11, 352(R12)(R10*4)
 	VMOVUPS Y12, 384(R12)(R11*4)
-	JMP     endif_86
+	JMP     endif_101
 
 else_31:
 	VMOVNTPS Y0, (R12)(R10*4)
@@ -7886,26 +8154,26 @@ else_31:
 	VMOVNTPS Y11, 352(R12)(R10*4)
 	VMOVNTPS Y12, 384(R12)(R11*4)
 
-endif_86:
-endif_73:
-endif_53:
-endif_16:
+endif_101:
+endif_85:
+endif_61:
+endif_18:
 	ADDQ $+12, R9
-	CMPQ R9, 144(SP)
+	CMPQ R9, 152(SP)
 	JLT  rows_2
 
 endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_87
+	JEQ  endif_102
 	SFENCE
 
-endif_87:
+endif_102:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d128_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $80-8
+TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $88-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -7932,13 +8200,15 @@ TEXT ·spmm_sum_f32_d128_avx2(SB), NOSPLIT, $80-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 64(SP)
+	MOVQ   64(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 72(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 72(SP)
+	MOVQ   R11, 80(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -7991,23 +8261,27 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        64(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    72(SP), $+0
+	JEQ     endif_3
+	CMPQ    64(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_4:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R11), Y8, Y0
 	VFMADD231PS 32(R11), Y8, Y1
@@ -8018,7 +8292,7 @@ edges_done:
 	VFMADD231PS 192(R11), Y8, Y6
 	VFMADD231PS 224(R11), Y8, Y7
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -8030,7 +8304,7 @@ endif_3:
 	VMOVUPS Y5, 160(R11)
 	VMOVUPS Y6, 192(R11)
 	VMOVUPS Y7, 224(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R11)
@@ -8042,7 +8316,7 @@ else:
 	VMOVNTPS Y6, 192(R11)
 	VMOVNTPS Y7, 224(R11)
 
-endif_5:
+endif_6:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -8063,7 +8337,7 @@ endif_5:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_6
+	JGE        endif_7
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -8072,7 +8346,7 @@ edges_2:
 	PREFETCHT0 384(R12)
 	PREFETCHT0 448(R12)
 
-endif_6:
+endif_7:
 	VBROADCASTSS (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -8091,23 +8365,27 @@ endif_6:
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        64(SP), $+0
-	JEQ         endif_7
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    72(SP), $+0
+	JEQ     endif_8
+	CMPQ    64(SP), $+0
+	JEQ     endif_9
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_9:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_8
+	JEQ         endif_10
 	VMOVUPS     (SP), Y8
 	VFMADD231PS 256(R11), Y8, Y0
 	VFMADD231PS 288(R11), Y8, Y1
@@ -8118,8 +8396,8 @@ edges_done_2:
 	VFMADD231PS 448(R11), Y8, Y6
 	VFMADD231PS 480(R11), Y8, Y7
 
+endif_10:
 endif_8:
-endif_7:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	VMOVUPS Y0, 256(R11)
@@ -8130,7 +8408,7 @@ endif_7:
 	VMOVUPS Y5, 416(R11)
 	VMOVUPS Y6, 448(R11)
 	VMOVUPS Y7, 480(R11)
-	JMP     endif_9
+	JMP     endif_11
 
 else_2:
 	VMOVNTPS Y0, 256(R11)
@@ -8142,21 +8420,21 @@ else_2:
 	VMOVNTPS Y6, 448(R11)
 	VMOVNTPS Y7, 480(R11)
 
-endif_9:
+endif_11:
 	ADDQ $+12, R10
-	CMPQ R10, 72(SP)
+	CMPQ R10, 80(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_10
+	JEQ  endif_12
 	SFENCE
 
-endif_10:
+endif_12:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -8182,13 +8460,15 @@ TEXT ·spmm_sum_f32_d16_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -8261,49 +8541,53 @@ endif_3:
 	JLT          edges
 
 edges_done:
-	VADDPS      Y3, Y1, Y1
-	VADDPS      Y4, Y2, Y2
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        32(SP), $+0
-	JEQ         endif_4
-	VMULPS      Y0, Y1, Y1
-	VMULPS      Y0, Y2, Y2
+	VADDPS Y3, Y1, Y1
+	VADDPS Y4, Y2, Y2
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   40(SP), $+0
+	JEQ    endif_4
+	CMPQ   32(SP), $+0
+	JEQ    endif_5
+	VMULPS Y0, Y1, Y1
+	VMULPS Y0, Y2, Y2
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R11), Y3, Y1
 	VFMADD231PS 32(R11), Y3, Y2
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y1, (R11)
 	VMOVNTPS Y2, 32(R11)
 
-endif_6:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_7
+	JEQ  endif_8
 	SFENCE
 
-endif_7:
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -8329,13 +8613,15 @@ TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -8374,25 +8660,29 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        32(SP), $+0
-	JEQ         endif_3
-	VMULPS      Y0, Y1, Y1
-	VMULPS      Y0, Y2, Y2
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y0, Y4, Y4
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   40(SP), $+0
+	JEQ    endif_3
+	CMPQ   32(SP), $+0
+	JEQ    endif_4
+	VMULPS Y0, Y1, Y1
+	VMULPS Y0, Y2, Y2
+	VMULPS Y0, Y3, Y3
+	VMULPS Y0, Y4, Y4
+
+endif_4:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R11), Y5, Y1
 	VFMADD231PS 32(R11), Y5, Y2
 	VFMADD231PS 64(R11), Y5, Y3
 	VFMADD231PS 96(R11), Y5, Y4
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -8400,7 +8690,7 @@ endif_3:
 	VMOVUPS Y2, 32(R11)
 	VMOVUPS Y3, 64(R11)
 	VMOVUPS Y4, 96(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -8408,21 +8698,21 @@ else:
 	VMOVNTPS Y3, 64(R11)
 	VMOVNTPS Y4, 96(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -8448,13 +8738,15 @@ TEXT ·spmm_sum_f32_d64_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -8503,22 +8795,26 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        32(SP), $+0
-	JEQ         endif_3
-	VMULPS      Y0, Y1, Y1
-	VMULPS      Y0, Y2, Y2
-	VMULPS      Y0, Y3, Y3
-	VMULPS      Y0, Y4, Y4
-	VMULPS      Y0, Y5, Y5
-	VMULPS      Y0, Y6, Y6
-	VMULPS      Y0, Y7, Y7
-	VMULPS      Y0, Y8, Y8
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   40(SP), $+0
+	JEQ    endif_3
+	CMPQ   32(SP), $+0
+	JEQ    endif_4
+	VMULPS Y0, Y1, Y1
+	VMULPS Y0, Y2, Y2
+	VMULPS Y0, Y3, Y3
+	VMULPS Y0, Y4, Y4
+	VMULPS Y0, Y5, Y5
+	VMULPS Y0, Y6, Y6
+	VMULPS Y0, Y7, Y7
+	VMULPS Y0, Y8, Y8
+
+endif_4:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y9
 	VFMADD231PS (R11), Y9, Y1
 	VFMADD231PS 32(R11), Y9, Y2
@@ -8529,7 +8825,7 @@ edges_done:
 	VFMADD231PS 192(R11), Y9, Y7
 	VFMADD231PS 224(R11), Y9, Y8
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -8541,7 +8837,7 @@ endif_3:
 	VMOVUPS Y6, 160(R11)
 	VMOVUPS Y7, 192(R11)
 	VMOVUPS Y8, 224(R11)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y1, (R11)
@@ -8553,21 +8849,21 @@ else:
 	VMOVNTPS Y7, 192(R11)
 	VMOVNTPS Y8, 224(R11)
 
-endif_5:
+endif_6:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_6
+	JEQ  endif_7
 	SFENCE
 
-endif_6:
+endif_7:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f32_d8_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $48-8
+TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $56-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -8593,13 +8889,15 @@ TEXT ·spmm_sum_f32_d8_avx2(SB), NOSPLIT, $48-8
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 32(SP)
+	MOVQ   32(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 40(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 40(SP)
+	MOVQ   R11, 48(SP)
 
 rows:
 	MOVL   8(R10), R11
@@ -8667,44 +8965,48 @@ endif_3:
 	JLT          edges
 
 edges_done:
-	VADDPS      Y2, Y1, Y1
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        32(SP), $+0
-	JEQ         endif_4
-	VMULPS      Y0, Y1, Y1
+	VADDPS Y2, Y1, Y1
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   40(SP), $+0
+	JEQ    endif_4
+	CMPQ   32(SP), $+0
+	JEQ    endif_5
+	VMULPS Y0, Y1, Y1
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R11), Y2, Y1
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
 	VMOVUPS Y1, (R11)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y1, (R11)
 
-endif_6:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 40(SP)
+	CMPQ R10, 48(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_7
+	JEQ  endif_8
 	SFENCE
 
-endif_7:
+endif_8:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_heads_f32_d16_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d16_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_heads_f32_d16_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -8757,13 +9059,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -8827,23 +9131,27 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_3
+	CMPQ    120(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_4:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -8854,7 +9162,7 @@ edges_done:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -8866,7 +9174,7 @@ endif_3:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -8878,7 +9186,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_5:
+endif_6:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -8893,11 +9201,11 @@ strips_done:
 	JGT  else_4
 	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_9
+	JMP  endif_10
 
 else_5:
-endif_9:
-	JMP endif_8
+endif_10:
+	JMP endif_9
 
 else_4:
 	VXORPS X0, X0, X0
@@ -8921,7 +9229,7 @@ else_4:
 
 edge_groups:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -8931,7 +9239,7 @@ edge_groups:
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -8956,13 +9264,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -8975,43 +9283,47 @@ endif_11:
 	JLT          edges_2
 
 edges_done_2:
-	VADDPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y1
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_12
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_13
+	CMPQ    120(SP), $+0
+	JEQ     endif_14
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_14:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_13
+	JEQ         endif_15
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
+endif_15:
 endif_13:
-endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_14
+	JMP     endif_16
 
 else_6:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_14:
-endif_8:
-	JMP endif_7
+endif_16:
+endif_9:
+	JMP endif_8
 
 else_3:
 	CMPQ 72(SP), $+24
 	JGT  else_7
-	JMP  endif_15
+	JMP  endif_17
 
 else_7:
 	VXORPS X0, X0, X0
@@ -9033,14 +9345,14 @@ else_7:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_16
+	JGE        endif_18
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-endif_16:
+endif_18:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9056,34 +9368,38 @@ endif_16:
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_17
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_19
+	CMPQ    120(SP), $+0
+	JEQ     endif_20
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_20:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_18
+	JEQ         endif_21
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R11*4), Y4, Y0
 	VFMADD231PS 32(R12)(R11*4), Y4, Y1
 	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_18:
-endif_17:
+endif_21:
+endif_19:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_19
+	JMP     endif_22
 
 else_8:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9091,17 +9407,17 @@ else_8:
 	VMOVNTPS Y2, 64(R12)(R11*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_19:
-endif_15:
-endif_7:
-	JMP endif_6
+endif_22:
+endif_17:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ 72(SP), $+48
 	JGT  else_9
 	CMPQ 72(SP), $+40
 	JGT  else_10
-	JMP  endif_21
+	JMP  endif_24
 
 else_10:
 	VXORPS X0, X0, X0
@@ -9125,7 +9441,7 @@ else_10:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_22
+	JGE        endif_25
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -9133,7 +9449,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-endif_22:
+endif_25:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9152,21 +9468,25 @@ endif_22:
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_23
-	VMOVUPS     32(SP), Y6
-	VMULPS      Y6, Y0, Y0
-	VMULPS      Y6, Y1, Y1
-	VMULPS      Y6, Y2, Y2
-	VMULPS      Y6, Y3, Y3
-	VMULPS      Y6, Y4, Y4
-	VMULPS      Y6, Y5, Y5
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_26
+	CMPQ    120(SP), $+0
+	JEQ     endif_27
+	VMOVUPS 32(SP), Y6
+	VMULPS  Y6, Y0, Y0
+	VMULPS  Y6, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y6, Y3, Y3
+	VMULPS  Y6, Y4, Y4
+	VMULPS  Y6, Y5, Y5
+
+endif_27:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_24
+	JEQ         endif_28
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R12)(R11*4), Y6, Y0
 	VFMADD231PS 32(R12)(R11*4), Y6, Y1
@@ -9175,8 +9495,8 @@ edges_done_4:
 	VFMADD231PS 128(R12)(R11*4), Y6, Y4
 	VFMADD231PS 160(R12)(R11*4), Y6, Y5
 
-endif_24:
-endif_23:
+endif_28:
+endif_26:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R11*4)
@@ -9185,7 +9505,7 @@ endif_23:
 	VMOVUPS Y3, 96(R12)(R11*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_25
+	JMP     endif_29
 
 else_11:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9195,14 +9515,14 @@ else_11:
 	VMOVNTPS Y4, 128(R12)(R11*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
-endif_25:
-endif_21:
-	JMP endif_20
+endif_29:
+endif_24:
+	JMP endif_23
 
 else_9:
 	CMPQ 72(SP), $+56
 	JGT  else_12
-	JMP  endif_26
+	JMP  endif_30
 
 else_12:
 	VXORPS X0, X0, X0
@@ -9228,7 +9548,7 @@ else_12:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_27
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -9237,7 +9557,7 @@ edges_5:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_27:
+endif_31:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9259,23 +9579,27 @@ endif_27:
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_28
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_32
+	CMPQ    120(SP), $+0
+	JEQ     endif_33
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_33:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_29
+	JEQ         endif_34
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -9286,8 +9610,8 @@ edges_done_5:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_29:
-endif_28:
+endif_34:
+endif_32:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R12)(R11*4)
@@ -9298,7 +9622,7 @@ endif_28:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_30
+	JMP     endif_35
 
 else_13:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9310,24 +9634,24 @@ else_13:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
+endif_35:
 endif_30:
-endif_26:
-endif_20:
-endif_6:
+endif_23:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_31
+	JEQ  endif_36
 	SFENCE
 
-endif_31:
+endif_36:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_heads_f32_d32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d32_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_heads_f32_d32_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -9380,13 +9704,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -9448,23 +9774,27 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_3
+	CMPQ    120(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_4:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -9475,7 +9805,7 @@ edges_done:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -9487,7 +9817,7 @@ endif_3:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9499,7 +9829,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_5:
+endif_6:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -9514,20 +9844,20 @@ strips_done:
 	JGT  else_4
 	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_9
+	JMP  endif_10
 
 else_5:
-endif_9:
-	JMP endif_8
+endif_10:
+	JMP endif_9
 
 else_4:
-endif_8:
-	JMP endif_7
+endif_9:
+	JMP endif_8
 
 else_3:
 	CMPQ 72(SP), $+24
 	JGT  else_6
-	JMP  endif_10
+	JMP  endif_11
 
 else_6:
 	VXORPS X0, X0, X0
@@ -9549,14 +9879,14 @@ else_6:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9571,34 +9901,38 @@ endif_11:
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_12
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_13
+	CMPQ    120(SP), $+0
+	JEQ     endif_14
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_14:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_13
+	JEQ         endif_15
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R11*4), Y4, Y0
 	VFMADD231PS 32(R12)(R11*4), Y4, Y1
 	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
+endif_15:
 endif_13:
-endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_14
+	JMP     endif_16
 
 else_7:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9606,26 +9940,26 @@ else_7:
 	VMOVNTPS Y2, 64(R12)(R11*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_14:
-endif_10:
-endif_7:
-	JMP endif_6
+endif_16:
+endif_11:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ 72(SP), $+48
 	JGT  else_8
 	CMPQ 72(SP), $+40
 	JGT  else_9
-	JMP  endif_16
+	JMP  endif_18
 
 else_9:
-endif_16:
-	JMP endif_15
+endif_18:
+	JMP endif_17
 
 else_8:
 	CMPQ 72(SP), $+56
 	JGT  else_10
-	JMP  endif_17
+	JMP  endif_19
 
 else_10:
 	VXORPS X0, X0, X0
@@ -9651,7 +9985,7 @@ else_10:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_18
+	JGE        endif_20
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -9660,7 +9994,7 @@ edges_3:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_18:
+endif_20:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -9680,23 +10014,27 @@ endif_18:
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_19
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_21
+	CMPQ    120(SP), $+0
+	JEQ     endif_22
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_22:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_20
+	JEQ         endif_23
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -9707,8 +10045,8 @@ edges_done_3:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_20:
-endif_19:
+endif_23:
+endif_21:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R11*4)
@@ -9719,7 +10057,7 @@ endif_19:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_21
+	JMP     endif_24
 
 else_11:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9731,24 +10069,24 @@ else_11:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_21:
+endif_24:
+endif_19:
 endif_17:
-endif_15:
-endif_6:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_22
+	JEQ  endif_25
 	SFENCE
 
-endif_22:
+endif_25:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_heads_f32_d8_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_heads_f32_d8_avx2(SB), NOSPLIT, $136-8
+TEXT ·spmm_sum_heads_f32_d8_avx2(SB), NOSPLIT, $144-8
 	// Dst[r] = Alpha·sum(W[e, head]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -9801,13 +10139,15 @@ cut_done:
 endif:
 	MOVQ   $0x3ff0000000000000, R10
 	XORQ   112(AX), R10
-	ORQ    120(AX), R10
 	MOVQ   R10, 120(SP)
+	MOVQ   120(SP), R10
+	ORQ    120(AX), R10
+	MOVQ   R10, 128(SP)
 	MOVQ   (AX), R10
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 128(SP)
+	MOVQ   R11, 136(SP)
 
 rows:
 	MOVL 8(R10), R11
@@ -9875,23 +10215,27 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_3
+	CMPQ    120(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_4:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -9902,7 +10246,7 @@ edges_done:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -9914,7 +10258,7 @@ endif_3:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -9926,7 +10270,7 @@ else:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_5:
+endif_6:
 	ADDQ $+64, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -9941,7 +10285,7 @@ strips_done:
 	JGT  else_4
 	CMPQ 72(SP), $+0
 	JGT  else_5
-	JMP  endif_9
+	JMP  endif_10
 
 else_5:
 	VXORPS X0, X0, X0
@@ -9963,7 +10307,7 @@ else_5:
 
 edge_groups:
 	CMPQ       DI, R9
-	JGE        endif_10
+	JGE        endif_11
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -9973,7 +10317,7 @@ edge_groups:
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 
-endif_10:
+endif_11:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -9996,13 +10340,13 @@ edge_groups_done:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_11:
+endif_12:
 	VBROADCASTSS (R12), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -10014,32 +10358,36 @@ endif_11:
 	JLT          edges_2
 
 edges_done_2:
-	VADDPS      Y1, Y0, Y0
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_12
-	VMULPS      32(SP), Y0, Y0
+	VADDPS Y1, Y0, Y0
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_13
+	CMPQ   120(SP), $+0
+	JEQ    endif_14
+	VMULPS 32(SP), Y0, Y0
+
+endif_14:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_13
+	JEQ         endif_15
 	VMOVUPS     (SP), Y1
 	VFMADD231PS (R12)(R11*4), Y1, Y0
 
+endif_15:
 endif_13:
-endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	VMOVUPS Y0, (R12)(R11*4)
-	JMP     endif_14
+	JMP     endif_16
 
 else_6:
 	VMOVNTPS Y0, (R12)(R11*4)
 
-endif_14:
-endif_9:
-	JMP endif_8
+endif_16:
+endif_10:
+	JMP endif_9
 
 else_4:
 	VXORPS X0, X0, X0
@@ -10063,7 +10411,7 @@ else_4:
 
 edge_groups_2:
 	CMPQ       DI, R9
-	JGE        endif_15
+	JGE        endif_17
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -10073,7 +10421,7 @@ edge_groups_2:
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*4)
 
-endif_15:
+endif_17:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -10100,13 +10448,13 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_16
+	JGE        endif_18
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 
-endif_16:
+endif_18:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -10120,38 +10468,42 @@ endif_16:
 	JLT          edges_3
 
 edges_done_3:
-	VADDPS      Y2, Y0, Y0
-	VADDPS      Y3, Y1, Y1
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_17
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_19
+	CMPQ    120(SP), $+0
+	JEQ     endif_20
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_20:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_18
+	JEQ         endif_21
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R12)(R11*4), Y2, Y0
 	VFMADD231PS 32(R12)(R11*4), Y2, Y1
 
-endif_18:
-endif_17:
+endif_21:
+endif_19:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
-	JMP     endif_19
+	JMP     endif_22
 
 else_7:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 
-endif_19:
-endif_8:
-	JMP endif_7
+endif_22:
+endif_9:
+	JMP endif_8
 
 else_3:
 	CMPQ   72(SP), $+24
@@ -10174,14 +10526,14 @@ else_3:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_21
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-endif_21:
+endif_24:
 	VBROADCASTSS (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -10197,39 +10549,43 @@ endif_21:
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_22
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_25
+	CMPQ    120(SP), $+0
+	JEQ     endif_26
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_26:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_23
+	JEQ         endif_27
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R12)(R11*4), Y3, Y0
 	VFMADD231PS 32(R12)(R11*4), Y3, Y1
 	VFMADD231PS 64(R12)(R11*4), Y3, Y2
 
-endif_23:
-endif_22:
+endif_27:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
-	JMP     endif_24
+	JMP     endif_28
 
 else_9:
 	VMOVNTPS Y0, (R12)(R11*4)
 	VMOVNTPS Y1, 32(R12)(R11*4)
 	VMOVNTPS Y2, 64(R12)(R11*4)
 
-endif_24:
-	JMP endif_20
+endif_28:
+	JMP endif_23
 
 else_8:
 	VXORPS X0, X0, X0
@@ -10251,14 +10607,14 @@ else_8:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_25
+	JGE        endif_29
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-endif_25:
+endif_29:
 	VBROADCASTSS (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -10276,34 +10632,38 @@ endif_25:
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_26
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_30
+	CMPQ    120(SP), $+0
+	JEQ     endif_31
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_31:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_27
+	JEQ         endif_32
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R12)(R11*4), Y4, Y0
 	VFMADD231PS 32(R12)(R11*4), Y4, Y1
 	VFMADD231PS 64(R12)(R11*4), Y4, Y2
 	VFMADD231PS 96(R12)(R11*4), Y4, Y3
 
-endif_27:
-endif_26:
+endif_32:
+endif_30:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*4)
 	VMOVUPS Y1, 32(R12)(R11*4)
 	VMOVUPS Y2, 64(R12)(R11*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
-	JMP     endif_28
+	JMP     endif_33
 
 else_10:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -10311,10 +10671,10 @@ else_10:
 	VMOVNTPS Y2, 64(R12)(R11*4)
 	VMOVNTPS Y3, 96(R12)(R11*4)
 
-endif_28:
-endif_20:
-endif_7:
-	JMP endif_6
+endif_33:
+endif_23:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ   72(SP), $+48
@@ -10341,7 +10701,7 @@ else_2:
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_31
+	JGE        endif_36
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -10349,7 +10709,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-endif_31:
+endif_36:
 	VBROADCASTSS (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -10369,20 +10729,24 @@ endif_31:
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_32
-	VMOVUPS     32(SP), Y5
-	VMULPS      Y5, Y0, Y0
-	VMULPS      Y5, Y1, Y1
-	VMULPS      Y5, Y2, Y2
-	VMULPS      Y5, Y3, Y3
-	VMULPS      Y5, Y4, Y4
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_37
+	CMPQ    120(SP), $+0
+	JEQ     endif_38
+	VMOVUPS 32(SP), Y5
+	VMULPS  Y5, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+
+endif_38:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_33
+	JEQ         endif_39
 	VMOVUPS     (SP), Y5
 	VFMADD231PS (R12)(R11*4), Y5, Y0
 	VFMADD231PS 32(R12)(R11*4), Y5, Y1
@@ -10390,8 +10754,8 @@ edges_done_6:
 	VFMADD231PS 96(R12)(R11*4), Y5, Y3
 	VFMADD231PS 128(R12)(R11*4), Y5, Y4
 
-endif_33:
-endif_32:
+endif_39:
+endif_37:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R12)(R11*4)
@@ -10399,7 +10763,7 @@ endif_32:
 	VMOVUPS Y2, 64(R12)(R11*4)
 	VMOVUPS Y3, 96(R12)(R11*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
-	JMP     endif_34
+	JMP     endif_40
 
 else_13:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -10408,8 +10772,8 @@ else_13:
 	VMOVNTPS Y3, 96(R12)(R11*4)
 	VMOVNTPS Y4, 128(R12)(R11*4)
 
-endif_34:
-	JMP endif_30
+endif_40:
+	JMP endif_35
 
 else_12:
 	VXORPS X0, X0, X0
@@ -10433,7 +10797,7 @@ else_12:
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_35
+	JGE        endif_41
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -10441,7 +10805,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-endif_35:
+endif_41:
 	VBROADCASTSS (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -10463,21 +10827,25 @@ endif_35:
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y6
-	VMULPS      Y6, Y0, Y0
-	VMULPS      Y6, Y1, Y1
-	VMULPS      Y6, Y2, Y2
-	VMULPS      Y6, Y3, Y3
-	VMULPS      Y6, Y4, Y4
-	VMULPS      Y6, Y5, Y5
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_42
+	CMPQ    120(SP), $+0
+	JEQ     endif_43
+	VMOVUPS 32(SP), Y6
+	VMULPS  Y6, Y0, Y0
+	VMULPS  Y6, Y1, Y1
+	VMULPS  Y6, Y2, Y2
+	VMULPS  Y6, Y3, Y3
+	VMULPS  Y6, Y4, Y4
+	VMULPS  Y6, Y5, Y5
+
+endif_43:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_37
+	JEQ         endif_44
 	VMOVUPS     (SP), Y6
 	VFMADD231PS (R12)(R11*4), Y6, Y0
 	VFMADD231PS 32(R12)(R11*4), Y6, Y1
@@ -10486,8 +10854,8 @@ edges_done_7:
 	VFMADD231PS 128(R12)(R11*4), Y6, Y4
 	VFMADD231PS 160(R12)(R11*4), Y6, Y5
 
-endif_37:
-endif_36:
+endif_44:
+endif_42:
 	CMPB    169(AX), $0x00
 	JNE     else_14
 	VMOVUPS Y0, (R12)(R11*4)
@@ -10496,7 +10864,7 @@ endif_36:
 	VMOVUPS Y3, 96(R12)(R11*4)
 	VMOVUPS Y4, 128(R12)(R11*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
-	JMP     endif_38
+	JMP     endif_45
 
 else_14:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -10506,9 +10874,9 @@ else_14:
 	VMOVNTPS Y4, 128(R12)(R11*4)
 	VMOVNTPS Y5, 160(R12)(R11*4)
 
-endif_38:
-endif_30:
-	JMP endif_29
+endif_45:
+endif_35:
+	JMP endif_34
 
 else_11:
 	CMPQ   72(SP), $+56
@@ -10535,7 +10903,7 @@ else_11:
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_40
+	JGE        endif_47
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -10544,7 +10912,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_40:
+endif_47:
 	VBROADCASTSS (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -10568,22 +10936,26 @@ endif_40:
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_41
-	VMOVUPS     32(SP), Y7
-	VMULPS      Y7, Y0, Y0
-	VMULPS      Y7, Y1, Y1
-	VMULPS      Y7, Y2, Y2
-	VMULPS      Y7, Y3, Y3
-	VMULPS      Y7, Y4, Y4
-	VMULPS      Y7, Y5, Y5
-	VMULPS      Y7, Y6, Y6
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_48
+	CMPQ    120(SP), $+0
+	JEQ     endif_49
+	VMOVUPS 32(SP), Y7
+	VMULPS  Y7, Y0, Y0
+	VMULPS  Y7, Y1, Y1
+	VMULPS  Y7, Y2, Y2
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y7, Y4, Y4
+	VMULPS  Y7, Y5, Y5
+	VMULPS  Y7, Y6, Y6
+
+endif_49:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_42
+	JEQ         endif_50
 	VMOVUPS     (SP), Y7
 	VFMADD231PS (R12)(R11*4), Y7, Y0
 	VFMADD231PS 32(R12)(R11*4), Y7, Y1
@@ -10593,8 +10965,8 @@ edges_done_8:
 	VFMADD231PS 160(R12)(R11*4), Y7, Y5
 	VFMADD231PS 192(R12)(R11*4), Y7, Y6
 
-endif_42:
-endif_41:
+endif_50:
+endif_48:
 	CMPB    169(AX), $0x00
 	JNE     else_16
 	VMOVUPS Y0, (R12)(R11*4)
@@ -10604,7 +10976,7 @@ endif_41:
 	VMOVUPS Y4, 128(R12)(R11*4)
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
-	JMP     endif_43
+	JMP     endif_51
 
 else_16:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -10615,8 +10987,8 @@ else_16:
 	VMOVNTPS Y5, 160(R12)(R11*4)
 	VMOVNTPS Y6, 192(R12)(R11*4)
 
-endif_43:
-	JMP endif_39
+endif_51:
+	JMP endif_46
 
 else_15:
 	VXORPS X0, X0, X0
@@ -10642,7 +11014,7 @@ else_15:
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_44
+	JGE        endif_52
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -10651,7 +11023,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-endif_44:
+endif_52:
 	VBROADCASTSS (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -10677,23 +11049,27 @@ endif_44:
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_45
-	VMOVUPS     32(SP), Y8
-	VMULPS      Y8, Y0, Y0
-	VMULPS      Y8, Y1, Y1
-	VMULPS      Y8, Y2, Y2
-	VMULPS      Y8, Y3, Y3
-	VMULPS      Y8, Y4, Y4
-	VMULPS      Y8, Y5, Y5
-	VMULPS      Y8, Y6, Y6
-	VMULPS      Y8, Y7, Y7
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_53
+	CMPQ    120(SP), $+0
+	JEQ     endif_54
+	VMOVUPS 32(SP), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+endif_54:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_46
+	JEQ         endif_55
 	VMOVUPS     (SP), Y8
 	VFMADD231PS (R12)(R11*4), Y8, Y0
 	VFMADD231PS 32(R12)(R11*4), Y8, Y1
@@ -10704,8 +11080,8 @@ edges_done_9:
 	VFMADD231PS 192(R12)(R11*4), Y8, Y6
 	VFMADD231PS 224(R12)(R11*4), Y8, Y7
 
-endif_46:
-endif_45:
+endif_55:
+endif_53:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R12)(R11*4)
@@ -10716,7 +11092,7 @@ endif_45:
 	VMOVUPS Y5, 160(R12)(R11*4)
 	VMOVUPS Y6, 192(R12)(R11*4)
 	VMOVUPS Y7, 224(R12)(R11*4)
-	JMP     endif_47
+	JMP     endif_56
 
 else_17:
 	VMOVNTPS Y0, (R12)(R11*4)
@@ -10728,24 +11104,24 @@ else_17:
 	VMOVNTPS Y6, 192(R12)(R11*4)
 	VMOVNTPS Y7, 224(R12)(R11*4)
 
-endif_47:
-endif_39:
-endif_29:
-endif_6:
+endif_56:
+endif_46:
+endif_34:
+endif_7:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_48
+	JEQ  endif_57
 	SFENCE
 
-endif_48:
+endif_57:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_select_f32_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_select_f32_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_sum_select_f32_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -10798,13 +11174,15 @@ endif:
 	MOVQ   R8, 120(SP)
 	MOVQ   $0x3ff0000000000000, R8
 	XORQ   112(AX), R8
-	ORQ    120(AX), R8
 	MOVQ   R8, 128(SP)
+	MOVQ   128(SP), R8
+	ORQ    120(AX), R8
+	MOVQ   R8, 136(SP)
 	MOVQ   (AX), R8
 	MOVQ   8(AX), R9
 	IMUL3Q $+12, R9, R9
 	ADDQ   R8, R9
-	MOVQ   R9, 136(SP)
+	MOVQ   R9, 144(SP)
 
 rows:
 	MOVL 8(R8), R9
@@ -10872,26 +11250,30 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R8), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	CMPQ        128(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R8), R10
+	IMULQ   72(AX), R10
+	ADDQ    64(AX), R10
+	CMPQ    136(SP), $+0
+	JEQ     endif_3
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_4:
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R10)(R9*4), Y4, Y0
 	VFMADD231PS 32(R10)(R9*4), Y4, Y1
 	VFMADD231PS 64(R10)(R9*4), Y4, Y2
 	VFMADD231PS 96(R10)(R9*4), Y4, Y3
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -10899,7 +11281,7 @@ endif_3:
 	VMOVUPS Y1, 32(R10)(R9*4)
 	VMOVUPS Y2, 64(R10)(R9*4)
 	VMOVUPS Y3, 96(R10)(R9*4)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R10)(R9*4)
@@ -10907,7 +11289,7 @@ else:
 	VMOVNTPS Y2, 64(R10)(R9*4)
 	VMOVNTPS Y3, 96(R10)(R9*4)
 
-endif_5:
+endif_6:
 	ADDQ $+32, R9
 	CMPQ R9, 64(SP)
 	JLT  strips
@@ -10920,7 +11302,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS X0, X0, X0
@@ -10940,13 +11322,13 @@ else_4:
 
 edges_2:
 	CMPQ       SI, 120(SP)
-	JGE        endif_9
+	JGE        endif_10
 	MOVL       64(BX)(SI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R9*4)
 
-endif_9:
+endif_10:
 	VBROADCASTSS (R10), Y1
 	MOVL         (BX)(SI*4), R12
 	IMULQ        DX, R12
@@ -10969,60 +11351,64 @@ endif_9:
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (R8), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	CMPQ        128(SP), $+0
-	JEQ         endif_10
-	VMULPS      32(SP), Y0, Y0
+	MOVL   (R8), R10
+	IMULQ  72(AX), R10
+	ADDQ   64(AX), R10
+	CMPQ   136(SP), $+0
+	JEQ    endif_11
+	CMPQ   128(SP), $+0
+	JEQ    endif_12
+	VMULPS 32(SP), Y0, Y0
+
+endif_12:
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_11
+	JEQ         endif_13
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R10)(R9*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
+endif_13:
 endif_11:
-endif_10:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+8
 	JNE     else_6
 	VMOVUPS Y0, (R10)(R9*4)
-	JMP     endif_13
+	JMP     endif_15
 
 else_6:
 	VMOVAPS      Y0, Y1
 	MOVQ         R9, R11
 	TESTQ        $+4, 80(SP)
-	JEQ          endif_14
+	JEQ          endif_16
 	VMOVUPS      X1, (R10)(R11*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R11
 
-endif_14:
+endif_16:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_15
+	JEQ     endif_17
 	VMOVSD  X1, (R10)(R11*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R11
 
-endif_15:
+endif_17:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_16
+	JEQ    endif_18
 	VMOVSS X1, (R10)(R11*4)
 
-endif_16:
-endif_13:
-	JMP endif_12
+endif_18:
+endif_15:
+	JMP endif_14
 
 else_5:
 	VMOVNTPS Y0, (R10)(R9*4)
 
-endif_12:
-endif_8:
-	JMP endif_7
+endif_14:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ   R9, R10
@@ -11046,14 +11432,14 @@ else_3:
 
 edges_3:
 	CMPQ       SI, 120(SP)
-	JGE        endif_17
+	JGE        endif_19
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R9*4)
 	PREFETCHT0 32(R13)(R9*4)
 
-endif_17:
+endif_19:
 	VBROADCASTSS (R11), Y2
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -11076,36 +11462,40 @@ endif_17:
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R8), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_18
-	VMOVUPS     32(SP), Y2
-	VMULPS      Y2, Y0, Y0
-	VMULPS      Y2, Y1, Y1
+	MOVL    (R8), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_20
+	CMPQ    128(SP), $+0
+	JEQ     endif_21
+	VMOVUPS 32(SP), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+
+endif_21:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_19
+	JEQ         endif_22
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R11)(R9*4), Y2, Y0
 	VFMADD231PS 32(R11)(R10*4), Y2, Y1
 
-endif_19:
-endif_18:
+endif_22:
+endif_20:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R9*4)
 	VMOVUPS Y1, 32(R11)(R10*4)
-	JMP     endif_20
+	JMP     endif_23
 
 else_7:
 	VMOVNTPS Y0, (R11)(R9*4)
 	VMOVNTPS Y1, 32(R11)(R10*4)
 
-endif_20:
-endif_7:
-	JMP endif_6
+endif_23:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ   72(SP), $+24
@@ -11132,14 +11522,14 @@ else_2:
 
 edges_4:
 	CMPQ       SI, 120(SP)
-	JGE        endif_22
+	JGE        endif_25
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R9*4)
 	PREFETCHT0 64(R13)(R9*4)
 
-endif_22:
+endif_25:
 	VBROADCASTSS (R11), Y3
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -11166,39 +11556,43 @@ endif_22:
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R8), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_23
-	VMOVUPS     32(SP), Y3
-	VMULPS      Y3, Y0, Y0
-	VMULPS      Y3, Y1, Y1
-	VMULPS      Y3, Y2, Y2
+	MOVL    (R8), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_26
+	CMPQ    128(SP), $+0
+	JEQ     endif_27
+	VMOVUPS 32(SP), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+
+endif_27:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_24
+	JEQ         endif_28
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R11)(R9*4), Y3, Y0
 	VFMADD231PS 32(R11)(R9*4), Y3, Y1
 	VFMADD231PS 64(R11)(R10*4), Y3, Y2
 
-endif_24:
-endif_23:
+endif_28:
+endif_26:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R11)(R9*4)
 	VMOVUPS Y1, 32(R11)(R9*4)
 	VMOVUPS Y2, 64(R11)(R10*4)
-	JMP     endif_25
+	JMP     endif_29
 
 else_9:
 	VMOVNTPS Y0, (R11)(R9*4)
 	VMOVNTPS Y1, 32(R11)(R9*4)
 	VMOVNTPS Y2, 64(R11)(R10*4)
 
-endif_25:
-	JMP endif_21
+endif_29:
+	JMP endif_24
 
 else_8:
 	MOVQ   R9, R10
@@ -11224,7 +11618,7 @@ else_8:
 
 edges_5:
 	CMPQ       SI, 120(SP)
-	JGE        endif_26
+	JGE        endif_30
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -11232,7 +11626,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R9*4)
 	PREFETCHT0 96(R13)(R9*4)
 
-endif_26:
+endif_30:
 	VBROADCASTSS (R11), Y4
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -11263,34 +11657,38 @@ endif_26:
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R8), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_27
-	VMOVUPS     32(SP), Y4
-	VMULPS      Y4, Y0, Y0
-	VMULPS      Y4, Y1, Y1
-	VMULPS      Y4, Y2, Y2
-	VMULPS      Y4, Y3, Y3
+	MOVL    (R8), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_31
+	CMPQ    128(SP), $+0
+	JEQ     endif_32
+	VMOVUPS 32(SP), Y4
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y4, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMULPS  Y4, Y3, Y3
+
+endif_32:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_28
+	JEQ         endif_33
 	VMOVUPS     (SP), Y4
 	VFMADD231PS (R11)(R9*4), Y4, Y0
 	VFMADD231PS 32(R11)(R9*4), Y4, Y1
 	VFMADD231PS 64(R11)(R9*4), Y4, Y2
 	VFMADD231PS 96(R11)(R10*4), Y4, Y3
 
-endif_28:
-endif_27:
+endif_33:
+endif_31:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R11)(R9*4)
 	VMOVUPS Y1, 32(R11)(R9*4)
 	VMOVUPS Y2, 64(R11)(R9*4)
 	VMOVUPS Y3, 96(R11)(R10*4)
-	JMP     endif_29
+	JMP     endif_34
 
 else_10:
 	VMOVNTPS Y0, (R11)(R9*4)
@@ -11298,17 +11696,17 @@ else_10:
 	VMOVNTPS Y2, 64(R11)(R9*4)
 	VMOVNTPS Y3, 96(R11)(R10*4)
 
-endif_29:
-endif_21:
-endif_6:
+endif_34:
+endif_24:
+endif_7:
 	ADDQ $+12, R8
-	CMPQ R8, 136(SP)
+	CMPQ R8, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_30
+	JEQ  endif_35
 	SFENCE
 
-endif_30:
+endif_35:
 	VZEROUPPER
 	RET
 

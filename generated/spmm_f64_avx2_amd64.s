@@ -6,7 +6,7 @@
 
 // func spmm_max_arg_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_max_arg_f64_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -56,13 +56,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -168,41 +170,45 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       136(AX), R11
-	ADDQ        128(AX), R11
-	VSHUFPS     $0x08, Y4, Y4, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, (R11)(R10*4)
-	VSHUFPS     $0x08, Y5, Y5, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 16(R11)(R10*4)
-	VSHUFPS     $0x08, Y6, Y6, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 32(R11)(R10*4)
-	VSHUFPS     $0x08, Y7, Y7, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 48(R11)(R10*4)
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+	MOVL    (R9), R11
+	IMULQ   136(AX), R11
+	ADDQ    128(AX), R11
+	VSHUFPS $0x08, Y4, Y4, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, (R11)(R10*4)
+	VSHUFPS $0x08, Y5, Y5, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 16(R11)(R10*4)
+	VSHUFPS $0x08, Y6, Y6, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 32(R11)(R10*4)
+	VSHUFPS $0x08, Y7, Y7, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 48(R11)(R10*4)
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_4
+	CMPQ    128(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R11)(R10*8), Y4, Y0
 	VFMADD231PD 32(R11)(R10*8), Y4, Y1
 	VFMADD231PD 64(R11)(R10*8), Y4, Y2
 	VFMADD231PD 96(R11)(R10*8), Y4, Y3
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -210,7 +216,7 @@ endif_4:
 	VMOVUPS Y1, 32(R11)(R10*8)
 	VMOVUPS Y2, 64(R11)(R10*8)
 	VMOVUPS Y3, 96(R11)(R10*8)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y0, (R11)(R10*8)
@@ -218,7 +224,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*8)
 	VMOVNTPS Y3, 96(R11)(R10*8)
 
-endif_6:
+endif_7:
 	ADDQ $+16, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -231,14 +237,14 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_10
 
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
 	MOVL         8(R9), R11
 	CMPQ         R11, $+0
-	JEQ          endif_10
+	JEQ          endif_11
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	MOVL         4(R9), R11
 	MOVQ         144(AX), R12
@@ -261,13 +267,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 
-endif_11:
+endif_12:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -291,7 +297,7 @@ endif_11:
 	JLT          edges_2
 
 edges_done_2:
-endif_10:
+endif_11:
 	MOVL    (R9), R11
 	IMULQ   136(AX), R11
 	ADDQ    128(AX), R11
@@ -300,70 +306,74 @@ endif_10:
 	CMPQ    80(SP), $+4
 	JNE     else_5
 	VMOVUPS X1, (R11)(R10*4)
-	JMP     endif_12
+	JMP     endif_13
 
 else_5:
 	MOVQ    R10, R12
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_13:
+endif_14:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
+	JEQ    endif_15
 	VMOVSS X1, (R11)(R12*4)
 
-endif_14:
-endif_12:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_15
-	VMULPD      32(SP), Y0, Y0
+endif_15:
+endif_13:
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_16
+	CMPQ   128(SP), $+0
+	JEQ    endif_17
+	VMULPD 32(SP), Y0, Y0
+
+endif_17:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_16
+	JEQ         endif_18
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
+endif_18:
 endif_16:
-endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	CMPQ    80(SP), $+4
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*8)
-	JMP     endif_18
+	JMP     endif_20
 
 else_7:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_19
+	JEQ          endif_21
 	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_19:
+endif_21:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
+	JEQ    endif_22
 	VMOVSD X1, (R11)(R12*8)
 
+endif_22:
 endif_20:
-endif_18:
-	JMP endif_17
+	JMP endif_19
 
 else_6:
 	VMOVNTPS Y0, (R11)(R10*8)
 
-endif_17:
-endif_9:
-	JMP endif_8
+endif_19:
+endif_10:
+	JMP endif_9
 
 else_3:
 	MOVQ         R10, R11
@@ -375,7 +385,7 @@ else_3:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_21
+	JEQ          endif_23
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	MOVL         4(R9), R12
@@ -400,14 +410,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 32(R14)(R10*8)
 
-endif_22:
+endif_24:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -438,46 +448,50 @@ endif_22:
 	JLT          edges_3
 
 edges_done_3:
-endif_21:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VSHUFPS     $0x08, Y2, Y2, Y2
-	VPERMPD     $0x08, Y2, Y2
-	VMOVUPS     X2, (R12)(R10*4)
-	VSHUFPS     $0x08, Y3, Y3, Y2
-	VPERMPD     $0x08, Y2, Y2
-	VMOVUPS     X2, 16(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_23
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
+endif_23:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VSHUFPS $0x08, Y2, Y2, Y2
+	VPERMPD $0x08, Y2, Y2
+	VMOVUPS X2, (R12)(R10*4)
+	VSHUFPS $0x08, Y3, Y3, Y2
+	VPERMPD $0x08, Y2, Y2
+	VMOVUPS X2, 16(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_25
+	CMPQ    128(SP), $+0
+	JEQ     endif_26
+	VMOVUPS 32(SP), Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y2, Y1, Y1
+
+endif_26:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_24
+	JEQ         endif_27
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R10*8), Y2, Y0
 	VFMADD231PD 32(R12)(R11*8), Y2, Y1
 
-endif_24:
-endif_23:
+endif_27:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_25
+	JMP     endif_28
 
 else_8:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_25:
-endif_8:
-	JMP endif_7
+endif_28:
+endif_9:
+	JMP endif_8
 
 else_2:
 	CMPQ         72(SP), $+12
@@ -493,7 +507,7 @@ else_2:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_27
+	JEQ          endif_30
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
@@ -520,14 +534,14 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_28
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
-endif_28:
+endif_31:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -567,52 +581,56 @@ endif_28:
 	JLT          edges_4
 
 edges_done_4:
-endif_27:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VSHUFPS     $0x08, Y3, Y3, Y3
-	VPERMPD     $0x08, Y3, Y3
-	VMOVUPS     X3, (R12)(R10*4)
-	VSHUFPS     $0x08, Y4, Y4, Y3
-	VPERMPD     $0x08, Y3, Y3
-	VMOVUPS     X3, 16(R12)(R10*4)
-	VSHUFPS     $0x08, Y5, Y5, Y3
-	VPERMPD     $0x08, Y3, Y3
-	VMOVUPS     X3, 32(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_29
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
+endif_30:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VSHUFPS $0x08, Y3, Y3, Y3
+	VPERMPD $0x08, Y3, Y3
+	VMOVUPS X3, (R12)(R10*4)
+	VSHUFPS $0x08, Y4, Y4, Y3
+	VPERMPD $0x08, Y3, Y3
+	VMOVUPS X3, 16(R12)(R10*4)
+	VSHUFPS $0x08, Y5, Y5, Y3
+	VPERMPD $0x08, Y3, Y3
+	VMOVUPS X3, 32(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_32
+	CMPQ    128(SP), $+0
+	JEQ     endif_33
+	VMOVUPS 32(SP), Y3
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y3, Y2, Y2
+
+endif_33:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_30
+	JEQ         endif_34
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R12)(R10*8), Y3, Y0
 	VFMADD231PD 32(R12)(R10*8), Y3, Y1
 	VFMADD231PD 64(R12)(R11*8), Y3, Y2
 
-endif_30:
-endif_29:
+endif_34:
+endif_32:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_31
+	JMP     endif_35
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_31:
-	JMP endif_26
+endif_35:
+	JMP endif_29
 
 else_9:
 	MOVQ         R10, R11
@@ -628,7 +646,7 @@ else_9:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_32
+	JEQ          endif_36
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_fff0000000000000<>+0(SB), Y2
@@ -657,7 +675,7 @@ else_9:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -665,7 +683,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 96(R14)(R10*8)
 
-endif_33:
+endif_37:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -714,50 +732,54 @@ endif_33:
 	JLT          edges_5
 
 edges_done_5:
-endif_32:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VSHUFPS     $0x08, Y4, Y4, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, (R12)(R10*4)
-	VSHUFPS     $0x08, Y5, Y5, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 16(R12)(R10*4)
-	VSHUFPS     $0x08, Y6, Y6, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 32(R12)(R10*4)
-	VSHUFPS     $0x08, Y7, Y7, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 48(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_34
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+endif_36:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VSHUFPS $0x08, Y4, Y4, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, (R12)(R10*4)
+	VSHUFPS $0x08, Y5, Y5, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 16(R12)(R10*4)
+	VSHUFPS $0x08, Y6, Y6, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 32(R12)(R10*4)
+	VSHUFPS $0x08, Y7, Y7, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 48(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_38
+	CMPQ    128(SP), $+0
+	JEQ     endif_39
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_39:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_35
+	JEQ         endif_40
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R12)(R10*8), Y4, Y0
 	VFMADD231PD 32(R12)(R10*8), Y4, Y1
 	VFMADD231PD 64(R12)(R10*8), Y4, Y2
 	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_35:
-endif_34:
+endif_40:
+endif_38:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_36
+	JMP     endif_41
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -765,23 +787,23 @@ else_11:
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_36:
-endif_26:
-endif_7:
+endif_41:
+endif_29:
+endif_8:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_37
+	JEQ  endif_42
 	SFENCE
 
-endif_37:
+endif_42:
 	VZEROUPPER
 	RET
 
 // func spmm_max_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_max_f64_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_max_f64_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -830,8 +852,10 @@ cut_done:
 endif:
 	MOVQ    $0x3ff0000000000000, R10
 	XORQ    112(AX), R10
-	ORQ     120(AX), R10
 	MOVQ    R10, 120(SP)
+	MOVQ    120(SP), R10
+	ORQ     120(AX), R10
+	MOVQ    R10, 128(SP)
 	CMPQ    48(AX), $+3
 	JGT     else
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -843,7 +867,7 @@ endif:
 	MOVQ    8(AX), R11
 	IMUL3Q  $+12, R11, R11
 	ADDQ    R10, R11
-	MOVQ    R11, 128(SP)
+	MOVQ    R11, 136(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -884,52 +908,56 @@ endif_4:
 
 edges_done:
 endif_3:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        120(SP), $+0
-	JEQ         endif_5
-	VMULPD      32(SP), Y1, Y1
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   128(SP), $+0
+	JEQ    endif_5
+	CMPQ   120(SP), $+0
+	JEQ    endif_6
+	VMULPD 32(SP), Y1, Y1
+
+endif_6:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_6
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R11), Y0, Y3
 	VFMADD231PD Y3, Y2, Y1
 
-endif_6:
+endif_7:
 endif_5:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	CMPQ    48(AX), $+4
 	JNE     else_3
 	VMOVUPS Y1, (R11)
-	JMP     endif_8
+	JMP     endif_9
 
 else_3:
 	VMOVAPS      Y1, Y2
 	MOVQ         $+0, R12
 	TESTQ        $+2, 48(AX)
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      X2, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, R12
 
-endif_9:
+endif_10:
 	TESTQ  $+1, 48(AX)
-	JEQ    endif_10
+	JEQ    endif_11
 	VMOVSD X2, (R11)(R12*8)
 
-endif_10:
-endif_8:
-	JMP endif_7
+endif_11:
+endif_9:
+	JMP endif_8
 
 else_2:
 	VMOVNTPS Y1, (R11)
 
-endif_7:
+endif_8:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	JMP  endif_2
 
@@ -938,7 +966,7 @@ else:
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 136(SP)
+	MOVQ   R11, 144(SP)
 
 rows_2:
 	MOVL 8(R10), R11
@@ -958,7 +986,7 @@ strips:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_11
+	JEQ     endif_12
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -979,7 +1007,7 @@ strips:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_12
+	JGE        endif_13
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -988,7 +1016,7 @@ edges_2:
 	PREFETCHT0 128(R13)(R11*8)
 	PREFETCHT0 192(R13)(R11*8)
 
-endif_12:
+endif_13:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1031,24 +1059,28 @@ endif_12:
 	JLT          edges_2
 
 edges_done_2:
-endif_11:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_13
-	VMOVUPS     32(SP), Y8
-	VMULPD      Y8, Y0, Y0
-	VMULPD      Y8, Y1, Y1
-	VMULPD      Y8, Y2, Y2
-	VMULPD      Y8, Y3, Y3
-	VMULPD      Y8, Y4, Y4
-	VMULPD      Y8, Y5, Y5
-	VMULPD      Y8, Y6, Y6
-	VMULPD      Y8, Y7, Y7
+endif_12:
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_14
+	CMPQ    120(SP), $+0
+	JEQ     endif_15
+	VMOVUPS 32(SP), Y8
+	VMULPD  Y8, Y0, Y0
+	VMULPD  Y8, Y1, Y1
+	VMULPD  Y8, Y2, Y2
+	VMULPD  Y8, Y3, Y3
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y8, Y5, Y5
+	VMULPD  Y8, Y6, Y6
+	VMULPD  Y8, Y7, Y7
+
+endif_15:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_14
+	JEQ         endif_16
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R12)(R11*8), Y8, Y0
 	VFMADD231PD 32(R12)(R11*8), Y8, Y1
@@ -1059,8 +1091,8 @@ endif_11:
 	VFMADD231PD 192(R12)(R11*8), Y8, Y6
 	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
+endif_16:
 endif_14:
-endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	VMOVUPS Y0, (R12)(R11*8)
@@ -1071,7 +1103,7 @@ endif_13:
 	VMOVUPS Y5, 160(R12)(R11*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_15
+	JMP     endif_17
 
 else_4:
 	VMOVNTPS Y0, (R12)(R11*8)
@@ -1083,7 +1115,7 @@ else_4:
 	VMOVNTPS Y6, 192(R12)(R11*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
-endif_15:
+endif_17:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -1098,13 +1130,13 @@ strips_done:
 	JGT  else_7
 	CMPQ 72(SP), $+0
 	JGT  else_8
-	JMP  endif_19
+	JMP  endif_21
 
 else_8:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_20
+	JEQ     endif_22
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -1118,13 +1150,13 @@ else_8:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_21
+	JGE        endif_23
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*8)
 
-endif_21:
+endif_23:
 	VBROADCASTSD (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -1141,54 +1173,58 @@ endif_21:
 	JLT          edges_3
 
 edges_done_3:
-endif_20:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_22
-	VMULPD      32(SP), Y0, Y0
+endif_22:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_24
+	CMPQ   120(SP), $+0
+	JEQ    endif_25
+	VMULPD 32(SP), Y0, Y0
+
+endif_25:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_23:
-endif_22:
+endif_26:
+endif_24:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	CMPQ    80(SP), $+4
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*8)
-	JMP     endif_25
+	JMP     endif_28
 
 else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_26
+	JEQ          endif_29
 	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R13
 
-endif_26:
+endif_29:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_27
+	JEQ    endif_30
 	VMOVSD X1, (R12)(R13*8)
 
-endif_27:
-endif_25:
-	JMP endif_24
+endif_30:
+endif_28:
+	JMP endif_27
 
 else_9:
 	VMOVNTPS Y0, (R12)(R11*8)
 
-endif_24:
-endif_19:
-	JMP endif_18
+endif_27:
+endif_21:
+	JMP endif_20
 
 else_7:
 	MOVQ    R11, R12
@@ -1198,7 +1234,7 @@ else_7:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_28
+	JEQ     endif_31
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -1213,14 +1249,14 @@ else_7:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_29
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 32(R14)(R11*8)
 
-endif_29:
+endif_32:
 	VBROADCASTSD (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1239,37 +1275,41 @@ endif_29:
 	JLT          edges_4
 
 edges_done_4:
-endif_28:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_30
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
+endif_31:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_33
+	CMPQ    120(SP), $+0
+	JEQ     endif_34
+	VMOVUPS 32(SP), Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y2, Y1, Y1
+
+endif_34:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_31
+	JEQ         endif_35
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R13)(R11*8), Y2, Y0
 	VFMADD231PD 32(R13)(R12*8), Y2, Y1
 
-endif_31:
-endif_30:
+endif_35:
+endif_33:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R12*8)
-	JMP     endif_32
+	JMP     endif_36
 
 else_11:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R12*8)
 
-endif_32:
-endif_18:
-	JMP endif_17
+endif_36:
+endif_20:
+	JMP endif_19
 
 else_6:
 	CMPQ    72(SP), $+12
@@ -1282,7 +1322,7 @@ else_6:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_34
+	JEQ     endif_38
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1298,14 +1338,14 @@ else_6:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 64(R14)(R11*8)
 
-endif_35:
+endif_39:
 	VBROADCASTSD (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1328,40 +1368,44 @@ endif_35:
 	JLT          edges_5
 
 edges_done_5:
-endif_34:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
+endif_38:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_40
+	CMPQ    120(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y3
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y3, Y2, Y2
+
+endif_41:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R13)(R11*8), Y3, Y0
 	VFMADD231PD 32(R13)(R11*8), Y3, Y1
 	VFMADD231PD 64(R13)(R12*8), Y3, Y2
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R12*8)
-	JMP     endif_38
+	JMP     endif_43
 
 else_13:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R12*8)
 
-endif_38:
-	JMP endif_33
+endif_43:
+	JMP endif_37
 
 else_12:
 	MOVQ    R11, R12
@@ -1373,7 +1417,7 @@ else_12:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_39
+	JEQ     endif_44
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1390,7 +1434,7 @@ else_12:
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_40
+	JGE        endif_45
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1398,7 +1442,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 96(R14)(R11*8)
 
-endif_40:
+endif_45:
 	VBROADCASTSD (R13), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1425,35 +1469,39 @@ endif_40:
 	JLT          edges_6
 
 edges_done_6:
-endif_39:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_41
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+endif_44:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_46
+	CMPQ    120(SP), $+0
+	JEQ     endif_47
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_47:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_42
+	JEQ         endif_48
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R13)(R11*8), Y4, Y0
 	VFMADD231PD 32(R13)(R11*8), Y4, Y1
 	VFMADD231PD 64(R13)(R11*8), Y4, Y2
 	VFMADD231PD 96(R13)(R12*8), Y4, Y3
 
-endif_42:
-endif_41:
+endif_48:
+endif_46:
 	CMPB    169(AX), $0x00
 	JNE     else_14
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R12*8)
-	JMP     endif_43
+	JMP     endif_49
 
 else_14:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -1461,10 +1509,10 @@ else_14:
 	VMOVNTPS Y2, 64(R13)(R11*8)
 	VMOVNTPS Y3, 96(R13)(R12*8)
 
-endif_43:
-endif_33:
-endif_17:
-	JMP endif_16
+endif_49:
+endif_37:
+endif_19:
+	JMP endif_18
 
 else_5:
 	CMPQ    72(SP), $+24
@@ -1481,7 +1529,7 @@ else_5:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_46
+	JEQ     endif_52
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1499,7 +1547,7 @@ else_5:
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_47
+	JGE        endif_53
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1507,7 +1555,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 128(R14)(R11*8)
 
-endif_47:
+endif_53:
 	VBROADCASTSD (R13), Y5
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1538,21 +1586,25 @@ endif_47:
 	JLT          edges_7
 
 edges_done_7:
-endif_46:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_48
-	VMOVUPS     32(SP), Y5
-	VMULPD      Y5, Y0, Y0
-	VMULPD      Y5, Y1, Y1
-	VMULPD      Y5, Y2, Y2
-	VMULPD      Y5, Y3, Y3
-	VMULPD      Y5, Y4, Y4
+endif_52:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_54
+	CMPQ    120(SP), $+0
+	JEQ     endif_55
+	VMOVUPS 32(SP), Y5
+	VMULPD  Y5, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y5, Y2, Y2
+	VMULPD  Y5, Y3, Y3
+	VMULPD  Y5, Y4, Y4
+
+endif_55:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_49
+	JEQ         endif_56
 	VMOVUPS     (SP), Y5
 	VFMADD231PD (R13)(R11*8), Y5, Y0
 	VFMADD231PD 32(R13)(R11*8), Y5, Y1
@@ -1560,8 +1612,8 @@ endif_46:
 	VFMADD231PD 96(R13)(R11*8), Y5, Y3
 	VFMADD231PD 128(R13)(R12*8), Y5, Y4
 
-endif_49:
-endif_48:
+endif_56:
+endif_54:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R13)(R11*8)
@@ -1569,7 +1621,7 @@ endif_48:
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R11*8)
 	VMOVUPS Y4, 128(R13)(R12*8)
-	JMP     endif_50
+	JMP     endif_57
 
 else_17:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -1578,8 +1630,8 @@ else_17:
 	VMOVNTPS Y3, 96(R13)(R11*8)
 	VMOVNTPS Y4, 128(R13)(R12*8)
 
-endif_50:
-	JMP endif_45
+endif_57:
+	JMP endif_51
 
 else_16:
 	MOVQ    R11, R12
@@ -1593,7 +1645,7 @@ else_16:
 	VXORPS  X5, X5, X5
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_51
+	JEQ     endif_58
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1612,7 +1664,7 @@ else_16:
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_52
+	JGE        endif_59
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1621,7 +1673,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 160(R14)(R11*8)
 
-endif_52:
+endif_59:
 	VBROADCASTSD (R13), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1656,22 +1708,26 @@ endif_52:
 	JLT          edges_8
 
 edges_done_8:
-endif_51:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_53
-	VMOVUPS     32(SP), Y6
-	VMULPD      Y6, Y0, Y0
-	VMULPD      Y6, Y1, Y1
-	VMULPD      Y6, Y2, Y2
-	VMULPD      Y6, Y3, Y3
-	VMULPD      Y6, Y4, Y4
-	VMULPD      Y6, Y5, Y5
+endif_58:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_60
+	CMPQ    120(SP), $+0
+	JEQ     endif_61
+	VMOVUPS 32(SP), Y6
+	VMULPD  Y6, Y0, Y0
+	VMULPD  Y6, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y6, Y3, Y3
+	VMULPD  Y6, Y4, Y4
+	VMULPD  Y6, Y5, Y5
+
+endif_61:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_54
+	JEQ         endif_62
 	VMOVUPS     (SP), Y6
 	VFMADD231PD (R13)(R11*8), Y6, Y0
 	VFMADD231PD 32(R13)(R11*8), Y6, Y1
@@ -1680,8 +1736,8 @@ endif_51:
 	VFMADD231PD 128(R13)(R11*8), Y6, Y4
 	VFMADD231PD 160(R13)(R12*8), Y6, Y5
 
-endif_54:
-endif_53:
+endif_62:
+endif_60:
 	CMPB    169(AX), $0x00
 	JNE     else_18
 	VMOVUPS Y0, (R13)(R11*8)
@@ -1690,7 +1746,7 @@ endif_53:
 	VMOVUPS Y3, 96(R13)(R11*8)
 	VMOVUPS Y4, 128(R13)(R11*8)
 	VMOVUPS Y5, 160(R13)(R12*8)
-	JMP     endif_55
+	JMP     endif_63
 
 else_18:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -1700,9 +1756,9 @@ else_18:
 	VMOVNTPS Y4, 128(R13)(R11*8)
 	VMOVNTPS Y5, 160(R13)(R12*8)
 
-endif_55:
-endif_45:
-	JMP endif_44
+endif_63:
+endif_51:
+	JMP endif_50
 
 else_15:
 	CMPQ    72(SP), $+28
@@ -1719,7 +1775,7 @@ else_15:
 	VXORPS  X6, X6, X6
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_57
+	JEQ     endif_65
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1739,7 +1795,7 @@ else_15:
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_58
+	JGE        endif_66
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1748,7 +1804,7 @@ edges_9:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 192(R14)(R11*8)
 
-endif_58:
+endif_66:
 	VBROADCASTSD (R13), Y7
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1787,23 +1843,27 @@ endif_58:
 	JLT          edges_9
 
 edges_done_9:
-endif_57:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_59
-	VMOVUPS     32(SP), Y7
-	VMULPD      Y7, Y0, Y0
-	VMULPD      Y7, Y1, Y1
-	VMULPD      Y7, Y2, Y2
-	VMULPD      Y7, Y3, Y3
-	VMULPD      Y7, Y4, Y4
-	VMULPD      Y7, Y5, Y5
-	VMULPD      Y7, Y6, Y6
+endif_65:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_67
+	CMPQ    120(SP), $+0
+	JEQ     endif_68
+	VMOVUPS 32(SP), Y7
+	VMULPD  Y7, Y0, Y0
+	VMULPD  Y7, Y1, Y1
+	VMULPD  Y7, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMULPD  Y7, Y4, Y4
+	VMULPD  Y7, Y5, Y5
+	VMULPD  Y7, Y6, Y6
+
+endif_68:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_60
+	JEQ         endif_69
 	VMOVUPS     (SP), Y7
 	VFMADD231PD (R13)(R11*8), Y7, Y0
 	VFMADD231PD 32(R13)(R11*8), Y7, Y1
@@ -1813,8 +1873,8 @@ endif_57:
 	VFMADD231PD 160(R13)(R11*8), Y7, Y5
 	VFMADD231PD 192(R13)(R12*8), Y7, Y6
 
-endif_60:
-endif_59:
+endif_69:
+endif_67:
 	CMPB    169(AX), $0x00
 	JNE     else_20
 	VMOVUPS Y0, (R13)(R11*8)
@@ -1824,7 +1884,7 @@ endif_59:
 	VMOVUPS Y4, 128(R13)(R11*8)
 	VMOVUPS Y5, 160(R13)(R11*8)
 	VMOVUPS Y6, 192(R13)(R12*8)
-	JMP     endif_61
+	JMP     endif_70
 
 else_20:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -1835,8 +1895,8 @@ else_20:
 	VMOVNTPS Y5, 160(R13)(R11*8)
 	VMOVNTPS Y6, 192(R13)(R12*8)
 
-endif_61:
-	JMP endif_56
+endif_70:
+	JMP endif_64
 
 else_19:
 	MOVQ    R11, R12
@@ -1852,7 +1912,7 @@ else_19:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_62
+	JEQ     endif_71
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_fff0000000000000<>+0(SB), Y2
@@ -1873,7 +1933,7 @@ else_19:
 
 edges_10:
 	CMPQ       DI, R9
-	JGE        endif_63
+	JGE        endif_72
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -1883,7 +1943,7 @@ edges_10:
 	PREFETCHT0 192(R14)(R11*8)
 	PREFETCHT0 224(R14)(R11*8)
 
-endif_63:
+endif_72:
 	VBROADCASTSD (R13), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -1926,24 +1986,28 @@ endif_63:
 	JLT          edges_10
 
 edges_done_10:
-endif_62:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_64
-	VMOVUPS     32(SP), Y8
-	VMULPD      Y8, Y0, Y0
-	VMULPD      Y8, Y1, Y1
-	VMULPD      Y8, Y2, Y2
-	VMULPD      Y8, Y3, Y3
-	VMULPD      Y8, Y4, Y4
-	VMULPD      Y8, Y5, Y5
-	VMULPD      Y8, Y6, Y6
-	VMULPD      Y8, Y7, Y7
+endif_71:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_73
+	CMPQ    120(SP), $+0
+	JEQ     endif_74
+	VMOVUPS 32(SP), Y8
+	VMULPD  Y8, Y0, Y0
+	VMULPD  Y8, Y1, Y1
+	VMULPD  Y8, Y2, Y2
+	VMULPD  Y8, Y3, Y3
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y8, Y5, Y5
+	VMULPD  Y8, Y6, Y6
+	VMULPD  Y8, Y7, Y7
+
+endif_74:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_65
+	JEQ         endif_75
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R13)(R11*8), Y8, Y0
 	VFMADD231PD 32(R13)(R11*8), Y8, Y1
@@ -1954,8 +2018,8 @@ endif_62:
 	VFMADD231PD 192(R13)(R11*8), Y8, Y6
 	VFMADD231PD 224(R13)(R12*8), Y8, Y7
 
-endif_65:
-endif_64:
+endif_75:
+endif_73:
 	CMPB    169(AX), $0x00
 	JNE     else_21
 	VMOVUPS Y0, (R13)(R11*8)
@@ -1966,7 +2030,7 @@ endif_64:
 	VMOVUPS Y5, 160(R13)(R11*8)
 	VMOVUPS Y6, 192(R13)(R11*8)
 	VMOVUPS Y7, 224(R13)(R12*8)
-	JMP     endif_66
+	JMP     endif_76
 
 else_21:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -1978,26 +2042,26 @@ else_21:
 	VMOVNTPS Y6, 192(R13)(R11*8)
 	VMOVNTPS Y7, 224(R13)(R12*8)
 
-endif_66:
-endif_56:
-endif_44:
-endif_16:
+endif_76:
+endif_64:
+endif_50:
+endif_18:
 	ADDQ $+12, R10
-	CMPQ R10, 136(SP)
+	CMPQ R10, 144(SP)
 	JLT  rows_2
 
 endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_67
+	JEQ  endif_77
 	SFENCE
 
-endif_67:
+endif_77:
 	VZEROUPPER
 	RET
 
 // func spmm_mean_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $152-8
+TEXT ·spmm_mean_f64_avx2(SB), NOSPLIT, $160-8
 	// Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -2047,8 +2111,10 @@ endif:
 	MOVQ    R9, 120(SP)
 	MOVQ    $0x3ff0000000000000, R9
 	XORQ    112(AX), R9
-	ORQ     120(AX), R9
 	MOVQ    R9, 128(SP)
+	MOVQ    128(SP), R9
+	ORQ     120(AX), R9
+	MOVQ    R9, 136(SP)
 	CMPQ    48(AX), $+3
 	JGT     else
 	LEAQ    ones_then_zeros<>+32(SB), R9
@@ -2060,7 +2126,7 @@ endif:
 	MOVQ    8(AX), R10
 	IMUL3Q  $+12, R10, R10
 	ADDQ    R9, R10
-	MOVQ    R10, 136(SP)
+	MOVQ    R10, 144(SP)
 
 rows:
 	MOVL   8(R9), R10
@@ -2143,49 +2209,53 @@ edges_done:
 	MOVL         (R9), R10
 	IMULQ        72(AX), R10
 	ADDQ         64(AX), R10
-	CMPQ         128(SP), $+0
+	CMPQ         136(SP), $+0
 	JEQ          endif_5
-	VMULPD       32(SP), Y1, Y1
-	MOVQ         120(AX), R11
-	ADDQ         R11, R11
+	CMPQ         128(SP), $+0
 	JEQ          endif_6
-	VMOVUPS      (SP), Y2
-	VMASKMOVPS   (R10), Y0, Y3
-	VFMADD231PD  Y3, Y2, Y1
+	VMULPD       32(SP), Y1, Y1
 
 endif_6:
+	MOVQ        120(AX), R11
+	ADDQ        R11, R11
+	JEQ         endif_7
+	VMOVUPS     (SP), Y2
+	VMASKMOVPS  (R10), Y0, Y3
+	VFMADD231PD Y3, Y2, Y1
+
+endif_7:
 endif_5:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	CMPQ    48(AX), $+4
 	JNE     else_3
 	VMOVUPS Y1, (R10)
-	JMP     endif_8
+	JMP     endif_9
 
 else_3:
 	VMOVAPS      Y1, Y2
 	MOVQ         $+0, R11
 	TESTQ        $+2, 48(AX)
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      X2, (R10)(R11*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, R11
 
-endif_9:
+endif_10:
 	TESTQ  $+1, 48(AX)
-	JEQ    endif_10
+	JEQ    endif_11
 	VMOVSD X2, (R10)(R11*8)
 
-endif_10:
-endif_8:
-	JMP endif_7
+endif_11:
+endif_9:
+	JMP endif_8
 
 else_2:
 	VMOVNTPS Y1, (R10)
 
-endif_7:
+endif_8:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	JMP  endif_2
 
@@ -2194,7 +2264,7 @@ else:
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 144(SP)
+	MOVQ   R10, 152(SP)
 
 rows_2:
 	MOVL 8(R9), R10
@@ -2224,7 +2294,7 @@ strips:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -2233,7 +2303,7 @@ edges_2:
 	PREFETCHT0 128(R12)(R10*8)
 	PREFETCHT0 192(R12)(R10*8)
 
-endif_11:
+endif_12:
 	VBROADCASTSD (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -2270,8 +2340,10 @@ edges_done_2:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         136(SP), $+0
+	JEQ          endif_13
 	CMPQ         128(SP), $+0
-	JEQ          endif_12
+	JEQ          endif_14
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -2281,21 +2353,23 @@ edges_done_2:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_13
-	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R11)(R10*8), Y8, Y0
-	VFMADD231PD  32(R11)(R10*8), Y8, Y1
-	VFMADD231PD  64(R11)(R10*8), Y8, Y2
-	VFMADD231PD  96(R11)(R10*8), Y8, Y3
-	VFMADD231PD  128(R11)(R10*8), Y8, Y4
-	VFMADD231PD  160(R11)(R10*8), Y8, Y5
-	VFMADD231PD  192(R11)(R10*8), Y8, Y6
-	VFMADD231PD  224(R11)(R10*8), Y8, Y7
 
+endif_14:
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_15
+	VMOVUPS     (SP), Y8
+	VFMADD231PD (R11)(R10*8), Y8, Y0
+	VFMADD231PD 32(R11)(R10*8), Y8, Y1
+	VFMADD231PD 64(R11)(R10*8), Y8, Y2
+	VFMADD231PD 96(R11)(R10*8), Y8, Y3
+	VFMADD231PD 128(R11)(R10*8), Y8, Y4
+	VFMADD231PD 160(R11)(R10*8), Y8, Y5
+	VFMADD231PD 192(R11)(R10*8), Y8, Y6
+	VFMADD231PD 224(R11)(R10*8), Y8, Y7
+
+endif_15:
 endif_13:
-endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	VMOVUPS Y0, (R11)(R10*8)
@@ -2306,7 +2380,7 @@ endif_12:
 	VMOVUPS Y5, 160(R11)(R10*8)
 	VMOVUPS Y6, 192(R11)(R10*8)
 	VMOVUPS Y7, 224(R11)(R10*8)
-	JMP     endif_14
+	JMP     endif_16
 
 else_4:
 	VMOVNTPS Y0, (R11)(R10*8)
@@ -2318,7 +2392,7 @@ else_4:
 	VMOVNTPS Y6, 192(R11)(R10*8)
 	VMOVNTPS Y7, 224(R11)(R10*8)
 
-endif_14:
+endif_16:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -2333,7 +2407,7 @@ strips_done:
 	JGT  else_7
 	CMPQ 72(SP), $+0
 	JGT  else_8
-	JMP  endif_18
+	JMP  endif_20
 
 else_8:
 	VXORPS X0, X0, X0
@@ -2352,7 +2426,7 @@ else_8:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_19
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2362,7 +2436,7 @@ edge_groups_2:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 
-endif_19:
+endif_21:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2389,13 +2463,13 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_20
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*8)
 
-endif_20:
+endif_22:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -2421,50 +2495,54 @@ edges_done_3:
 	MOVL         (R9), R11
 	IMULQ        72(AX), R11
 	ADDQ         64(AX), R11
+	CMPQ         136(SP), $+0
+	JEQ          endif_23
 	CMPQ         128(SP), $+0
-	JEQ          endif_21
+	JEQ          endif_24
 	VMULPD       32(SP), Y0, Y0
-	MOVQ         120(AX), R12
-	ADDQ         R12, R12
-	JEQ          endif_22
-	VMOVUPS      (SP), Y1
-	VMOVUPS      88(SP), Y2
-	VMASKMOVPS   (R11)(R10*8), Y2, Y2
-	VFMADD231PD  Y2, Y1, Y0
 
-endif_22:
-endif_21:
+endif_24:
+	MOVQ        120(AX), R12
+	ADDQ        R12, R12
+	JEQ         endif_25
+	VMOVUPS     (SP), Y1
+	VMOVUPS     88(SP), Y2
+	VMASKMOVPS  (R11)(R10*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_25:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	CMPQ    80(SP), $+4
 	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*8)
-	JMP     endif_24
+	JMP     endif_27
 
 else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_25
+	JEQ          endif_28
 	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_25:
+endif_28:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_26
+	JEQ    endif_29
 	VMOVSD X1, (R11)(R12*8)
 
-endif_26:
-endif_24:
-	JMP endif_23
+endif_29:
+endif_27:
+	JMP endif_26
 
 else_9:
 	VMOVNTPS Y0, (R11)(R10*8)
 
-endif_23:
-endif_18:
-	JMP endif_17
+endif_26:
+endif_20:
+	JMP endif_19
 
 else_7:
 	MOVQ   R10, R11
@@ -2488,7 +2566,7 @@ else_7:
 
 edge_groups_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_27
+	JGE        endif_30
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -2500,7 +2578,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 32(R14)(R10*8)
 
-endif_27:
+endif_30:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -2525,14 +2603,14 @@ edge_groups_done_3:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_28
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 32(R13)(R10*8)
 
-endif_28:
+endif_31:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2559,33 +2637,37 @@ edges_done_4:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_32
 	CMPQ         128(SP), $+0
-	JEQ          endif_29
+	JEQ          endif_33
 	VMOVUPS      32(SP), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_30
-	VMOVUPS      (SP), Y2
-	VFMADD231PD  (R12)(R10*8), Y2, Y0
-	VFMADD231PD  32(R12)(R11*8), Y2, Y1
 
-endif_30:
-endif_29:
+endif_33:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_34
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R12)(R10*8), Y2, Y0
+	VFMADD231PD 32(R12)(R11*8), Y2, Y1
+
+endif_34:
+endif_32:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_31
+	JMP     endif_35
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_31:
-endif_17:
-	JMP endif_16
+endif_35:
+endif_19:
+	JMP endif_18
 
 else_6:
 	CMPQ   72(SP), $+12
@@ -2608,14 +2690,14 @@ else_6:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-endif_33:
+endif_37:
 	VBROADCASTSD (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2642,36 +2724,40 @@ edges_done_5:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_38
 	CMPQ         128(SP), $+0
-	JEQ          endif_34
+	JEQ          endif_39
 	VMOVUPS      32(SP), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_35
-	VMOVUPS      (SP), Y3
-	VFMADD231PD  (R12)(R10*8), Y3, Y0
-	VFMADD231PD  32(R12)(R10*8), Y3, Y1
-	VFMADD231PD  64(R12)(R11*8), Y3, Y2
 
-endif_35:
-endif_34:
+endif_39:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_40
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R12)(R10*8), Y3, Y0
+	VFMADD231PD 32(R12)(R10*8), Y3, Y1
+	VFMADD231PD 64(R12)(R11*8), Y3, Y2
+
+endif_40:
+endif_38:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_36
+	JMP     endif_41
 
 else_13:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_36:
-	JMP endif_32
+endif_41:
+	JMP endif_36
 
 else_12:
 	MOVQ   R10, R11
@@ -2693,7 +2779,7 @@ else_12:
 
 edges_6:
 	CMPQ       DI, 120(SP)
-	JGE        endif_37
+	JGE        endif_42
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2701,7 +2787,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 96(R13)(R10*8)
 
-endif_37:
+endif_42:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2730,31 +2816,35 @@ edges_done_6:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_43
 	CMPQ         128(SP), $+0
-	JEQ          endif_38
+	JEQ          endif_44
 	VMOVUPS      32(SP), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_39
-	VMOVUPS      (SP), Y4
-	VFMADD231PD  (R12)(R10*8), Y4, Y0
-	VFMADD231PD  32(R12)(R10*8), Y4, Y1
-	VFMADD231PD  64(R12)(R10*8), Y4, Y2
-	VFMADD231PD  96(R12)(R11*8), Y4, Y3
 
-endif_39:
-endif_38:
+endif_44:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_45
+	VMOVUPS     (SP), Y4
+	VFMADD231PD (R12)(R10*8), Y4, Y0
+	VFMADD231PD 32(R12)(R10*8), Y4, Y1
+	VFMADD231PD 64(R12)(R10*8), Y4, Y2
+	VFMADD231PD 96(R12)(R11*8), Y4, Y3
+
+endif_45:
+endif_43:
 	CMPB    169(AX), $0x00
 	JNE     else_14
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_40
+	JMP     endif_46
 
 else_14:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -2762,10 +2852,10 @@ else_14:
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_40:
-endif_32:
-endif_16:
-	JMP endif_15
+endif_46:
+endif_36:
+endif_18:
+	JMP endif_17
 
 else_5:
 	CMPQ   72(SP), $+24
@@ -2792,7 +2882,7 @@ else_5:
 
 edges_7:
 	CMPQ       DI, 120(SP)
-	JGE        endif_43
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2800,7 +2890,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 128(R13)(R10*8)
 
-endif_43:
+endif_49:
 	VBROADCASTSD (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2831,26 +2921,30 @@ edges_done_7:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_50
 	CMPQ         128(SP), $+0
-	JEQ          endif_44
+	JEQ          endif_51
 	VMOVUPS      32(SP), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_45
-	VMOVUPS      (SP), Y5
-	VFMADD231PD  (R12)(R10*8), Y5, Y0
-	VFMADD231PD  32(R12)(R10*8), Y5, Y1
-	VFMADD231PD  64(R12)(R10*8), Y5, Y2
-	VFMADD231PD  96(R12)(R10*8), Y5, Y3
-	VFMADD231PD  128(R12)(R11*8), Y5, Y4
 
-endif_45:
-endif_44:
+endif_51:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_52
+	VMOVUPS     (SP), Y5
+	VFMADD231PD (R12)(R10*8), Y5, Y0
+	VFMADD231PD 32(R12)(R10*8), Y5, Y1
+	VFMADD231PD 64(R12)(R10*8), Y5, Y2
+	VFMADD231PD 96(R12)(R10*8), Y5, Y3
+	VFMADD231PD 128(R12)(R11*8), Y5, Y4
+
+endif_52:
+endif_50:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R12)(R10*8)
@@ -2858,7 +2952,7 @@ endif_44:
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R11*8)
-	JMP     endif_46
+	JMP     endif_53
 
 else_17:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -2867,8 +2961,8 @@ else_17:
 	VMOVNTPS Y3, 96(R12)(R10*8)
 	VMOVNTPS Y4, 128(R12)(R11*8)
 
-endif_46:
-	JMP endif_42
+endif_53:
+	JMP endif_48
 
 else_16:
 	MOVQ   R10, R11
@@ -2892,7 +2986,7 @@ else_16:
 
 edges_8:
 	CMPQ       DI, 120(SP)
-	JGE        endif_47
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -2901,7 +2995,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 160(R13)(R10*8)
 
-endif_47:
+endif_54:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -2934,8 +3028,10 @@ edges_done_8:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_55
 	CMPQ         128(SP), $+0
-	JEQ          endif_48
+	JEQ          endif_56
 	VMOVUPS      32(SP), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -2943,19 +3039,21 @@ edges_done_8:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_49
-	VMOVUPS      (SP), Y6
-	VFMADD231PD  (R12)(R10*8), Y6, Y0
-	VFMADD231PD  32(R12)(R10*8), Y6, Y1
-	VFMADD231PD  64(R12)(R10*8), Y6, Y2
-	VFMADD231PD  96(R12)(R10*8), Y6, Y3
-	VFMADD231PD  128(R12)(R10*8), Y6, Y4
-	VFMADD231PD  160(R12)(R11*8), Y6, Y5
 
-endif_49:
-endif_48:
+endif_56:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_57
+	VMOVUPS     (SP), Y6
+	VFMADD231PD (R12)(R10*8), Y6, Y0
+	VFMADD231PD 32(R12)(R10*8), Y6, Y1
+	VFMADD231PD 64(R12)(R10*8), Y6, Y2
+	VFMADD231PD 96(R12)(R10*8), Y6, Y3
+	VFMADD231PD 128(R12)(R10*8), Y6, Y4
+	VFMADD231PD 160(R12)(R11*8), Y6, Y5
+
+endif_57:
+endif_55:
 	CMPB    169(AX), $0x00
 	JNE     else_18
 	VMOVUPS Y0, (R12)(R10*8)
@@ -2964,7 +3062,7 @@ endif_48:
 	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R11*8)
-	JMP     endif_50
+	JMP     endif_58
 
 else_18:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -2974,9 +3072,9 @@ else_18:
 	VMOVNTPS Y4, 128(R12)(R10*8)
 	VMOVNTPS Y5, 160(R12)(R11*8)
 
-endif_50:
-endif_42:
-	JMP endif_41
+endif_58:
+endif_48:
+	JMP endif_47
 
 else_15:
 	CMPQ   72(SP), $+28
@@ -3003,7 +3101,7 @@ else_15:
 
 edges_9:
 	CMPQ       DI, 120(SP)
-	JGE        endif_52
+	JGE        endif_60
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3012,7 +3110,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
-endif_52:
+endif_60:
 	VBROADCASTSD (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3047,8 +3145,10 @@ edges_done_9:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_61
 	CMPQ         128(SP), $+0
-	JEQ          endif_53
+	JEQ          endif_62
 	VMOVUPS      32(SP), Y7
 	VMULPD       Y7, Y0, Y0
 	VMULPD       Y7, Y1, Y1
@@ -3057,20 +3157,22 @@ edges_done_9:
 	VMULPD       Y7, Y4, Y4
 	VMULPD       Y7, Y5, Y5
 	VMULPD       Y7, Y6, Y6
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_54
-	VMOVUPS      (SP), Y7
-	VFMADD231PD  (R12)(R10*8), Y7, Y0
-	VFMADD231PD  32(R12)(R10*8), Y7, Y1
-	VFMADD231PD  64(R12)(R10*8), Y7, Y2
-	VFMADD231PD  96(R12)(R10*8), Y7, Y3
-	VFMADD231PD  128(R12)(R10*8), Y7, Y4
-	VFMADD231PD  160(R12)(R10*8), Y7, Y5
-	VFMADD231PD  192(R12)(R11*8), Y7, Y6
 
-endif_54:
-endif_53:
+endif_62:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_63
+	VMOVUPS     (SP), Y7
+	VFMADD231PD (R12)(R10*8), Y7, Y0
+	VFMADD231PD 32(R12)(R10*8), Y7, Y1
+	VFMADD231PD 64(R12)(R10*8), Y7, Y2
+	VFMADD231PD 96(R12)(R10*8), Y7, Y3
+	VFMADD231PD 128(R12)(R10*8), Y7, Y4
+	VFMADD231PD 160(R12)(R10*8), Y7, Y5
+	VFMADD231PD 192(R12)(R11*8), Y7, Y6
+
+endif_63:
+endif_61:
 	CMPB    169(AX), $0x00
 	JNE     else_20
 	VMOVUPS Y0, (R12)(R10*8)
@@ -3080,7 +3182,7 @@ endif_53:
 	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
-	JMP     endif_55
+	JMP     endif_64
 
 else_20:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -3091,8 +3193,8 @@ else_20:
 	VMOVNTPS Y5, 160(R12)(R10*8)
 	VMOVNTPS Y6, 192(R12)(R11*8)
 
-endif_55:
-	JMP endif_51
+endif_64:
+	JMP endif_59
 
 else_19:
 	MOVQ   R10, R11
@@ -3118,7 +3220,7 @@ else_19:
 
 edges_10:
 	CMPQ       DI, 120(SP)
-	JGE        endif_56
+	JGE        endif_65
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -3128,7 +3230,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 224(R13)(R10*8)
 
-endif_56:
+endif_65:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3165,8 +3267,10 @@ edges_done_10:
 	MOVL         (R9), R12
 	IMULQ        72(AX), R12
 	ADDQ         64(AX), R12
+	CMPQ         136(SP), $+0
+	JEQ          endif_66
 	CMPQ         128(SP), $+0
-	JEQ          endif_57
+	JEQ          endif_67
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -3176,21 +3280,23 @@ edges_done_10:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	MOVQ         120(AX), R13
-	ADDQ         R13, R13
-	JEQ          endif_58
-	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R12)(R10*8), Y8, Y0
-	VFMADD231PD  32(R12)(R10*8), Y8, Y1
-	VFMADD231PD  64(R12)(R10*8), Y8, Y2
-	VFMADD231PD  96(R12)(R10*8), Y8, Y3
-	VFMADD231PD  128(R12)(R10*8), Y8, Y4
-	VFMADD231PD  160(R12)(R10*8), Y8, Y5
-	VFMADD231PD  192(R12)(R10*8), Y8, Y6
-	VFMADD231PD  224(R12)(R11*8), Y8, Y7
 
-endif_58:
-endif_57:
+endif_67:
+	MOVQ        120(AX), R13
+	ADDQ        R13, R13
+	JEQ         endif_68
+	VMOVUPS     (SP), Y8
+	VFMADD231PD (R12)(R10*8), Y8, Y0
+	VFMADD231PD 32(R12)(R10*8), Y8, Y1
+	VFMADD231PD 64(R12)(R10*8), Y8, Y2
+	VFMADD231PD 96(R12)(R10*8), Y8, Y3
+	VFMADD231PD 128(R12)(R10*8), Y8, Y4
+	VFMADD231PD 160(R12)(R10*8), Y8, Y5
+	VFMADD231PD 192(R12)(R10*8), Y8, Y6
+	VFMADD231PD 224(R12)(R11*8), Y8, Y7
+
+endif_68:
+endif_66:
 	CMPB    169(AX), $0x00
 	JNE     else_21
 	VMOVUPS Y0, (R12)(R10*8)
@@ -3201,7 +3307,7 @@ endif_57:
 	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R10*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_59
+	JMP     endif_69
 
 else_21:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -3213,26 +3319,26 @@ else_21:
 	VMOVNTPS Y6, 192(R12)(R10*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
+endif_69:
 endif_59:
-endif_51:
-endif_41:
-endif_15:
+endif_47:
+endif_17:
 	ADDQ $+12, R9
-	CMPQ R9, 144(SP)
+	CMPQ R9, 152(SP)
 	JLT  rows_2
 
 endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_60
+	JEQ  endif_70
 	SFENCE
 
-endif_60:
+endif_70:
 	VZEROUPPER
 	RET
 
 // func spmm_min_arg_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_min_arg_f64_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r], and the edges that won
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -3282,13 +3388,15 @@ endif:
 	MOVQ   R9, 120(SP)
 	MOVQ   $0x3ff0000000000000, R9
 	XORQ   112(AX), R9
-	ORQ    120(AX), R9
 	MOVQ   R9, 128(SP)
+	MOVQ   128(SP), R9
+	ORQ    120(AX), R9
+	MOVQ   R9, 136(SP)
 	MOVQ   (AX), R9
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 136(SP)
+	MOVQ   R10, 144(SP)
 
 rows:
 	MOVL 8(R9), R10
@@ -3394,41 +3502,45 @@ endif_3:
 
 edges_done:
 endif_2:
-	MOVL        (R9), R11
-	IMULQ       136(AX), R11
-	ADDQ        128(AX), R11
-	VSHUFPS     $0x08, Y4, Y4, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, (R11)(R10*4)
-	VSHUFPS     $0x08, Y5, Y5, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 16(R11)(R10*4)
-	VSHUFPS     $0x08, Y6, Y6, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 32(R11)(R10*4)
-	VSHUFPS     $0x08, Y7, Y7, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 48(R11)(R10*4)
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_4
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+	MOVL    (R9), R11
+	IMULQ   136(AX), R11
+	ADDQ    128(AX), R11
+	VSHUFPS $0x08, Y4, Y4, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, (R11)(R10*4)
+	VSHUFPS $0x08, Y5, Y5, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 16(R11)(R10*4)
+	VSHUFPS $0x08, Y6, Y6, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 32(R11)(R10*4)
+	VSHUFPS $0x08, Y7, Y7, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 48(R11)(R10*4)
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_4
+	CMPQ    128(SP), $+0
+	JEQ     endif_5
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_5:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R11)(R10*8), Y4, Y0
 	VFMADD231PD 32(R11)(R10*8), Y4, Y1
 	VFMADD231PD 64(R11)(R10*8), Y4, Y2
 	VFMADD231PD 96(R11)(R10*8), Y4, Y3
 
-endif_5:
+endif_6:
 endif_4:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -3436,7 +3548,7 @@ endif_4:
 	VMOVUPS Y1, 32(R11)(R10*8)
 	VMOVUPS Y2, 64(R11)(R10*8)
 	VMOVUPS Y3, 96(R11)(R10*8)
-	JMP     endif_6
+	JMP     endif_7
 
 else:
 	VMOVNTPS Y0, (R11)(R10*8)
@@ -3444,7 +3556,7 @@ else:
 	VMOVNTPS Y2, 64(R11)(R10*8)
 	VMOVNTPS Y3, 96(R11)(R10*8)
 
-endif_6:
+endif_7:
 	ADDQ $+16, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -3457,14 +3569,14 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_9
+	JMP  endif_10
 
 else_4:
 	VXORPS       X0, X0, X0
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y1
 	MOVL         8(R9), R11
 	CMPQ         R11, $+0
-	JEQ          endif_10
+	JEQ          endif_11
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	MOVL         4(R9), R11
 	MOVQ         144(AX), R12
@@ -3487,13 +3599,13 @@ else_4:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 
-endif_11:
+endif_12:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -3517,7 +3629,7 @@ endif_11:
 	JLT          edges_2
 
 edges_done_2:
-endif_10:
+endif_11:
 	MOVL    (R9), R11
 	IMULQ   136(AX), R11
 	ADDQ    128(AX), R11
@@ -3526,70 +3638,74 @@ endif_10:
 	CMPQ    80(SP), $+4
 	JNE     else_5
 	VMOVUPS X1, (R11)(R10*4)
-	JMP     endif_12
+	JMP     endif_13
 
 else_5:
 	MOVQ    R10, R12
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_13
+	JEQ     endif_14
 	VMOVSD  X1, (R11)(R12*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R12
 
-endif_13:
+endif_14:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_14
+	JEQ    endif_15
 	VMOVSS X1, (R11)(R12*4)
 
-endif_14:
-endif_12:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_15
-	VMULPD      32(SP), Y0, Y0
+endif_15:
+endif_13:
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_16
+	CMPQ   128(SP), $+0
+	JEQ    endif_17
+	VMULPD 32(SP), Y0, Y0
+
+endif_17:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_16
+	JEQ         endif_18
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
+endif_18:
 endif_16:
-endif_15:
 	CMPB    169(AX), $0x00
 	JNE     else_6
 	CMPQ    80(SP), $+4
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R10*8)
-	JMP     endif_18
+	JMP     endif_20
 
 else_7:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_19
+	JEQ          endif_21
 	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_19:
+endif_21:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_20
+	JEQ    endif_22
 	VMOVSD X1, (R11)(R12*8)
 
+endif_22:
 endif_20:
-endif_18:
-	JMP endif_17
+	JMP endif_19
 
 else_6:
 	VMOVNTPS Y0, (R11)(R10*8)
 
-endif_17:
-endif_9:
-	JMP endif_8
+endif_19:
+endif_10:
+	JMP endif_9
 
 else_3:
 	MOVQ         R10, R11
@@ -3601,7 +3717,7 @@ else_3:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y3
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_21
+	JEQ          endif_23
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	MOVL         4(R9), R12
@@ -3626,14 +3742,14 @@ else_3:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_22
+	JGE        endif_24
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 32(R14)(R10*8)
 
-endif_22:
+endif_24:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -3664,46 +3780,50 @@ endif_22:
 	JLT          edges_3
 
 edges_done_3:
-endif_21:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VSHUFPS     $0x08, Y2, Y2, Y2
-	VPERMPD     $0x08, Y2, Y2
-	VMOVUPS     X2, (R12)(R10*4)
-	VSHUFPS     $0x08, Y3, Y3, Y2
-	VPERMPD     $0x08, Y2, Y2
-	VMOVUPS     X2, 16(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_23
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
+endif_23:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VSHUFPS $0x08, Y2, Y2, Y2
+	VPERMPD $0x08, Y2, Y2
+	VMOVUPS X2, (R12)(R10*4)
+	VSHUFPS $0x08, Y3, Y3, Y2
+	VPERMPD $0x08, Y2, Y2
+	VMOVUPS X2, 16(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_25
+	CMPQ    128(SP), $+0
+	JEQ     endif_26
+	VMOVUPS 32(SP), Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y2, Y1, Y1
+
+endif_26:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_24
+	JEQ         endif_27
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R10*8), Y2, Y0
 	VFMADD231PD 32(R12)(R11*8), Y2, Y1
 
-endif_24:
-endif_23:
+endif_27:
+endif_25:
 	CMPB    169(AX), $0x00
 	JNE     else_8
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_25
+	JMP     endif_28
 
 else_8:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_25:
-endif_8:
-	JMP endif_7
+endif_28:
+endif_9:
+	JMP endif_8
 
 else_2:
 	CMPQ         72(SP), $+12
@@ -3719,7 +3839,7 @@ else_2:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y5
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_27
+	JEQ          endif_30
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
@@ -3746,14 +3866,14 @@ else_2:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_28
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
-endif_28:
+endif_31:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -3793,52 +3913,56 @@ endif_28:
 	JLT          edges_4
 
 edges_done_4:
-endif_27:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VSHUFPS     $0x08, Y3, Y3, Y3
-	VPERMPD     $0x08, Y3, Y3
-	VMOVUPS     X3, (R12)(R10*4)
-	VSHUFPS     $0x08, Y4, Y4, Y3
-	VPERMPD     $0x08, Y3, Y3
-	VMOVUPS     X3, 16(R12)(R10*4)
-	VSHUFPS     $0x08, Y5, Y5, Y3
-	VPERMPD     $0x08, Y3, Y3
-	VMOVUPS     X3, 32(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_29
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
+endif_30:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VSHUFPS $0x08, Y3, Y3, Y3
+	VPERMPD $0x08, Y3, Y3
+	VMOVUPS X3, (R12)(R10*4)
+	VSHUFPS $0x08, Y4, Y4, Y3
+	VPERMPD $0x08, Y3, Y3
+	VMOVUPS X3, 16(R12)(R10*4)
+	VSHUFPS $0x08, Y5, Y5, Y3
+	VPERMPD $0x08, Y3, Y3
+	VMOVUPS X3, 32(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_32
+	CMPQ    128(SP), $+0
+	JEQ     endif_33
+	VMOVUPS 32(SP), Y3
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y3, Y2, Y2
+
+endif_33:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_30
+	JEQ         endif_34
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R12)(R10*8), Y3, Y0
 	VFMADD231PD 32(R12)(R10*8), Y3, Y1
 	VFMADD231PD 64(R12)(R11*8), Y3, Y2
 
-endif_30:
-endif_29:
+endif_34:
+endif_32:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_31
+	JMP     endif_35
 
 else_10:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_31:
-	JMP endif_26
+endif_35:
+	JMP endif_29
 
 else_9:
 	MOVQ         R10, R11
@@ -3854,7 +3978,7 @@ else_9:
 	VMOVUPS      ones_ffffffffffffffff<>+0(SB), Y7
 	MOVL         8(R9), R12
 	CMPQ         R12, $+0
-	JEQ          endif_32
+	JEQ          endif_36
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS      inf_7ff0000000000000<>+0(SB), Y2
@@ -3883,7 +4007,7 @@ else_9:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -3891,7 +4015,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 96(R14)(R10*8)
 
-endif_33:
+endif_37:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -3940,50 +4064,54 @@ endif_33:
 	JLT          edges_5
 
 edges_done_5:
-endif_32:
-	MOVL        (R9), R12
-	IMULQ       136(AX), R12
-	ADDQ        128(AX), R12
-	VSHUFPS     $0x08, Y4, Y4, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, (R12)(R10*4)
-	VSHUFPS     $0x08, Y5, Y5, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 16(R12)(R10*4)
-	VSHUFPS     $0x08, Y6, Y6, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 32(R12)(R10*4)
-	VSHUFPS     $0x08, Y7, Y7, Y4
-	VPERMPD     $0x08, Y4, Y4
-	VMOVUPS     X4, 48(R12)(R11*4)
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_34
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+endif_36:
+	MOVL    (R9), R12
+	IMULQ   136(AX), R12
+	ADDQ    128(AX), R12
+	VSHUFPS $0x08, Y4, Y4, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, (R12)(R10*4)
+	VSHUFPS $0x08, Y5, Y5, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 16(R12)(R10*4)
+	VSHUFPS $0x08, Y6, Y6, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 32(R12)(R10*4)
+	VSHUFPS $0x08, Y7, Y7, Y4
+	VPERMPD $0x08, Y4, Y4
+	VMOVUPS X4, 48(R12)(R11*4)
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_38
+	CMPQ    128(SP), $+0
+	JEQ     endif_39
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_39:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_35
+	JEQ         endif_40
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R12)(R10*8), Y4, Y0
 	VFMADD231PD 32(R12)(R10*8), Y4, Y1
 	VFMADD231PD 64(R12)(R10*8), Y4, Y2
 	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_35:
-endif_34:
+endif_40:
+endif_38:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_36
+	JMP     endif_41
 
 else_11:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -3991,23 +4119,23 @@ else_11:
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_36:
-endif_26:
-endif_7:
+endif_41:
+endif_29:
+endif_8:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_37
+	JEQ  endif_42
 	SFENCE
 
-endif_37:
+endif_42:
 	VZEROUPPER
 	RET
 
 // func spmm_min_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_min_f64_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_min_f64_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·min(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -4056,8 +4184,10 @@ cut_done:
 endif:
 	MOVQ    $0x3ff0000000000000, R10
 	XORQ    112(AX), R10
-	ORQ     120(AX), R10
 	MOVQ    R10, 120(SP)
+	MOVQ    120(SP), R10
+	ORQ     120(AX), R10
+	MOVQ    R10, 128(SP)
 	CMPQ    48(AX), $+3
 	JGT     else
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -4069,7 +4199,7 @@ endif:
 	MOVQ    8(AX), R11
 	IMUL3Q  $+12, R11, R11
 	ADDQ    R10, R11
-	MOVQ    R11, 128(SP)
+	MOVQ    R11, 136(SP)
 
 rows:
 	MOVL    8(R10), R11
@@ -4110,52 +4240,56 @@ endif_4:
 
 edges_done:
 endif_3:
-	MOVL        (R10), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        120(SP), $+0
-	JEQ         endif_5
-	VMULPD      32(SP), Y1, Y1
+	MOVL   (R10), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   128(SP), $+0
+	JEQ    endif_5
+	CMPQ   120(SP), $+0
+	JEQ    endif_6
+	VMULPD 32(SP), Y1, Y1
+
+endif_6:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_6
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R11), Y0, Y3
 	VFMADD231PD Y3, Y2, Y1
 
-endif_6:
+endif_7:
 endif_5:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	CMPQ    48(AX), $+4
 	JNE     else_3
 	VMOVUPS Y1, (R11)
-	JMP     endif_8
+	JMP     endif_9
 
 else_3:
 	VMOVAPS      Y1, Y2
 	MOVQ         $+0, R12
 	TESTQ        $+2, 48(AX)
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      X2, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, R12
 
-endif_9:
+endif_10:
 	TESTQ  $+1, 48(AX)
-	JEQ    endif_10
+	JEQ    endif_11
 	VMOVSD X2, (R11)(R12*8)
 
-endif_10:
-endif_8:
-	JMP endif_7
+endif_11:
+endif_9:
+	JMP endif_8
 
 else_2:
 	VMOVNTPS Y1, (R11)
 
-endif_7:
+endif_8:
 	ADDQ $+12, R10
-	CMPQ R10, 128(SP)
+	CMPQ R10, 136(SP)
 	JLT  rows
 	JMP  endif_2
 
@@ -4164,7 +4298,7 @@ else:
 	MOVQ   8(AX), R11
 	IMUL3Q $+12, R11, R11
 	ADDQ   R10, R11
-	MOVQ   R11, 136(SP)
+	MOVQ   R11, 144(SP)
 
 rows_2:
 	MOVL 8(R10), R11
@@ -4184,7 +4318,7 @@ strips:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_11
+	JEQ     endif_12
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4205,7 +4339,7 @@ strips:
 
 edges_2:
 	CMPQ       DI, R9
-	JGE        endif_12
+	JGE        endif_13
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -4214,7 +4348,7 @@ edges_2:
 	PREFETCHT0 128(R13)(R11*8)
 	PREFETCHT0 192(R13)(R11*8)
 
-endif_12:
+endif_13:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4257,24 +4391,28 @@ endif_12:
 	JLT          edges_2
 
 edges_done_2:
-endif_11:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_13
-	VMOVUPS     32(SP), Y8
-	VMULPD      Y8, Y0, Y0
-	VMULPD      Y8, Y1, Y1
-	VMULPD      Y8, Y2, Y2
-	VMULPD      Y8, Y3, Y3
-	VMULPD      Y8, Y4, Y4
-	VMULPD      Y8, Y5, Y5
-	VMULPD      Y8, Y6, Y6
-	VMULPD      Y8, Y7, Y7
+endif_12:
+	MOVL    (R10), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    128(SP), $+0
+	JEQ     endif_14
+	CMPQ    120(SP), $+0
+	JEQ     endif_15
+	VMOVUPS 32(SP), Y8
+	VMULPD  Y8, Y0, Y0
+	VMULPD  Y8, Y1, Y1
+	VMULPD  Y8, Y2, Y2
+	VMULPD  Y8, Y3, Y3
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y8, Y5, Y5
+	VMULPD  Y8, Y6, Y6
+	VMULPD  Y8, Y7, Y7
+
+endif_15:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_14
+	JEQ         endif_16
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R12)(R11*8), Y8, Y0
 	VFMADD231PD 32(R12)(R11*8), Y8, Y1
@@ -4285,8 +4423,8 @@ endif_11:
 	VFMADD231PD 192(R12)(R11*8), Y8, Y6
 	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
+endif_16:
 endif_14:
-endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	VMOVUPS Y0, (R12)(R11*8)
@@ -4297,7 +4435,7 @@ endif_13:
 	VMOVUPS Y5, 160(R12)(R11*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_15
+	JMP     endif_17
 
 else_4:
 	VMOVNTPS Y0, (R12)(R11*8)
@@ -4309,7 +4447,7 @@ else_4:
 	VMOVNTPS Y6, 192(R12)(R11*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
-endif_15:
+endif_17:
 	ADDQ $+32, R11
 	CMPQ R11, 64(SP)
 	JLT  strips
@@ -4324,13 +4462,13 @@ strips_done:
 	JGT  else_7
 	CMPQ 72(SP), $+0
 	JGT  else_8
-	JMP  endif_19
+	JMP  endif_21
 
 else_8:
 	VXORPS  X0, X0, X0
 	MOVL    8(R10), R12
 	CMPQ    R12, $+0
-	JEQ     endif_20
+	JEQ     endif_22
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	MOVL    8(R10), R12
 	MOVQ    R8, R13
@@ -4344,13 +4482,13 @@ else_8:
 
 edges_3:
 	CMPQ       DI, R9
-	JGE        endif_21
+	JGE        endif_23
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R11*8)
 
-endif_21:
+endif_23:
 	VBROADCASTSD (R12), Y1
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -4367,54 +4505,58 @@ endif_21:
 	JLT          edges_3
 
 edges_done_3:
-endif_20:
-	MOVL        (R10), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        120(SP), $+0
-	JEQ         endif_22
-	VMULPD      32(SP), Y0, Y0
+endif_22:
+	MOVL   (R10), R12
+	IMULQ  72(AX), R12
+	ADDQ   64(AX), R12
+	CMPQ   128(SP), $+0
+	JEQ    endif_24
+	CMPQ   120(SP), $+0
+	JEQ    endif_25
+	VMULPD 32(SP), Y0, Y0
+
+endif_25:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_23
+	JEQ         endif_26
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R12)(R11*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_23:
-endif_22:
+endif_26:
+endif_24:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	CMPQ    80(SP), $+4
 	JNE     else_10
 	VMOVUPS Y0, (R12)(R11*8)
-	JMP     endif_25
+	JMP     endif_28
 
 else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R11, R13
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_26
+	JEQ          endif_29
 	VMOVUPS      X1, (R12)(R13*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R13
 
-endif_26:
+endif_29:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_27
+	JEQ    endif_30
 	VMOVSD X1, (R12)(R13*8)
 
-endif_27:
-endif_25:
-	JMP endif_24
+endif_30:
+endif_28:
+	JMP endif_27
 
 else_9:
 	VMOVNTPS Y0, (R12)(R11*8)
 
-endif_24:
-endif_19:
-	JMP endif_18
+endif_27:
+endif_21:
+	JMP endif_20
 
 else_7:
 	MOVQ    R11, R12
@@ -4424,7 +4566,7 @@ else_7:
 	VXORPS  X1, X1, X1
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_28
+	JEQ     endif_31
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	MOVL    8(R10), R13
@@ -4439,14 +4581,14 @@ else_7:
 
 edges_4:
 	CMPQ       DI, R9
-	JGE        endif_29
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 32(R14)(R11*8)
 
-endif_29:
+endif_32:
 	VBROADCASTSD (R13), Y2
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4465,37 +4607,41 @@ endif_29:
 	JLT          edges_4
 
 edges_done_4:
-endif_28:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_30
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
+endif_31:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_33
+	CMPQ    120(SP), $+0
+	JEQ     endif_34
+	VMOVUPS 32(SP), Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y2, Y1, Y1
+
+endif_34:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_31
+	JEQ         endif_35
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R13)(R11*8), Y2, Y0
 	VFMADD231PD 32(R13)(R12*8), Y2, Y1
 
-endif_31:
-endif_30:
+endif_35:
+endif_33:
 	CMPB    169(AX), $0x00
 	JNE     else_11
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R12*8)
-	JMP     endif_32
+	JMP     endif_36
 
 else_11:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R12*8)
 
-endif_32:
-endif_18:
-	JMP endif_17
+endif_36:
+endif_20:
+	JMP endif_19
 
 else_6:
 	CMPQ    72(SP), $+12
@@ -4508,7 +4654,7 @@ else_6:
 	VXORPS  X2, X2, X2
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_34
+	JEQ     endif_38
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4524,14 +4670,14 @@ else_6:
 
 edges_5:
 	CMPQ       DI, R9
-	JGE        endif_35
+	JGE        endif_39
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 64(R14)(R11*8)
 
-endif_35:
+endif_39:
 	VBROADCASTSD (R13), Y3
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4554,40 +4700,44 @@ endif_35:
 	JLT          edges_5
 
 edges_done_5:
-endif_34:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_36
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
+endif_38:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_40
+	CMPQ    120(SP), $+0
+	JEQ     endif_41
+	VMOVUPS 32(SP), Y3
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y3, Y2, Y2
+
+endif_41:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_37
+	JEQ         endif_42
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R13)(R11*8), Y3, Y0
 	VFMADD231PD 32(R13)(R11*8), Y3, Y1
 	VFMADD231PD 64(R13)(R12*8), Y3, Y2
 
-endif_37:
-endif_36:
+endif_42:
+endif_40:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R12*8)
-	JMP     endif_38
+	JMP     endif_43
 
 else_13:
 	VMOVNTPS Y0, (R13)(R11*8)
 	VMOVNTPS Y1, 32(R13)(R11*8)
 	VMOVNTPS Y2, 64(R13)(R12*8)
 
-endif_38:
-	JMP endif_33
+endif_43:
+	JMP endif_37
 
 else_12:
 	MOVQ    R11, R12
@@ -4599,7 +4749,7 @@ else_12:
 	VXORPS  X3, X3, X3
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_39
+	JEQ     endif_44
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4616,7 +4766,7 @@ else_12:
 
 edges_6:
 	CMPQ       DI, R9
-	JGE        endif_40
+	JGE        endif_45
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4624,7 +4774,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 96(R14)(R11*8)
 
-endif_40:
+endif_45:
 	VBROADCASTSD (R13), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4651,35 +4801,39 @@ endif_40:
 	JLT          edges_6
 
 edges_done_6:
-endif_39:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_41
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+endif_44:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_46
+	CMPQ    120(SP), $+0
+	JEQ     endif_47
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_47:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_42
+	JEQ         endif_48
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R13)(R11*8), Y4, Y0
 	VFMADD231PD 32(R13)(R11*8), Y4, Y1
 	VFMADD231PD 64(R13)(R11*8), Y4, Y2
 	VFMADD231PD 96(R13)(R12*8), Y4, Y3
 
-endif_42:
-endif_41:
+endif_48:
+endif_46:
 	CMPB    169(AX), $0x00
 	JNE     else_14
 	VMOVUPS Y0, (R13)(R11*8)
 	VMOVUPS Y1, 32(R13)(R11*8)
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R12*8)
-	JMP     endif_43
+	JMP     endif_49
 
 else_14:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -4687,10 +4841,10 @@ else_14:
 	VMOVNTPS Y2, 64(R13)(R11*8)
 	VMOVNTPS Y3, 96(R13)(R12*8)
 
-endif_43:
-endif_33:
-endif_17:
-	JMP endif_16
+endif_49:
+endif_37:
+endif_19:
+	JMP endif_18
 
 else_5:
 	CMPQ    72(SP), $+24
@@ -4707,7 +4861,7 @@ else_5:
 	VXORPS  X4, X4, X4
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_46
+	JEQ     endif_52
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4725,7 +4879,7 @@ else_5:
 
 edges_7:
 	CMPQ       DI, R9
-	JGE        endif_47
+	JGE        endif_53
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4733,7 +4887,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 128(R14)(R11*8)
 
-endif_47:
+endif_53:
 	VBROADCASTSD (R13), Y5
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4764,21 +4918,25 @@ endif_47:
 	JLT          edges_7
 
 edges_done_7:
-endif_46:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_48
-	VMOVUPS     32(SP), Y5
-	VMULPD      Y5, Y0, Y0
-	VMULPD      Y5, Y1, Y1
-	VMULPD      Y5, Y2, Y2
-	VMULPD      Y5, Y3, Y3
-	VMULPD      Y5, Y4, Y4
+endif_52:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_54
+	CMPQ    120(SP), $+0
+	JEQ     endif_55
+	VMOVUPS 32(SP), Y5
+	VMULPD  Y5, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y5, Y2, Y2
+	VMULPD  Y5, Y3, Y3
+	VMULPD  Y5, Y4, Y4
+
+endif_55:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_49
+	JEQ         endif_56
 	VMOVUPS     (SP), Y5
 	VFMADD231PD (R13)(R11*8), Y5, Y0
 	VFMADD231PD 32(R13)(R11*8), Y5, Y1
@@ -4786,8 +4944,8 @@ endif_46:
 	VFMADD231PD 96(R13)(R11*8), Y5, Y3
 	VFMADD231PD 128(R13)(R12*8), Y5, Y4
 
-endif_49:
-endif_48:
+endif_56:
+endif_54:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R13)(R11*8)
@@ -4795,7 +4953,7 @@ endif_48:
 	VMOVUPS Y2, 64(R13)(R11*8)
 	VMOVUPS Y3, 96(R13)(R11*8)
 	VMOVUPS Y4, 128(R13)(R12*8)
-	JMP     endif_50
+	JMP     endif_57
 
 else_17:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -4804,8 +4962,8 @@ else_17:
 	VMOVNTPS Y3, 96(R13)(R11*8)
 	VMOVNTPS Y4, 128(R13)(R12*8)
 
-endif_50:
-	JMP endif_45
+endif_57:
+	JMP endif_51
 
 else_16:
 	MOVQ    R11, R12
@@ -4819,7 +4977,7 @@ else_16:
 	VXORPS  X5, X5, X5
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_51
+	JEQ     endif_58
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4838,7 +4996,7 @@ else_16:
 
 edges_8:
 	CMPQ       DI, R9
-	JGE        endif_52
+	JGE        endif_59
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4847,7 +5005,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 160(R14)(R11*8)
 
-endif_52:
+endif_59:
 	VBROADCASTSD (R13), Y6
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -4882,22 +5040,26 @@ endif_52:
 	JLT          edges_8
 
 edges_done_8:
-endif_51:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_53
-	VMOVUPS     32(SP), Y6
-	VMULPD      Y6, Y0, Y0
-	VMULPD      Y6, Y1, Y1
-	VMULPD      Y6, Y2, Y2
-	VMULPD      Y6, Y3, Y3
-	VMULPD      Y6, Y4, Y4
-	VMULPD      Y6, Y5, Y5
+endif_58:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_60
+	CMPQ    120(SP), $+0
+	JEQ     endif_61
+	VMOVUPS 32(SP), Y6
+	VMULPD  Y6, Y0, Y0
+	VMULPD  Y6, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y6, Y3, Y3
+	VMULPD  Y6, Y4, Y4
+	VMULPD  Y6, Y5, Y5
+
+endif_61:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_54
+	JEQ         endif_62
 	VMOVUPS     (SP), Y6
 	VFMADD231PD (R13)(R11*8), Y6, Y0
 	VFMADD231PD 32(R13)(R11*8), Y6, Y1
@@ -4906,8 +5068,8 @@ endif_51:
 	VFMADD231PD 128(R13)(R11*8), Y6, Y4
 	VFMADD231PD 160(R13)(R12*8), Y6, Y5
 
-endif_54:
-endif_53:
+endif_62:
+endif_60:
 	CMPB    169(AX), $0x00
 	JNE     else_18
 	VMOVUPS Y0, (R13)(R11*8)
@@ -4916,7 +5078,7 @@ endif_53:
 	VMOVUPS Y3, 96(R13)(R11*8)
 	VMOVUPS Y4, 128(R13)(R11*8)
 	VMOVUPS Y5, 160(R13)(R12*8)
-	JMP     endif_55
+	JMP     endif_63
 
 else_18:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -4926,9 +5088,9 @@ else_18:
 	VMOVNTPS Y4, 128(R13)(R11*8)
 	VMOVNTPS Y5, 160(R13)(R12*8)
 
-endif_55:
-endif_45:
-	JMP endif_44
+endif_63:
+endif_51:
+	JMP endif_50
 
 else_15:
 	CMPQ    72(SP), $+28
@@ -4945,7 +5107,7 @@ else_15:
 	VXORPS  X6, X6, X6
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_57
+	JEQ     endif_65
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -4965,7 +5127,7 @@ else_15:
 
 edges_9:
 	CMPQ       DI, R9
-	JGE        endif_58
+	JGE        endif_66
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -4974,7 +5136,7 @@ edges_9:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 192(R14)(R11*8)
 
-endif_58:
+endif_66:
 	VBROADCASTSD (R13), Y7
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5013,23 +5175,27 @@ endif_58:
 	JLT          edges_9
 
 edges_done_9:
-endif_57:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_59
-	VMOVUPS     32(SP), Y7
-	VMULPD      Y7, Y0, Y0
-	VMULPD      Y7, Y1, Y1
-	VMULPD      Y7, Y2, Y2
-	VMULPD      Y7, Y3, Y3
-	VMULPD      Y7, Y4, Y4
-	VMULPD      Y7, Y5, Y5
-	VMULPD      Y7, Y6, Y6
+endif_65:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_67
+	CMPQ    120(SP), $+0
+	JEQ     endif_68
+	VMOVUPS 32(SP), Y7
+	VMULPD  Y7, Y0, Y0
+	VMULPD  Y7, Y1, Y1
+	VMULPD  Y7, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMULPD  Y7, Y4, Y4
+	VMULPD  Y7, Y5, Y5
+	VMULPD  Y7, Y6, Y6
+
+endif_68:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_60
+	JEQ         endif_69
 	VMOVUPS     (SP), Y7
 	VFMADD231PD (R13)(R11*8), Y7, Y0
 	VFMADD231PD 32(R13)(R11*8), Y7, Y1
@@ -5039,8 +5205,8 @@ endif_57:
 	VFMADD231PD 160(R13)(R11*8), Y7, Y5
 	VFMADD231PD 192(R13)(R12*8), Y7, Y6
 
-endif_60:
-endif_59:
+endif_69:
+endif_67:
 	CMPB    169(AX), $0x00
 	JNE     else_20
 	VMOVUPS Y0, (R13)(R11*8)
@@ -5050,7 +5216,7 @@ endif_59:
 	VMOVUPS Y4, 128(R13)(R11*8)
 	VMOVUPS Y5, 160(R13)(R11*8)
 	VMOVUPS Y6, 192(R13)(R12*8)
-	JMP     endif_61
+	JMP     endif_70
 
 else_20:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -5061,8 +5227,8 @@ else_20:
 	VMOVNTPS Y5, 160(R13)(R11*8)
 	VMOVNTPS Y6, 192(R13)(R12*8)
 
-endif_61:
-	JMP endif_56
+endif_70:
+	JMP endif_64
 
 else_19:
 	MOVQ    R11, R12
@@ -5078,7 +5244,7 @@ else_19:
 	VXORPS  X7, X7, X7
 	MOVL    8(R10), R13
 	CMPQ    R13, $+0
-	JEQ     endif_62
+	JEQ     endif_71
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y0
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y1
 	VMOVUPS inf_7ff0000000000000<>+0(SB), Y2
@@ -5099,7 +5265,7 @@ else_19:
 
 edges_10:
 	CMPQ       DI, R9
-	JGE        endif_63
+	JGE        endif_72
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5109,7 +5275,7 @@ edges_10:
 	PREFETCHT0 192(R14)(R11*8)
 	PREFETCHT0 224(R14)(R11*8)
 
-endif_63:
+endif_72:
 	VBROADCASTSD (R13), Y8
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5152,24 +5318,28 @@ endif_63:
 	JLT          edges_10
 
 edges_done_10:
-endif_62:
-	MOVL        (R10), R13
-	IMULQ       72(AX), R13
-	ADDQ        64(AX), R13
-	CMPQ        120(SP), $+0
-	JEQ         endif_64
-	VMOVUPS     32(SP), Y8
-	VMULPD      Y8, Y0, Y0
-	VMULPD      Y8, Y1, Y1
-	VMULPD      Y8, Y2, Y2
-	VMULPD      Y8, Y3, Y3
-	VMULPD      Y8, Y4, Y4
-	VMULPD      Y8, Y5, Y5
-	VMULPD      Y8, Y6, Y6
-	VMULPD      Y8, Y7, Y7
+endif_71:
+	MOVL    (R10), R13
+	IMULQ   72(AX), R13
+	ADDQ    64(AX), R13
+	CMPQ    128(SP), $+0
+	JEQ     endif_73
+	CMPQ    120(SP), $+0
+	JEQ     endif_74
+	VMOVUPS 32(SP), Y8
+	VMULPD  Y8, Y0, Y0
+	VMULPD  Y8, Y1, Y1
+	VMULPD  Y8, Y2, Y2
+	VMULPD  Y8, Y3, Y3
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y8, Y5, Y5
+	VMULPD  Y8, Y6, Y6
+	VMULPD  Y8, Y7, Y7
+
+endif_74:
 	MOVQ        120(AX), R14
 	ADDQ        R14, R14
-	JEQ         endif_65
+	JEQ         endif_75
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R13)(R11*8), Y8, Y0
 	VFMADD231PD 32(R13)(R11*8), Y8, Y1
@@ -5180,8 +5350,8 @@ endif_62:
 	VFMADD231PD 192(R13)(R11*8), Y8, Y6
 	VFMADD231PD 224(R13)(R12*8), Y8, Y7
 
-endif_65:
-endif_64:
+endif_75:
+endif_73:
 	CMPB    169(AX), $0x00
 	JNE     else_21
 	VMOVUPS Y0, (R13)(R11*8)
@@ -5192,7 +5362,7 @@ endif_64:
 	VMOVUPS Y5, 160(R13)(R11*8)
 	VMOVUPS Y6, 192(R13)(R11*8)
 	VMOVUPS Y7, 224(R13)(R12*8)
-	JMP     endif_66
+	JMP     endif_76
 
 else_21:
 	VMOVNTPS Y0, (R13)(R11*8)
@@ -5204,26 +5374,26 @@ else_21:
 	VMOVNTPS Y6, 192(R13)(R11*8)
 	VMOVNTPS Y7, 224(R13)(R12*8)
 
-endif_66:
-endif_56:
-endif_44:
-endif_16:
+endif_76:
+endif_64:
+endif_50:
+endif_18:
 	ADDQ $+12, R10
-	CMPQ R10, 136(SP)
+	CMPQ R10, 144(SP)
 	JLT  rows_2
 
 endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_67
+	JEQ  endif_77
 	SFENCE
 
-endif_67:
+endif_77:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_f64_avx2(args *abi.SpMM)
 // Requires: AVX, FMA3, MMX+
-TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $152-8
+TEXT ·spmm_sum_f64_avx2(SB), NOSPLIT, $160-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r]
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -5273,8 +5443,10 @@ endif:
 	MOVQ    R9, 120(SP)
 	MOVQ    $0x3ff0000000000000, R9
 	XORQ    112(AX), R9
-	ORQ     120(AX), R9
 	MOVQ    R9, 128(SP)
+	MOVQ    128(SP), R9
+	ORQ     120(AX), R9
+	MOVQ    R9, 136(SP)
 	CMPQ    48(AX), $+3
 	JGT     else
 	LEAQ    ones_then_zeros<>+32(SB), R9
@@ -5286,7 +5458,7 @@ endif:
 	MOVQ    8(AX), R10
 	IMUL3Q  $+12, R10, R10
 	ADDQ    R9, R10
-	MOVQ    R10, 136(SP)
+	MOVQ    R10, 144(SP)
 
 rows:
 	MOVL   8(R9), R10
@@ -5357,53 +5529,57 @@ endif_4:
 	JLT          edges
 
 edges_done:
-	VADDPD      Y2, Y1, Y1
-	MOVL        (R9), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	CMPQ        128(SP), $+0
-	JEQ         endif_5
-	VMULPD      32(SP), Y1, Y1
+	VADDPD Y2, Y1, Y1
+	MOVL   (R9), R10
+	IMULQ  72(AX), R10
+	ADDQ   64(AX), R10
+	CMPQ   136(SP), $+0
+	JEQ    endif_5
+	CMPQ   128(SP), $+0
+	JEQ    endif_6
+	VMULPD 32(SP), Y1, Y1
+
+endif_6:
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_6
+	JEQ         endif_7
 	VMOVUPS     (SP), Y2
 	VMASKMOVPS  (R10), Y0, Y3
 	VFMADD231PD Y3, Y2, Y1
 
-endif_6:
+endif_7:
 endif_5:
 	CMPB    169(AX), $0x00
 	JNE     else_2
 	CMPQ    48(AX), $+4
 	JNE     else_3
 	VMOVUPS Y1, (R10)
-	JMP     endif_8
+	JMP     endif_9
 
 else_3:
 	VMOVAPS      Y1, Y2
 	MOVQ         $+0, R11
 	TESTQ        $+2, 48(AX)
-	JEQ          endif_9
+	JEQ          endif_10
 	VMOVUPS      X2, (R10)(R11*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, R11
 
-endif_9:
+endif_10:
 	TESTQ  $+1, 48(AX)
-	JEQ    endif_10
+	JEQ    endif_11
 	VMOVSD X2, (R10)(R11*8)
 
-endif_10:
-endif_8:
-	JMP endif_7
+endif_11:
+endif_9:
+	JMP endif_8
 
 else_2:
 	VMOVNTPS Y1, (R10)
 
-endif_7:
+endif_8:
 	ADDQ $+12, R9
-	CMPQ R9, 136(SP)
+	CMPQ R9, 144(SP)
 	JLT  rows
 	JMP  endif_2
 
@@ -5412,7 +5588,7 @@ else:
 	MOVQ   8(AX), R10
 	IMUL3Q $+12, R10, R10
 	ADDQ   R9, R10
-	MOVQ   R10, 144(SP)
+	MOVQ   R10, 152(SP)
 
 rows_2:
 	MOVL 8(R9), R10
@@ -5442,7 +5618,7 @@ strips:
 
 edges_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_11
+	JGE        endif_12
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
@@ -5451,7 +5627,7 @@ edges_2:
 	PREFETCHT0 128(R12)(R10*8)
 	PREFETCHT0 192(R12)(R10*8)
 
-endif_11:
+endif_12:
 	VBROADCASTSD (R11), Y8
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -5470,23 +5646,27 @@ endif_11:
 	JLT          edges_2
 
 edges_done_2:
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_12
-	VMOVUPS     32(SP), Y8
-	VMULPD      Y8, Y0, Y0
-	VMULPD      Y8, Y1, Y1
-	VMULPD      Y8, Y2, Y2
-	VMULPD      Y8, Y3, Y3
-	VMULPD      Y8, Y4, Y4
-	VMULPD      Y8, Y5, Y5
-	VMULPD      Y8, Y6, Y6
-	VMULPD      Y8, Y7, Y7
+	MOVL    (R9), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_13
+	CMPQ    128(SP), $+0
+	JEQ     endif_14
+	VMOVUPS 32(SP), Y8
+	VMULPD  Y8, Y0, Y0
+	VMULPD  Y8, Y1, Y1
+	VMULPD  Y8, Y2, Y2
+	VMULPD  Y8, Y3, Y3
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y8, Y5, Y5
+	VMULPD  Y8, Y6, Y6
+	VMULPD  Y8, Y7, Y7
+
+endif_14:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_13
+	JEQ         endif_15
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R11)(R10*8), Y8, Y0
 	VFMADD231PD 32(R11)(R10*8), Y8, Y1
@@ -5497,8 +5677,8 @@ edges_done_2:
 	VFMADD231PD 192(R11)(R10*8), Y8, Y6
 	VFMADD231PD 224(R11)(R10*8), Y8, Y7
 
+endif_15:
 endif_13:
-endif_12:
 	CMPB    169(AX), $0x00
 	JNE     else_4
 	VMOVUPS Y0, (R11)(R10*8)
@@ -5509,7 +5689,7 @@ endif_12:
 	VMOVUPS Y5, 160(R11)(R10*8)
 	VMOVUPS Y6, 192(R11)(R10*8)
 	VMOVUPS Y7, 224(R11)(R10*8)
-	JMP     endif_14
+	JMP     endif_16
 
 else_4:
 	VMOVNTPS Y0, (R11)(R10*8)
@@ -5521,7 +5701,7 @@ else_4:
 	VMOVNTPS Y6, 192(R11)(R10*8)
 	VMOVNTPS Y7, 224(R11)(R10*8)
 
-endif_14:
+endif_16:
 	ADDQ $+32, R10
 	CMPQ R10, 64(SP)
 	JLT  strips
@@ -5536,7 +5716,7 @@ strips_done:
 	JGT  else_7
 	CMPQ 72(SP), $+0
 	JGT  else_8
-	JMP  endif_18
+	JMP  endif_20
 
 else_8:
 	VXORPS X0, X0, X0
@@ -5555,7 +5735,7 @@ else_8:
 
 edge_groups_2:
 	CMPQ       DI, 120(SP)
-	JGE        endif_19
+	JGE        endif_21
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5565,7 +5745,7 @@ edge_groups_2:
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 
-endif_19:
+endif_21:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5592,13 +5772,13 @@ edge_groups_done_2:
 
 edges_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_20
+	JGE        endif_22
 	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R10*8)
 
-endif_20:
+endif_22:
 	VBROADCASTSD (R11), Y2
 	MOVL         (SI)(DI*4), R12
 	IMULQ        DX, R12
@@ -5612,54 +5792,58 @@ endif_20:
 	JLT          edges_3
 
 edges_done_3:
-	VADDPD      Y1, Y0, Y0
-	MOVL        (R9), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_21
-	VMULPD      32(SP), Y0, Y0
+	VADDPD Y1, Y0, Y0
+	MOVL   (R9), R11
+	IMULQ  72(AX), R11
+	ADDQ   64(AX), R11
+	CMPQ   136(SP), $+0
+	JEQ    endif_23
+	CMPQ   128(SP), $+0
+	JEQ    endif_24
+	VMULPD 32(SP), Y0, Y0
+
+endif_24:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_22
+	JEQ         endif_25
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R11)(R10*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_22:
-endif_21:
+endif_25:
+endif_23:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	CMPQ    80(SP), $+4
 	JNE     else_10
 	VMOVUPS Y0, (R11)(R10*8)
-	JMP     endif_24
+	JMP     endif_27
 
 else_10:
 	VMOVAPS      Y0, Y1
 	MOVQ         R10, R12
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_25
+	JEQ          endif_28
 	VMOVUPS      X1, (R11)(R12*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R12
 
-endif_25:
+endif_28:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_26
+	JEQ    endif_29
 	VMOVSD X1, (R11)(R12*8)
 
-endif_26:
-endif_24:
-	JMP endif_23
+endif_29:
+endif_27:
+	JMP endif_26
 
 else_9:
 	VMOVNTPS Y0, (R11)(R10*8)
 
-endif_23:
-endif_18:
-	JMP endif_17
+endif_26:
+endif_20:
+	JMP endif_19
 
 else_7:
 	CMPQ   72(SP), $+8
@@ -5685,7 +5869,7 @@ else_7:
 
 edge_groups_3:
 	CMPQ       DI, 120(SP)
-	JGE        endif_28
+	JGE        endif_31
 	MOVL       64(SI)(DI*4), R14
 	IMULQ      DX, R14
 	ADDQ       CX, R14
@@ -5697,7 +5881,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 32(R14)(R10*8)
 
-endif_28:
+endif_31:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R14
 	IMULQ        DX, R14
@@ -5722,14 +5906,14 @@ edge_groups_done_3:
 
 edges_4:
 	CMPQ       DI, 120(SP)
-	JGE        endif_29
+	JGE        endif_32
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 32(R13)(R10*8)
 
-endif_29:
+endif_32:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5742,37 +5926,41 @@ endif_29:
 	JLT          edges_4
 
 edges_done_4:
-	VADDPD      Y2, Y0, Y0
-	VADDPD      Y3, Y1, Y1
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_30
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_33
+	CMPQ    128(SP), $+0
+	JEQ     endif_34
+	VMOVUPS 32(SP), Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y2, Y1, Y1
+
+endif_34:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_31
+	JEQ         endif_35
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R12)(R10*8), Y2, Y0
 	VFMADD231PD 32(R12)(R11*8), Y2, Y1
 
-endif_31:
-endif_30:
+endif_35:
+endif_33:
 	CMPB    169(AX), $0x00
 	JNE     else_12
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R11*8)
-	JMP     endif_32
+	JMP     endif_36
 
 else_12:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R11*8)
 
-endif_32:
-	JMP endif_27
+endif_36:
+	JMP endif_30
 
 else_11:
 	MOVQ   R10, R11
@@ -5793,14 +5981,14 @@ else_11:
 
 edges_5:
 	CMPQ       DI, 120(SP)
-	JGE        endif_33
+	JGE        endif_37
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-endif_33:
+endif_37:
 	VBROADCASTSD (R12), Y3
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5814,41 +6002,45 @@ endif_33:
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_34
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_38
+	CMPQ    128(SP), $+0
+	JEQ     endif_39
+	VMOVUPS 32(SP), Y3
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y3, Y2, Y2
+
+endif_39:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_35
+	JEQ         endif_40
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R12)(R10*8), Y3, Y0
 	VFMADD231PD 32(R12)(R10*8), Y3, Y1
 	VFMADD231PD 64(R12)(R11*8), Y3, Y2
 
-endif_35:
-endif_34:
+endif_40:
+endif_38:
 	CMPB    169(AX), $0x00
 	JNE     else_13
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R11*8)
-	JMP     endif_36
+	JMP     endif_41
 
 else_13:
 	VMOVNTPS Y0, (R12)(R10*8)
 	VMOVNTPS Y1, 32(R12)(R10*8)
 	VMOVNTPS Y2, 64(R12)(R11*8)
 
-endif_36:
-endif_27:
-endif_17:
-	JMP endif_16
+endif_41:
+endif_30:
+endif_19:
+	JMP endif_18
 
 else_6:
 	CMPQ   72(SP), $+20
@@ -5874,7 +6066,7 @@ else_6:
 
 edges_6:
 	CMPQ       DI, 120(SP)
-	JGE        endif_39
+	JGE        endif_44
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5882,7 +6074,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 96(R13)(R10*8)
 
-endif_39:
+endif_44:
 	VBROADCASTSD (R12), Y4
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5897,34 +6089,38 @@ endif_39:
 	JLT          edges_6
 
 edges_done_6:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_40
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_45
+	CMPQ    128(SP), $+0
+	JEQ     endif_46
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_46:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_41
+	JEQ         endif_47
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R12)(R10*8), Y4, Y0
 	VFMADD231PD 32(R12)(R10*8), Y4, Y1
 	VFMADD231PD 64(R12)(R10*8), Y4, Y2
 	VFMADD231PD 96(R12)(R11*8), Y4, Y3
 
-endif_41:
-endif_40:
+endif_47:
+endif_45:
 	CMPB    169(AX), $0x00
 	JNE     else_16
 	VMOVUPS Y0, (R12)(R10*8)
 	VMOVUPS Y1, 32(R12)(R10*8)
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R11*8)
-	JMP     endif_42
+	JMP     endif_48
 
 else_16:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -5932,8 +6128,8 @@ else_16:
 	VMOVNTPS Y2, 64(R12)(R10*8)
 	VMOVNTPS Y3, 96(R12)(R11*8)
 
-endif_42:
-	JMP endif_38
+endif_48:
+	JMP endif_43
 
 else_15:
 	MOVQ   R10, R11
@@ -5956,7 +6152,7 @@ else_15:
 
 edges_7:
 	CMPQ       DI, 120(SP)
-	JGE        endif_43
+	JGE        endif_49
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -5964,7 +6160,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 128(R13)(R10*8)
 
-endif_43:
+endif_49:
 	VBROADCASTSD (R12), Y5
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -5980,20 +6176,24 @@ endif_43:
 	JLT          edges_7
 
 edges_done_7:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_44
-	VMOVUPS     32(SP), Y5
-	VMULPD      Y5, Y0, Y0
-	VMULPD      Y5, Y1, Y1
-	VMULPD      Y5, Y2, Y2
-	VMULPD      Y5, Y3, Y3
-	VMULPD      Y5, Y4, Y4
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_50
+	CMPQ    128(SP), $+0
+	JEQ     endif_51
+	VMOVUPS 32(SP), Y5
+	VMULPD  Y5, Y0, Y0
+	VMULPD  Y5, Y1, Y1
+	VMULPD  Y5, Y2, Y2
+	VMULPD  Y5, Y3, Y3
+	VMULPD  Y5, Y4, Y4
+
+endif_51:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_45
+	JEQ         endif_52
 	VMOVUPS     (SP), Y5
 	VFMADD231PD (R12)(R10*8), Y5, Y0
 	VFMADD231PD 32(R12)(R10*8), Y5, Y1
@@ -6001,8 +6201,8 @@ edges_done_7:
 	VFMADD231PD 96(R12)(R10*8), Y5, Y3
 	VFMADD231PD 128(R12)(R11*8), Y5, Y4
 
-endif_45:
-endif_44:
+endif_52:
+endif_50:
 	CMPB    169(AX), $0x00
 	JNE     else_17
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6010,7 +6210,7 @@ endif_44:
 	VMOVUPS Y2, 64(R12)(R10*8)
 	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R11*8)
-	JMP     endif_46
+	JMP     endif_53
 
 else_17:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6019,9 +6219,9 @@ else_17:
 	VMOVNTPS Y3, 96(R12)(R10*8)
 	VMOVNTPS Y4, 128(R12)(R11*8)
 
-endif_46:
-endif_38:
-	JMP endif_37
+endif_53:
+endif_43:
+	JMP endif_42
 
 else_14:
 	MOVQ   R10, R11
@@ -6045,7 +6245,7 @@ else_14:
 
 edges_8:
 	CMPQ       DI, 120(SP)
-	JGE        endif_47
+	JGE        endif_54
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6054,7 +6254,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 160(R13)(R10*8)
 
-endif_47:
+endif_54:
 	VBROADCASTSD (R12), Y6
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6071,21 +6271,25 @@ endif_47:
 	JLT          edges_8
 
 edges_done_8:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_48
-	VMOVUPS     32(SP), Y6
-	VMULPD      Y6, Y0, Y0
-	VMULPD      Y6, Y1, Y1
-	VMULPD      Y6, Y2, Y2
-	VMULPD      Y6, Y3, Y3
-	VMULPD      Y6, Y4, Y4
-	VMULPD      Y6, Y5, Y5
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_55
+	CMPQ    128(SP), $+0
+	JEQ     endif_56
+	VMOVUPS 32(SP), Y6
+	VMULPD  Y6, Y0, Y0
+	VMULPD  Y6, Y1, Y1
+	VMULPD  Y6, Y2, Y2
+	VMULPD  Y6, Y3, Y3
+	VMULPD  Y6, Y4, Y4
+	VMULPD  Y6, Y5, Y5
+
+endif_56:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_49
+	JEQ         endif_57
 	VMOVUPS     (SP), Y6
 	VFMADD231PD (R12)(R10*8), Y6, Y0
 	VFMADD231PD 32(R12)(R10*8), Y6, Y1
@@ -6094,8 +6298,8 @@ edges_done_8:
 	VFMADD231PD 128(R12)(R10*8), Y6, Y4
 	VFMADD231PD 160(R12)(R11*8), Y6, Y5
 
-endif_49:
-endif_48:
+endif_57:
+endif_55:
 	CMPB    169(AX), $0x00
 	JNE     else_18
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6104,7 +6308,7 @@ endif_48:
 	VMOVUPS Y3, 96(R12)(R10*8)
 	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R11*8)
-	JMP     endif_50
+	JMP     endif_58
 
 else_18:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6114,10 +6318,10 @@ else_18:
 	VMOVNTPS Y4, 128(R12)(R10*8)
 	VMOVNTPS Y5, 160(R12)(R11*8)
 
-endif_50:
-endif_37:
-endif_16:
-	JMP endif_15
+endif_58:
+endif_42:
+endif_18:
+	JMP endif_17
 
 else_5:
 	CMPQ   72(SP), $+40
@@ -6148,7 +6352,7 @@ else_5:
 
 edges_9:
 	CMPQ       DI, 120(SP)
-	JGE        endif_54
+	JGE        endif_62
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6157,7 +6361,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
-endif_54:
+endif_62:
 	VBROADCASTSD (R12), Y7
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6175,22 +6379,26 @@ endif_54:
 	JLT          edges_9
 
 edges_done_9:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_55
-	VMOVUPS     32(SP), Y7
-	VMULPD      Y7, Y0, Y0
-	VMULPD      Y7, Y1, Y1
-	VMULPD      Y7, Y2, Y2
-	VMULPD      Y7, Y3, Y3
-	VMULPD      Y7, Y4, Y4
-	VMULPD      Y7, Y5, Y5
-	VMULPD      Y7, Y6, Y6
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_63
+	CMPQ    128(SP), $+0
+	JEQ     endif_64
+	VMOVUPS 32(SP), Y7
+	VMULPD  Y7, Y0, Y0
+	VMULPD  Y7, Y1, Y1
+	VMULPD  Y7, Y2, Y2
+	VMULPD  Y7, Y3, Y3
+	VMULPD  Y7, Y4, Y4
+	VMULPD  Y7, Y5, Y5
+	VMULPD  Y7, Y6, Y6
+
+endif_64:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_56
+	JEQ         endif_65
 	VMOVUPS     (SP), Y7
 	VFMADD231PD (R12)(R10*8), Y7, Y0
 	VFMADD231PD 32(R12)(R10*8), Y7, Y1
@@ -6200,8 +6408,8 @@ edges_done_9:
 	VFMADD231PD 160(R12)(R10*8), Y7, Y5
 	VFMADD231PD 192(R12)(R11*8), Y7, Y6
 
-endif_56:
-endif_55:
+endif_65:
+endif_63:
 	CMPB    169(AX), $0x00
 	JNE     else_22
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6211,7 +6419,7 @@ endif_55:
 	VMOVUPS Y4, 128(R12)(R10*8)
 	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R11*8)
-	JMP     endif_57
+	JMP     endif_66
 
 else_22:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6222,8 +6430,8 @@ else_22:
 	VMOVNTPS Y5, 160(R12)(R10*8)
 	VMOVNTPS Y6, 192(R12)(R11*8)
 
-endif_57:
-	JMP endif_53
+endif_66:
+	JMP endif_61
 
 else_21:
 	MOVQ   R10, R11
@@ -6249,7 +6457,7 @@ else_21:
 
 edges_10:
 	CMPQ       DI, 120(SP)
-	JGE        endif_58
+	JGE        endif_67
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6259,7 +6467,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 224(R13)(R10*8)
 
-endif_58:
+endif_67:
 	VBROADCASTSD (R12), Y8
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6278,23 +6486,27 @@ endif_58:
 	JLT          edges_10
 
 edges_done_10:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_59
-	VMOVUPS     32(SP), Y8
-	VMULPD      Y8, Y0, Y0
-	VMULPD      Y8, Y1, Y1
-	VMULPD      Y8, Y2, Y2
-	VMULPD      Y8, Y3, Y3
-	VMULPD      Y8, Y4, Y4
-	VMULPD      Y8, Y5, Y5
-	VMULPD      Y8, Y6, Y6
-	VMULPD      Y8, Y7, Y7
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_68
+	CMPQ    128(SP), $+0
+	JEQ     endif_69
+	VMOVUPS 32(SP), Y8
+	VMULPD  Y8, Y0, Y0
+	VMULPD  Y8, Y1, Y1
+	VMULPD  Y8, Y2, Y2
+	VMULPD  Y8, Y3, Y3
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y8, Y5, Y5
+	VMULPD  Y8, Y6, Y6
+	VMULPD  Y8, Y7, Y7
+
+endif_69:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_60
+	JEQ         endif_70
 	VMOVUPS     (SP), Y8
 	VFMADD231PD (R12)(R10*8), Y8, Y0
 	VFMADD231PD 32(R12)(R10*8), Y8, Y1
@@ -6305,8 +6517,8 @@ edges_done_10:
 	VFMADD231PD 192(R12)(R10*8), Y8, Y6
 	VFMADD231PD 224(R12)(R11*8), Y8, Y7
 
-endif_60:
-endif_59:
+endif_70:
+endif_68:
 	CMPB    169(AX), $0x00
 	JNE     else_23
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6317,7 +6529,7 @@ endif_59:
 	VMOVUPS Y5, 160(R12)(R10*8)
 	VMOVUPS Y6, 192(R12)(R10*8)
 	VMOVUPS Y7, 224(R12)(R11*8)
-	JMP     endif_61
+	JMP     endif_71
 
 else_23:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6329,9 +6541,9 @@ else_23:
 	VMOVNTPS Y6, 192(R12)(R10*8)
 	VMOVNTPS Y7, 224(R12)(R11*8)
 
+endif_71:
 endif_61:
-endif_53:
-	JMP endif_52
+	JMP endif_60
 
 else_20:
 	CMPQ   72(SP), $+36
@@ -6360,7 +6572,7 @@ else_20:
 
 edges_11:
 	CMPQ       DI, 120(SP)
-	JGE        endif_63
+	JGE        endif_73
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6370,7 +6582,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 256(R13)(R10*8)
 
-endif_63:
+endif_73:
 	VBROADCASTSD (R12), Y9
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6390,24 +6602,28 @@ endif_63:
 	JLT          edges_11
 
 edges_done_11:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_64
-	VMOVUPS     32(SP), Y9
-	VMULPD      Y9, Y0, Y0
-	VMULPD      Y9, Y1, Y1
-	VMULPD      Y9, Y2, Y2
-	VMULPD      Y9, Y3, Y3
-	VMULPD      Y9, Y4, Y4
-	VMULPD      Y9, Y5, Y5
-	VMULPD      Y9, Y6, Y6
-	VMULPD      Y9, Y7, Y7
-	VMULPD      Y9, Y8, Y8
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_74
+	CMPQ    128(SP), $+0
+	JEQ     endif_75
+	VMOVUPS 32(SP), Y9
+	VMULPD  Y9, Y0, Y0
+	VMULPD  Y9, Y1, Y1
+	VMULPD  Y9, Y2, Y2
+	VMULPD  Y9, Y3, Y3
+	VMULPD  Y9, Y4, Y4
+	VMULPD  Y9, Y5, Y5
+	VMULPD  Y9, Y6, Y6
+	VMULPD  Y9, Y7, Y7
+	VMULPD  Y9, Y8, Y8
+
+endif_75:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_65
+	JEQ         endif_76
 	VMOVUPS     (SP), Y9
 	VFMADD231PD (R12)(R10*8), Y9, Y0
 	VFMADD231PD 32(R12)(R10*8), Y9, Y1
@@ -6419,8 +6635,8 @@ edges_done_11:
 	VFMADD231PD 224(R12)(R10*8), Y9, Y7
 	VFMADD231PD 256(R12)(R11*8), Y9, Y8
 
-endif_65:
-endif_64:
+endif_76:
+endif_74:
 	CMPB    169(AX), $0x00
 	JNE     else_25
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6432,7 +6648,7 @@ endif_64:
 	VMOVUPS Y6, 192(R12)(R10*8)
 	VMOVUPS Y7, 224(R12)(R10*8)
 	VMOVUPS Y8, 256(R12)(R11*8)
-	JMP     endif_66
+	JMP     endif_77
 
 else_25:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6445,8 +6661,8 @@ else_25:
 	VMOVNTPS Y7, 224(R12)(R10*8)
 	VMOVNTPS Y8, 256(R12)(R11*8)
 
-endif_66:
-	JMP endif_62
+endif_77:
+	JMP endif_72
 
 else_24:
 	MOVQ   R10, R11
@@ -6474,7 +6690,7 @@ else_24:
 
 edges_12:
 	CMPQ       DI, 120(SP)
-	JGE        endif_67
+	JGE        endif_78
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6485,7 +6701,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 288(R13)(R10*8)
 
-endif_67:
+endif_78:
 	VBROADCASTSD (R12), Y10
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6506,25 +6722,29 @@ endif_67:
 	JLT          edges_12
 
 edges_done_12:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_68
-	VMOVUPS     32(SP), Y10
-	VMULPD      Y10, Y0, Y0
-	VMULPD      Y10, Y1, Y1
-	VMULPD      Y10, Y2, Y2
-	VMULPD      Y10, Y3, Y3
-	VMULPD      Y10, Y4, Y4
-	VMULPD      Y10, Y5, Y5
-	VMULPD      Y10, Y6, Y6
-	VMULPD      Y10, Y7, Y7
-	VMULPD      Y10, Y8, Y8
-	VMULPD      Y10, Y9, Y9
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_79
+	CMPQ    128(SP), $+0
+	JEQ     endif_80
+	VMOVUPS 32(SP), Y10
+	VMULPD  Y10, Y0, Y0
+	VMULPD  Y10, Y1, Y1
+	VMULPD  Y10, Y2, Y2
+	VMULPD  Y10, Y3, Y3
+	VMULPD  Y10, Y4, Y4
+	VMULPD  Y10, Y5, Y5
+	VMULPD  Y10, Y6, Y6
+	VMULPD  Y10, Y7, Y7
+	VMULPD  Y10, Y8, Y8
+	VMULPD  Y10, Y9, Y9
+
+endif_80:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_69
+	JEQ         endif_81
 	VMOVUPS     (SP), Y10
 	VFMADD231PD (R12)(R10*8), Y10, Y0
 	VFMADD231PD 32(R12)(R10*8), Y10, Y1
@@ -6537,8 +6757,8 @@ edges_done_12:
 	VFMADD231PD 256(R12)(R10*8), Y10, Y8
 	VFMADD231PD 288(R12)(R11*8), Y10, Y9
 
-endif_69:
-endif_68:
+endif_81:
+endif_79:
 	CMPB    169(AX), $0x00
 	JNE     else_26
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6551,7 +6771,7 @@ endif_68:
 	VMOVUPS Y7, 224(R12)(R10*8)
 	VMOVUPS Y8, 256(R12)(R10*8)
 	VMOVUPS Y9, 288(R12)(R11*8)
-	JMP     endif_70
+	JMP     endif_82
 
 else_26:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6565,10 +6785,10 @@ else_26:
 	VMOVNTPS Y8, 256(R12)(R10*8)
 	VMOVNTPS Y9, 288(R12)(R11*8)
 
-endif_70:
-endif_62:
-endif_52:
-	JMP endif_51
+endif_82:
+endif_72:
+endif_60:
+	JMP endif_59
 
 else_19:
 	CMPQ   72(SP), $+48
@@ -6601,7 +6821,7 @@ else_19:
 
 edges_13:
 	CMPQ       DI, 120(SP)
-	JGE        endif_73
+	JGE        endif_85
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6612,7 +6832,7 @@ edges_13:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 320(R13)(R10*8)
 
-endif_73:
+endif_85:
 	VBROADCASTSD (R12), Y11
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6634,26 +6854,30 @@ endif_73:
 	JLT          edges_13
 
 edges_done_13:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_74
-	VMOVUPS     32(SP), Y11
-	VMULPD      Y11, Y0, Y0
-	VMULPD      Y11, Y1, Y1
-	VMULPD      Y11, Y2, Y2
-	VMULPD      Y11, Y3, Y3
-	VMULPD      Y11, Y4, Y4
-	VMULPD      Y11, Y5, Y5
-	VMULPD      Y11, Y6, Y6
-	VMULPD      Y11, Y7, Y7
-	VMULPD      Y11, Y8, Y8
-	VMULPD      Y11, Y9, Y9
-	VMULPD      Y11, Y10, Y10
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_86
+	CMPQ    128(SP), $+0
+	JEQ     endif_87
+	VMOVUPS 32(SP), Y11
+	VMULPD  Y11, Y0, Y0
+	VMULPD  Y11, Y1, Y1
+	VMULPD  Y11, Y2, Y2
+	VMULPD  Y11, Y3, Y3
+	VMULPD  Y11, Y4, Y4
+	VMULPD  Y11, Y5, Y5
+	VMULPD  Y11, Y6, Y6
+	VMULPD  Y11, Y7, Y7
+	VMULPD  Y11, Y8, Y8
+	VMULPD  Y11, Y9, Y9
+	VMULPD  Y11, Y10, Y10
+
+endif_87:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_75
+	JEQ         endif_88
 	VMOVUPS     (SP), Y11
 	VFMADD231PD (R12)(R10*8), Y11, Y0
 	VFMADD231PD 32(R12)(R10*8), Y11, Y1
@@ -6667,8 +6891,8 @@ edges_done_13:
 	VFMADD231PD 288(R12)(R10*8), Y11, Y9
 	VFMADD231PD 320(R12)(R11*8), Y11, Y10
 
-endif_75:
-endif_74:
+endif_88:
+endif_86:
 	CMPB    169(AX), $0x00
 	JNE     else_29
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6682,7 +6906,7 @@ endif_74:
 	VMOVUPS Y8, 256(R12)(R10*8)
 	VMOVUPS Y9, 288(R12)(R10*8)
 	VMOVUPS Y10, 320(R12)(R11*8)
-	JMP     endif_76
+	JMP     endif_89
 
 else_29:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6697,8 +6921,8 @@ else_29:
 	VMOVNTPS Y9, 288(R12)(R10*8)
 	VMOVNTPS Y10, 320(R12)(R11*8)
 
-endif_76:
-	JMP endif_72
+endif_89:
+	JMP endif_84
 
 else_28:
 	MOVQ   R10, R11
@@ -6728,7 +6952,7 @@ else_28:
 
 edges_14:
 	CMPQ       DI, 120(SP)
-	JGE        endif_77
+	JGE        endif_90
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6740,7 +6964,7 @@ edges_14:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 352(R13)(R10*8)
 
-endif_77:
+endif_90:
 	VBROADCASTSD (R12), Y12
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6763,27 +6987,31 @@ endif_77:
 	JLT          edges_14
 
 edges_done_14:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_78
-	VMOVUPS     32(SP), Y12
-	VMULPD      Y12, Y0, Y0
-	VMULPD      Y12, Y1, Y1
-	VMULPD      Y12, Y2, Y2
-	VMULPD      Y12, Y3, Y3
-	VMULPD      Y12, Y4, Y4
-	VMULPD      Y12, Y5, Y5
-	VMULPD      Y12, Y6, Y6
-	VMULPD      Y12, Y7, Y7
-	VMULPD      Y12, Y8, Y8
-	VMULPD      Y12, Y9, Y9
-	VMULPD      Y12, Y10, Y10
-	VMULPD      Y12, Y11, Y11
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_91
+	CMPQ    128(SP), $+0
+	JEQ     endif_92
+	VMOVUPS 32(SP), Y12
+	VMULPD  Y12, Y0, Y0
+	VMULPD  Y12, Y1, Y1
+	VMULPD  Y12, Y2, Y2
+	VMULPD  Y12, Y3, Y3
+	VMULPD  Y12, Y4, Y4
+	VMULPD  Y12, Y5, Y5
+	VMULPD  Y12, Y6, Y6
+	VMULPD  Y12, Y7, Y7
+	VMULPD  Y12, Y8, Y8
+	VMULPD  Y12, Y9, Y9
+	VMULPD  Y12, Y10, Y10
+	VMULPD  Y12, Y11, Y11
+
+endif_92:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_79
+	JEQ         endif_93
 	VMOVUPS     (SP), Y12
 	VFMADD231PD (R12)(R10*8), Y12, Y0
 	VFMADD231PD 32(R12)(R10*8), Y12, Y1
@@ -6798,8 +7026,8 @@ edges_done_14:
 	VFMADD231PD 320(R12)(R10*8), Y12, Y10
 	VFMADD231PD 352(R12)(R11*8), Y12, Y11
 
-endif_79:
-endif_78:
+endif_93:
+endif_91:
 	CMPB    169(AX), $0x00
 	JNE     else_30
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6814,7 +7042,7 @@ endif_78:
 	VMOVUPS Y9, 288(R12)(R10*8)
 	VMOVUPS Y10, 320(R12)(R10*8)
 	VMOVUPS Y11, 352(R12)(R11*8)
-	JMP     endif_80
+	JMP     endif_94
 
 else_30:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6830,9 +7058,9 @@ else_30:
 	VMOVNTPS Y10, 320(R12)(R10*8)
 	VMOVNTPS Y11, 352(R12)(R11*8)
 
-endif_80:
-endif_72:
-	JMP endif_71
+endif_94:
+endif_84:
+	JMP endif_83
 
 else_27:
 	MOVQ   R10, R11
@@ -6863,7 +7091,7 @@ else_27:
 
 edges_15:
 	CMPQ       DI, 120(SP)
-	JGE        endif_81
+	JGE        endif_95
 	MOVL       64(SI)(DI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -6875,7 +7103,7 @@ edges_15:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 384(R13)(R10*8)
 
-endif_81:
+endif_95:
 	VBROADCASTSD (R12), Y13
 	MOVL         (SI)(DI*4), R13
 	IMULQ        DX, R13
@@ -6899,28 +7127,32 @@ endif_81:
 	JLT          edges_15
 
 edges_done_15:
-	MOVL        (R9), R12
-	IMULQ       72(AX), R12
-	ADDQ        64(AX), R12
-	CMPQ        128(SP), $+0
-	JEQ         endif_82
-	VMOVUPS     32(SP), Y13
-	VMULPD      Y13, Y0, Y0
-	VMULPD      Y13, Y1, Y1
-	VMULPD      Y13, Y2, Y2
-	VMULPD      Y13, Y3, Y3
-	VMULPD      Y13, Y4, Y4
-	VMULPD      Y13, Y5, Y5
-	VMULPD      Y13, Y6, Y6
-	VMULPD      Y13, Y7, Y7
-	VMULPD      Y13, Y8, Y8
-	VMULPD      Y13, Y9, Y9
-	VMULPD      Y13, Y10, Y10
-	VMULPD      Y13, Y11, Y11
-	VMULPD      Y13, Y12, Y12
+	MOVL    (R9), R12
+	IMULQ   72(AX), R12
+	ADDQ    64(AX), R12
+	CMPQ    136(SP), $+0
+	JEQ     endif_96
+	CMPQ    128(SP), $+0
+	JEQ     endif_97
+	VMOVUPS 32(SP), Y13
+	VMULPD  Y13, Y0, Y0
+	VMULPD  Y13, Y1, Y1
+	VMULPD  Y13, Y2, Y2
+	VMULPD  Y13, Y3, Y3
+	VMULPD  Y13, Y4, Y4
+	VMULPD  Y13, Y5, Y5
+	VMULPD  Y13, Y6, Y6
+	VMULPD  Y13, Y7, Y7
+	VMULPD  Y13, Y8, Y8
+	VMULPD  Y13, Y9, Y9
+	VMULPD  Y13, Y10, Y10
+	VMULPD  Y13, Y11, Y11
+	VMULPD  Y13, Y12, Y12
+
+endif_97:
 	MOVQ        120(AX), R13
 	ADDQ        R13, R13
-	JEQ         endif_83
+	JEQ         endif_98
 	VMOVUPS     (SP), Y13
 	VFMADD231PD (R12)(R10*8), Y13, Y0
 	VFMADD231PD 32(R12)(R10*8), Y13, Y1
@@ -6936,8 +7168,8 @@ edges_done_15:
 	VFMADD231PD 352(R12)(R10*8), Y13, Y11
 	VFMADD231PD 384(R12)(R11*8), Y13, Y12
 
-endif_83:
-endif_82:
+endif_98:
+endif_96:
 	CMPB    169(AX), $0x00
 	JNE     else_31
 	VMOVUPS Y0, (R12)(R10*8)
@@ -6953,7 +7185,7 @@ endif_82:
 	VMOVUPS Y10, 320(R12)(R10*8)
 	VMOVUPS Y11, 352(R12)(R10*8)
 	VMOVUPS Y12, 384(R12)(R11*8)
-	JMP     endif_84
+	JMP     endif_99
 
 else_31:
 	VMOVNTPS Y0, (R12)(R10*8)
@@ -6970,26 +7202,26 @@ else_31:
 	VMOVNTPS Y11, 352(R12)(R10*8)
 	VMOVNTPS Y12, 384(R12)(R11*8)
 
-endif_84:
-endif_71:
-endif_51:
-endif_15:
+endif_99:
+endif_83:
+endif_59:
+endif_17:
 	ADDQ $+12, R9
-	CMPQ R9, 144(SP)
+	CMPQ R9, 152(SP)
 	JLT  rows_2
 
 endif_2:
 	CMPB 169(AX), $0x00
-	JEQ  endif_85
+	JEQ  endif_100
 	SFENCE
 
-endif_85:
+endif_100:
 	VZEROUPPER
 	RET
 
 // func spmm_sum_select_f64_avx2(args *abi.SpMM)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·spmm_sum_select_f64_avx2(SB), NOSPLIT, $144-8
+TEXT ·spmm_sum_select_f64_avx2(SB), NOSPLIT, $152-8
 	// Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r], where Arg names the edge
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 112(AX), Y0
@@ -7038,13 +7270,15 @@ endif:
 	MOVQ   R8, 120(SP)
 	MOVQ   $0x3ff0000000000000, R8
 	XORQ   112(AX), R8
-	ORQ    120(AX), R8
 	MOVQ   R8, 128(SP)
+	MOVQ   128(SP), R8
+	ORQ    120(AX), R8
+	MOVQ   R8, 136(SP)
 	MOVQ   (AX), R8
 	MOVQ   8(AX), R9
 	IMUL3Q $+12, R9, R9
 	ADDQ   R8, R9
-	MOVQ   R9, 136(SP)
+	MOVQ   R9, 144(SP)
 
 rows:
 	MOVL 8(R8), R9
@@ -7117,26 +7351,30 @@ endif_2:
 	JLT          edges
 
 edges_done:
-	MOVL        (R8), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	CMPQ        128(SP), $+0
-	JEQ         endif_3
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+	MOVL    (R8), R10
+	IMULQ   72(AX), R10
+	ADDQ    64(AX), R10
+	CMPQ    136(SP), $+0
+	JEQ     endif_3
+	CMPQ    128(SP), $+0
+	JEQ     endif_4
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_4:
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R10)(R9*8), Y4, Y0
 	VFMADD231PD 32(R10)(R9*8), Y4, Y1
 	VFMADD231PD 64(R10)(R9*8), Y4, Y2
 	VFMADD231PD 96(R10)(R9*8), Y4, Y3
 
-endif_4:
+endif_5:
 endif_3:
 	CMPB    169(AX), $0x00
 	JNE     else
@@ -7144,7 +7382,7 @@ endif_3:
 	VMOVUPS Y1, 32(R10)(R9*8)
 	VMOVUPS Y2, 64(R10)(R9*8)
 	VMOVUPS Y3, 96(R10)(R9*8)
-	JMP     endif_5
+	JMP     endif_6
 
 else:
 	VMOVNTPS Y0, (R10)(R9*8)
@@ -7152,7 +7390,7 @@ else:
 	VMOVNTPS Y2, 64(R10)(R9*8)
 	VMOVNTPS Y3, 96(R10)(R9*8)
 
-endif_5:
+endif_6:
 	ADDQ $+16, R9
 	CMPQ R9, 64(SP)
 	JLT  strips
@@ -7165,7 +7403,7 @@ strips_done:
 	JGT  else_3
 	CMPQ 72(SP), $+0
 	JGT  else_4
-	JMP  endif_8
+	JMP  endif_9
 
 else_4:
 	VXORPS X0, X0, X0
@@ -7185,13 +7423,13 @@ else_4:
 
 edges_2:
 	CMPQ       SI, 120(SP)
-	JGE        endif_9
+	JGE        endif_10
 	MOVL       64(BX)(SI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)(R9*8)
 
-endif_9:
+endif_10:
 	VBROADCASTSD (R10), Y1
 	MOVL         (BX)(SI*4), R12
 	IMULQ        DX, R12
@@ -7204,23 +7442,23 @@ endif_9:
 	LEAQ         (R13)(R9*4), R13
 	VXORPS       X3, X3, X3
 	TESTQ        $+1, 80(SP)
-	JEQ          endif_10
+	JEQ          endif_11
 	MOVQ         80(SP), R14
 	ANDQ         $-2, R14
 	VPINSRD      $0x00, (R13)(R14*4), X3, X3
 
-endif_10:
+endif_11:
 	TESTQ   $+2, 80(SP)
-	JEQ     endif_11
+	JEQ     endif_12
 	VPSLLDQ $0x08, X3, X3
 	VPINSRQ $0x00, (R13), X3, X3
 
-endif_11:
+endif_12:
 	TESTQ   $+4, 80(SP)
-	JEQ     endif_12
+	JEQ     endif_13
 	VMOVUPS (R13), X3
 
-endif_12:
+endif_13:
 	VPMOVZXDQ  X3, Y3
 	VPCMPEQQ   Y3, Y2, Y2
 	VMOVUPS    88(SP), Y3
@@ -7234,53 +7472,57 @@ endif_12:
 	JLT        edges_2
 
 edges_done_2:
-	MOVL        (R8), R10
-	IMULQ       72(AX), R10
-	ADDQ        64(AX), R10
-	CMPQ        128(SP), $+0
-	JEQ         endif_13
-	VMULPD      32(SP), Y0, Y0
+	MOVL   (R8), R10
+	IMULQ  72(AX), R10
+	ADDQ   64(AX), R10
+	CMPQ   136(SP), $+0
+	JEQ    endif_14
+	CMPQ   128(SP), $+0
+	JEQ    endif_15
+	VMULPD 32(SP), Y0, Y0
+
+endif_15:
 	MOVQ        120(AX), R11
 	ADDQ        R11, R11
-	JEQ         endif_14
+	JEQ         endif_16
 	VMOVUPS     (SP), Y1
 	VMOVUPS     88(SP), Y2
 	VMASKMOVPS  (R10)(R9*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
+endif_16:
 endif_14:
-endif_13:
 	CMPB    169(AX), $0x00
 	JNE     else_5
 	CMPQ    80(SP), $+4
 	JNE     else_6
 	VMOVUPS Y0, (R10)(R9*8)
-	JMP     endif_16
+	JMP     endif_18
 
 else_6:
 	VMOVAPS      Y0, Y1
 	MOVQ         R9, R11
 	TESTQ        $+2, 80(SP)
-	JEQ          endif_17
+	JEQ          endif_19
 	VMOVUPS      X1, (R10)(R11*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R11
 
-endif_17:
+endif_19:
 	TESTQ  $+1, 80(SP)
-	JEQ    endif_18
+	JEQ    endif_20
 	VMOVSD X1, (R10)(R11*8)
 
+endif_20:
 endif_18:
-endif_16:
-	JMP endif_15
+	JMP endif_17
 
 else_5:
 	VMOVNTPS Y0, (R10)(R9*8)
 
-endif_15:
-endif_8:
-	JMP endif_7
+endif_17:
+endif_9:
+	JMP endif_8
 
 else_3:
 	MOVQ   R9, R10
@@ -7304,14 +7546,14 @@ else_3:
 
 edges_3:
 	CMPQ       SI, 120(SP)
-	JGE        endif_19
+	JGE        endif_21
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R9*8)
 	PREFETCHT0 32(R13)(R9*8)
 
-endif_19:
+endif_21:
 	VBROADCASTSD (R11), Y2
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -7337,36 +7579,40 @@ endif_19:
 	JLT          edges_3
 
 edges_done_3:
-	MOVL        (R8), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_20
-	VMOVUPS     32(SP), Y2
-	VMULPD      Y2, Y0, Y0
-	VMULPD      Y2, Y1, Y1
+	MOVL    (R8), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_22
+	CMPQ    128(SP), $+0
+	JEQ     endif_23
+	VMOVUPS 32(SP), Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y2, Y1, Y1
+
+endif_23:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_21
+	JEQ         endif_24
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R11)(R9*8), Y2, Y0
 	VFMADD231PD 32(R11)(R10*8), Y2, Y1
 
-endif_21:
-endif_20:
+endif_24:
+endif_22:
 	CMPB    169(AX), $0x00
 	JNE     else_7
 	VMOVUPS Y0, (R11)(R9*8)
 	VMOVUPS Y1, 32(R11)(R10*8)
-	JMP     endif_22
+	JMP     endif_25
 
 else_7:
 	VMOVNTPS Y0, (R11)(R9*8)
 	VMOVNTPS Y1, 32(R11)(R10*8)
 
-endif_22:
-endif_7:
-	JMP endif_6
+endif_25:
+endif_8:
+	JMP endif_7
 
 else_2:
 	CMPQ   72(SP), $+12
@@ -7393,14 +7639,14 @@ else_2:
 
 edges_4:
 	CMPQ       SI, 120(SP)
-	JGE        endif_24
+	JGE        endif_27
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
 	PREFETCHT0 (R13)(R9*8)
 	PREFETCHT0 64(R13)(R9*8)
 
-endif_24:
+endif_27:
 	VBROADCASTSD (R11), Y3
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -7431,39 +7677,43 @@ endif_24:
 	JLT          edges_4
 
 edges_done_4:
-	MOVL        (R8), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_25
-	VMOVUPS     32(SP), Y3
-	VMULPD      Y3, Y0, Y0
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y2, Y2
+	MOVL    (R8), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_28
+	CMPQ    128(SP), $+0
+	JEQ     endif_29
+	VMOVUPS 32(SP), Y3
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y3, Y2, Y2
+
+endif_29:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_26
+	JEQ         endif_30
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R11)(R9*8), Y3, Y0
 	VFMADD231PD 32(R11)(R9*8), Y3, Y1
 	VFMADD231PD 64(R11)(R10*8), Y3, Y2
 
-endif_26:
-endif_25:
+endif_30:
+endif_28:
 	CMPB    169(AX), $0x00
 	JNE     else_9
 	VMOVUPS Y0, (R11)(R9*8)
 	VMOVUPS Y1, 32(R11)(R9*8)
 	VMOVUPS Y2, 64(R11)(R10*8)
-	JMP     endif_27
+	JMP     endif_31
 
 else_9:
 	VMOVNTPS Y0, (R11)(R9*8)
 	VMOVNTPS Y1, 32(R11)(R9*8)
 	VMOVNTPS Y2, 64(R11)(R10*8)
 
-endif_27:
-	JMP endif_23
+endif_31:
+	JMP endif_26
 
 else_8:
 	MOVQ   R9, R10
@@ -7489,7 +7739,7 @@ else_8:
 
 edges_5:
 	CMPQ       SI, 120(SP)
-	JGE        endif_28
+	JGE        endif_32
 	MOVL       64(BX)(SI*4), R13
 	IMULQ      DX, R13
 	ADDQ       CX, R13
@@ -7497,7 +7747,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R9*8)
 	PREFETCHT0 96(R13)(R9*8)
 
-endif_28:
+endif_32:
 	VBROADCASTSD (R11), Y4
 	MOVL         (BX)(SI*4), R13
 	IMULQ        DX, R13
@@ -7533,34 +7783,38 @@ endif_28:
 	JLT          edges_5
 
 edges_done_5:
-	MOVL        (R8), R11
-	IMULQ       72(AX), R11
-	ADDQ        64(AX), R11
-	CMPQ        128(SP), $+0
-	JEQ         endif_29
-	VMOVUPS     32(SP), Y4
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y1, Y1
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y4, Y3, Y3
+	MOVL    (R8), R11
+	IMULQ   72(AX), R11
+	ADDQ    64(AX), R11
+	CMPQ    136(SP), $+0
+	JEQ     endif_33
+	CMPQ    128(SP), $+0
+	JEQ     endif_34
+	VMOVUPS 32(SP), Y4
+	VMULPD  Y4, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y4, Y2, Y2
+	VMULPD  Y4, Y3, Y3
+
+endif_34:
 	MOVQ        120(AX), R12
 	ADDQ        R12, R12
-	JEQ         endif_30
+	JEQ         endif_35
 	VMOVUPS     (SP), Y4
 	VFMADD231PD (R11)(R9*8), Y4, Y0
 	VFMADD231PD 32(R11)(R9*8), Y4, Y1
 	VFMADD231PD 64(R11)(R9*8), Y4, Y2
 	VFMADD231PD 96(R11)(R10*8), Y4, Y3
 
-endif_30:
-endif_29:
+endif_35:
+endif_33:
 	CMPB    169(AX), $0x00
 	JNE     else_10
 	VMOVUPS Y0, (R11)(R9*8)
 	VMOVUPS Y1, 32(R11)(R9*8)
 	VMOVUPS Y2, 64(R11)(R9*8)
 	VMOVUPS Y3, 96(R11)(R10*8)
-	JMP     endif_31
+	JMP     endif_36
 
 else_10:
 	VMOVNTPS Y0, (R11)(R9*8)
@@ -7568,17 +7822,17 @@ else_10:
 	VMOVNTPS Y2, 64(R11)(R9*8)
 	VMOVNTPS Y3, 96(R11)(R10*8)
 
-endif_31:
-endif_23:
-endif_6:
+endif_36:
+endif_26:
+endif_7:
 	ADDQ $+12, R8
-	CMPQ R8, 136(SP)
+	CMPQ R8, 144(SP)
 	JLT  rows
 	CMPB 169(AX), $0x00
-	JEQ  endif_32
+	JEQ  endif_37
 	SFENCE
 
-endif_32:
+endif_37:
 	VZEROUPPER
 	RET
 

@@ -38,120 +38,7 @@ evenly:
 evenly_done:
 	CMPQ SI, $+32
 	JNE  endif
-	ADDQ $-16, 64(SP)
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
-
-tiles:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
-
-depth:
-	VMOVUPS      (R12)(SI*4), Y8
-	VMOVUPS      32(R12)(SI*4), Y9
-	VBROADCASTSS (R11), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R11)(R8*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R11)(R9*1), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R11)(R10*1), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
-	VMOVUPS      32(SP), Y8
-	VMULPS       Y8, Y0, Y0
-	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
-	JEQ          endif_2
-	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R8)(SI*4), Y8, Y0
-	VFMADD231PS  32(R8)(SI*4), Y8, Y1
-
-endif_2:
-	VMOVUPS     Y0, (R8)(SI*4)
-	VMOVUPS     Y1, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y2, Y1
-	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_3
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
-
-endif_3:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y4, Y1
-	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_4
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
-
-endif_4:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y6, Y1
-	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_5
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
-
-endif_5:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y0, 32(R8)(SI*4)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
-	JLT     tiles
+	ADDQ $-32, 64(SP)
 
 endif:
 	MOVQ 64(SP), SI
@@ -187,7 +74,7 @@ cut_done:
 strips:
 	MOVQ $+0, DI
 
-tiles_2:
+tiles:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -211,7 +98,7 @@ tiles_2:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_2:
+depth:
 	VMOVUPS      (R12)(SI*4), Y12
 	VMOVUPS      32(R12)(SI*4), Y13
 	VMOVUPS      64(R12)(SI*4), Y14
@@ -235,7 +122,7 @@ depth_2:
 	ADDQ         DX, R12
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_2
+	JLT          depth
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -245,13 +132,13 @@ depth_2:
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_6
+	JEQ          endif_2
 	VMOVUPS      (SP), Y12
 	VFMADD231PS  (R8)(SI*4), Y12, Y0
 	VFMADD231PS  32(R8)(SI*4), Y12, Y1
 	VFMADD231PS  64(R8)(SI*4), Y12, Y2
 
-endif_6:
+endif_2:
 	VMOVUPS     Y0, (R8)(SI*4)
 	VMOVUPS     Y1, 32(R8)(SI*4)
 	VMOVUPS     Y2, 64(R8)(SI*4)
@@ -265,13 +152,13 @@ endif_6:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_7
+	JEQ         endif_3
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_7:
+endif_3:
 	VMOVUPS     Y1, (R8)(SI*4)
 	VMOVUPS     Y2, 32(R8)(SI*4)
 	VMOVUPS     Y0, 64(R8)(SI*4)
@@ -285,13 +172,13 @@ endif_7:
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_8
+	JEQ         endif_4
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_8:
+endif_4:
 	VMOVUPS     Y1, (R8)(SI*4)
 	VMOVUPS     Y2, 32(R8)(SI*4)
 	VMOVUPS     Y0, 64(R8)(SI*4)
@@ -305,19 +192,19 @@ endif_8:
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_9
+	JEQ         endif_5
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_9:
+endif_5:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	VMOVUPS Y0, 64(R8)(SI*4)
 	ADDQ    $+4, DI
 	CMPQ    DI, (AX)
-	JLT     tiles_2
+	JLT     tiles
 	ADDQ    $+24, SI
 	CMPQ    SI, 72(SP)
 	JLT     strips
@@ -328,12 +215,12 @@ strips_done:
 	JGT  else
 	CMPQ 80(SP), $+0
 	JGT  else_2
-	JMP  endif_11
+	JMP  endif_7
 
 else_2:
 	MOVQ $+0, DI
 
-tiles_3:
+tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVQ   48(AX), R8
@@ -349,7 +236,7 @@ tiles_3:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_3:
+depth_2:
 	VMOVUPS      96(SP), Y4
 	VMASKMOVPS   (R12)(SI*4), Y4, Y4
 	VBROADCASTSS (R11), Y5
@@ -364,47 +251,47 @@ depth_3:
 	ADDQ         DX, R12
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_3
+	JLT          depth_2
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
 	VMULPS       32(SP), Y0, Y0
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_12
+	JEQ          endif_8
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
 	VMASKMOVPS   (R8)(SI*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
-endif_12:
+endif_8:
 	CMPQ    88(SP), $+8
 	JNE     else_3
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_13
+	JMP     endif_9
 
 else_3:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_14
+	JEQ          endif_10
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_14:
+endif_10:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_15
+	JEQ     endif_11
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_15:
+endif_11:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_16
+	JEQ    endif_12
 	VMOVSS X0, (R8)(R9*4)
 
-endif_16:
-endif_13:
+endif_12:
+endif_9:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -412,40 +299,40 @@ endif_13:
 	VMULPS      32(SP), Y1, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_17
+	JEQ         endif_13
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
 	VMASKMOVPS  (R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
-endif_17:
+endif_13:
 	CMPQ    88(SP), $+8
 	JNE     else_4
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_18
+	JMP     endif_14
 
 else_4:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_19
+	JEQ          endif_15
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_19:
+endif_15:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_20
+	JEQ     endif_16
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_20:
+endif_16:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_21
+	JEQ    endif_17
 	VMOVSS X0, (R8)(R9*4)
 
-endif_21:
-endif_18:
+endif_17:
+endif_14:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -453,40 +340,40 @@ endif_18:
 	VMULPS      32(SP), Y2, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_22
+	JEQ         endif_18
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
 	VMASKMOVPS  (R8)(SI*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_22:
+endif_18:
 	CMPQ    88(SP), $+8
 	JNE     else_5
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_23
+	JMP     endif_19
 
 else_5:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_24
+	JEQ          endif_20
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_24:
+endif_20:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_25
+	JEQ     endif_21
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_25:
+endif_21:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_26
+	JEQ    endif_22
 	VMOVSS X0, (R8)(R9*4)
 
-endif_26:
-endif_23:
+endif_22:
+endif_19:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -494,53 +381,53 @@ endif_23:
 	VMULPS      32(SP), Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_27
+	JEQ         endif_23
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
 	VMASKMOVPS  (R8)(SI*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_27:
+endif_23:
 	CMPQ    88(SP), $+8
 	JNE     else_6
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_28
+	JMP     endif_24
 
 else_6:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_29
+	JEQ          endif_25
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_29:
+endif_25:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_30
+	JEQ     endif_26
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_30:
+endif_26:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_31
+	JEQ    endif_27
 	VMOVSS X0, (R8)(R9*4)
 
-endif_31:
-endif_28:
+endif_27:
+endif_24:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_3
+	JLT  tiles_2
 
-endif_11:
-	JMP endif_10
+endif_7:
+	JMP endif_6
 
 else:
 	CMPQ 80(SP), $+16
 	JGT  else_7
 	MOVQ $+0, DI
 
-tiles_4:
+tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -560,7 +447,7 @@ tiles_4:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_4:
+depth_3:
 	VMOVUPS      96(SP), Y8
 	VMASKMOVPS   32(R12)(SI*4), Y8, Y8
 	VMOVUPS      (R12)(SI*4), Y9
@@ -580,7 +467,7 @@ depth_4:
 	ADDQ         DX, R12
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_4
+	JLT          depth_3
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -589,42 +476,42 @@ depth_4:
 	VMULPS       Y8, Y1, Y1
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_33
+	JEQ          endif_29
 	VMOVUPS      (SP), Y8
 	VFMADD231PS  (R8)(SI*4), Y8, Y0
 	VMOVUPS      96(SP), Y9
 	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 
-endif_33:
+endif_29:
 	VMOVUPS Y0, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_8
 	VMOVUPS Y1, 32(R8)(SI*4)
-	JMP     endif_34
+	JMP     endif_30
 
 else_8:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_35
+	JEQ          endif_31
 	VMOVUPS      X1, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_35:
+endif_31:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_36
+	JEQ     endif_32
 	VMOVSD  X1, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_36:
+endif_32:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_37
+	JEQ    endif_33
 	VMOVSS X1, 32(R8)(R9*4)
 
-endif_37:
-endif_34:
+endif_33:
+endif_30:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -634,42 +521,42 @@ endif_34:
 	VMULPS      Y0, Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_38
+	JEQ         endif_34
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_38:
+endif_34:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_9
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_39
+	JMP     endif_35
 
 else_9:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_40
+	JEQ          endif_36
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_40:
+endif_36:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_41
+	JEQ     endif_37
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_41:
+endif_37:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_42
+	JEQ    endif_38
 	VMOVSS X0, 32(R8)(R9*4)
 
-endif_42:
-endif_39:
+endif_38:
+endif_35:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -679,42 +566,42 @@ endif_39:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_43
+	JEQ         endif_39
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_43:
+endif_39:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_10
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_44
+	JMP     endif_40
 
 else_10:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_45
+	JEQ          endif_41
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_45:
+endif_41:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_46
+	JEQ     endif_42
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_46:
+endif_42:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_47
+	JEQ    endif_43
 	VMOVSS X0, 32(R8)(R9*4)
 
-endif_47:
-endif_44:
+endif_43:
+endif_40:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -724,51 +611,51 @@ endif_44:
 	VMULPS      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_48
+	JEQ         endif_44
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_48:
+endif_44:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_11
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_49
+	JMP     endif_45
 
 else_11:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_50
+	JEQ          endif_46
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_50:
+endif_46:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_51
+	JEQ     endif_47
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_51:
+endif_47:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_52
+	JEQ    endif_48
 	VMOVSS X0, 32(R8)(R9*4)
 
-endif_52:
-endif_49:
+endif_48:
+endif_45:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_4
-	JMP  endif_32
+	JLT  tiles_3
+	JMP  endif_28
 
 else_7:
 	MOVQ $+0, DI
 
-tiles_5:
+tiles_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -792,7 +679,7 @@ tiles_5:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_5:
+depth_4:
 	VMOVUPS      96(SP), Y12
 	VMASKMOVPS   64(R12)(SI*4), Y12, Y12
 	VMOVUPS      (R12)(SI*4), Y13
@@ -817,7 +704,7 @@ depth_5:
 	ADDQ         DX, R12
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_5
+	JLT          depth_4
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -827,7 +714,7 @@ depth_5:
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_53
+	JEQ          endif_49
 	VMOVUPS      (SP), Y12
 	VFMADD231PS  (R8)(SI*4), Y12, Y0
 	VFMADD231PS  32(R8)(SI*4), Y12, Y1
@@ -835,36 +722,36 @@ depth_5:
 	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
-endif_53:
+endif_49:
 	VMOVUPS Y0, (R8)(SI*4)
 	VMOVUPS Y1, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_12
 	VMOVUPS Y2, 64(R8)(SI*4)
-	JMP     endif_54
+	JMP     endif_50
 
 else_12:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_55
+	JEQ          endif_51
 	VMOVUPS      X2, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R9
 
-endif_55:
+endif_51:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_56
+	JEQ     endif_52
 	VMOVSD  X2, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R9
 
-endif_56:
+endif_52:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_57
+	JEQ    endif_53
 	VMOVSS X2, 64(R8)(R9*4)
 
-endif_57:
-endif_54:
+endif_53:
+endif_50:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -875,7 +762,7 @@ endif_54:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_58
+	JEQ         endif_54
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -883,36 +770,36 @@ endif_54:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_58:
+endif_54:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_13
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_59
+	JMP     endif_55
 
 else_13:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_60
+	JEQ          endif_56
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_60:
+endif_56:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_61
+	JEQ     endif_57
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_61:
+endif_57:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_62
+	JEQ    endif_58
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_62:
-endif_59:
+endif_58:
+endif_55:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -923,7 +810,7 @@ endif_59:
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_63
+	JEQ         endif_59
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -931,36 +818,36 @@ endif_59:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_63:
+endif_59:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_14
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_64
+	JMP     endif_60
 
 else_14:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_65
+	JEQ          endif_61
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_65:
+endif_61:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_66
+	JEQ     endif_62
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_66:
+endif_62:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_67
+	JEQ    endif_63
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_67:
-endif_64:
+endif_63:
+endif_60:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -971,7 +858,7 @@ endif_64:
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_68
+	JEQ         endif_64
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -979,42 +866,166 @@ endif_64:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_68:
+endif_64:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_15
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_69
+	JMP     endif_65
 
 else_15:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_70
+	JEQ          endif_66
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_70:
+endif_66:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_71
+	JEQ     endif_67
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_71:
+endif_67:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_72
+	JEQ    endif_68
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_72:
-endif_69:
+endif_68:
+endif_65:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_5
+	JLT  tiles_4
 
-endif_32:
-endif_10:
+endif_28:
+endif_6:
+	MOVQ 16(AX), SI
+	CMPQ 64(SP), SI
+	JGE  pairs_done
+
+pairs:
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_5:
+	VMOVUPS      (R12)(SI*4), Y8
+	VMOVUPS      32(R12)(SI*4), Y9
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R11)(R8*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R11)(R9*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R11)(R10*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_69
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VFMADD231PS  32(R8)(SI*4), Y8, Y1
+
+endif_69:
+	VMOVUPS     Y0, (R8)(SI*4)
+	VMOVUPS     Y1, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y2, Y1
+	VMULPS      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_70
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_70:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y4, Y1
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_71
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_71:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_72
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_72:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y0, 32(R8)(SI*4)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_5
+	ADDQ    $+16, 64(SP)
+	MOVQ    16(AX), SI
+	CMPQ    64(SP), SI
+	JLT     pairs
+
+pairs_done:
 	VZEROUPPER
 	RET
 
@@ -1048,120 +1059,7 @@ evenly:
 evenly_done:
 	CMPQ SI, $+16
 	JNE  endif
-	ADDQ $-8, 64(SP)
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
-
-tiles:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
-
-depth:
-	VMOVUPS      (R12)(SI*8), Y8
-	VMOVUPS      32(R12)(SI*8), Y9
-	VBROADCASTSD (R11), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R11)(R8*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R11)(R9*1), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R11)(R10*1), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
-	VMOVUPS      32(SP), Y8
-	VMULPD       Y8, Y0, Y0
-	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
-	JEQ          endif_2
-	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R8)(SI*8), Y8, Y0
-	VFMADD231PD  32(R8)(SI*8), Y8, Y1
-
-endif_2:
-	VMOVUPS     Y0, (R8)(SI*8)
-	VMOVUPS     Y1, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y2, Y1
-	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_3
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
-
-endif_3:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y4, Y1
-	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_4
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
-
-endif_4:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_5
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
-
-endif_5:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y0, 32(R8)(SI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
-	JLT     tiles
+	ADDQ $-16, 64(SP)
 
 endif:
 	MOVQ 64(SP), SI
@@ -1197,7 +1095,7 @@ cut_done:
 strips:
 	MOVQ $+0, DI
 
-tiles_2:
+tiles:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -1221,7 +1119,7 @@ tiles_2:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_2:
+depth:
 	VMOVUPS      (R12)(SI*8), Y12
 	VMOVUPS      32(R12)(SI*8), Y13
 	VMOVUPS      64(R12)(SI*8), Y14
@@ -1245,7 +1143,7 @@ depth_2:
 	ADDQ         DX, R12
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_2
+	JLT          depth
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -1255,13 +1153,13 @@ depth_2:
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_6
+	JEQ          endif_2
 	VMOVUPS      (SP), Y12
 	VFMADD231PD  (R8)(SI*8), Y12, Y0
 	VFMADD231PD  32(R8)(SI*8), Y12, Y1
 	VFMADD231PD  64(R8)(SI*8), Y12, Y2
 
-endif_6:
+endif_2:
 	VMOVUPS     Y0, (R8)(SI*8)
 	VMOVUPS     Y1, 32(R8)(SI*8)
 	VMOVUPS     Y2, 64(R8)(SI*8)
@@ -1275,13 +1173,13 @@ endif_6:
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_7
+	JEQ         endif_3
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_7:
+endif_3:
 	VMOVUPS     Y1, (R8)(SI*8)
 	VMOVUPS     Y2, 32(R8)(SI*8)
 	VMOVUPS     Y0, 64(R8)(SI*8)
@@ -1295,13 +1193,13 @@ endif_7:
 	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_8
+	JEQ         endif_4
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_8:
+endif_4:
 	VMOVUPS     Y1, (R8)(SI*8)
 	VMOVUPS     Y2, 32(R8)(SI*8)
 	VMOVUPS     Y0, 64(R8)(SI*8)
@@ -1315,19 +1213,19 @@ endif_8:
 	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_9
+	JEQ         endif_5
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_9:
+endif_5:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	VMOVUPS Y0, 64(R8)(SI*8)
 	ADDQ    $+4, DI
 	CMPQ    DI, (AX)
-	JLT     tiles_2
+	JLT     tiles
 	ADDQ    $+12, SI
 	CMPQ    SI, 72(SP)
 	JLT     strips
@@ -1338,12 +1236,12 @@ strips_done:
 	JGT  else
 	CMPQ 80(SP), $+0
 	JGT  else_2
-	JMP  endif_11
+	JMP  endif_7
 
 else_2:
 	MOVQ $+0, DI
 
-tiles_3:
+tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVQ   48(AX), R8
@@ -1359,7 +1257,7 @@ tiles_3:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_3:
+depth_2:
 	VMOVUPS      96(SP), Y4
 	VMASKMOVPS   (R12)(SI*8), Y4, Y4
 	VBROADCASTSD (R11), Y5
@@ -1374,26 +1272,60 @@ depth_3:
 	ADDQ         DX, R12
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_3
+	JLT          depth_2
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
 	VMULPD       32(SP), Y0, Y0
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_12
+	JEQ          endif_8
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
 	VMASKMOVPS   (R8)(SI*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
-endif_12:
+endif_8:
 	CMPQ    88(SP), $+4
 	JNE     else_3
 	VMOVUPS Y0, (R8)(SI*8)
-	JMP     endif_13
+	JMP     endif_9
 
 else_3:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_10:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_11
+	VMOVSD X0, (R8)(R9*8)
+
+endif_11:
+endif_9:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y1, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_12
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  (R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y1, Y0
+
+endif_12:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_13
+
+else_4:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_14
@@ -1409,25 +1341,25 @@ endif_14:
 endif_15:
 endif_13:
 	MOVQ        DI, R8
-	ADDQ        $+1, R8
+	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
-	VMULPD      32(SP), Y1, Y0
+	VMULPD      32(SP), Y2, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_16
 	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  (R8)(SI*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
 
 endif_16:
 	CMPQ    88(SP), $+4
-	JNE     else_4
+	JNE     else_5
 	VMOVUPS Y0, (R8)(SI*8)
 	JMP     endif_17
 
-else_4:
+else_5:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_18
@@ -1443,10 +1375,10 @@ endif_18:
 endif_19:
 endif_17:
 	MOVQ        DI, R8
-	ADDQ        $+2, R8
+	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
-	VMULPD      32(SP), Y2, Y0
+	VMULPD      32(SP), Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_20
@@ -1457,11 +1389,11 @@ endif_17:
 
 endif_20:
 	CMPQ    88(SP), $+4
-	JNE     else_5
+	JNE     else_6
 	VMOVUPS Y0, (R8)(SI*8)
 	JMP     endif_21
 
-else_5:
+else_6:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
@@ -1476,53 +1408,19 @@ endif_22:
 
 endif_23:
 endif_21:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMULPD      32(SP), Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_24
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_24:
-	CMPQ    88(SP), $+4
-	JNE     else_6
-	VMOVUPS Y0, (R8)(SI*8)
-	JMP     endif_25
-
-else_6:
-	MOVQ         SI, R9
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_26
-	VMOVUPS      X0, (R8)(R9*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
-
-endif_26:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_27
-	VMOVSD X0, (R8)(R9*8)
-
-endif_27:
-endif_25:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_3
+	JLT  tiles_2
 
-endif_11:
-	JMP endif_10
+endif_7:
+	JMP endif_6
 
 else:
 	CMPQ 80(SP), $+8
 	JGT  else_7
 	MOVQ $+0, DI
 
-tiles_4:
+tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -1542,7 +1440,7 @@ tiles_4:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_4:
+depth_3:
 	VMOVUPS      96(SP), Y8
 	VMASKMOVPS   32(R12)(SI*8), Y8, Y8
 	VMOVUPS      (R12)(SI*8), Y9
@@ -1562,7 +1460,7 @@ depth_4:
 	ADDQ         DX, R12
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_4
+	JLT          depth_3
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -1571,35 +1469,35 @@ depth_4:
 	VMULPD       Y8, Y1, Y1
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_29
+	JEQ          endif_25
 	VMOVUPS      (SP), Y8
 	VFMADD231PD  (R8)(SI*8), Y8, Y0
 	VMOVUPS      96(SP), Y9
 	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 
-endif_29:
+endif_25:
 	VMOVUPS Y0, (R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_8
 	VMOVUPS Y1, 32(R8)(SI*8)
-	JMP     endif_30
+	JMP     endif_26
 
 else_8:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_31
+	JEQ          endif_27
 	VMOVUPS      X1, 32(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_31:
+endif_27:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_32
+	JEQ    endif_28
 	VMOVSD X1, 32(R8)(R9*8)
 
-endif_32:
-endif_30:
+endif_28:
+endif_26:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -1607,6 +1505,44 @@ endif_30:
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_29
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_29:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_9
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_30
+
+else_9:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_31
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_31:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_32
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_32:
+endif_30:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_33
@@ -1619,11 +1555,11 @@ endif_30:
 endif_33:
 	VMOVUPS Y1, (R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_9
+	JNE     else_10
 	VMOVUPS Y0, 32(R8)(SI*8)
 	JMP     endif_34
 
-else_9:
+else_10:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_35
@@ -1639,12 +1575,12 @@ endif_35:
 endif_36:
 endif_34:
 	MOVQ        DI, R8
-	ADDQ        $+2, R8
+	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y4, Y1
-	VMULPD      Y0, Y5, Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_37
@@ -1657,11 +1593,11 @@ endif_34:
 endif_37:
 	VMOVUPS Y1, (R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_10
+	JNE     else_11
 	VMOVUPS Y0, 32(R8)(SI*8)
 	JMP     endif_38
 
-else_10:
+else_11:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_39
@@ -1676,53 +1612,15 @@ endif_39:
 
 endif_40:
 endif_38:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_41
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
-
-endif_41:
-	VMOVUPS Y1, (R8)(SI*8)
-	CMPQ    88(SP), $+4
-	JNE     else_11
-	VMOVUPS Y0, 32(R8)(SI*8)
-	JMP     endif_42
-
-else_11:
-	MOVQ         SI, R9
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_43
-	VMOVUPS      X0, 32(R8)(R9*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
-
-endif_43:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_44
-	VMOVSD X0, 32(R8)(R9*8)
-
-endif_44:
-endif_42:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_4
-	JMP  endif_28
+	JLT  tiles_3
+	JMP  endif_24
 
 else_7:
 	MOVQ $+0, DI
 
-tiles_5:
+tiles_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -1746,7 +1644,7 @@ tiles_5:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_5:
+depth_4:
 	VMOVUPS      96(SP), Y12
 	VMASKMOVPS   64(R12)(SI*8), Y12, Y12
 	VMOVUPS      (R12)(SI*8), Y13
@@ -1771,7 +1669,7 @@ depth_5:
 	ADDQ         DX, R12
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_5
+	JLT          depth_4
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -1781,7 +1679,7 @@ depth_5:
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_45
+	JEQ          endif_41
 	VMOVUPS      (SP), Y12
 	VFMADD231PD  (R8)(SI*8), Y12, Y0
 	VFMADD231PD  32(R8)(SI*8), Y12, Y1
@@ -1789,29 +1687,29 @@ depth_5:
 	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
-endif_45:
+endif_41:
 	VMOVUPS Y0, (R8)(SI*8)
 	VMOVUPS Y1, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_12
 	VMOVUPS Y2, 64(R8)(SI*8)
-	JMP     endif_46
+	JMP     endif_42
 
 else_12:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_47
+	JEQ          endif_43
 	VMOVUPS      X2, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, R9
 
-endif_47:
+endif_43:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_48
+	JEQ    endif_44
 	VMOVSD X2, 64(R8)(R9*8)
 
-endif_48:
-endif_46:
+endif_44:
+endif_42:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -1820,6 +1718,47 @@ endif_46:
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_45
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y3, Y0
+
+endif_45:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_13
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_46
+
+else_13:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_47
+	VMOVUPS      X0, 64(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_47:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_48
+	VMOVSD X0, 64(R8)(R9*8)
+
+endif_48:
+endif_46:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y2
+	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_49
@@ -1834,11 +1773,11 @@ endif_49:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_13
+	JNE     else_14
 	VMOVUPS Y0, 64(R8)(SI*8)
 	JMP     endif_50
 
-else_13:
+else_14:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_51
@@ -1854,13 +1793,13 @@ endif_51:
 endif_52:
 endif_50:
 	MOVQ        DI, R8
-	ADDQ        $+2, R8
+	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y2
-	VMULPD      Y0, Y8, Y0
+	VMULPD      Y0, Y9, Y1
+	VMULPD      Y0, Y10, Y2
+	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_53
@@ -1875,11 +1814,11 @@ endif_53:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_14
+	JNE     else_15
 	VMOVUPS Y0, 64(R8)(SI*8)
 	JMP     endif_54
 
-else_14:
+else_15:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_55
@@ -1894,53 +1833,136 @@ endif_55:
 
 endif_56:
 endif_54:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_4
+
+endif_24:
+endif_6:
+	MOVQ 16(AX), SI
+	CMPQ 64(SP), SI
+	JGE  pairs_done
+
+pairs:
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_5:
+	VMOVUPS      (R12)(SI*8), Y8
+	VMOVUPS      32(R12)(SI*8), Y9
+	VBROADCASTSD (R11), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R11)(R8*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R11)(R9*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R11)(R10*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_57
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VFMADD231PD  32(R8)(SI*8), Y8, Y1
+
+endif_57:
+	VMOVUPS     Y0, (R8)(SI*8)
+	VMOVUPS     Y1, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y2, Y1
+	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_58
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_58:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_59
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_59:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y9, Y1
-	VMULPD      Y0, Y10, Y2
-	VMULPD      Y0, Y11, Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_57
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y0
-
-endif_57:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
-	CMPQ    88(SP), $+4
-	JNE     else_15
-	VMOVUPS Y0, 64(R8)(SI*8)
-	JMP     endif_58
-
-else_15:
-	MOVQ         SI, R9
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_59
-	VMOVUPS      X0, 64(R8)(R9*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
-
-endif_59:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_60
-	VMOVSD X0, 64(R8)(R9*8)
+	JEQ         endif_60
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
 
 endif_60:
-endif_58:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
-	JLT  tiles_5
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y0, 32(R8)(SI*8)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_5
+	ADDQ    $+8, 64(SP)
+	MOVQ    16(AX), SI
+	CMPQ    64(SP), SI
+	JLT     pairs
 
-endif_28:
-endif_10:
+pairs_done:
 	VZEROUPPER
 	RET
 
@@ -1978,124 +2000,7 @@ evenly:
 evenly_done:
 	CMPQ SI, $+32
 	JNE  endif
-	ADDQ $-16, 64(SP)
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
-
-tiles:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
-
-depth:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*4)
-	VMOVUPS      (R14)(SI*4), Y8
-	VMOVUPS      32(R14)(SI*4), Y9
-	VBROADCASTSS (R11), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R11)(R8*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R11)(R9*1), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R11)(R10*1), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         CX, R11
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
-	VMOVUPS      32(SP), Y8
-	VMULPS       Y8, Y0, Y0
-	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
-	JEQ          endif_2
-	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R8)(SI*4), Y8, Y0
-	VFMADD231PS  32(R8)(SI*4), Y8, Y1
-
-endif_2:
-	VMOVUPS     Y0, (R8)(SI*4)
-	VMOVUPS     Y1, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y2, Y1
-	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_3
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
-
-endif_3:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y4, Y1
-	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_4
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
-
-endif_4:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPS      Y0, Y6, Y1
-	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_5
-	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
-
-endif_5:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y0, 32(R8)(SI*4)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
-	JLT     tiles
+	ADDQ $-32, 64(SP)
 
 endif:
 	MOVQ 64(SP), SI
@@ -2131,7 +2036,7 @@ cut_done:
 strips:
 	MOVQ $+0, DI
 
-tiles_2:
+tiles:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -2155,12 +2060,13 @@ tiles_2:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_2:
+depth:
 	MOVQ         80(AX), R14
 	MOVL         (R14)(R13*4), R14
 	IMULQ        DX, R14
 	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*4)
+	PREFETCHT0   191(R14)(SI*4)
+	PREFETCHT0   127(R14)(SI*4)
 	VMOVUPS      (R14)(SI*4), Y12
 	VMOVUPS      32(R14)(SI*4), Y13
 	VMOVUPS      64(R14)(SI*4), Y14
@@ -2183,7 +2089,7 @@ depth_2:
 	ADDQ         CX, R11
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_2
+	JLT          depth
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -2193,13 +2099,13 @@ depth_2:
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_6
+	JEQ          endif_2
 	VMOVUPS      (SP), Y12
 	VFMADD231PS  (R8)(SI*4), Y12, Y0
 	VFMADD231PS  32(R8)(SI*4), Y12, Y1
 	VFMADD231PS  64(R8)(SI*4), Y12, Y2
 
-endif_6:
+endif_2:
 	VMOVUPS     Y0, (R8)(SI*4)
 	VMOVUPS     Y1, 32(R8)(SI*4)
 	VMOVUPS     Y2, 64(R8)(SI*4)
@@ -2213,13 +2119,13 @@ endif_6:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_7
+	JEQ         endif_3
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_7:
+endif_3:
 	VMOVUPS     Y1, (R8)(SI*4)
 	VMOVUPS     Y2, 32(R8)(SI*4)
 	VMOVUPS     Y0, 64(R8)(SI*4)
@@ -2233,13 +2139,13 @@ endif_7:
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_8
+	JEQ         endif_4
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_8:
+endif_4:
 	VMOVUPS     Y1, (R8)(SI*4)
 	VMOVUPS     Y2, 32(R8)(SI*4)
 	VMOVUPS     Y0, 64(R8)(SI*4)
@@ -2253,19 +2159,19 @@ endif_8:
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_9
+	JEQ         endif_5
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_9:
+endif_5:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	VMOVUPS Y0, 64(R8)(SI*4)
 	ADDQ    $+4, DI
 	CMPQ    DI, (AX)
-	JLT     tiles_2
+	JLT     tiles
 	ADDQ    $+24, SI
 	CMPQ    SI, 72(SP)
 	JLT     strips
@@ -2276,12 +2182,12 @@ strips_done:
 	JGT  else
 	CMPQ 80(SP), $+0
 	JGT  else_2
-	JMP  endif_11
+	JMP  endif_7
 
 else_2:
 	MOVQ $+0, DI
 
-tiles_3:
+tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVQ   48(AX), R8
@@ -2297,12 +2203,12 @@ tiles_3:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_3:
+depth_2:
 	MOVQ         80(AX), R14
 	MOVL         (R14)(R13*4), R14
 	IMULQ        DX, R14
 	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*4)
+	PREFETCHT0   63(R14)(SI*4)
 	VMOVUPS      96(SP), Y4
 	VMASKMOVPS   (R14)(SI*4), Y4, Y4
 	VBROADCASTSS (R11), Y5
@@ -2316,47 +2222,47 @@ depth_3:
 	ADDQ         CX, R11
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_3
+	JLT          depth_2
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
 	VMULPS       32(SP), Y0, Y0
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_12
+	JEQ          endif_8
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
 	VMASKMOVPS   (R8)(SI*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
-endif_12:
+endif_8:
 	CMPQ    88(SP), $+8
 	JNE     else_3
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_13
+	JMP     endif_9
 
 else_3:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_14
+	JEQ          endif_10
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_14:
+endif_10:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_15
+	JEQ     endif_11
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_15:
+endif_11:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_16
+	JEQ    endif_12
 	VMOVSS X0, (R8)(R9*4)
 
-endif_16:
-endif_13:
+endif_12:
+endif_9:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -2364,40 +2270,40 @@ endif_13:
 	VMULPS      32(SP), Y1, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_17
+	JEQ         endif_13
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
 	VMASKMOVPS  (R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
-endif_17:
+endif_13:
 	CMPQ    88(SP), $+8
 	JNE     else_4
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_18
+	JMP     endif_14
 
 else_4:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_19
+	JEQ          endif_15
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_19:
+endif_15:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_20
+	JEQ     endif_16
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_20:
+endif_16:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_21
+	JEQ    endif_17
 	VMOVSS X0, (R8)(R9*4)
 
-endif_21:
-endif_18:
+endif_17:
+endif_14:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -2405,40 +2311,40 @@ endif_18:
 	VMULPS      32(SP), Y2, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_22
+	JEQ         endif_18
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
 	VMASKMOVPS  (R8)(SI*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_22:
+endif_18:
 	CMPQ    88(SP), $+8
 	JNE     else_5
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_23
+	JMP     endif_19
 
 else_5:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_24
+	JEQ          endif_20
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_24:
+endif_20:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_25
+	JEQ     endif_21
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_25:
+endif_21:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_26
+	JEQ    endif_22
 	VMOVSS X0, (R8)(R9*4)
 
-endif_26:
-endif_23:
+endif_22:
+endif_19:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -2446,53 +2352,53 @@ endif_23:
 	VMULPS      32(SP), Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_27
+	JEQ         endif_23
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
 	VMASKMOVPS  (R8)(SI*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_27:
+endif_23:
 	CMPQ    88(SP), $+8
 	JNE     else_6
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_28
+	JMP     endif_24
 
 else_6:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_29
+	JEQ          endif_25
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_29:
+endif_25:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_30
+	JEQ     endif_26
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_30:
+endif_26:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_31
+	JEQ    endif_27
 	VMOVSS X0, (R8)(R9*4)
 
-endif_31:
-endif_28:
+endif_27:
+endif_24:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_3
+	JLT  tiles_2
 
-endif_11:
-	JMP endif_10
+endif_7:
+	JMP endif_6
 
 else:
 	CMPQ 80(SP), $+16
 	JGT  else_7
 	MOVQ $+0, DI
 
-tiles_4:
+tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -2512,12 +2418,12 @@ tiles_4:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_4:
+depth_3:
 	MOVQ         80(AX), R14
 	MOVL         (R14)(R13*4), R14
 	IMULQ        DX, R14
 	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*4)
+	PREFETCHT0   127(R14)(SI*4)
 	VMOVUPS      96(SP), Y8
 	VMASKMOVPS   32(R14)(SI*4), Y8, Y8
 	VMOVUPS      (R14)(SI*4), Y9
@@ -2536,7 +2442,7 @@ depth_4:
 	ADDQ         CX, R11
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_4
+	JLT          depth_3
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -2545,42 +2451,42 @@ depth_4:
 	VMULPS       Y8, Y1, Y1
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_33
+	JEQ          endif_29
 	VMOVUPS      (SP), Y8
 	VFMADD231PS  (R8)(SI*4), Y8, Y0
 	VMOVUPS      96(SP), Y9
 	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 
-endif_33:
+endif_29:
 	VMOVUPS Y0, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_8
 	VMOVUPS Y1, 32(R8)(SI*4)
-	JMP     endif_34
+	JMP     endif_30
 
 else_8:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_35
+	JEQ          endif_31
 	VMOVUPS      X1, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_35:
+endif_31:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_36
+	JEQ     endif_32
 	VMOVSD  X1, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_36:
+endif_32:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_37
+	JEQ    endif_33
 	VMOVSS X1, 32(R8)(R9*4)
 
-endif_37:
-endif_34:
+endif_33:
+endif_30:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -2590,42 +2496,42 @@ endif_34:
 	VMULPS      Y0, Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_38
+	JEQ         endif_34
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_38:
+endif_34:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_9
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_39
+	JMP     endif_35
 
 else_9:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_40
+	JEQ          endif_36
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_40:
+endif_36:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_41
+	JEQ     endif_37
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_41:
+endif_37:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_42
+	JEQ    endif_38
 	VMOVSS X0, 32(R8)(R9*4)
 
-endif_42:
-endif_39:
+endif_38:
+endif_35:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -2635,42 +2541,42 @@ endif_39:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_43
+	JEQ         endif_39
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_43:
+endif_39:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_10
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_44
+	JMP     endif_40
 
 else_10:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_45
+	JEQ          endif_41
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_45:
+endif_41:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_46
+	JEQ     endif_42
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_46:
+endif_42:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_47
+	JEQ    endif_43
 	VMOVSS X0, 32(R8)(R9*4)
 
-endif_47:
-endif_44:
+endif_43:
+endif_40:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -2680,51 +2586,51 @@ endif_44:
 	VMULPS      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_48
+	JEQ         endif_44
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_48:
+endif_44:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_11
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_49
+	JMP     endif_45
 
 else_11:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_50
+	JEQ          endif_46
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_50:
+endif_46:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_51
+	JEQ     endif_47
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_51:
+endif_47:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_52
+	JEQ    endif_48
 	VMOVSS X0, 32(R8)(R9*4)
 
-endif_52:
-endif_49:
+endif_48:
+endif_45:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_4
-	JMP  endif_32
+	JLT  tiles_3
+	JMP  endif_28
 
 else_7:
 	MOVQ $+0, DI
 
-tiles_5:
+tiles_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -2748,12 +2654,13 @@ tiles_5:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_5:
+depth_4:
 	MOVQ         80(AX), R14
 	MOVL         (R14)(R13*4), R14
 	IMULQ        DX, R14
 	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*4)
+	PREFETCHT0   191(R14)(SI*4)
+	PREFETCHT0   127(R14)(SI*4)
 	VMOVUPS      96(SP), Y12
 	VMASKMOVPS   64(R14)(SI*4), Y12, Y12
 	VMOVUPS      (R14)(SI*4), Y13
@@ -2777,7 +2684,7 @@ depth_5:
 	ADDQ         CX, R11
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_5
+	JLT          depth_4
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -2787,7 +2694,7 @@ depth_5:
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_53
+	JEQ          endif_49
 	VMOVUPS      (SP), Y12
 	VFMADD231PS  (R8)(SI*4), Y12, Y0
 	VFMADD231PS  32(R8)(SI*4), Y12, Y1
@@ -2795,36 +2702,36 @@ depth_5:
 	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
-endif_53:
+endif_49:
 	VMOVUPS Y0, (R8)(SI*4)
 	VMOVUPS Y1, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_12
 	VMOVUPS Y2, 64(R8)(SI*4)
-	JMP     endif_54
+	JMP     endif_50
 
 else_12:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_55
+	JEQ          endif_51
 	VMOVUPS      X2, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R9
 
-endif_55:
+endif_51:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_56
+	JEQ     endif_52
 	VMOVSD  X2, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R9
 
-endif_56:
+endif_52:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_57
+	JEQ    endif_53
 	VMOVSS X2, 64(R8)(R9*4)
 
-endif_57:
-endif_54:
+endif_53:
+endif_50:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -2835,7 +2742,7 @@ endif_54:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_58
+	JEQ         endif_54
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -2843,36 +2750,36 @@ endif_54:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_58:
+endif_54:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_13
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_59
+	JMP     endif_55
 
 else_13:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_60
+	JEQ          endif_56
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_60:
+endif_56:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_61
+	JEQ     endif_57
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_61:
+endif_57:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_62
+	JEQ    endif_58
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_62:
-endif_59:
+endif_58:
+endif_55:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -2883,7 +2790,7 @@ endif_59:
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_63
+	JEQ         endif_59
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -2891,36 +2798,36 @@ endif_59:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_63:
+endif_59:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_14
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_64
+	JMP     endif_60
 
 else_14:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_65
+	JEQ          endif_61
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_65:
+endif_61:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_66
+	JEQ     endif_62
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_66:
+endif_62:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_67
+	JEQ    endif_63
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_67:
-endif_64:
+endif_63:
+endif_60:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -2931,7 +2838,7 @@ endif_64:
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_68
+	JEQ         endif_64
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -2939,42 +2846,170 @@ endif_64:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_68:
+endif_64:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_15
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_69
+	JMP     endif_65
 
 else_15:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_70
+	JEQ          endif_66
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_70:
+endif_66:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_71
+	JEQ     endif_67
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_71:
+endif_67:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_72
+	JEQ    endif_68
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_72:
-endif_69:
+endif_68:
+endif_65:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_5
+	JLT  tiles_4
 
-endif_32:
-endif_10:
+endif_28:
+endif_6:
+	MOVQ 16(AX), SI
+	CMPQ 64(SP), SI
+	JGE  pairs_done
+
+pairs:
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_5:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   127(R14)(SI*4)
+	VMOVUPS      (R14)(SI*4), Y8
+	VMOVUPS      32(R14)(SI*4), Y9
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R11)(R8*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R11)(R9*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R11)(R10*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_69
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VFMADD231PS  32(R8)(SI*4), Y8, Y1
+
+endif_69:
+	VMOVUPS     Y0, (R8)(SI*4)
+	VMOVUPS     Y1, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y2, Y1
+	VMULPS      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_70
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_70:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y4, Y1
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_71
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_71:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_72
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_72:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y0, 32(R8)(SI*4)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_5
+	ADDQ    $+16, 64(SP)
+	MOVQ    16(AX), SI
+	CMPQ    64(SP), SI
+	JLT     pairs
+
+pairs_done:
 	VZEROUPPER
 	RET
 
@@ -3008,124 +3043,7 @@ evenly:
 evenly_done:
 	CMPQ SI, $+16
 	JNE  endif
-	ADDQ $-8, 64(SP)
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
-
-tiles:
-	VXORPS X0, X0, X0
-	VXORPS X1, X1, X1
-	VXORPS X2, X2, X2
-	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
-	VXORPS X4, X4, X4
-	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
-	VXORPS X6, X6, X6
-	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
-
-depth:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*8)
-	VMOVUPS      (R14)(SI*8), Y8
-	VMOVUPS      32(R14)(SI*8), Y9
-	VBROADCASTSD (R11), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R11)(R8*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R11)(R9*1), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R11)(R10*1), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         CX, R11
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
-	VMOVUPS      32(SP), Y8
-	VMULPD       Y8, Y0, Y0
-	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
-	JEQ          endif_2
-	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R8)(SI*8), Y8, Y0
-	VFMADD231PD  32(R8)(SI*8), Y8, Y1
-
-endif_2:
-	VMOVUPS     Y0, (R8)(SI*8)
-	VMOVUPS     Y1, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y2, Y1
-	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_3
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
-
-endif_3:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y4, Y1
-	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_4
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
-
-endif_4:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_5
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
-
-endif_5:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y0, 32(R8)(SI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
-	JLT     tiles
+	ADDQ $-16, 64(SP)
 
 endif:
 	MOVQ 64(SP), SI
@@ -3161,7 +3079,7 @@ cut_done:
 strips:
 	MOVQ $+0, DI
 
-tiles_2:
+tiles:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3185,12 +3103,13 @@ tiles_2:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_2:
+depth:
 	MOVQ         80(AX), R14
 	MOVL         (R14)(R13*4), R14
 	IMULQ        DX, R14
 	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*8)
+	PREFETCHT0   191(R14)(SI*8)
+	PREFETCHT0   127(R14)(SI*8)
 	VMOVUPS      (R14)(SI*8), Y12
 	VMOVUPS      32(R14)(SI*8), Y13
 	VMOVUPS      64(R14)(SI*8), Y14
@@ -3213,7 +3132,7 @@ depth_2:
 	ADDQ         CX, R11
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_2
+	JLT          depth
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -3223,13 +3142,13 @@ depth_2:
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_6
+	JEQ          endif_2
 	VMOVUPS      (SP), Y12
 	VFMADD231PD  (R8)(SI*8), Y12, Y0
 	VFMADD231PD  32(R8)(SI*8), Y12, Y1
 	VFMADD231PD  64(R8)(SI*8), Y12, Y2
 
-endif_6:
+endif_2:
 	VMOVUPS     Y0, (R8)(SI*8)
 	VMOVUPS     Y1, 32(R8)(SI*8)
 	VMOVUPS     Y2, 64(R8)(SI*8)
@@ -3243,13 +3162,13 @@ endif_6:
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_7
+	JEQ         endif_3
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_7:
+endif_3:
 	VMOVUPS     Y1, (R8)(SI*8)
 	VMOVUPS     Y2, 32(R8)(SI*8)
 	VMOVUPS     Y0, 64(R8)(SI*8)
@@ -3263,13 +3182,13 @@ endif_7:
 	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_8
+	JEQ         endif_4
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_8:
+endif_4:
 	VMOVUPS     Y1, (R8)(SI*8)
 	VMOVUPS     Y2, 32(R8)(SI*8)
 	VMOVUPS     Y0, 64(R8)(SI*8)
@@ -3283,19 +3202,19 @@ endif_8:
 	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_9
+	JEQ         endif_5
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_9:
+endif_5:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	VMOVUPS Y0, 64(R8)(SI*8)
 	ADDQ    $+4, DI
 	CMPQ    DI, (AX)
-	JLT     tiles_2
+	JLT     tiles
 	ADDQ    $+12, SI
 	CMPQ    SI, 72(SP)
 	JLT     strips
@@ -3306,12 +3225,12 @@ strips_done:
 	JGT  else
 	CMPQ 80(SP), $+0
 	JGT  else_2
-	JMP  endif_11
+	JMP  endif_7
 
 else_2:
 	MOVQ $+0, DI
 
-tiles_3:
+tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVQ   48(AX), R8
@@ -3327,12 +3246,12 @@ tiles_3:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_3:
+depth_2:
 	MOVQ         80(AX), R14
 	MOVL         (R14)(R13*4), R14
 	IMULQ        DX, R14
 	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*8)
+	PREFETCHT0   63(R14)(SI*8)
 	VMOVUPS      96(SP), Y4
 	VMASKMOVPS   (R14)(SI*8), Y4, Y4
 	VBROADCASTSD (R11), Y5
@@ -3346,26 +3265,60 @@ depth_3:
 	ADDQ         CX, R11
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_3
+	JLT          depth_2
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
 	VMULPD       32(SP), Y0, Y0
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_12
+	JEQ          endif_8
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
 	VMASKMOVPS   (R8)(SI*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
-endif_12:
+endif_8:
 	CMPQ    88(SP), $+4
 	JNE     else_3
 	VMOVUPS Y0, (R8)(SI*8)
-	JMP     endif_13
+	JMP     endif_9
 
 else_3:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_10:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_11
+	VMOVSD X0, (R8)(R9*8)
+
+endif_11:
+endif_9:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y1, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_12
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  (R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y1, Y0
+
+endif_12:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_13
+
+else_4:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_14
@@ -3381,25 +3334,25 @@ endif_14:
 endif_15:
 endif_13:
 	MOVQ        DI, R8
-	ADDQ        $+1, R8
+	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
-	VMULPD      32(SP), Y1, Y0
+	VMULPD      32(SP), Y2, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_16
 	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  (R8)(SI*8), Y4, Y4
-	VFMADD231PD Y4, Y1, Y0
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
 
 endif_16:
 	CMPQ    88(SP), $+4
-	JNE     else_4
+	JNE     else_5
 	VMOVUPS Y0, (R8)(SI*8)
 	JMP     endif_17
 
-else_4:
+else_5:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_18
@@ -3415,10 +3368,10 @@ endif_18:
 endif_19:
 endif_17:
 	MOVQ        DI, R8
-	ADDQ        $+2, R8
+	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
-	VMULPD      32(SP), Y2, Y0
+	VMULPD      32(SP), Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_20
@@ -3429,11 +3382,11 @@ endif_17:
 
 endif_20:
 	CMPQ    88(SP), $+4
-	JNE     else_5
+	JNE     else_6
 	VMOVUPS Y0, (R8)(SI*8)
 	JMP     endif_21
 
-else_5:
+else_6:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
@@ -3448,53 +3401,19 @@ endif_22:
 
 endif_23:
 endif_21:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMULPD      32(SP), Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_24
-	VMOVUPS     (SP), Y1
-	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*8), Y2, Y2
-	VFMADD231PD Y2, Y1, Y0
-
-endif_24:
-	CMPQ    88(SP), $+4
-	JNE     else_6
-	VMOVUPS Y0, (R8)(SI*8)
-	JMP     endif_25
-
-else_6:
-	MOVQ         SI, R9
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_26
-	VMOVUPS      X0, (R8)(R9*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
-
-endif_26:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_27
-	VMOVSD X0, (R8)(R9*8)
-
-endif_27:
-endif_25:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_3
+	JLT  tiles_2
 
-endif_11:
-	JMP endif_10
+endif_7:
+	JMP endif_6
 
 else:
 	CMPQ 80(SP), $+8
 	JGT  else_7
 	MOVQ $+0, DI
 
-tiles_4:
+tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3514,12 +3433,12 @@ tiles_4:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_4:
+depth_3:
 	MOVQ         80(AX), R14
 	MOVL         (R14)(R13*4), R14
 	IMULQ        DX, R14
 	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*8)
+	PREFETCHT0   127(R14)(SI*8)
 	VMOVUPS      96(SP), Y8
 	VMASKMOVPS   32(R14)(SI*8), Y8, Y8
 	VMOVUPS      (R14)(SI*8), Y9
@@ -3538,7 +3457,7 @@ depth_4:
 	ADDQ         CX, R11
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_4
+	JLT          depth_3
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -3547,35 +3466,35 @@ depth_4:
 	VMULPD       Y8, Y1, Y1
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_29
+	JEQ          endif_25
 	VMOVUPS      (SP), Y8
 	VFMADD231PD  (R8)(SI*8), Y8, Y0
 	VMOVUPS      96(SP), Y9
 	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 
-endif_29:
+endif_25:
 	VMOVUPS Y0, (R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_8
 	VMOVUPS Y1, 32(R8)(SI*8)
-	JMP     endif_30
+	JMP     endif_26
 
 else_8:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_31
+	JEQ          endif_27
 	VMOVUPS      X1, 32(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_31:
+endif_27:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_32
+	JEQ    endif_28
 	VMOVSD X1, 32(R8)(R9*8)
 
-endif_32:
-endif_30:
+endif_28:
+endif_26:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -3583,6 +3502,44 @@ endif_30:
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_29
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_29:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_9
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_30
+
+else_9:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_31
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_31:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_32
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_32:
+endif_30:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_33
@@ -3595,11 +3552,11 @@ endif_30:
 endif_33:
 	VMOVUPS Y1, (R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_9
+	JNE     else_10
 	VMOVUPS Y0, 32(R8)(SI*8)
 	JMP     endif_34
 
-else_9:
+else_10:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_35
@@ -3615,12 +3572,12 @@ endif_35:
 endif_36:
 endif_34:
 	MOVQ        DI, R8
-	ADDQ        $+2, R8
+	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y4, Y1
-	VMULPD      Y0, Y5, Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_37
@@ -3633,11 +3590,11 @@ endif_34:
 endif_37:
 	VMOVUPS Y1, (R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_10
+	JNE     else_11
 	VMOVUPS Y0, 32(R8)(SI*8)
 	JMP     endif_38
 
-else_10:
+else_11:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_39
@@ -3652,53 +3609,15 @@ endif_39:
 
 endif_40:
 endif_38:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_41
-	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
-	VFMADD231PD Y3, Y2, Y0
-
-endif_41:
-	VMOVUPS Y1, (R8)(SI*8)
-	CMPQ    88(SP), $+4
-	JNE     else_11
-	VMOVUPS Y0, 32(R8)(SI*8)
-	JMP     endif_42
-
-else_11:
-	MOVQ         SI, R9
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_43
-	VMOVUPS      X0, 32(R8)(R9*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
-
-endif_43:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_44
-	VMOVSD X0, 32(R8)(R9*8)
-
-endif_44:
-endif_42:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_4
-	JMP  endif_28
+	JLT  tiles_3
+	JMP  endif_24
 
 else_7:
 	MOVQ $+0, DI
 
-tiles_5:
+tiles_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -3722,12 +3641,13 @@ tiles_5:
 	MOVQ   64(AX), R12
 	MOVQ   $+0, R13
 
-depth_5:
+depth_4:
 	MOVQ         80(AX), R14
 	MOVL         (R14)(R13*4), R14
 	IMULQ        DX, R14
 	ADDQ         R12, R14
-	PREFETCHT0   160(R14)(SI*8)
+	PREFETCHT0   191(R14)(SI*8)
+	PREFETCHT0   127(R14)(SI*8)
 	VMOVUPS      96(SP), Y12
 	VMASKMOVPS   64(R14)(SI*8), Y12, Y12
 	VMOVUPS      (R14)(SI*8), Y13
@@ -3751,7 +3671,7 @@ depth_5:
 	ADDQ         CX, R11
 	ADDQ         $+1, R13
 	CMPQ         R13, BX
-	JLT          depth_5
+	JLT          depth_4
 	MOVQ         DI, R8
 	IMULQ        32(AX), R8
 	ADDQ         24(AX), R8
@@ -3761,7 +3681,7 @@ depth_5:
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_45
+	JEQ          endif_41
 	VMOVUPS      (SP), Y12
 	VFMADD231PD  (R8)(SI*8), Y12, Y0
 	VFMADD231PD  32(R8)(SI*8), Y12, Y1
@@ -3769,29 +3689,29 @@ depth_5:
 	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
-endif_45:
+endif_41:
 	VMOVUPS Y0, (R8)(SI*8)
 	VMOVUPS Y1, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_12
 	VMOVUPS Y2, 64(R8)(SI*8)
-	JMP     endif_46
+	JMP     endif_42
 
 else_12:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_47
+	JEQ          endif_43
 	VMOVUPS      X2, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, R9
 
-endif_47:
+endif_43:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_48
+	JEQ    endif_44
 	VMOVSD X2, 64(R8)(R9*8)
 
-endif_48:
-endif_46:
+endif_44:
+endif_42:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -3800,6 +3720,47 @@ endif_46:
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_45
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y3, Y0
+
+endif_45:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_13
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_46
+
+else_13:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_47
+	VMOVUPS      X0, 64(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_47:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_48
+	VMOVSD X0, 64(R8)(R9*8)
+
+endif_48:
+endif_46:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y2
+	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_49
@@ -3814,11 +3775,11 @@ endif_49:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_13
+	JNE     else_14
 	VMOVUPS Y0, 64(R8)(SI*8)
 	JMP     endif_50
 
-else_13:
+else_14:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_51
@@ -3834,13 +3795,13 @@ endif_51:
 endif_52:
 endif_50:
 	MOVQ        DI, R8
-	ADDQ        $+2, R8
+	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y2
-	VMULPD      Y0, Y8, Y0
+	VMULPD      Y0, Y9, Y1
+	VMULPD      Y0, Y10, Y2
+	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_53
@@ -3855,11 +3816,11 @@ endif_53:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_14
+	JNE     else_15
 	VMOVUPS Y0, 64(R8)(SI*8)
 	JMP     endif_54
 
-else_14:
+else_15:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_55
@@ -3874,6 +3835,1387 @@ endif_55:
 
 endif_56:
 endif_54:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_4
+
+endif_24:
+endif_6:
+	MOVQ 16(AX), SI
+	CMPQ 64(SP), SI
+	JGE  pairs_done
+
+pairs:
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_5:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   127(R14)(SI*8)
+	VMOVUPS      (R14)(SI*8), Y8
+	VMOVUPS      32(R14)(SI*8), Y9
+	VBROADCASTSD (R11), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R11)(R8*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R11)(R9*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R11)(R10*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         CX, R11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_57
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VFMADD231PD  32(R8)(SI*8), Y8, Y1
+
+endif_57:
+	VMOVUPS     Y0, (R8)(SI*8)
+	VMOVUPS     Y1, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y2, Y1
+	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_58
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_58:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_59
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_59:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_60
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_60:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y0, 32(R8)(SI*8)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_5
+	ADDQ    $+8, 64(SP)
+	MOVQ    16(AX), SI
+	CMPQ    64(SP), SI
+	JLT     pairs
+
+pairs_done:
+	VZEROUPPER
+	RET
+
+// func tile_indexed_picked_f32_avx2(args *abi.Tile)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tile_indexed_picked_f32_avx2(SB), NOSPLIT, $128-8
+	// Dst = Alpha·A[:, Pick]·B[Col] + Beta·Dst
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 104(AX), Y0
+	VCVTPD2PSY   Y0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSD 112(AX), Y1
+	VCVTPD2PSY   Y1, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         56(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         8(AX), BX
+
+	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
+	MOVQ 16(AX), SI
+	MOVQ SI, 64(SP)
+	MOVQ 16(AX), SI
+	MOVQ $+32, DI
+	CMPQ DI, SI
+	JGE  evenly_done
+
+evenly:
+	ADDQ $-24, SI
+	MOVQ $+32, DI
+	CMPQ DI, SI
+	JLT  evenly
+
+evenly_done:
+	CMPQ SI, $+32
+	JNE  endif
+	ADDQ $-32, 64(SP)
+
+endif:
+	MOVQ 64(SP), SI
+	MOVQ $+23, DI
+	CMPQ DI, SI
+	JGE  cut_done
+
+cut:
+	ADDQ $-24, SI
+	MOVQ $+23, DI
+	CMPQ DI, SI
+	JLT  cut
+
+cut_done:
+	MOVQ    SI, DI
+	ADDQ    $-1, DI
+	ANDQ    $+7, DI
+	ADDQ    $+1, DI
+	MOVQ    64(SP), R8
+	SUBQ    SI, R8
+	MOVQ    R8, 72(SP)
+	MOVQ    SI, 80(SP)
+	MOVQ    DI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	SHLQ    $0x02, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y0
+	VMOVUPS Y0, 96(SP)
+	MOVQ    $+0, SI
+	CMPQ    SI, 72(SP)
+	JGE     strips_done
+
+strips:
+	MOVQ $+0, DI
+
+tiles:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R8
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   191(R14)(SI*4)
+	PREFETCHT0   127(R14)(SI*4)
+	VMOVUPS      (R14)(SI*4), Y12
+	VMOVUPS      32(R14)(SI*4), Y13
+	VMOVUPS      64(R14)(SI*4), Y14
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSS (R14), Y15
+	VFMADD231PS  Y12, Y15, Y0
+	VFMADD231PS  Y13, Y15, Y1
+	VFMADD231PS  Y14, Y15, Y2
+	VBROADCASTSS (R14)(R8*1), Y15
+	VFMADD231PS  Y12, Y15, Y3
+	VFMADD231PS  Y13, Y15, Y4
+	VFMADD231PS  Y14, Y15, Y5
+	VBROADCASTSS (R14)(R9*1), Y15
+	VFMADD231PS  Y12, Y15, Y6
+	VFMADD231PS  Y13, Y15, Y7
+	VFMADD231PS  Y14, Y15, Y8
+	VBROADCASTSS (R14)(R10*1), Y15
+	VFMADD231PS  Y12, Y15, Y9
+	VFMADD231PS  Y13, Y15, Y10
+	VFMADD231PS  Y14, Y15, Y11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_2
+	VMOVUPS      (SP), Y12
+	VFMADD231PS  (R8)(SI*4), Y12, Y0
+	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VFMADD231PS  64(R8)(SI*4), Y12, Y2
+
+endif_2:
+	VMOVUPS     Y0, (R8)(SI*4)
+	VMOVUPS     Y1, 32(R8)(SI*4)
+	VMOVUPS     Y2, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y3, Y1
+	VMULPS      Y0, Y4, Y2
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_3
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+
+endif_3:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y2, 32(R8)(SI*4)
+	VMOVUPS     Y0, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y2
+	VMULPS      Y0, Y8, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_4
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+
+endif_4:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y2, 32(R8)(SI*4)
+	VMOVUPS     Y0, 64(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y9, Y1
+	VMULPS      Y0, Y10, Y2
+	VMULPS      Y0, Y11, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_5
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+
+endif_5:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y0, 64(R8)(SI*4)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles
+	ADDQ    $+24, SI
+	CMPQ    SI, 72(SP)
+	JLT     strips
+
+strips_done:
+	MOVQ 72(SP), SI
+	CMPQ 80(SP), $+8
+	JGT  else
+	CMPQ 80(SP), $+0
+	JGT  else_2
+	JMP  endif_7
+
+else_2:
+	MOVQ $+0, DI
+
+tiles_2:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   48(AX), R8
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_2:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   63(R14)(SI*4)
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R14)(SI*4), Y4, Y4
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSS (R14), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (R14)(R8*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (R14)(R9*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R14)(R10*1), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_2
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMULPS       32(SP), Y0, Y0
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_8
+	VMOVUPS      (SP), Y4
+	VMOVUPS      96(SP), Y5
+	VMASKMOVPS   (R8)(SI*4), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+
+endif_8:
+	CMPQ    88(SP), $+8
+	JNE     else_3
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_9
+
+else_3:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_10:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_11
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_11:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_12
+	VMOVSS X0, (R8)(R9*4)
+
+endif_12:
+endif_9:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y1, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_13
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  (R8)(SI*4), Y4, Y4
+	VFMADD231PS Y4, Y1, Y0
+
+endif_13:
+	CMPQ    88(SP), $+8
+	JNE     else_4
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_14
+
+else_4:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_15
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_15:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_16
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_16:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_17
+	VMOVSS X0, (R8)(R9*4)
+
+endif_17:
+endif_14:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y2, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_18
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_18:
+	CMPQ    88(SP), $+8
+	JNE     else_5
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_19
+
+else_5:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_20
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_20:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_21
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_21:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_22
+	VMOVSS X0, (R8)(R9*4)
+
+endif_22:
+endif_19:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPS      32(SP), Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_23
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VFMADD231PS Y2, Y1, Y0
+
+endif_23:
+	CMPQ    88(SP), $+8
+	JNE     else_6
+	VMOVUPS Y0, (R8)(SI*4)
+	JMP     endif_24
+
+else_6:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_25
+	VMOVUPS      X0, (R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_25:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_26
+	VMOVSD  X0, (R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_26:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_27
+	VMOVSS X0, (R8)(R9*4)
+
+endif_27:
+endif_24:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_2
+
+endif_7:
+	JMP endif_6
+
+else:
+	CMPQ 80(SP), $+16
+	JGT  else_7
+	MOVQ $+0, DI
+
+tiles_3:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_3:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   127(R14)(SI*4)
+	VMOVUPS      96(SP), Y8
+	VMASKMOVPS   32(R14)(SI*4), Y8, Y8
+	VMOVUPS      (R14)(SI*4), Y9
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSS (R14), Y10
+	VFMADD231PS  Y9, Y10, Y0
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS (R14)(R8*1), Y10
+	VFMADD231PS  Y9, Y10, Y2
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS (R14)(R9*1), Y10
+	VFMADD231PS  Y9, Y10, Y4
+	VFMADD231PS  Y8, Y10, Y5
+	VBROADCASTSS (R14)(R10*1), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VFMADD231PS  Y8, Y10, Y7
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_3
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_29
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VMOVUPS      96(SP), Y9
+	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+
+endif_29:
+	VMOVUPS Y0, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_8
+	VMOVUPS Y1, 32(R8)(SI*4)
+	JMP     endif_30
+
+else_8:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_31
+	VMOVUPS      X1, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+4, R9
+
+endif_31:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_32
+	VMOVSD  X1, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X1, X1
+	ADDQ    $+2, R9
+
+endif_32:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_33
+	VMOVSS X1, 32(R8)(R9*4)
+
+endif_33:
+endif_30:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y2, Y1
+	VMULPS      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_34
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_34:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_9
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_35
+
+else_9:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_36
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_36:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_37
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_37:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_38
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_38:
+endif_35:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y4, Y1
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_39
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_39:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_10
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_40
+
+else_10:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_41
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_41:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_42
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_42:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_43
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_43:
+endif_40:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_44
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VFMADD231PS Y3, Y2, Y0
+
+endif_44:
+	VMOVUPS Y1, (R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_11
+	VMOVUPS Y0, 32(R8)(SI*4)
+	JMP     endif_45
+
+else_11:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_46
+	VMOVUPS      X0, 32(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_46:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_47
+	VMOVSD  X0, 32(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_47:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_48
+	VMOVSS X0, 32(R8)(R9*4)
+
+endif_48:
+endif_45:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_3
+	JMP  endif_28
+
+else_7:
+	MOVQ $+0, DI
+
+tiles_4:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R8
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_4:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   191(R14)(SI*4)
+	PREFETCHT0   127(R14)(SI*4)
+	VMOVUPS      96(SP), Y12
+	VMASKMOVPS   64(R14)(SI*4), Y12, Y12
+	VMOVUPS      (R14)(SI*4), Y13
+	VMOVUPS      32(R14)(SI*4), Y14
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSS (R14), Y15
+	VFMADD231PS  Y13, Y15, Y0
+	VFMADD231PS  Y14, Y15, Y1
+	VFMADD231PS  Y12, Y15, Y2
+	VBROADCASTSS (R14)(R8*1), Y15
+	VFMADD231PS  Y13, Y15, Y3
+	VFMADD231PS  Y14, Y15, Y4
+	VFMADD231PS  Y12, Y15, Y5
+	VBROADCASTSS (R14)(R9*1), Y15
+	VFMADD231PS  Y13, Y15, Y6
+	VFMADD231PS  Y14, Y15, Y7
+	VFMADD231PS  Y12, Y15, Y8
+	VBROADCASTSS (R14)(R10*1), Y15
+	VFMADD231PS  Y13, Y15, Y9
+	VFMADD231PS  Y14, Y15, Y10
+	VFMADD231PS  Y12, Y15, Y11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_4
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_49
+	VMOVUPS      (SP), Y12
+	VFMADD231PS  (R8)(SI*4), Y12, Y0
+	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VMOVUPS      96(SP), Y13
+	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
+	VFMADD231PS  Y13, Y12, Y2
+
+endif_49:
+	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y1, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_12
+	VMOVUPS Y2, 64(R8)(SI*4)
+	JMP     endif_50
+
+else_12:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_51
+	VMOVUPS      X2, 64(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R9
+
+endif_51:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_52
+	VMOVSD  X2, 64(R8)(R9*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R9
+
+endif_52:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_53
+	VMOVSS X2, 64(R8)(R9*4)
+
+endif_53:
+endif_50:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y3, Y1
+	VMULPS      Y0, Y4, Y2
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_54
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VFMADD231PS Y4, Y3, Y0
+
+endif_54:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_13
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_55
+
+else_13:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_56
+	VMOVUPS      X0, 64(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_56:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_57
+	VMOVSD  X0, 64(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_57:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_58
+	VMOVSS X0, 64(R8)(R9*4)
+
+endif_58:
+endif_55:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y2
+	VMULPS      Y0, Y8, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_59
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VFMADD231PS Y4, Y3, Y0
+
+endif_59:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_14
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_60
+
+else_14:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_61
+	VMOVUPS      X0, 64(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_61:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_62
+	VMOVSD  X0, 64(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_62:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_63
+	VMOVSS X0, 64(R8)(R9*4)
+
+endif_63:
+endif_60:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y9, Y1
+	VMULPS      Y0, Y10, Y2
+	VMULPS      Y0, Y11, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_64
+	VMOVUPS     (SP), Y3
+	VFMADD231PS (R8)(SI*4), Y3, Y1
+	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VFMADD231PS Y4, Y3, Y0
+
+endif_64:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y2, 32(R8)(SI*4)
+	CMPQ    88(SP), $+8
+	JNE     else_15
+	VMOVUPS Y0, 64(R8)(SI*4)
+	JMP     endif_65
+
+else_15:
+	MOVQ         SI, R9
+	TESTQ        $+4, 88(SP)
+	JEQ          endif_66
+	VMOVUPS      X0, 64(R8)(R9*4)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+4, R9
+
+endif_66:
+	TESTQ   $+2, 88(SP)
+	JEQ     endif_67
+	VMOVSD  X0, 64(R8)(R9*4)
+	VPSRLDQ $0x08, X0, X0
+	ADDQ    $+2, R9
+
+endif_67:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_68
+	VMOVSS X0, 64(R8)(R9*4)
+
+endif_68:
+endif_65:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_4
+
+endif_28:
+endif_6:
+	MOVQ 16(AX), SI
+	CMPQ 64(SP), SI
+	JGE  pairs_done
+
+pairs:
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_5:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   127(R14)(SI*4)
+	VMOVUPS      (R14)(SI*4), Y8
+	VMOVUPS      32(R14)(SI*4), Y9
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSS (R14), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R14)(R8*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R14)(R9*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R14)(R10*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_69
+	VMOVUPS      (SP), Y8
+	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VFMADD231PS  32(R8)(SI*4), Y8, Y1
+
+endif_69:
+	VMOVUPS     Y0, (R8)(SI*4)
+	VMOVUPS     Y1, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y2, Y1
+	VMULPS      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_70
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_70:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y4, Y1
+	VMULPS      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_71
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_71:
+	VMOVUPS     Y1, (R8)(SI*4)
+	VMOVUPS     Y0, 32(R8)(SI*4)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPS      Y0, Y6, Y1
+	VMULPS      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_72
+	VMOVUPS     (SP), Y2
+	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+
+endif_72:
+	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y0, 32(R8)(SI*4)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_5
+	ADDQ    $+16, 64(SP)
+	MOVQ    16(AX), SI
+	CMPQ    64(SP), SI
+	JLT     pairs
+
+pairs_done:
+	VZEROUPPER
+	RET
+
+// func tile_indexed_picked_f64_avx2(args *abi.Tile)
+// Requires: AVX, FMA3, MMX+
+TEXT ·tile_indexed_picked_f64_avx2(SB), NOSPLIT, $128-8
+	// Dst = Alpha·A[:, Pick]·B[Col] + Beta·Dst
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD 104(AX), Y0
+	VBROADCASTSD 112(AX), Y1
+	VMOVUPS      Y1, (SP)
+	VMOVUPS      Y0, 32(SP)
+	MOVQ         56(AX), CX
+	MOVQ         72(AX), DX
+	MOVQ         8(AX), BX
+
+	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
+	MOVQ 16(AX), SI
+	MOVQ SI, 64(SP)
+	MOVQ 16(AX), SI
+	MOVQ $+16, DI
+	CMPQ DI, SI
+	JGE  evenly_done
+
+evenly:
+	ADDQ $-12, SI
+	MOVQ $+16, DI
+	CMPQ DI, SI
+	JLT  evenly
+
+evenly_done:
+	CMPQ SI, $+16
+	JNE  endif
+	ADDQ $-16, 64(SP)
+
+endif:
+	MOVQ 64(SP), SI
+	MOVQ $+11, DI
+	CMPQ DI, SI
+	JGE  cut_done
+
+cut:
+	ADDQ $-12, SI
+	MOVQ $+11, DI
+	CMPQ DI, SI
+	JLT  cut
+
+cut_done:
+	MOVQ    SI, DI
+	ADDQ    $-1, DI
+	ANDQ    $+3, DI
+	ADDQ    $+1, DI
+	MOVQ    64(SP), R8
+	SUBQ    SI, R8
+	MOVQ    R8, 72(SP)
+	MOVQ    SI, 80(SP)
+	MOVQ    DI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), SI
+	SHLQ    $0x03, DI
+	SUBQ    DI, SI
+	VMOVUPS (SI), Y0
+	VMOVUPS Y0, 96(SP)
+	MOVQ    $+0, SI
+	CMPQ    SI, 72(SP)
+	JGE     strips_done
+
+strips:
+	MOVQ $+0, DI
+
+tiles:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R8
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   191(R14)(SI*8)
+	PREFETCHT0   127(R14)(SI*8)
+	VMOVUPS      (R14)(SI*8), Y12
+	VMOVUPS      32(R14)(SI*8), Y13
+	VMOVUPS      64(R14)(SI*8), Y14
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSD (R14), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R14)(R8*1), Y15
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VFMADD231PD  Y14, Y15, Y5
+	VBROADCASTSD (R14)(R9*1), Y15
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R14)(R10*1), Y15
+	VFMADD231PD  Y12, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_2
+	VMOVUPS      (SP), Y12
+	VFMADD231PD  (R8)(SI*8), Y12, Y0
+	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VFMADD231PD  64(R8)(SI*8), Y12, Y2
+
+endif_2:
+	VMOVUPS     Y0, (R8)(SI*8)
+	VMOVUPS     Y1, 32(R8)(SI*8)
+	VMOVUPS     Y2, 64(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y3, Y1
+	VMULPD      Y0, Y4, Y2
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_3
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+
+endif_3:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y2, 32(R8)(SI*8)
+	VMOVUPS     Y0, 64(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y2
+	VMULPD      Y0, Y8, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_4
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+
+endif_4:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y2, 32(R8)(SI*8)
+	VMOVUPS     Y0, 64(R8)(SI*8)
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -3884,7 +5226,536 @@ endif_54:
 	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_57
+	JEQ         endif_5
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+
+endif_5:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y0, 64(R8)(SI*8)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles
+	ADDQ    $+12, SI
+	CMPQ    SI, 72(SP)
+	JLT     strips
+
+strips_done:
+	MOVQ 72(SP), SI
+	CMPQ 80(SP), $+4
+	JGT  else
+	CMPQ 80(SP), $+0
+	JGT  else_2
+	JMP  endif_7
+
+else_2:
+	MOVQ $+0, DI
+
+tiles_2:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   48(AX), R8
+	VXORPS X2, X2, X2
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_2:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   63(R14)(SI*8)
+	VMOVUPS      96(SP), Y4
+	VMASKMOVPS   (R14)(SI*8), Y4, Y4
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSD (R14), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (R14)(R8*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R14)(R9*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R14)(R10*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_2
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMULPD       32(SP), Y0, Y0
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_8
+	VMOVUPS      (SP), Y4
+	VMOVUPS      96(SP), Y5
+	VMASKMOVPS   (R8)(SI*8), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y0
+
+endif_8:
+	CMPQ    88(SP), $+4
+	JNE     else_3
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_9
+
+else_3:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_10
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_10:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_11
+	VMOVSD X0, (R8)(R9*8)
+
+endif_11:
+endif_9:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y1, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_12
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  (R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y1, Y0
+
+endif_12:
+	CMPQ    88(SP), $+4
+	JNE     else_4
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_13
+
+else_4:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_14
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_14:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_15
+	VMOVSD X0, (R8)(R9*8)
+
+endif_15:
+endif_13:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y2, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_16
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_16:
+	CMPQ    88(SP), $+4
+	JNE     else_5
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_17
+
+else_5:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_18
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_18:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_19
+	VMOVSD X0, (R8)(R9*8)
+
+endif_19:
+endif_17:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMULPD      32(SP), Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_20
+	VMOVUPS     (SP), Y1
+	VMOVUPS     96(SP), Y2
+	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VFMADD231PD Y2, Y1, Y0
+
+endif_20:
+	CMPQ    88(SP), $+4
+	JNE     else_6
+	VMOVUPS Y0, (R8)(SI*8)
+	JMP     endif_21
+
+else_6:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_22
+	VMOVUPS      X0, (R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_22:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_23
+	VMOVSD X0, (R8)(R9*8)
+
+endif_23:
+endif_21:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_2
+
+endif_7:
+	JMP endif_6
+
+else:
+	CMPQ 80(SP), $+8
+	JGT  else_7
+	MOVQ $+0, DI
+
+tiles_3:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_3:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   127(R14)(SI*8)
+	VMOVUPS      96(SP), Y8
+	VMASKMOVPS   32(R14)(SI*8), Y8, Y8
+	VMOVUPS      (R14)(SI*8), Y9
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSD (R14), Y10
+	VFMADD231PD  Y9, Y10, Y0
+	VFMADD231PD  Y8, Y10, Y1
+	VBROADCASTSD (R14)(R8*1), Y10
+	VFMADD231PD  Y9, Y10, Y2
+	VFMADD231PD  Y8, Y10, Y3
+	VBROADCASTSD (R14)(R9*1), Y10
+	VFMADD231PD  Y9, Y10, Y4
+	VFMADD231PD  Y8, Y10, Y5
+	VBROADCASTSD (R14)(R10*1), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VFMADD231PD  Y8, Y10, Y7
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_3
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_25
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VMOVUPS      96(SP), Y9
+	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y1
+
+endif_25:
+	VMOVUPS Y0, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_8
+	VMOVUPS Y1, 32(R8)(SI*8)
+	JMP     endif_26
+
+else_8:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_27
+	VMOVUPS      X1, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+2, R9
+
+endif_27:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_28
+	VMOVSD X1, 32(R8)(R9*8)
+
+endif_28:
+endif_26:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y2, Y1
+	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_29
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_29:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_9
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_30
+
+else_9:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_31
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_31:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_32
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_32:
+endif_30:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_33
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_33:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_10
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_34
+
+else_10:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_35
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_35:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_36
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_36:
+endif_34:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_37
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VMOVUPS     96(SP), Y3
+	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VFMADD231PD Y3, Y2, Y0
+
+endif_37:
+	VMOVUPS Y1, (R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_11
+	VMOVUPS Y0, 32(R8)(SI*8)
+	JMP     endif_38
+
+else_11:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_39
+	VMOVUPS      X0, 32(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_39:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_40
+	VMOVSD X0, 32(R8)(R9*8)
+
+endif_40:
+endif_38:
+	ADDQ $+4, DI
+	CMPQ DI, (AX)
+	JLT  tiles_3
+	JMP  endif_24
+
+else_7:
+	MOVQ $+0, DI
+
+tiles_4:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R8
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	VXORPS X8, X8, X8
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X9, X9, X9
+	VXORPS X10, X10, X10
+	VXORPS X11, X11, X11
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_4:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   191(R14)(SI*8)
+	PREFETCHT0   127(R14)(SI*8)
+	VMOVUPS      96(SP), Y12
+	VMASKMOVPS   64(R14)(SI*8), Y12, Y12
+	VMOVUPS      (R14)(SI*8), Y13
+	VMOVUPS      32(R14)(SI*8), Y14
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSD (R14), Y15
+	VFMADD231PD  Y13, Y15, Y0
+	VFMADD231PD  Y14, Y15, Y1
+	VFMADD231PD  Y12, Y15, Y2
+	VBROADCASTSD (R14)(R8*1), Y15
+	VFMADD231PD  Y13, Y15, Y3
+	VFMADD231PD  Y14, Y15, Y4
+	VFMADD231PD  Y12, Y15, Y5
+	VBROADCASTSD (R14)(R9*1), Y15
+	VFMADD231PD  Y13, Y15, Y6
+	VFMADD231PD  Y14, Y15, Y7
+	VFMADD231PD  Y12, Y15, Y8
+	VBROADCASTSD (R14)(R10*1), Y15
+	VFMADD231PD  Y13, Y15, Y9
+	VFMADD231PD  Y14, Y15, Y10
+	VFMADD231PD  Y12, Y15, Y11
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_4
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_41
+	VMOVUPS      (SP), Y12
+	VFMADD231PD  (R8)(SI*8), Y12, Y0
+	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VMOVUPS      96(SP), Y13
+	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
+	VFMADD231PD  Y13, Y12, Y2
+
+endif_41:
+	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y1, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_12
+	VMOVUPS Y2, 64(R8)(SI*8)
+	JMP     endif_42
+
+else_12:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_43
+	VMOVUPS      X2, 64(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R9
+
+endif_43:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_44
+	VMOVSD X2, 64(R8)(R9*8)
+
+endif_44:
+endif_42:
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y3, Y1
+	VMULPD      Y0, Y4, Y2
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_45
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
@@ -3892,35 +5763,248 @@ endif_54:
 	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
-endif_57:
+endif_45:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_13
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_46
+
+else_13:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_47
+	VMOVUPS      X0, 64(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_47:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_48
+	VMOVSD X0, 64(R8)(R9*8)
+
+endif_48:
+endif_46:
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y2
+	VMULPD      Y0, Y8, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_49
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y3, Y0
+
+endif_49:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_14
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_50
+
+else_14:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_51
+	VMOVUPS      X0, 64(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_51:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_52
+	VMOVSD X0, 64(R8)(R9*8)
+
+endif_52:
+endif_50:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y9, Y1
+	VMULPD      Y0, Y10, Y2
+	VMULPD      Y0, Y11, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_53
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y3, Y0
+
+endif_53:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_15
 	VMOVUPS Y0, 64(R8)(SI*8)
-	JMP     endif_58
+	JMP     endif_54
 
 else_15:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_59
+	JEQ          endif_55
 	VMOVUPS      X0, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, R9
 
-endif_59:
+endif_55:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_60
+	JEQ    endif_56
 	VMOVSD X0, 64(R8)(R9*8)
 
-endif_60:
-endif_58:
+endif_56:
+endif_54:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
-	JLT  tiles_5
+	JLT  tiles_4
 
-endif_28:
-endif_10:
+endif_24:
+endif_6:
+	MOVQ 16(AX), SI
+	CMPQ 64(SP), SI
+	JGE  pairs_done
+
+pairs:
+	MOVQ 64(SP), SI
+	MOVQ $+0, DI
+
+tiles_5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R8
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   48(AX), R9
+	SHLQ   $0x01, R9
+	VXORPS X6, X6, X6
+	VXORPS X7, X7, X7
+	MOVQ   48(AX), R10
+	IMUL3Q $+3, R10, R10
+	MOVQ   DI, R11
+	IMULQ  48(AX), R11
+	ADDQ   40(AX), R11
+	MOVQ   64(AX), R12
+	MOVQ   $+0, R13
+
+depth_5:
+	MOVQ         80(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        DX, R14
+	ADDQ         R12, R14
+	PREFETCHT0   127(R14)(SI*8)
+	VMOVUPS      (R14)(SI*8), Y8
+	VMOVUPS      32(R14)(SI*8), Y9
+	MOVQ         120(AX), R14
+	MOVL         (R14)(R13*4), R14
+	IMULQ        CX, R14
+	ADDQ         R11, R14
+	VBROADCASTSD (R14), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R14)(R8*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R14)(R9*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R14)(R10*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $+1, R13
+	CMPQ         R13, BX
+	JLT          depth_5
+	MOVQ         DI, R8
+	IMULQ        32(AX), R8
+	ADDQ         24(AX), R8
+	VMOVUPS      32(SP), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	MOVQ         112(AX), R9
+	ADDQ         R9, R9
+	JEQ          endif_57
+	VMOVUPS      (SP), Y8
+	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VFMADD231PD  32(R8)(SI*8), Y8, Y1
+
+endif_57:
+	VMOVUPS     Y0, (R8)(SI*8)
+	VMOVUPS     Y1, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+1, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y2, Y1
+	VMULPD      Y0, Y3, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_58
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_58:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+2, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y4, Y1
+	VMULPD      Y0, Y5, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_59
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_59:
+	VMOVUPS     Y1, (R8)(SI*8)
+	VMOVUPS     Y0, 32(R8)(SI*8)
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_60
+	VMOVUPS     (SP), Y2
+	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+
+endif_60:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y0, 32(R8)(SI*8)
+	ADDQ    $+4, DI
+	CMPQ    DI, (AX)
+	JLT     tiles_5
+	ADDQ    $+8, 64(SP)
+	MOVQ    16(AX), SI
+	CMPQ    64(SP), SI
+	JLT     pairs
+
+pairs_done:
 	VZEROUPPER
 	RET
 

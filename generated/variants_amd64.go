@@ -253,6 +253,8 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.tile_f64_avx2", Key: abi.Key{Op: abi.OpTile, Target: abi.AVX2, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: tile_f64_avx2},
 	{Name: "kgen.tile_indexed_f32_avx2", Key: abi.Key{Op: abi.OpTile, Target: abi.AVX2, Form: abi.Indexed, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: tile_indexed_f32_avx2},
 	{Name: "kgen.tile_indexed_f64_avx2", Key: abi.Key{Op: abi.OpTile, Target: abi.AVX2, Form: abi.Indexed, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: tile_indexed_f64_avx2},
+	{Name: "kgen.tile_indexed_picked_f32_avx2", Key: abi.Key{Op: abi.OpTile, Target: abi.AVX2, Form: abi.Indexed | abi.Picked, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: tile_indexed_picked_f32_avx2},
+	{Name: "kgen.tile_indexed_picked_f64_avx2", Key: abi.Key{Op: abi.OpTile, Target: abi.AVX2, Form: abi.Indexed | abi.Picked, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: tile_indexed_picked_f64_avx2},
 	{Name: "kgen.tile_dot_f32_avx2", Key: abi.Key{Op: abi.OpTileDot, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: tile_dot_f32_avx2},
 	{Name: "kgen.tile_dot_f64_avx2", Key: abi.Key{Op: abi.OpTileDot, Target: abi.AVX2, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: tile_dot_f64_avx2},
 	{Name: "kgen.online_f32_avx2", Key: abi.Key{Op: abi.OpOnline, Target: abi.AVX2, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: online_f32_avx2},
@@ -1433,6 +1435,16 @@ func tile_indexed_f32_avx2(args *abi.Tile)
 //
 //go:noescape
 func tile_indexed_f64_avx2(args *abi.Tile)
+
+// tile_indexed_picked_f32_avx2 computes Dst = Alpha·A[:, Pick]·B[Col] + Beta·Dst.
+//
+//go:noescape
+func tile_indexed_picked_f32_avx2(args *abi.Tile)
+
+// tile_indexed_picked_f64_avx2 computes Dst = Alpha·A[:, Pick]·B[Col] + Beta·Dst.
+//
+//go:noescape
+func tile_indexed_picked_f64_avx2(args *abi.Tile)
 
 // tile_dot_f32_avx2 computes Dst[k, i] = X[i]·Y[Col[k]].
 //

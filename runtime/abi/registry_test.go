@@ -43,7 +43,7 @@ func TestCandidatesGoByWidthThenPriorityThenName(t *testing.T) {
 func TestEveryFieldOfAKeyTellsVariantsApart(t *testing.T) {
 	emptyRegistry(t)
 	keys := []Key{{}, {Op: OpConvert}, {Op: OpSoftmax}, {Reduce: Mean}, {Reduce: Min}, {Combine: Add}, {Combine: Rectify}}
-	for form := Inner; form <= Braided; form <<= 1 {
+	for form := Inner; form <= Picked; form <<= 1 {
 		keys = append(keys, Key{Form: form})
 	}
 	for _, d := range []Dtype{{Exponent: 1}, {Mantissa: 1}, {Bias: 1}, {Bias: -1}, {Specials: NaNOnly}, {Specials: FNUZ}, {Saturate: true}} {

@@ -24,7 +24,8 @@ const TileRows = 4
 //
 //	Dst[i] = Alpha·Σ A[i,k]·B[k] + Beta·Dst[i],  i < Rows, k < Depth.
 //
-// With a Beta of 0 Dst is not read. The [Indexed] form reads B[Col[k]] for B[k].
+// With a Beta of 0 Dst is not read. The [Indexed] form reads B[Col[k]] for B[k], and if it
+// is also [Picked], A[i,Pick[k]] for A[i,k].
 type Tile struct {
 	Rows        int // a positive multiple of TileRows
 	Depth       int // at least 1
@@ -34,6 +35,7 @@ type Tile struct {
 	B           Matrix
 	Col         []int32
 	Alpha, Beta float64
+	Pick        []int32
 }
 
 // TileDot holds the arguments of [OpTileDot], the dot products of TileRows rows

@@ -98,12 +98,13 @@ const (
 	Accumulate                  // convert: adds to Dst
 	Transposed                  // convert: swaps rows and columns
 	Braided                     // softmax: takes strands of short rows side by side
+	Picked                      // tile, with Indexed: gathers the columns of A too
 )
 
 // String returns the names of the features, with spaces between them.
 func (f Form) String() string {
 	var set []string
-	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "heads", "indexed", "accumulate", "transposed", "braided"} {
+	for bit, name := range []string{"inner", "log", "keep", "bias", "stats", "arg", "select", "heads", "indexed", "accumulate", "transposed", "braided", "picked"} {
 		if f&(1<<bit) != 0 {
 			set = append(set, name)
 		}

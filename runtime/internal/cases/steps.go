@@ -9,7 +9,7 @@ import (
 
 func (b *builder) tile() {
 	rows, depth, dtype := abi.TileRows*choose(b, 3, 1, 1, 2), max(b.length, 1), b.In.Compute()
-	var a, col *Operand
+	var a, col, pick *Operand
 	if b.oneIn(2) {
 		a = b.input("A", dtype, b.frame(depth, rows), b.uniform)
 		a.Stride, a.Step = 1, a.Stride
@@ -22,6 +22,9 @@ func (b *builder) tile() {
 		nodes = b.nodes(depth)
 		col = b.ints("Col", b.indices(depth, nodes))
 	}
+	if b.has(abi.Picked) {
+		pick = b.ints("Pick", b.indices(depth, depth))
+	}
 	right := b.input("B", dtype, b.frame(nodes, b.width), b.uniform)
 	alpha, beta := b.alpha(), b.beta()
 	dst := b.destination(dtype, b.frame(rows, b.width), beta)
@@ -29,7 +32,7 @@ func (b *builder) tile() {
 	bind(b.Case, func(at Binding) *abi.Tile {
 		return &abi.Tile{
 			Rows: rows, Depth: depth, Width: b.width, Dst: at.matrix(dst), A: at.grid(a), B: at.matrix(right),
-			Col: at.ints(col), Alpha: at.factor(alpha), Beta: at.factor(beta),
+			Col: at.ints(col), Alpha: at.factor(alpha), Beta: at.factor(beta), Pick: at.ints(pick),
 		}
 	})
 }

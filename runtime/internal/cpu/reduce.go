@@ -44,6 +44,7 @@ type reducer[C float] struct {
 	partial, partialArg array
 
 	panels *sparse.Panels
+	picked *abi.Variant
 	sliced array // x for the panels, if present
 	cells  []sparse.CellBlock
 	owners int

@@ -26,6 +26,10 @@ func (r *reducer[C]) runPanels() bool {
 	r.whole = r.kernel(key, 0)
 	r.pieces = r.kernel(abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}, 0)
 	r.chose(r.whole, tiledReason)
+	if key.Form = abi.Indexed | abi.Picked; r.panels.Picked && (r.forced == nil || r.forced.Form == key.Form) {
+		r.picked = r.kernel(key, 0)
+		r.chose(r.picked, tiledReason)
+	}
 	r.pack(&r.x, r.compute)
 	if r.columns = panelBytes / r.compute.Size(); r.pattern.Edges >= sliceReuse*r.pattern.Samples()*r.pattern.Cols && r.dst.size[width] > r.columns/2 {
 		r.slice(sliceBytes / r.compute.Size())
@@ -66,6 +70,9 @@ type panelSum[C float] struct {
 	sample     int
 	weights    plane
 	tile, sums []C
+	inPlace    bool // the weights need no tile
+	kernel     *abi.Variant
+	a          abi.Grid
 }
 
 func (r *panelTasks[C]) do(w *worker, task int) {
@@ -75,20 +82,31 @@ func (r *panelTasks[C]) do(w *worker, task int) {
 	group, deepest := room[:min(len(all), panelsTogether)], 0
 	for i := range group {
 		p := &group[i]
-		if p.panel = w.openPanel(&all[i]); r.whole.Form == abi.Indexed {
+		p.panel, p.kernel = w.openPanel(&all[i]), r.whole
+		if p.inPlace = p.RowStep > 0 && r.w.dtype == r.compute && (p.Pick == nil || r.picked != nil); p.inPlace && p.Pick != nil {
+			p.kernel = r.picked
+		}
+		if p.kernel.Form&abi.Indexed != 0 {
 			p.list(w)
 		}
 		p.sample, deepest = repeat*r.pattern.Samples()+p.Sample, max(deepest, p.Depth)
+		if p.sums = take[C](&w.arena, abi.TileRows*min(r.dst.size[width], r.columns)); p.inPlace {
+			p.weights = (*reducer[C])(r).weights(w, repeat, edgeList{first: p.FirstEdge}, 1)
+			continue
+		}
 		p.weights = (*reducer[C])(r).weights(w, repeat, p.edges, p.count)
-		p.tile, p.sums = take[C](&w.arena, abi.TileRows*p.Depth), take[C](&w.arena, abi.TileRows*min(r.dst.size[width], r.columns))
-		if p.count < len(p.tile) {
+		if p.tile = take[C](&w.arena, abi.TileRows*p.Depth); p.count < len(p.tile) {
 			clear(p.tile)
 		}
 	}
 	for head, before := 0, w.mark; head < r.dst.size[heads]; head++ {
 		for i := range group {
-			if p := &group[i]; p.Depth > 0 && (head == 0 || p.weights.step != 0) {
+			switch p, size := &group[i], r.compute.Size(); {
+			case p.inPlace:
+				p.a = abi.Grid{Data: p.weightsOf(head).Data, Stride: p.RowStep * p.weights.stride, Step: p.weights.stride}
+			case p.Depth > 0 && (head == 0 || p.weights.step != 0):
 				spread(p.tile, &p.panel, p.weightsOf(head))
+				p.a = abi.Grid{Data: pointer(p.tile), Stride: p.Depth * size, Step: size}
 			}
 		}
 		for column := 0; column < r.dst.size[width]; column, w.mark = column+r.columns, before {
@@ -122,13 +140,17 @@ func (r *panelTasks[C]) multiply(w *worker, group []panelSum[C], deepest, head, 
 			for i := range group {
 				if p := &group[i]; done < p.Depth {
 					a.Depth, a.Dst = min(turn, p.Depth-done), abi.Matrix{Data: pointer(p.sums[first:]), Stride: columns * size}
-					a.A, a.B = abi.Grid{Data: pointer(p.tile[done:]), Stride: p.Depth * size, Step: size}, x.matrix(p.sample, p.left(), xHead, xColumn)
+					if a.A, a.B = p.a, x.matrix(p.sample, p.left(), xHead, xColumn); p.kernel == r.picked {
+						a.Pick = p.Pick[done : done+a.Depth]
+					} else {
+						a.A.Data = unsafe.Add(a.A.Data, done*a.A.Step)
+					}
 					if p.col != nil {
 						a.Col = p.col[done : done+a.Depth]
 					} else {
 						a.B.Data = unsafe.Add(a.B.Data, (p.From+done)*a.B.Stride)
 					}
-					r.whole.Kernel.(func(*abi.Tile))(a)
+					p.kernel.Kernel.(func(*abi.Tile))(a)
 				}
 			}
 		}

@@ -14,11 +14,14 @@ func (k *kernel[C]) tile(a *abi.Tile) {
 			sum := sums[:min(stretch, a.Width-from)]
 			clear(sum)
 			for d := range a.Depth {
-				row := d
+				row, column := d, d
+				if k.has(abi.Picked) {
+					column = int(a.Pick[d])
+				}
 				if k.has(abi.Indexed) {
 					row = int(a.Col[d])
 				}
-				addScaled(sum, *at[C](weights, d, a.A.Step), span[C](a.B, row, from, len(sum)))
+				addScaled(sum, *at[C](weights, column, a.A.Step), span[C](a.B, row, from, len(sum)))
 			}
 			k.compute.blend(sum, buffer[:], C(a.Alpha), C(a.Beta), a.Dst, i, from)
 		}

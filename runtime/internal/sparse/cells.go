@@ -12,7 +12,7 @@ const (
 	// A row pays for entering a cell, in loading and storing its sums, as much as for some four edges.
 	leastCellEdges = 6
 	// cellReuse is how often a block should use each column, to pay for copying it.
-	cellReuse = 32
+	cellReuse = 64
 )
 
 // Cells is all rows of a fairly dense pattern, cut into blocks of rows and those into ranges
@@ -55,13 +55,14 @@ func (p *Pattern) Cells() *Cells {
 		if !(density*CellColumns >= leastCellEdges) || p.Cols < 2*CellColumns || p.Cols > PieceEdges*CellColumns {
 			return &Cells{}
 		}
-		cells, height, usable := &Cells{}, min(max(int(cellReuse/density), 64), 256), true
+		cells, tallest, usable := &Cells{}, min(max(int(cellReuse/density), 64), 256), true
 		p.Cover(func(part *Part, sample, top, rows int) {
+			height := (rows-1)/((rows-1)/tallest+1) + 1
 			for row := 0; row < rows && usable; row += height {
 				block := CellBlock{Part: part, Sample: sample, Top: top + row, Rows: min(height, rows-row)}
 				if part != nil {
 					block.Side = part.Side()
-					if usable = ordered(block.Side, row, block.Rows) && float64(rows)*density >= cellReuse/4; usable {
+					if usable = ordered(block.Side, row, block.Rows) && float64(rows)*density >= cellReuse/8; usable {
 						block.cut(row)
 					}
 				}

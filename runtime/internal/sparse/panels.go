@@ -15,6 +15,8 @@ type Panels struct {
 	All []Panel
 	// Scattered says that some tiled panel lists its columns.
 	Scattered bool
+	// Picked says that some panel has a Pick.
+	Picked bool
 }
 
 // Panel is up to abi.TileRows rows of one part, or of none.
@@ -27,6 +29,10 @@ type Panel struct {
 	Depth, From int
 	Col         []int32
 	Slot        []uint16
+	// In a panel with a RowStep, a kernel can take the weights where they lie: row i's edge in
+	// column k is FirstEdge + i·RowStep + Pick[k], or without Pick + k. Blocks are so.
+	FirstEdge, RowStep int
+	Pick               []int32
 }
 
 // Ptr returns the positions in Side at which the panel's rows start, and the last one ends.
@@ -50,7 +56,11 @@ func (p *Pattern) Panels() *Panels {
 		if t.tooLong || 2*t.tiledEdges < p.Edges {
 			return &Panels{}
 		}
-		return &Panels{t.all, slices.ContainsFunc(t.all, func(p Panel) bool { return p.Col != nil })}
+		return &Panels{
+			All:       t.all,
+			Scattered: slices.ContainsFunc(t.all, func(p Panel) bool { return p.Col != nil }),
+			Picked:    slices.ContainsFunc(t.all, func(p Panel) bool { return p.Pick != nil }),
+		}
 	})
 }
 
@@ -102,6 +112,35 @@ func (t *tiler) tile(p *Panel) {
 	}
 	if leastDepth <= tiled.Depth && tiled.Depth <= deepest {
 		*p, t.tiledEdges = tiled, t.tiledEdges+edges
+		p.findLattice(ptr)
+	}
+}
+
+// findLattice sets RowStep if the panel has no hole, and its edges' numbers allow it.
+func (p *Panel) findLattice(ptr []int64) {
+	begin := int(ptr[0])
+	if p.Rows < abi.TileRows || int(ptr[p.Rows])-begin != p.Rows*p.Depth || p.Side.Original != nil {
+		return
+	}
+	edge := func(i int) int {
+		if p.Side.Edge != nil {
+			return int(p.Side.Edge[begin+i])
+		}
+		return begin + i
+	}
+	pick, step, inOrder := make([]int32, p.Depth), edge(p.Depth)-edge(0), true
+	for i := range p.Rows * p.Depth {
+		slot, offset := i%p.Depth, edge(i)-edge(0)-i/p.Depth*step
+		if p.Slot != nil {
+			slot = int(p.Slot[i])
+		}
+		if offset < 0 || offset > math.MaxInt32 || i >= p.Depth && offset != int(pick[slot]) {
+			return
+		}
+		pick[slot], inOrder = int32(offset), inOrder && offset == slot
+	}
+	if p.FirstEdge, p.RowStep = p.Part.FirstEdge+edge(0), step; !inOrder {
+		p.Pick = pick
 	}
 }
 

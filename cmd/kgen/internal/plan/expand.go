@@ -170,6 +170,7 @@ func (r request) products() {
 	r.narrowHeads()
 	r.need(dot, r.in, r.compute, r.dim)
 	r.step(times, abi.Key{Op: abi.OpTile}, abi.Key{Op: abi.OpTile, Form: abi.Indexed}, abi.Key{Op: abi.OpTileDot})
+	r.step(abi.Key{Op: abi.OpTile, Form: abi.Indexed | abi.Picked})
 	if r.lists("coo") && r.in == r.compute {
 		r.need(abi.Key{Op: abi.OpScatter}, r.in, r.in, r.dim)
 	}

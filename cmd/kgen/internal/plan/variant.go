@@ -88,7 +88,7 @@ func (v *Variant) Formula() string {
 	case abi.OpScatter:
 		return "Dst[Row[e]] += Alpha·W[e]·X[Col[e]]"
 	case abi.OpTile:
-		return "Dst = Alpha·A·B" + pick(abi.Indexed, "[Col]", "") + " + Beta·Dst"
+		return "Dst = Alpha·A" + pick(abi.Picked, "[:, Pick]", "") + "·B" + pick(abi.Indexed, "[Col]", "") + " + Beta·Dst"
 	case abi.OpTileDot:
 		return "Dst[k, i] = X[i]·Y[Col[k]]"
 	case abi.OpOnline:

@@ -15,6 +15,9 @@ func tile(k *kernel) {
 	if k.has(abi.Indexed) {
 		k.pin("Col.data")
 	}
+	if k.has(abi.Picked) {
+		k.pin("Pick.data")
+	}
 	strip := func(at chunk) {
 		k.Count("tiles", k.Arg("Rows"), abi.TileRows, func(top integer) {
 			for i, sums := range tileSums(k, at, top) {
@@ -26,11 +29,12 @@ func tile(k *kernel) {
 	k.Note("A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.")
 	width, left := k.Park(k.width()), k.Var(k.width())
 	k.While("evenly", k.Less(constant((tileVectors+1)*k.Lanes), left), func() { k.Advance(left, constant(-tileVectors*k.Lanes)) })
-	k.If(k.Is(left, (tileVectors+1)*k.Lanes), func() {
-		k.Advance(width, constant(-2*k.Lanes))
-		strip(k.Whole(k.Hold(width), 2))
-	})
+	k.If(k.Is(left, (tileVectors+1)*k.Lanes), func() { k.Advance(width, constant(-(tileVectors+1)*k.Lanes)) })
 	k.Cut(width, tileVectors).Each(strip)
+	k.While("pairs", k.Less(width, k.width()), func() {
+		strip(k.Whole(k.Hold(width), 2))
+		k.Advance(width, constant(2*k.Lanes))
+	})
 }
 
 // tileSums returns a strip of A·B for the rows from top on.
@@ -47,15 +51,22 @@ func tileSums(k *kernel, at chunk, top integer) (sums [abi.TileRows]vec) {
 		row := b
 		if k.has(abi.Indexed) {
 			row.Start = k.Plus(k.Times(k.Int32(k.arg("Col.data"), depth), k.arg("B.Stride")), b.Start)
-		}
-		if k.has(abi.Indexed) { // the hardware cannot guess the next strip of scattered rows
-			k.Whole(at.Start(), 1).PrefetchAhead(row, (tileVectors+2)*vector.Bytes)
+			// The hardware cannot guess the next strip of scattered rows.
+			for line := range (at.Vectors + 1) / 2 {
+				k.Whole(at.Start(), 1).PrefetchAhead(row, (2*at.Vectors-2*line)*vector.Bytes-1)
+			}
 		}
 		strip := k.Keep(at.Load(row))
-		for i, sum := range sums {
-			k.AddProduct(sum, k.Splat(a, offsets[i]), strip)
+		column := a
+		if k.has(abi.Picked) {
+			column = k.Plus(k.Times(k.Int32(k.arg("Pick.data"), depth), k.arg("A.Step")), a)
 		}
-		k.Advance(a, k.arg("A.Step"))
+		for i, sum := range sums {
+			k.AddProduct(sum, k.Splat(column, offsets[i]), strip)
+		}
+		if !k.has(abi.Picked) {
+			k.Advance(a, k.arg("A.Step"))
+		}
 		if !k.has(abi.Indexed) {
 			k.Advance(b.Start, k.arg("B.Stride"))
 		}

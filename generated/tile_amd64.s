@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func tile_f32_avx2(args *abi.Tile)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tile_f32_avx2(SB), NOSPLIT, $128-8
 	// Dst = Alpha·A·B + Beta·Dst
 	MOVQ         args+0(FP), AX
@@ -75,6 +75,41 @@ strips:
 	MOVQ $+0, DI
 
 tiles:
+	CMPQ       144(AX), $+0
+	JEQ        endif_2
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -132,13 +167,13 @@ depth:
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_2
+	JEQ          endif_3
 	VMOVUPS      (SP), Y12
 	VFMADD231PS  (R8)(SI*4), Y12, Y0
 	VFMADD231PS  32(R8)(SI*4), Y12, Y1
 	VFMADD231PS  64(R8)(SI*4), Y12, Y2
 
-endif_2:
+endif_3:
 	VMOVUPS     Y0, (R8)(SI*4)
 	VMOVUPS     Y1, 32(R8)(SI*4)
 	VMOVUPS     Y2, 64(R8)(SI*4)
@@ -152,13 +187,13 @@ endif_2:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_3:
+endif_4:
 	VMOVUPS     Y1, (R8)(SI*4)
 	VMOVUPS     Y2, 32(R8)(SI*4)
 	VMOVUPS     Y0, 64(R8)(SI*4)
@@ -172,13 +207,13 @@ endif_3:
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_4:
+endif_5:
 	VMOVUPS     Y1, (R8)(SI*4)
 	VMOVUPS     Y2, 32(R8)(SI*4)
 	VMOVUPS     Y0, 64(R8)(SI*4)
@@ -192,13 +227,13 @@ endif_4:
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
 	VFMADD231PS 64(R8)(SI*4), Y3, Y0
 
-endif_5:
+endif_6:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	VMOVUPS Y0, 64(R8)(SI*4)
@@ -215,12 +250,47 @@ strips_done:
 	JGT  else
 	CMPQ 80(SP), $+0
 	JGT  else_2
-	JMP  endif_7
+	JMP  endif_8
 
 else_2:
 	MOVQ $+0, DI
 
 tiles_2:
+	CMPQ       144(AX), $+0
+	JEQ        endif_9
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVQ   48(AX), R8
@@ -258,40 +328,40 @@ depth_2:
 	VMULPS       32(SP), Y0, Y0
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_8
+	JEQ          endif_10
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
 	VMASKMOVPS   (R8)(SI*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
-endif_8:
+endif_10:
 	CMPQ    88(SP), $+8
 	JNE     else_3
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_9
+	JMP     endif_11
 
 else_3:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_10
+	JEQ          endif_12
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_10:
+endif_12:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_11
+	JEQ     endif_13
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_11:
+endif_13:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_12
+	JEQ    endif_14
 	VMOVSS X0, (R8)(R9*4)
 
-endif_12:
-endif_9:
+endif_14:
+endif_11:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -299,40 +369,40 @@ endif_9:
 	VMULPS      32(SP), Y1, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_13
+	JEQ         endif_15
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
 	VMASKMOVPS  (R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
-endif_13:
+endif_15:
 	CMPQ    88(SP), $+8
 	JNE     else_4
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_14
+	JMP     endif_16
 
 else_4:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_15
+	JEQ          endif_17
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_15:
+endif_17:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_16
+	JEQ     endif_18
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_16:
+endif_18:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_17
+	JEQ    endif_19
 	VMOVSS X0, (R8)(R9*4)
 
-endif_17:
-endif_14:
+endif_19:
+endif_16:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -340,40 +410,40 @@ endif_14:
 	VMULPS      32(SP), Y2, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_18
+	JEQ         endif_20
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
 	VMASKMOVPS  (R8)(SI*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_18:
+endif_20:
 	CMPQ    88(SP), $+8
 	JNE     else_5
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_19
+	JMP     endif_21
 
 else_5:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_20
+	JEQ          endif_22
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_20:
+endif_22:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_21
+	JEQ     endif_23
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_21:
+endif_23:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_22
+	JEQ    endif_24
 	VMOVSS X0, (R8)(R9*4)
 
-endif_22:
-endif_19:
+endif_24:
+endif_21:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -381,46 +451,46 @@ endif_19:
 	VMULPS      32(SP), Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_23
+	JEQ         endif_25
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
 	VMASKMOVPS  (R8)(SI*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
-endif_23:
+endif_25:
 	CMPQ    88(SP), $+8
 	JNE     else_6
 	VMOVUPS Y0, (R8)(SI*4)
-	JMP     endif_24
+	JMP     endif_26
 
 else_6:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_25
+	JEQ          endif_27
 	VMOVUPS      X0, (R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_25:
+endif_27:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_26
+	JEQ     endif_28
 	VMOVSD  X0, (R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_26:
+endif_28:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_27
+	JEQ    endif_29
 	VMOVSS X0, (R8)(R9*4)
 
-endif_27:
-endif_24:
+endif_29:
+endif_26:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
 	JLT  tiles_2
 
-endif_7:
-	JMP endif_6
+endif_8:
+	JMP endif_7
 
 else:
 	CMPQ 80(SP), $+16
@@ -428,6 +498,41 @@ else:
 	MOVQ $+0, DI
 
 tiles_3:
+	CMPQ       144(AX), $+0
+	JEQ        endif_31
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_31:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -476,42 +581,42 @@ depth_3:
 	VMULPS       Y8, Y1, Y1
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_29
+	JEQ          endif_32
 	VMOVUPS      (SP), Y8
 	VFMADD231PS  (R8)(SI*4), Y8, Y0
 	VMOVUPS      96(SP), Y9
 	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 
-endif_29:
+endif_32:
 	VMOVUPS Y0, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_8
 	VMOVUPS Y1, 32(R8)(SI*4)
-	JMP     endif_30
+	JMP     endif_33
 
 else_8:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_31
+	JEQ          endif_34
 	VMOVUPS      X1, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+4, R9
 
-endif_31:
+endif_34:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_32
+	JEQ     endif_35
 	VMOVSD  X1, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $+2, R9
 
-endif_32:
+endif_35:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_33
+	JEQ    endif_36
 	VMOVSS X1, 32(R8)(R9*4)
 
+endif_36:
 endif_33:
-endif_30:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -521,42 +626,42 @@ endif_30:
 	VMULPS      Y0, Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_34
+	JEQ         endif_37
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_34:
+endif_37:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_9
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_35
+	JMP     endif_38
 
 else_9:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_36
+	JEQ          endif_39
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_36:
+endif_39:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_37
+	JEQ     endif_40
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_37:
+endif_40:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_38
+	JEQ    endif_41
 	VMOVSS X0, 32(R8)(R9*4)
 
+endif_41:
 endif_38:
-endif_35:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -566,42 +671,42 @@ endif_35:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_39
+	JEQ         endif_42
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_39:
+endif_42:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_10
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_40
+	JMP     endif_43
 
 else_10:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_41
+	JEQ          endif_44
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_41:
+endif_44:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_42
+	JEQ     endif_45
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_42:
+endif_45:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_43
+	JEQ    endif_46
 	VMOVSS X0, 32(R8)(R9*4)
 
+endif_46:
 endif_43:
-endif_40:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -611,51 +716,86 @@ endif_40:
 	VMULPS      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_44
+	JEQ         endif_47
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
-endif_44:
+endif_47:
 	VMOVUPS Y1, (R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_11
 	VMOVUPS Y0, 32(R8)(SI*4)
-	JMP     endif_45
+	JMP     endif_48
 
 else_11:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_46
+	JEQ          endif_49
 	VMOVUPS      X0, 32(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_46:
+endif_49:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_47
+	JEQ     endif_50
 	VMOVSD  X0, 32(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_47:
+endif_50:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_48
+	JEQ    endif_51
 	VMOVSS X0, 32(R8)(R9*4)
 
+endif_51:
 endif_48:
-endif_45:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
 	JLT  tiles_3
-	JMP  endif_28
+	JMP  endif_30
 
 else_7:
 	MOVQ $+0, DI
 
 tiles_4:
+	CMPQ       144(AX), $+0
+	JEQ        endif_52
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_52:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -714,7 +854,7 @@ depth_4:
 	VMULPS       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_49
+	JEQ          endif_53
 	VMOVUPS      (SP), Y12
 	VFMADD231PS  (R8)(SI*4), Y12, Y0
 	VFMADD231PS  32(R8)(SI*4), Y12, Y1
@@ -722,36 +862,36 @@ depth_4:
 	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
-endif_49:
+endif_53:
 	VMOVUPS Y0, (R8)(SI*4)
 	VMOVUPS Y1, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_12
 	VMOVUPS Y2, 64(R8)(SI*4)
-	JMP     endif_50
+	JMP     endif_54
 
 else_12:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_51
+	JEQ          endif_55
 	VMOVUPS      X2, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R9
 
-endif_51:
+endif_55:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_52
+	JEQ     endif_56
 	VMOVSD  X2, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R9
 
-endif_52:
+endif_56:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_53
+	JEQ    endif_57
 	VMOVSS X2, 64(R8)(R9*4)
 
-endif_53:
-endif_50:
+endif_57:
+endif_54:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -762,7 +902,7 @@ endif_50:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_54
+	JEQ         endif_58
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -770,36 +910,36 @@ endif_50:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_54:
+endif_58:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_13
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_55
+	JMP     endif_59
 
 else_13:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_56
+	JEQ          endif_60
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_56:
+endif_60:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_57
+	JEQ     endif_61
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_57:
+endif_61:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_58
+	JEQ    endif_62
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_58:
-endif_55:
+endif_62:
+endif_59:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -810,7 +950,7 @@ endif_55:
 	VMULPS      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_59
+	JEQ         endif_63
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -818,36 +958,36 @@ endif_55:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_59:
+endif_63:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_14
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_60
+	JMP     endif_64
 
 else_14:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_61
+	JEQ          endif_65
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_61:
+endif_65:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_62
+	JEQ     endif_66
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_62:
+endif_66:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_63
+	JEQ    endif_67
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_63:
-endif_60:
+endif_67:
+endif_64:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -858,7 +998,7 @@ endif_60:
 	VMULPS      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_64
+	JEQ         endif_68
 	VMOVUPS     (SP), Y3
 	VFMADD231PS (R8)(SI*4), Y3, Y1
 	VFMADD231PS 32(R8)(SI*4), Y3, Y2
@@ -866,42 +1006,42 @@ endif_60:
 	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
-endif_64:
+endif_68:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, 32(R8)(SI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_15
 	VMOVUPS Y0, 64(R8)(SI*4)
-	JMP     endif_65
+	JMP     endif_69
 
 else_15:
 	MOVQ         SI, R9
 	TESTQ        $+4, 88(SP)
-	JEQ          endif_66
+	JEQ          endif_70
 	VMOVUPS      X0, 64(R8)(R9*4)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+4, R9
 
-endif_66:
+endif_70:
 	TESTQ   $+2, 88(SP)
-	JEQ     endif_67
+	JEQ     endif_71
 	VMOVSD  X0, 64(R8)(R9*4)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $+2, R9
 
-endif_67:
+endif_71:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_68
+	JEQ    endif_72
 	VMOVSS X0, 64(R8)(R9*4)
 
-endif_68:
-endif_65:
+endif_72:
+endif_69:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
 	JLT  tiles_4
 
-endif_28:
-endif_6:
+endif_30:
+endif_7:
 	MOVQ 16(AX), SI
 	CMPQ 64(SP), SI
 	JGE  pairs_done
@@ -911,6 +1051,41 @@ pairs:
 	MOVQ $+0, DI
 
 tiles_5:
+	CMPQ       144(AX), $+0
+	JEQ        endif_73
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_73:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -958,12 +1133,12 @@ depth_5:
 	VMULPS       Y8, Y1, Y1
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_69
+	JEQ          endif_74
 	VMOVUPS      (SP), Y8
 	VFMADD231PS  (R8)(SI*4), Y8, Y0
 	VFMADD231PS  32(R8)(SI*4), Y8, Y1
 
-endif_69:
+endif_74:
 	VMOVUPS     Y0, (R8)(SI*4)
 	VMOVUPS     Y1, 32(R8)(SI*4)
 	MOVQ        DI, R8
@@ -975,12 +1150,12 @@ endif_69:
 	VMULPS      Y0, Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_70
+	JEQ         endif_75
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VFMADD231PS 32(R8)(SI*4), Y2, Y0
 
-endif_70:
+endif_75:
 	VMOVUPS     Y1, (R8)(SI*4)
 	VMOVUPS     Y0, 32(R8)(SI*4)
 	MOVQ        DI, R8
@@ -992,12 +1167,12 @@ endif_70:
 	VMULPS      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_71
+	JEQ         endif_76
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VFMADD231PS 32(R8)(SI*4), Y2, Y0
 
-endif_71:
+endif_76:
 	VMOVUPS     Y1, (R8)(SI*4)
 	VMOVUPS     Y0, 32(R8)(SI*4)
 	MOVQ        DI, R8
@@ -1009,12 +1184,12 @@ endif_71:
 	VMULPS      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_72
+	JEQ         endif_77
 	VMOVUPS     (SP), Y2
 	VFMADD231PS (R8)(SI*4), Y2, Y1
 	VFMADD231PS 32(R8)(SI*4), Y2, Y0
 
-endif_72:
+endif_77:
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y0, 32(R8)(SI*4)
 	ADDQ    $+4, DI
@@ -1030,7 +1205,7 @@ pairs_done:
 	RET
 
 // func tile_f64_avx2(args *abi.Tile)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·tile_f64_avx2(SB), NOSPLIT, $128-8
 	// Dst = Alpha·A·B + Beta·Dst
 	MOVQ         args+0(FP), AX
@@ -1096,6 +1271,41 @@ strips:
 	MOVQ $+0, DI
 
 tiles:
+	CMPQ       144(AX), $+0
+	JEQ        endif_2
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -1153,13 +1363,13 @@ depth:
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_2
+	JEQ          endif_3
 	VMOVUPS      (SP), Y12
 	VFMADD231PD  (R8)(SI*8), Y12, Y0
 	VFMADD231PD  32(R8)(SI*8), Y12, Y1
 	VFMADD231PD  64(R8)(SI*8), Y12, Y2
 
-endif_2:
+endif_3:
 	VMOVUPS     Y0, (R8)(SI*8)
 	VMOVUPS     Y1, 32(R8)(SI*8)
 	VMOVUPS     Y2, 64(R8)(SI*8)
@@ -1173,13 +1383,13 @@ endif_2:
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_3
+	JEQ         endif_4
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_3:
+endif_4:
 	VMOVUPS     Y1, (R8)(SI*8)
 	VMOVUPS     Y2, 32(R8)(SI*8)
 	VMOVUPS     Y0, 64(R8)(SI*8)
@@ -1193,13 +1403,13 @@ endif_3:
 	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_4
+	JEQ         endif_5
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_4:
+endif_5:
 	VMOVUPS     Y1, (R8)(SI*8)
 	VMOVUPS     Y2, 32(R8)(SI*8)
 	VMOVUPS     Y0, 64(R8)(SI*8)
@@ -1213,13 +1423,13 @@ endif_4:
 	VMULPD      Y0, Y11, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_5
+	JEQ         endif_6
 	VMOVUPS     (SP), Y3
 	VFMADD231PD (R8)(SI*8), Y3, Y1
 	VFMADD231PD 32(R8)(SI*8), Y3, Y2
 	VFMADD231PD 64(R8)(SI*8), Y3, Y0
 
-endif_5:
+endif_6:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	VMOVUPS Y0, 64(R8)(SI*8)
@@ -1236,12 +1446,47 @@ strips_done:
 	JGT  else
 	CMPQ 80(SP), $+0
 	JGT  else_2
-	JMP  endif_7
+	JMP  endif_8
 
 else_2:
 	MOVQ $+0, DI
 
 tiles_2:
+	CMPQ       144(AX), $+0
+	JEQ        endif_9
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	MOVQ   48(AX), R8
@@ -1279,33 +1524,33 @@ depth_2:
 	VMULPD       32(SP), Y0, Y0
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_8
+	JEQ          endif_10
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
 	VMASKMOVPS   (R8)(SI*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
-endif_8:
+endif_10:
 	CMPQ    88(SP), $+4
 	JNE     else_3
 	VMOVUPS Y0, (R8)(SI*8)
-	JMP     endif_9
+	JMP     endif_11
 
 else_3:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_10
+	JEQ          endif_12
 	VMOVUPS      X0, (R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, R9
 
-endif_10:
+endif_12:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_11
+	JEQ    endif_13
 	VMOVSD X0, (R8)(R9*8)
 
+endif_13:
 endif_11:
-endif_9:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -1313,33 +1558,33 @@ endif_9:
 	VMULPD      32(SP), Y1, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_12
+	JEQ         endif_14
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
 	VMASKMOVPS  (R8)(SI*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
-endif_12:
+endif_14:
 	CMPQ    88(SP), $+4
 	JNE     else_4
 	VMOVUPS Y0, (R8)(SI*8)
-	JMP     endif_13
+	JMP     endif_15
 
 else_4:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_14
+	JEQ          endif_16
 	VMOVUPS      X0, (R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, R9
 
-endif_14:
+endif_16:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_15
+	JEQ    endif_17
 	VMOVSD X0, (R8)(R9*8)
 
+endif_17:
 endif_15:
-endif_13:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -1347,33 +1592,33 @@ endif_13:
 	VMULPD      32(SP), Y2, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_16
+	JEQ         endif_18
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
 	VMASKMOVPS  (R8)(SI*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_16:
+endif_18:
 	CMPQ    88(SP), $+4
 	JNE     else_5
 	VMOVUPS Y0, (R8)(SI*8)
-	JMP     endif_17
+	JMP     endif_19
 
 else_5:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_18
+	JEQ          endif_20
 	VMOVUPS      X0, (R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, R9
 
-endif_18:
+endif_20:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_19
+	JEQ    endif_21
 	VMOVSD X0, (R8)(R9*8)
 
+endif_21:
 endif_19:
-endif_17:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -1381,39 +1626,39 @@ endif_17:
 	VMULPD      32(SP), Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_20
+	JEQ         endif_22
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
 	VMASKMOVPS  (R8)(SI*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
-endif_20:
+endif_22:
 	CMPQ    88(SP), $+4
 	JNE     else_6
 	VMOVUPS Y0, (R8)(SI*8)
-	JMP     endif_21
+	JMP     endif_23
 
 else_6:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_22
+	JEQ          endif_24
 	VMOVUPS      X0, (R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, R9
 
-endif_22:
+endif_24:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_23
+	JEQ    endif_25
 	VMOVSD X0, (R8)(R9*8)
 
+endif_25:
 endif_23:
-endif_21:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
 	JLT  tiles_2
 
-endif_7:
-	JMP endif_6
+endif_8:
+	JMP endif_7
 
 else:
 	CMPQ 80(SP), $+8
@@ -1421,6 +1666,41 @@ else:
 	MOVQ $+0, DI
 
 tiles_3:
+	CMPQ       144(AX), $+0
+	JEQ        endif_27
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_27:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -1469,35 +1749,35 @@ depth_3:
 	VMULPD       Y8, Y1, Y1
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_25
+	JEQ          endif_28
 	VMOVUPS      (SP), Y8
 	VFMADD231PD  (R8)(SI*8), Y8, Y0
 	VMOVUPS      96(SP), Y9
 	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 
-endif_25:
+endif_28:
 	VMOVUPS Y0, (R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_8
 	VMOVUPS Y1, 32(R8)(SI*8)
-	JMP     endif_26
+	JMP     endif_29
 
 else_8:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_27
+	JEQ          endif_30
 	VMOVUPS      X1, 32(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+2, R9
 
-endif_27:
+endif_30:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_28
+	JEQ    endif_31
 	VMOVSD X1, 32(R8)(R9*8)
 
-endif_28:
-endif_26:
+endif_31:
+endif_29:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -1507,35 +1787,35 @@ endif_26:
 	VMULPD      Y0, Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_29
+	JEQ         endif_32
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R8)(SI*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
-endif_29:
+endif_32:
 	VMOVUPS Y1, (R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_9
 	VMOVUPS Y0, 32(R8)(SI*8)
-	JMP     endif_30
+	JMP     endif_33
 
 else_9:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_31
+	JEQ          endif_34
 	VMOVUPS      X0, 32(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, R9
 
-endif_31:
+endif_34:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_32
+	JEQ    endif_35
 	VMOVSD X0, 32(R8)(R9*8)
 
-endif_32:
-endif_30:
+endif_35:
+endif_33:
 	MOVQ        DI, R8
 	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
@@ -1545,35 +1825,35 @@ endif_30:
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_33
+	JEQ         endif_36
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R8)(SI*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
-endif_33:
+endif_36:
 	VMOVUPS Y1, (R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_10
 	VMOVUPS Y0, 32(R8)(SI*8)
-	JMP     endif_34
+	JMP     endif_37
 
 else_10:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_35
+	JEQ          endif_38
 	VMOVUPS      X0, 32(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, R9
 
-endif_35:
+endif_38:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_36
+	JEQ    endif_39
 	VMOVSD X0, 32(R8)(R9*8)
 
-endif_36:
-endif_34:
+endif_39:
+endif_37:
 	MOVQ        DI, R8
 	ADDQ        $+3, R8
 	IMULQ       32(AX), R8
@@ -1583,44 +1863,79 @@ endif_34:
 	VMULPD      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_37
+	JEQ         endif_40
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R8)(SI*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
 	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
-endif_37:
+endif_40:
 	VMOVUPS Y1, (R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_11
 	VMOVUPS Y0, 32(R8)(SI*8)
-	JMP     endif_38
+	JMP     endif_41
 
 else_11:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_39
+	JEQ          endif_42
 	VMOVUPS      X0, 32(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+2, R9
 
-endif_39:
+endif_42:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_40
+	JEQ    endif_43
 	VMOVSD X0, 32(R8)(R9*8)
 
-endif_40:
-endif_38:
+endif_43:
+endif_41:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
 	JLT  tiles_3
-	JMP  endif_24
+	JMP  endif_26
 
 else_7:
 	MOVQ $+0, DI
 
 tiles_4:
+	CMPQ       144(AX), $+0
+	JEQ        endif_44
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_44:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -1679,7 +1994,7 @@ depth_4:
 	VMULPD       Y12, Y2, Y2
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_41
+	JEQ          endif_45
 	VMOVUPS      (SP), Y12
 	VFMADD231PD  (R8)(SI*8), Y12, Y0
 	VFMADD231PD  32(R8)(SI*8), Y12, Y1
@@ -1687,29 +2002,29 @@ depth_4:
 	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
-endif_41:
+endif_45:
 	VMOVUPS Y0, (R8)(SI*8)
 	VMOVUPS Y1, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_12
 	VMOVUPS Y2, 64(R8)(SI*8)
-	JMP     endif_42
+	JMP     endif_46
 
 else_12:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
-	JEQ          endif_43
+	JEQ          endif_47
 	VMOVUPS      X2, 64(R8)(R9*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, R9
 
-endif_43:
+endif_47:
 	TESTQ  $+1, 88(SP)
-	JEQ    endif_44
+	JEQ    endif_48
 	VMOVSD X2, 64(R8)(R9*8)
 
-endif_44:
-endif_42:
+endif_48:
+endif_46:
 	MOVQ        DI, R8
 	ADDQ        $+1, R8
 	IMULQ       32(AX), R8
@@ -1718,47 +2033,6 @@ endif_42:
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
-	JEQ         endif_45
-	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
-	VFMADD231PD Y4, Y3, Y0
-
-endif_45:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
-	CMPQ    88(SP), $+4
-	JNE     else_13
-	VMOVUPS Y0, 64(R8)(SI*8)
-	JMP     endif_46
-
-else_13:
-	MOVQ         SI, R9
-	TESTQ        $+2, 88(SP)
-	JEQ          endif_47
-	VMOVUPS      X0, 64(R8)(R9*8)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
-
-endif_47:
-	TESTQ  $+1, 88(SP)
-	JEQ    endif_48
-	VMOVSD X0, 64(R8)(R9*8)
-
-endif_48:
-endif_46:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
-	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y6, Y1
-	VMULPD      Y0, Y7, Y2
-	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_49
@@ -1773,11 +2047,11 @@ endif_49:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_14
+	JNE     else_13
 	VMOVUPS Y0, 64(R8)(SI*8)
 	JMP     endif_50
 
-else_14:
+else_13:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_51
@@ -1793,13 +2067,13 @@ endif_51:
 endif_52:
 endif_50:
 	MOVQ        DI, R8
-	ADDQ        $+3, R8
+	ADDQ        $+2, R8
 	IMULQ       32(AX), R8
 	ADDQ        24(AX), R8
 	VMOVUPS     32(SP), Y0
-	VMULPD      Y0, Y9, Y1
-	VMULPD      Y0, Y10, Y2
-	VMULPD      Y0, Y11, Y0
+	VMULPD      Y0, Y6, Y1
+	VMULPD      Y0, Y7, Y2
+	VMULPD      Y0, Y8, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
 	JEQ         endif_53
@@ -1814,11 +2088,11 @@ endif_53:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y2, 32(R8)(SI*8)
 	CMPQ    88(SP), $+4
-	JNE     else_15
+	JNE     else_14
 	VMOVUPS Y0, 64(R8)(SI*8)
 	JMP     endif_54
 
-else_15:
+else_14:
 	MOVQ         SI, R9
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_55
@@ -1833,12 +2107,53 @@ endif_55:
 
 endif_56:
 endif_54:
+	MOVQ        DI, R8
+	ADDQ        $+3, R8
+	IMULQ       32(AX), R8
+	ADDQ        24(AX), R8
+	VMOVUPS     32(SP), Y0
+	VMULPD      Y0, Y9, Y1
+	VMULPD      Y0, Y10, Y2
+	VMULPD      Y0, Y11, Y0
+	MOVQ        112(AX), R9
+	ADDQ        R9, R9
+	JEQ         endif_57
+	VMOVUPS     (SP), Y3
+	VFMADD231PD (R8)(SI*8), Y3, Y1
+	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VMOVUPS     96(SP), Y4
+	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VFMADD231PD Y4, Y3, Y0
+
+endif_57:
+	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y2, 32(R8)(SI*8)
+	CMPQ    88(SP), $+4
+	JNE     else_15
+	VMOVUPS Y0, 64(R8)(SI*8)
+	JMP     endif_58
+
+else_15:
+	MOVQ         SI, R9
+	TESTQ        $+2, 88(SP)
+	JEQ          endif_59
+	VMOVUPS      X0, 64(R8)(R9*8)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+2, R9
+
+endif_59:
+	TESTQ  $+1, 88(SP)
+	JEQ    endif_60
+	VMOVSD X0, 64(R8)(R9*8)
+
+endif_60:
+endif_58:
 	ADDQ $+4, DI
 	CMPQ DI, (AX)
 	JLT  tiles_4
 
-endif_24:
-endif_6:
+endif_26:
+endif_7:
 	MOVQ 16(AX), SI
 	CMPQ 64(SP), SI
 	JGE  pairs_done
@@ -1848,6 +2163,41 @@ pairs:
 	MOVQ $+0, DI
 
 tiles_5:
+	CMPQ       144(AX), $+0
+	JEQ        endif_61
+	MOVQ       DI, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+1, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+2, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	MOVQ       DI, R8
+	ADDQ       $+3, R8
+	IMULQ      152(AX), R8
+	ADDQ       144(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+
+endif_61:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
@@ -1895,12 +2245,12 @@ depth_5:
 	VMULPD       Y8, Y1, Y1
 	MOVQ         112(AX), R9
 	ADDQ         R9, R9
-	JEQ          endif_57
+	JEQ          endif_62
 	VMOVUPS      (SP), Y8
 	VFMADD231PD  (R8)(SI*8), Y8, Y0
 	VFMADD231PD  32(R8)(SI*8), Y8, Y1
 
-endif_57:
+endif_62:
 	VMOVUPS     Y0, (R8)(SI*8)
 	VMOVUPS     Y1, 32(R8)(SI*8)
 	MOVQ        DI, R8
@@ -1912,12 +2262,12 @@ endif_57:
 	VMULPD      Y0, Y3, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_58
+	JEQ         endif_63
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R8)(SI*8), Y2, Y1
 	VFMADD231PD 32(R8)(SI*8), Y2, Y0
 
-endif_58:
+endif_63:
 	VMOVUPS     Y1, (R8)(SI*8)
 	VMOVUPS     Y0, 32(R8)(SI*8)
 	MOVQ        DI, R8
@@ -1929,12 +2279,12 @@ endif_58:
 	VMULPD      Y0, Y5, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_59
+	JEQ         endif_64
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R8)(SI*8), Y2, Y1
 	VFMADD231PD 32(R8)(SI*8), Y2, Y0
 
-endif_59:
+endif_64:
 	VMOVUPS     Y1, (R8)(SI*8)
 	VMOVUPS     Y0, 32(R8)(SI*8)
 	MOVQ        DI, R8
@@ -1946,12 +2296,12 @@ endif_59:
 	VMULPD      Y0, Y7, Y0
 	MOVQ        112(AX), R9
 	ADDQ        R9, R9
-	JEQ         endif_60
+	JEQ         endif_65
 	VMOVUPS     (SP), Y2
 	VFMADD231PD (R8)(SI*8), Y2, Y1
 	VFMADD231PD 32(R8)(SI*8), Y2, Y0
 
-endif_60:
+endif_65:
 	VMOVUPS Y1, (R8)(SI*8)
 	VMOVUPS Y0, 32(R8)(SI*8)
 	ADDQ    $+4, DI

@@ -36,7 +36,13 @@ type Tile struct {
 	Col         []int32
 	Alpha, Beta float64
 	Pick        []int32
+	// Soon is a hint, unless its Data is nil: the first SoonBytes of Rows rows there will be needed soon.
+	// Some of them may not exist.
+	Soon Matrix
 }
+
+// SoonBytes is how much of a row the hint [Tile.Soon] is for.
+const SoonBytes = 256
 
 // TileDot holds the arguments of [OpTileDot], the dot products of TileRows rows
 // with a list of others, in the compute type:

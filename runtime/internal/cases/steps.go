@@ -30,9 +30,13 @@ func (b *builder) tile() {
 	dst := b.destination(dtype, b.frame(rows, b.width), beta)
 	b.Sums = true
 	bind(b.Case, func(at Binding) *abi.Tile {
+		var soon abi.Matrix
+		if at.Hints {
+			soon = abi.Matrix{Data: at.pointer(right), Stride: 4096}
+		}
 		return &abi.Tile{
 			Rows: rows, Depth: depth, Width: b.width, Dst: at.matrix(dst), A: at.grid(a), B: at.matrix(right),
-			Col: at.ints(col), Alpha: at.factor(alpha), Beta: at.factor(beta), Pick: at.ints(pick),
+			Col: at.ints(col), Alpha: at.factor(alpha), Beta: at.factor(beta), Pick: at.ints(pick), Soon: soon,
 		}
 	})
 }

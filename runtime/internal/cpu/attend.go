@@ -16,7 +16,8 @@ import (
 //	backward, by rows:    dq = Σ ds·k             ds = p·(g·v - g·out)
 //	backward, by columns: dk = Σ ds·q, dv = Σ p·g
 //
-// So every result is summed by one worker in one order, and written once.
+// So every result is summed in one order, whoever works on it. Where the pattern has tiles, the
+// sweep by columns may give dq as well: see queryGradient.
 type attender[C float] struct {
 	*job
 	q, k, v, g, bias array
@@ -26,6 +27,8 @@ type attender[C float] struct {
 	rowStats         array       // [B,M,H,3]: each row's top, the inverse of its sum, and g·out
 	deadWithNaN      atomic.Bool // q or g is not finite in a row with a sum of 0
 	dbias            array       // for the backward sweep by rows to write
+
+	dq queryGradient
 
 	sweep
 	edges edgeSweep[C]
@@ -92,6 +95,17 @@ func (a *attender[C]) gradients() {
 		a.parallel((*deadRowTasks[C])(a), size[samples]*size[rows], a.rowStats.count())
 	}
 
+	a.openQueryGradient()
+	a.sweep = sweep{
+		pattern: a.Pattern.T(), backward: true, byColumn: true, beta: a.gradientBeta(),
+		own: [2]array{a.k, a.v}, other: [2]array{a.q, a.g}, results: [2]array{a.array(op.DY), a.array(op.DV)},
+	}
+	if a.runSweep(a.dq.sums.present()); !a.closeQueryGradient() {
+		a.gradientsByRows()
+	}
+}
+
+func (a *attender[C]) gradientsByRows() {
 	// The gradient of a shared bias is first taken for each repeat and head.
 	dbias := a.array(op.DW)
 	shared := dbias.present() && (dbias.size[samples] != a.Repeat || dbias.size[heads] != a.heads)
@@ -111,13 +125,6 @@ func (a *attender[C]) gradients() {
 	case !dbias.empty() && a.beta == 0:
 		a.padEdges(a.Pattern, &dbias)
 	}
-
-	a.sweep = sweep{
-		pattern: a.Pattern.T(), backward: true, byColumn: true, beta: a.gradientBeta(),
-		own: [2]array{a.k, a.v}, other: [2]array{a.q, a.g}, results: [2]array{a.array(op.DY), a.array(op.DV)},
-	}
-	a.dbias = array{}
-	a.runSweep(false)
 }
 
 // runSweep runs a.sweep if it has a result, or is wanted for what it writes on the side.

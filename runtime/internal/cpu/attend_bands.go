@@ -18,6 +18,7 @@ import (
 type bandSweep[C float] struct {
 	*attender[C]
 	all            []sparse.Band
+	phase          []int // the bands to run, unless all
 	product, weigh *abi.Variant
 	ownHeads       int
 }
@@ -26,32 +27,40 @@ type bandSweep[C float] struct {
 type strip[C float] struct {
 	top, rows    int // within the pattern
 	own, results [2][]C
-	stats        []C // forward: the running top and sum; backward by rows: rowStats
+	keys         plane // own[0] untransposed, for dq
+	stats        []C   // forward: the running top and sum; backward by rows: rowStats
 }
 
 // A bandTask is one band in one of the own operands' heads.
 type bandTask[C float] struct {
 	*bandSweep[C]
 	*sparse.Band
-	w              *worker
-	repeat, sample int
-	head           int // of the queries
-	strips         [sparse.BandStrips]strip[C]
-	others         [2]plane // the chunk's operands
-	stats          []C      // backward by columns: the chunk's rowStats, spread over the lanes
-	scores, grads  []C
+	next                    *sparse.Band // in the same part, if any
+	chunkWishes, bandWishes wishList
+	w                       *worker
+	repeat, sample          int
+	head                    int // of the queries
+	strips                  [sparse.BandStrips]strip[C]
+	others, packed          [2]plane // the chunk's operands, and room for them
+	queries                 []C      // the chunk's share of dq
+	stats                   []C      // backward by columns: the chunk's rowStats, spread over the lanes
+	scores, grads           []C
 	// careful goes edge by edge in cut tiles. A hole has a weight of 0, but 0·NaN is NaN.
 	careful, cut bool
 }
 
+// tiles reports whether the call may go through tiles, where its pattern has them.
+func (a *attender[C]) tiles() bool {
+	return a.Kind == op.Attention && (a.forced == nil || a.forced.Op == abi.OpTile || a.forced.Op == abi.OpOnline) &&
+		max(a.q.size[width], a.v.size[width]) <= dotColumns
+}
+
 func (s *bandSweep[C]) run(a *attender[C]) bool {
-	if a.Kind != op.Attention || a.forced != nil && a.forced.Op != abi.OpTile && a.forced.Op != abi.OpOnline {
+	if !a.tiles() {
 		return false
 	}
-	if max(a.q.size[width], a.v.size[width]) > dotColumns {
-		return false
-	}
-	if s.all = a.pattern.Bands().All; len(s.all) == 0 {
+	bands := a.pattern.Bands()
+	if s.all = bands.All; len(s.all) == 0 {
 		return false
 	}
 	key := abi.Key{Op: abi.OpTile, In: a.compute, Out: a.compute}
@@ -61,7 +70,13 @@ func (s *bandSweep[C]) run(a *attender[C]) bool {
 		key.Op = abi.OpReweigh
 	}
 	s.weigh = a.kernel(key, 0)
-	a.parallel(s, a.Repeat*s.ownHeads*len(s.all), a.work())
+	if a.dq.sums.present() {
+		for _, s.phase = range bands.Phases {
+			a.parallel(s, a.Repeat*s.ownHeads*len(s.phase), a.work()/len(s.all)*len(s.phase))
+		}
+	} else {
+		a.parallel(s, a.Repeat*s.ownHeads*len(s.all), a.work())
+	}
 	*s = bandSweep[C]{}
 	return true
 }
@@ -69,18 +84,40 @@ func (s *bandSweep[C]) run(a *attender[C]) bool {
 // padded rounds a size up to whole register tiles. What the padding computes is never used.
 func padded(size int) int { return ceilDiv(size, abi.TileRows) * abi.TileRows }
 
+func (s *bandSweep[C]) band(index int) *sparse.Band {
+	if s.phase != nil {
+		index = s.phase[index]
+	}
+	return &s.all[index]
+}
+
 func (s *bandSweep[C]) do(w *worker, task int) {
-	t := bandTask[C]{bandSweep: s, w: w, Band: &s.all[task%len(s.all)]}
-	task /= len(s.all)
+	t := bandTask[C]{bandSweep: s, w: w}
+	bands := len(s.all)
+	if s.phase != nil {
+		bands = len(s.phase)
+	}
+	if t.Band = s.band(task % bands); task%bands+1 < bands && s.band(task%bands+1).Part == t.Part {
+		t.next = s.band(task%bands + 1)
+	}
+	task /= bands
 	ownHead := task % s.ownHeads
 	t.repeat = task / s.ownHeads
 	t.sample = t.repeat*s.pattern.Samples() + t.Sample
 	const steps = sparse.ChunkColumns + abi.TileRows
 	t.scores, t.grads, t.stats = take[C](&w.arena, steps*abi.Lanes), take[C](&w.arena, steps*abi.Lanes), take[C](&w.arena, 3*steps*abi.Lanes)
-	for i := range t.others {
-		t.others[i] = w.plane(s.compute, steps, padded(s.other[i].size[width]))
+	for i := range t.packed {
+		t.packed[i] = w.plane(s.compute, steps, padded(s.other[i].size[width]))
 	}
-	strips := t.strips[:ceilDiv(t.Rows, abi.Lanes)]
+	if t.sumsQueries() {
+		t.queries = take[C](&w.arena, steps*s.q.size[width])
+	}
+	strips := t.strips[:t.Strips()]
+	if t.Rows%abi.Lanes != 0 { // no product will set the lanes past a short strip
+		clear(t.scores)
+		clear(t.grads)
+	}
+	t.wishForBands(ownHead)
 	for before := w.mark; ; t.careful, w.mark = true, before {
 		for i := range strips {
 			t.open(&strips[i], i, ownHead)
@@ -88,6 +125,7 @@ func (s *bandSweep[C]) do(w *worker, task int) {
 		sharing := s.heads / s.ownHeads
 		for t.head = ownHead * sharing; t.head < (ownHead+1)*sharing; t.head++ {
 			for i := range t.Chunks {
+				t.wishForChunks(i)
 				t.runChunk(&t.Chunks[i])
 			}
 		}
@@ -121,7 +159,12 @@ func (t *bandTask[C]) zeros(rows int) []C {
 }
 
 func (t *bandTask[C]) open(s *strip[C], index, ownHead int) {
-	*s = strip[C]{top: t.Top + index*abi.Lanes, rows: min(abi.Lanes, t.Rows-index*abi.Lanes), stats: t.zeros(3)}
+	first, rows := t.Strip(index)
+	*s = strip[C]{top: t.Top + first, rows: rows, stats: t.zeros(3)}
+	if t.sumsQueries() {
+		s.keys = t.w.plane(t.compute, rows, t.k.size[width])
+		t.w.move(s.keys, t.k.plane(t.sample, s.top, ownHead, 0), rows, t.k.size[width])
+	}
 	for i := range s.own {
 		if own := &t.own[i]; own.present() {
 			s.own[i] = t.zeros(own.size[width])
@@ -170,7 +213,10 @@ func (t *bandTask[C]) runChunk(chunk *sparse.Chunk) {
 	first, count := t.Part.Left+int(chunk.From), int(chunk.Count)
 	for i := range t.other {
 		if other := &t.other[i]; i == 0 || t.backward || t.results[1].present() {
-			t.w.move(t.others[i], other.plane(t.sample, first, t.headOf(other, t.head), 0), count, other.size[width])
+			if t.others[i] = other.plane(t.sample, first, t.headOf(other, t.head), 0); i == 1 || t.backward || !t.keysInPlace(first+count) {
+				t.w.move(t.packed[i], t.others[i], count, other.size[width])
+				t.others[i] = t.packed[i]
+			}
 		}
 	}
 	for step := 0; step < count && t.byColumn; step++ {
@@ -181,6 +227,9 @@ func (t *bandTask[C]) runChunk(chunk *sparse.Chunk) {
 			}
 		}
 	}
+	if t.sumsQueries() {
+		clear(t.queries)
+	}
 	for i, own := range chunk.Tiles {
 		if own.Count > 0 {
 			before := t.w.mark
@@ -189,4 +238,13 @@ func (t *bandTask[C]) runChunk(chunk *sparse.Chunk) {
 			t.w.mark = before
 		}
 	}
+	if t.sumsQueries() {
+		t.addQueries(chunk)
+	}
+}
+
+// keysInPlace reports whether the forward sweep can read the keys before end where they lie. A tile reads
+// a few rows more, and rows that are very far apart would push each other out of the cache.
+func (t *bandTask[C]) keysInPlace(end int) bool {
+	return t.k.adjacent(t.compute) && t.k.stride[rows] <= 4096 && end+abi.TileRows <= t.k.size[rows]
 }

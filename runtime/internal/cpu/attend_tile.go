@@ -27,7 +27,9 @@ func (t *tile[C]) run() {
 		t.dots(t.grads, 1, 1)
 		t.drop(t.grads)
 		t.reweigh()
-		t.sum(0, t.grads, t.Scale)
+		if t.sum(0, t.grads, t.Scale); t.sumsQueries() {
+			t.sumQueries()
+		}
 	} else {
 		out := t.strip.results[1]
 		t.w.online = abi.Online{
@@ -48,10 +50,10 @@ func (t *tile[C]) matrix(values []C) abi.Matrix {
 func (t *tile[C]) dots(dst []C, which int, alpha float64) {
 	other := &t.others[which]
 	t.w.tile = abi.Tile{
-		Rows: padded(t.steps), Depth: t.other[which].size[width], Width: abi.Lanes, Alpha: alpha,
+		Rows: padded(t.steps), Depth: t.other[which].size[width], Width: sparse.StripLanes(t.strip.rows), Alpha: alpha,
 		Dst: t.matrix(dst), A: abi.Grid{Data: other.row(t.skip), Stride: other.stride, Step: other.step}, B: t.matrix(t.strip.own[which]),
 	}
-	t.product.Kernel.(func(*abi.Tile))(&t.w.tile)
+	t.multiply()
 }
 
 // sum computes result[d][lane] += alpha·Σ other[step][d]·weights[step][lane].
@@ -71,10 +73,10 @@ func (t *tile[C]) sum(which int, weights []C, alpha float64) {
 		}
 	default:
 		t.w.tile = abi.Tile{
-			Rows: padded(columns), Depth: t.steps, Width: abi.Lanes, Alpha: alpha, Beta: 1,
+			Rows: padded(columns), Depth: t.steps, Width: sparse.StripLanes(t.strip.rows), Alpha: alpha, Beta: 1,
 			Dst: t.matrix(result), A: abi.Grid{Data: other.row(t.skip), Stride: other.step, Step: other.stride}, B: t.matrix(weights),
 		}
-		t.product.Kernel.(func(*abi.Tile))(&t.w.tile)
+		t.multiply()
 	}
 }
 
@@ -86,7 +88,7 @@ func (t *tile[C]) reweigh() {
 	}
 	stat := func(i int) abi.Matrix { return abi.Matrix{Data: pointer(stats[i*abi.Lanes:]), Stride: stride} }
 	t.w.reweigh = abi.Reweigh{
-		Rows: t.steps, Width: abi.Lanes, Scores: t.matrix(t.scores), Grads: t.matrix(t.grads), Top: stat(0), Inverse: stat(1), Delta: stat(2),
+		Rows: t.steps, Width: sparse.StripLanes(t.strip.rows), Scores: t.matrix(t.scores), Grads: t.matrix(t.grads), Top: stat(0), Inverse: stat(1), Delta: stat(2),
 	}
 	t.weigh.Kernel.(func(*abi.Reweigh))(&t.w.reweigh)
 	if t.dbias.present() && !t.careful { // a second, careful round would add it again
@@ -133,23 +135,25 @@ func (t *tile[C]) planeOf(run tileRun, values []C) plane {
 
 // blankHoles gives the score -Inf to every slot that is no edge.
 func (t *tile[C]) blankHoles() {
-	var covered [abi.Lanes]int // the steps of each lane that are dealt with
-	scores, nothing := t.scores, C(math.Inf(-1))
-	blankUpTo := func(lane, step int) {
-		for slot := covered[lane]*abi.Lanes + lane; slot < step*abi.Lanes; slot += abi.Lanes {
-			scores[slot] = nothing
-		}
-	}
-	for run := range t.runs {
-		blankUpTo(run.lane, run.At(0))
-		for i := 1; run.Step > 1 && i < int(run.Count); i++ {
-			covered[run.lane] = run.At(i-1) + 1
-			blankUpTo(run.lane, run.At(i))
-		}
-		covered[run.lane] = run.Last() + 1
-	}
+	spans := t.Side.Spans()
 	for lane := range t.strip.rows {
-		blankUpTo(lane, t.steps)
+		scores, covered := t.scores[lane:], 0 // the steps that are dealt with
+		for _, span := range sparse.Within(spans.Row(t.row(lane)), t.from, t.from+t.steps) {
+			for i, end := span.Below(t.from), span.Below(t.from+t.steps); i < end; i++ {
+				if blank(scores, covered, span.At(i)-t.from); span.Step == 1 {
+					i = end - 1
+				}
+				covered = span.At(i) - t.from + 1
+			}
+		}
+		blank(scores, covered, t.steps)
+	}
+}
+
+// blank sets some steps of the first lane to -Inf.
+func blank[C float](scores []C, from, end int) {
+	for slot, nothing := from*abi.Lanes, C(math.Inf(-1)); slot < end*abi.Lanes; slot += abi.Lanes {
+		scores[slot] = nothing
 	}
 }
 

@@ -25,6 +25,8 @@ const (
 type Bands struct {
 	// All is empty unless the tiles are well filled, and every row has its columns in order.
 	All []Band
+	// Phases lists the bands so that no two in a phase share a column. It is empty if that takes very many.
+	Phases [][]int
 }
 
 // Band is some strips of one part, or of none.
@@ -33,6 +35,24 @@ type Band struct {
 	Side              *Side
 	Sample, Top, Rows int
 	Chunks            []Chunk
+}
+
+// stripGrain is the lanes of a vector of f32.
+const stripGrain = 8
+
+// StripLanes returns the lanes that a kernel computes for a strip of some rows.
+func StripLanes(rows int) int { return (rows + stripGrain - 1) / stripGrain * stripGrain }
+
+// Strips returns how many strips the band has.
+func (b *Band) Strips() int { return (b.Rows + abi.Lanes - 1) / abi.Lanes }
+
+// Strip returns the rows of a strip, counted from Top. They are shared out evenly, since a strip of one vector would wait for its FMAs.
+func (b *Band) Strip(index int) (first, rows int) {
+	for i, strips := 0, b.Strips(); i <= index; i++ {
+		first += rows
+		rows = min(StripLanes((b.Rows-first-1)/(strips-i)+1), b.Rows-first)
+	}
+	return first, rows
 }
 
 // Chunk is a range of a band's columns, and what each strip needs of it.
@@ -66,7 +86,7 @@ func (p *Pattern) Bands() *Bands {
 		if p.Cover(b.add); b.room < 0 {
 			return &Bands{}
 		}
-		return &Bands{b.all}
+		return &Bands{b.all, phases(b.all)}
 	})
 }
 
@@ -77,19 +97,79 @@ type bander struct {
 }
 
 func (b *bander) add(part *Part, sample, top, rows int) {
-	for row := 0; row < rows && b.room >= 0; row += BandStrips * abi.Lanes {
+	for row := 0; row < rows && b.room >= 0; row += b.all[len(b.all)-1].Rows {
 		band := Band{Part: part, Sample: sample, Top: top + row, Rows: min(BandStrips*abi.Lanes, rows-row)}
 		if part != nil {
 			if band.Side = part.Side(); band.Side.Rule == nil && !ordered(band.Side, row, band.Rows) {
 				b.room = -1
 				return
 			}
+			band.Rows = rowsToBreak(band.Side.Spans(), row, band.Rows, rows)
 			if b.chunk(&band, band.Side.Spans(), row); len(band.Chunks) > mostChunks {
 				b.room = -1
 			}
 		}
 		b.all = append(b.all, band)
 	}
+}
+
+// rowsToBreak returns how many rows from top on come before the first break, or most. At a break
+// the columns change wholesale, as between blocks or documents. A strip across it would compute both sides' columns.
+func rowsToBreak(spans *Spans, top, most, height int) int {
+	continues := func(row int) bool { return row >= height || alike(spans.Row(row-1), spans.Row(row)) }
+	for rows := 2 * stripGrain; rows < most; rows++ {
+		if row := top + rows; !continues(row) && continues(row-1) && continues(row+1) {
+			return rows
+		}
+	}
+	return most
+}
+
+// alike reports whether two rows' spans cover mostly the same stretches of columns.
+func alike(a, b []Span) bool {
+	covered, shared := 0, 0
+	for _, spans := range [...][]Span{a, b} {
+		for _, span := range spans {
+			covered += span.Last() + 1 - int(span.From)
+		}
+	}
+	for len(a) > 0 && len(b) > 0 {
+		if shared += max(0, min(a[0].Last(), b[0].Last())+1-int(max(a[0].From, b[0].From))); a[0].Last() > b[0].Last() {
+			a, b = b, a
+		}
+		a = a[1:]
+	}
+	return 2*shared >= covered/4*3-2*bridgedGap
+}
+
+// phases puts each band in the first phase whose columns so far it stays clear of.
+func phases(bands []Band) (all [][]int) {
+	const mostPhases = 1024
+	type hull struct {
+		part      *Part
+		from, end int32
+	}
+	var taken []hull
+	for i := range bands {
+		own := hull{part: bands[i].Part}
+		if chunks := bands[i].Chunks; len(chunks) > 0 {
+			own.from, own.end = chunks[0].From, chunks[len(chunks)-1].From+chunks[len(chunks)-1].Count
+		}
+		phase := slices.IndexFunc(taken, func(h hull) bool { return h.part != own.part || h.end <= own.from || own.end <= h.from })
+		switch {
+		case phase < 0 && len(all) == mostPhases:
+			return nil
+		case phase < 0:
+			phase, all, taken = len(all), append(all, nil), append(taken, own)
+		case own.end == 0:
+		case taken[phase].part != own.part: // parts share no column
+			taken[phase] = own
+		default:
+			taken[phase].from, taken[phase].end = min(taken[phase].from, own.from), max(taken[phase].end, own.end)
+		}
+		all[phase] = append(all[phase], i)
+	}
+	return all
 }
 
 func ordered(side *Side, top, rows int) bool {
@@ -115,9 +195,10 @@ func (b *bander) chunk(band *Band, spans *Spans, top int) {
 		}
 		for ; from < end && b.room >= 0; from += ChunkColumns {
 			chunk := Chunk{From: int32(from), Count: int32(min(ChunkColumns, end-from))}
-			for strip := 0; strip*abi.Lanes < band.Rows; strip++ {
-				chunk.Tiles[strip] = tileOf(spans, top+strip*abi.Lanes, min(abi.Lanes, band.Rows-strip*abi.Lanes), from, from+int(chunk.Count))
-				b.room -= abi.Lanes * float64(chunk.Tiles[strip].Count)
+			for strip := range band.Strips() {
+				first, rows := band.Strip(strip)
+				chunk.Tiles[strip] = tileOf(spans, top+first, rows, from, from+int(chunk.Count))
+				b.room -= float64(max(StripLanes(rows), 2*stripGrain)) * float64(chunk.Tiles[strip].Count)
 			}
 			band.Chunks = append(band.Chunks, chunk)
 		}

@@ -20,6 +20,13 @@ func tile(k *kernel) {
 	}
 	strip := func(at chunk) {
 		k.Count("tiles", k.Arg("Rows"), abi.TileRows, func(top integer) {
+			if k.Form == 0 {
+				k.If(k.Is(k.Arg("Soon.Data"), 0).Not(), func() {
+					for i := range abi.TileRows {
+						k.Whole(constant(0), abi.SoonBytes/vector.Bytes).PrefetchFar(k.row("Soon", k.Plus(top, constant(i)), k.Compute))
+					}
+				})
+			}
 			for i, sums := range tileSums(k, at, top) {
 				dst := k.row("Dst", k.Plus(top, constant(i)), k.Compute)
 				at.Store(dst, blend.finish(sums, at, dst))

@@ -201,17 +201,25 @@ func (c Chunk) Pad(x, fill Vec) Vec {
 	return x
 }
 
+const line = 64 // of the cache, in bytes
+
 // PrefetchAhead asks for the one cache line that lies some bytes past c's first element.
 func (c Chunk) PrefetchAhead(row Row, bytes int) { c.v.Asm.PREFETCHT0(c.place(row).Offset(bytes)) }
 
 // Prefetch asks for the cache lines of c's elements of a row. It never faults.
 func (c Chunk) Prefetch(row Row) {
-	const line = 64
 	place, size := c.place(row), c.Vectors*c.v.Lanes*row.Type.Size()
 	for offset := 0; offset < size; offset += line {
 		c.v.Asm.PREFETCHT0(place.Offset(offset))
 	}
 	if (c.tail != nil || c.lastAt != nil) && c.Vectors%2 == 0 { // rows of such a width do not start on a line
 		c.v.Asm.PREFETCHT0(place.Offset(size - c.v.Lanes*row.Type.Size()))
+	}
+}
+
+// PrefetchFar is Prefetch for whole vectors that need not come nearer than the second cache.
+func (c Chunk) PrefetchFar(row Row) {
+	for offset := 0; offset < c.Vectors*c.v.Lanes*row.Type.Size(); offset += line {
+		c.v.Asm.PREFETCHT1(c.place(row).Offset(offset))
 	}
 }

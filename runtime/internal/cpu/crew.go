@@ -2,9 +2,7 @@ package cpu
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/machine"
@@ -52,20 +50,24 @@ type crew struct {
 	rehearsing bool
 }
 
-// workPerWorker is the least work that pays for one more worker: some 5 µs, in units
-// of about one multiply-add on an element from the cache.
-const workPerWorker = 1 << 16
+// Work is counted in units of about one multiply-add on an element from the cache.
+const (
+	// workPerWorker, some 2 µs, pays for a helper that is awake.
+	workPerWorker = 1 << 16
+	// workPerWaking pays for one that is not: waking a thread takes the caller some 8 µs.
+	workPerWaking = 1 << 19
+)
 
 // headcount returns how many workers a given amount of work is worth.
 func (j *job) headcount(work int) int {
-	if work < 2*workPerWorker {
+	if work < workPerWorker {
 		return 1
 	}
 	limit := j.Workers
 	if limit == 0 {
 		limit = runtime.GOMAXPROCS(0)
 	}
-	return min(limit, work/workPerWorker, maxHelpers+1)
+	return min(limit, 1+work/workPerWorker, maxHelpers+1)
 }
 
 // parallel runs count tasks. Each seat starts on the same share in every call, and so
@@ -92,7 +94,7 @@ func (j *job) parallel(tasks taskList, count, work int) {
 		w.next.Store(int64(count) * int64(seat) / int64(seats))
 		w.end = int64(count) * int64(seat+1) / int64(seats)
 	}
-	j.hired = hire(j.hired[:0], j.active[1:])
+	j.hired = hire(j.hired[:0], j.active[1:], work)
 	j.seats[0].work()
 	for i, h := range j.hired {
 		h.dismiss(j.active[i+1])
@@ -129,98 +131,4 @@ func (c *crew) forgetArguments() {
 	if len(c.seats) > 0 {
 		c.seats[0].args = args{}
 	}
-}
-
-// A helper is a goroutine that takes seats. Starting one takes microseconds, as long as
-// a whole small op, so it waits a moment for the next call before it ends. An idle
-// program has none.
-type helper struct {
-	// offer is nil while there is no goroutine, &waiting, &working, or a seat that is on offer.
-	offer atomic.Pointer[worker]
-	start func() // h.serve, bound once: a go statement with a method value allocates
-	_     [machine.CacheLine]byte
-}
-
-const (
-	maxHelpers = 255
-	linger     = 7 // rounds of spin
-)
-
-var (
-	waiting, working worker
-
-	helpers = sync.OnceValue(func() *[maxHelpers]helper {
-		all := new([maxHelpers]helper)
-		for i := range all {
-			all[i].start = all[i].serve
-		}
-		return all
-	})
-)
-
-// hire offers seats to helpers that are free. When calls run side by side they share the
-// helpers, and a seat that stays empty has its share taken by the others.
-func hire(hired []*helper, seats []*worker) []*helper {
-	all := helpers()
-	for i := 0; len(hired) < len(seats); i++ {
-		if i >= len(seats) && i >= min(runtime.GOMAXPROCS(0)-1, maxHelpers) {
-			break
-		}
-		h, seat := &all[i], seats[len(hired)]
-		seat.done.Store(false)
-		switch {
-		case h.offer.CompareAndSwap(&waiting, seat):
-		case h.offer.CompareAndSwap(nil, seat):
-			go h.start()
-		default:
-			continue
-		}
-		hired = append(hired, h)
-	}
-	return hired
-}
-
-func (h *helper) serve() {
-	for {
-		var seat *worker
-		spin(linger, func() bool {
-			seat = h.offer.Load()
-			return seat != &waiting
-		})
-		switch {
-		case seat == &waiting:
-			if h.offer.CompareAndSwap(&waiting, nil) {
-				return
-			}
-		case h.offer.CompareAndSwap(seat, &working):
-			seat.work()
-			h.offer.Store(&waiting)
-			seat.done.Store(true)
-		}
-	}
-}
-
-// dismiss takes the offer back if the helper has not come yet, and else waits for its last task.
-func (h *helper) dismiss(seat *worker) {
-	if h.offer.CompareAndSwap(seat, &waiting) {
-		return
-	}
-	for !spin(10*linger, seat.done.Load) {
-		time.Sleep(50 * time.Microsecond)
-	}
-}
-
-// spin polls until ready, for some rounds of about 15 µs, and lets other goroutines run in
-// between. It counts and reads no clock, since the clock of testing/synctest stands still.
-func spin(rounds int, ready func() bool) bool {
-	const polls = 1 << 13
-	for range rounds {
-		for range polls {
-			if ready() {
-				return true
-			}
-		}
-		runtime.Gosched()
-	}
-	return false
 }

@@ -43,11 +43,10 @@ type reducer[C float] struct {
 	// The pieces of hubs leave their results here, one in each row.
 	partial, partialArg array
 
-	panels *sparse.Panels
-	picked *abi.Variant
-	sliced array // x for the panels, if present
-	cells  []sparse.CellBlock
-	owners int
+	// The special cases, each of which may take the whole reduction.
+	scatterer scatterer[C]
+	byPanels  panelReducer[C]
+	byCells   cellReducer[C]
 }
 
 const (
@@ -64,7 +63,7 @@ func (r *reducer[C]) run(j *job, what *reduction) {
 	if !r.w.present() || r.w.size[heads] == 1 {
 		joinHeads(&r.dst, &r.x, &r.arg, &r.winners, &r.factors[0].array, &r.factors[1].array, &r.factors[2].array)
 	}
-	if !r.runScattered() && !r.runPanels() && !r.runCells() {
+	if !r.scatterer.run(r) && !r.byPanels.run(r) && !r.byCells.run(r) {
 		r.runBlocks()
 	}
 	*r = reducer[C]{}
@@ -81,6 +80,11 @@ func (r *reducer[C]) key() abi.Key {
 		key.In = r.compute
 	}
 	return key
+}
+
+// plainSum reports whether the reduction is a sum of gathered rows and nothing more.
+func (r *reducer[C]) plainSum() bool {
+	return r.by == abi.Sum && !r.fromEdges && !r.winners.present() && r.pattern.Edges > 0
 }
 
 func (r *reducer[C]) work() int {

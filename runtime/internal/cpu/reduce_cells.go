@@ -8,15 +8,21 @@ import (
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
-// cellTasks is a reducer while it goes cell by cell. A task is one block of rows in one slice
+// A cellReducer runs a reduction cell by cell. A task is one block of rows in one slice
 // of the width. It copies each cell's share of x, which packed is sure to fit the first cache.
-type cellTasks[C float] reducer[C]
+type cellReducer[C float] struct {
+	*reducer[C]
+	cells                []sparse.CellBlock
+	columns              int // in a slice
+	fullSlice, lastSlice *abi.Variant
+}
 
 // cellBytes is the size of a slice of a row of x.
 const cellBytes = 256
 
-// runCells runs the reduction through cells, if the pattern has them.
-func (r *reducer[C]) runCells() bool {
+// run runs the reduction through cells, if the pattern has them.
+func (r *cellReducer[C]) run(owner *reducer[C]) bool {
+	r.reducer = owner
 	columns := r.dst.size[width]
 	if !r.plainSum() || r.With(op.OptOnce) || columns*r.compute.Size() < cellBytes/2 {
 		return false
@@ -28,20 +34,20 @@ func (r *reducer[C]) runCells() bool {
 	if r.cells = r.pattern.Cells().All; len(r.cells) == 0 {
 		return false
 	}
-	r.whole, r.pieces = r.kernel(key, r.columns), r.kernel(key, columns%r.columns)
-	r.chose(r.whole, "the rows are long, so they take their columns in ranges that fit the first cache")
-	r.parallel((*cellTasks[C])(r), r.Repeat*len(r.cells)*r.dst.size[heads]*ceilDiv(columns, r.columns), r.work())
+	r.fullSlice, r.lastSlice = r.kernel(key, r.columns), r.kernel(key, columns%r.columns)
+	r.chose(r.fullSlice, "the rows are long, so they take their columns in ranges that fit the first cache")
+	r.parallel(r, r.Repeat*len(r.cells)*r.dst.size[heads]*ceilDiv(columns, r.columns), r.work())
 	return true
 }
 
-func (r *cellTasks[C]) do(w *worker, task int) {
+func (r *cellReducer[C]) do(w *worker, task int) {
 	slices := ceilDiv(r.dst.size[width], r.columns)
 	column, head := task%slices*r.columns, task/slices%r.dst.size[heads]
 	task /= slices * r.dst.size[heads]
 	repeat, b := task/len(r.cells), &r.cells[task%len(r.cells)]
-	sample, columns, kernel := repeat*r.pattern.Samples()+b.Sample, min(r.columns, r.dst.size[width]-column), r.whole
+	sample, columns, kernel := repeat*r.pattern.Samples()+b.Sample, min(r.columns, r.dst.size[width]-column), r.fullSlice
 	if columns < r.columns {
-		kernel = r.pieces
+		kernel = r.lastSlice
 	}
 	sums, x := take[C](&w.arena, b.Rows*columns), w.plane(r.compute, sparse.CellColumns, columns)
 	clear(sums)
@@ -57,7 +63,7 @@ func (r *cellTasks[C]) do(w *worker, task int) {
 		w.spmm = abi.SpMM{Rows: cell.Rows, Col: cell.Stream, Width: columns, Dst: result.matrix(), W: weights.matrix(), X: x.matrix(), Alpha: r.alpha, Beta: 1}
 		kernel.Kernel.(func(*abi.SpMM))(&w.spmm)
 	}
-	(*reducer[C])(r).finish(w, r.dst.plane(sample, b.Top, head, column), result, b.Rows, columns)
+	r.finish(w, r.dst.plane(sample, b.Top, head, column), result, b.Rows, columns)
 }
 
 // finish writes result + beta·dst to dst.

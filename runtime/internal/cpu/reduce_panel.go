@@ -7,12 +7,18 @@ import (
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
-// panelTasks is a reducer while it multiplies panels. r.whole is the tile kernel, and
-// r.pieces goes edge by edge.
-type panelTasks[C float] reducer[C]
+// A panelReducer runs a reduction through register tiles.
+type panelReducer[C float] struct {
+	*reducer[C]
+	panels                  *sparse.Panels
+	sliced                  array // x, if present
+	columns                 int   // of the width, in one go
+	tiled, picked, edgewise *abi.Variant
+}
 
-// runPanels runs the reduction through register tiles, if the pattern has them.
-func (r *reducer[C]) runPanels() bool {
+// run runs the reduction, if the pattern has panels.
+func (r *panelReducer[C]) run(owner *reducer[C]) bool {
+	r.reducer = owner
 	if !r.plainSum() {
 		return false
 	}
@@ -23,9 +29,9 @@ func (r *reducer[C]) runPanels() bool {
 	if r.panels.Scattered || r.forced != nil && r.forced.Form == abi.Indexed {
 		key.Form = abi.Indexed
 	}
-	r.whole = r.kernel(key, 0)
-	r.pieces = r.kernel(abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}, 0)
-	r.chose(r.whole, tiledReason)
+	r.tiled = r.kernel(key, 0)
+	r.edgewise = r.kernel(abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}, 0)
+	r.chose(r.tiled, tiledReason)
 	if key.Form = abi.Indexed | abi.Picked; r.panels.Picked && (r.forced == nil || r.forced.Form == key.Form) {
 		r.picked = r.kernel(key, 0)
 		r.chose(r.picked, tiledReason)
@@ -34,7 +40,7 @@ func (r *reducer[C]) runPanels() bool {
 	if r.columns = panelBytes / r.compute.Size(); r.pattern.Edges >= sliceReuse*r.pattern.Samples()*r.pattern.Cols && r.dst.size[width] > r.columns/2 {
 		r.slice(sliceBytes / r.compute.Size())
 	}
-	r.parallel((*panelTasks[C])(r), r.Repeat*ceilDiv(len(r.panels.All), panelsTogether), r.work())
+	r.parallel(r, r.Repeat*ceilDiv(len(r.panels.All), panelsTogether), r.work())
 	return true
 }
 
@@ -51,7 +57,7 @@ const (
 )
 
 // slice copies x to r.sliced, whose heads are the slices of x's heads.
-func (r *reducer[C]) slice(each int) {
+func (r *panelReducer[C]) slice(each int) {
 	x, slices := &r.x, ceilDiv(r.x.size[width], each)
 	s := r.scratchArray(r.compute, [4]int{x.size[samples], x.size[heads] * slices, x.size[rows], each})
 	s.size[rows], s.size[heads], s.stride[rows], s.stride[heads] = s.size[heads], s.size[rows], s.stride[heads], s.stride[rows]
@@ -75,14 +81,14 @@ type panelSum[C float] struct {
 	a          abi.Grid
 }
 
-func (r *panelTasks[C]) do(w *worker, task int) {
+func (r *panelReducer[C]) do(w *worker, task int) {
 	groups := ceilDiv(len(r.panels.All), panelsTogether)
 	repeat, all := task/groups, r.panels.All[task%groups*panelsTogether:]
 	var room [panelsTogether]panelSum[C]
 	group, deepest := room[:min(len(all), panelsTogether)], 0
 	for i := range group {
 		p := &group[i]
-		p.panel, p.kernel = w.openPanel(&all[i]), r.whole
+		p.panel, p.kernel = w.openPanel(&all[i]), r.tiled
 		if p.inPlace = p.RowStep > 0 && r.w.dtype == r.compute && (p.Pick == nil || r.picked != nil); p.inPlace && p.Pick != nil {
 			p.kernel = r.picked
 		}
@@ -91,10 +97,10 @@ func (r *panelTasks[C]) do(w *worker, task int) {
 		}
 		p.sample, deepest = repeat*r.pattern.Samples()+p.Sample, max(deepest, p.Depth)
 		if p.sums = take[C](&w.arena, abi.TileRows*min(r.dst.size[width], r.columns)); p.inPlace {
-			p.weights = (*reducer[C])(r).weights(w, repeat, edgeList{first: p.FirstEdge}, 1)
+			p.weights = r.weights(w, repeat, edgeList{first: p.FirstEdge}, 1)
 			continue
 		}
-		p.weights = (*reducer[C])(r).weights(w, repeat, p.edges, p.count)
+		p.weights = r.weights(w, repeat, p.edges, p.count)
 		if p.tile = take[C](&w.arena, abi.TileRows*p.Depth); p.count < len(p.tile) {
 			clear(p.tile)
 		}
@@ -124,7 +130,7 @@ func (p *panelSum[C]) weightsOf(head int) abi.Matrix {
 }
 
 // multiply computes some columns of the sums of a group's tiled panels.
-func (r *panelTasks[C]) multiply(w *worker, group []panelSum[C], deepest, head, column, columns int) {
+func (r *panelReducer[C]) multiply(w *worker, group []panelSum[C], deepest, head, column, columns int) {
 	size, each, a := r.compute.Size(), columns, &w.tile
 	if r.sliced.present() {
 		each = r.sliced.size[width]
@@ -157,13 +163,13 @@ func (r *panelTasks[C]) multiply(w *worker, group []panelSum[C], deepest, head, 
 	}
 }
 
-func (r *panelTasks[C]) complete(w *worker, p *panelSum[C], head, column, columns int) {
+func (r *panelReducer[C]) complete(w *worker, p *panelSum[C], head, column, columns int) {
 	result := packedPlane(pointer(p.sums), r.compute, columns)
 	// A hole is a weight of 0, and 0·NaN is NaN. So a result that is not finite may be wrong.
 	if p.Depth == 0 || p.count < p.Rows*p.Depth && !finite(w, p.sums[:p.Rows*columns]) {
 		r.edgeByEdge(w, &p.panel, p.weightsOf(head), r.x.matrix(p.sample, p.left(), head, column), result, columns)
 	}
-	(*reducer[C])(r).finish(w, r.dst.plane(p.sample, p.Top, head, column), result, p.Rows, columns)
+	r.finish(w, r.dst.plane(p.sample, p.Top, head, column), result, p.Rows, columns)
 }
 
 // spread puts each edge's weight in its place in the tile.
@@ -191,14 +197,14 @@ func spreadRow[C float](tile unsafe.Pointer, slots []uint16, weights unsafe.Poin
 	}
 }
 
-func (r *panelTasks[C]) edgeByEdge(w *worker, p *panel, weights, x abi.Matrix, result plane, columns int) {
+func (r *panelReducer[C]) edgeByEdge(w *worker, p *panel, weights, x abi.Matrix, result plane, columns int) {
 	cols, a := p.columns(w), &w.spmm
 	*a = abi.SpMM{Rows: take[abi.Row](&w.arena, 1), Width: columns, Dst: result.matrix(), W: weights, X: x, Alpha: r.alpha}
 	for row := range p.Rows {
 		a.Beta = 0
 		for first, end := p.starts[row], p.starts[row+1]; first < end || a.Beta == 0; first, a.Beta = first+sparse.PieceEdges, 1 {
 			a.Rows[0], a.Col = abi.Row{Index: int32(row), First: int32(first), Count: int32(min(sparse.PieceEdges, end-first))}, cols[first:]
-			r.pieces.Kernel.(func(*abi.SpMM))(a)
+			r.edgewise.Kernel.(func(*abi.SpMM))(a)
 		}
 	}
 }

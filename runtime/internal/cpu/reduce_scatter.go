@@ -9,26 +9,37 @@ import (
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
-// scatterTasks is a reducer while it walks an edge list as it stands. Each task owns a
-// range of rows and picks their edges from the whole list, so a row adds its edges in
-// their order however many tasks there are.
-type scatterTasks[C float] reducer[C]
+// A scatterer runs a reduction on edge lists as they stand, by gather and scatter-add. A short list
+// is one task. A long one is first dealt out to buckets of rows, each of which fits a core's cache
+// and is a task. Either way a row adds its edges in their order.
+type scatterer[C float] struct {
+	*reducer[C]
+	kernel *abi.Variant
+	far    bool
+
+	// The list that is being dealt out, and the edges of it that are on the table.
+	list
+	first, count int
+	shift        int // a row's bucket is row >> shift
+	buckets      int
+	dealt        dealt
+}
+
+// A list is the edges of one part in one repeat.
+type list struct {
+	*sparse.Part
+	repeat   int
+	row, col []int32
+}
 
 const (
-	// maxOwners bounds the tasks, since each reads the whole list.
-	maxOwners = 8
 	// The sum of a hub is set aside after every batch of edges, to keep it blocked. That pays for only so many.
 	maxHubs = 128
 	batch   = sparse.PieceEdges
 )
 
-// plainSum reports whether the reduction is a sum of gathered rows and nothing more.
-func (r *reducer[C]) plainSum() bool {
-	return r.by == abi.Sum && !r.fromEdges && !r.winners.present() && r.pattern.Edges > 0
-}
-
-// runScattered runs the reduction without grouping the edges, if it was asked to and may.
-func (r *reducer[C]) runScattered() bool {
+// run runs the reduction, if it was asked not to group the edges and need not.
+func (s *scatterer[C]) run(r *reducer[C]) bool {
 	p := r.pattern
 	if !r.With(op.OptOnce) || !r.allows(abi.OpScatter) || !r.plainSum() || r.beta != 0 && r.beta != 1 || !r.dst.adjacent(r.compute) {
 		return false
@@ -38,102 +49,110 @@ func (r *reducer[C]) runScattered() bool {
 			return false
 		}
 	}
-	r.whole = r.nearest(abi.Key{Op: abi.OpScatter, In: r.x.dtype, Out: r.compute}, r.dst.size[width])
-	if r.whole.In != r.x.dtype && p.Cols > p.Edges { // widening all of x would cost more than a sort
-		r.whole = nil
+	kernel := r.nearest(abi.Key{Op: abi.OpScatter, In: r.x.dtype, Out: r.compute}, r.dst.size[width])
+	if kernel.In != r.x.dtype && p.Cols > p.Edges { // widening all of x would cost more than a sort
 		return false
 	}
-	r.chose(r.whole, "walks the edge list as it stands, by gather and scatter-add")
-	r.pack(&r.x, r.whole.In)
+	r.chose(kernel, "walks the edge list without grouping it, by gather and scatter-add")
+	r.pack(&r.x, kernel.In)
 	if r.beta == 0 && !p.Covered() {
 		zeros := r.everywhere(zero, r.dst.size)
 		r.copyArray(&r.dst, &zeros)
 		r.beta = 1
 	}
-	lists := r.Repeat * len(p.Parts)
-	r.owners, r.far = min(ceilDiv(r.headcount(r.work()), lists), maxOwners), r.x.far() || r.dst.far()
-	if r.dst.size[heads]*r.dst.size[width]*r.compute.Size() <= machine.CacheLine && !r.far {
-		r.owners = 1 // picking an edge would cost as much as adding it
+	*s = scatterer[C]{reducer: r, kernel: kernel, far: r.x.far() || r.dst.far()}
+	lists, rowBytes := r.Repeat*len(p.Parts), r.dst.size[heads]*r.dst.size[width]*r.compute.Size()
+	cheap := rowBytes <= machine.CacheLine && rowBytes*p.Rows <= 2*bucketBytes // to deal an edge would cost as much as to add it
+	if cheap || lists >= leastBuckets || p.Edges < leastDealt*len(p.Parts) {
+		r.parallel(s, lists, r.work())
+	} else {
+		for i := 0; i < lists && !r.rehearsing; i++ {
+			s.runDealt(s.listOf(i), rowBytes)
+		}
 	}
-	r.parallel((*scatterTasks[C])(r), lists*r.owners, r.work())
 	return true
 }
 
-func (s *scatterTasks[C]) do(w *worker, task int) {
-	owner, list := task%s.owners, task/s.owners
-	repeat, part := list/len(s.pattern.Parts), &s.pattern.Parts[list%len(s.pattern.Parts)]
-	allRows, allCols := part.Leaf.List().Row, part.Leaf.List().Col
-	if part.Transposed {
-		allRows, allCols = allCols, allRows
+func (s *scatterer[C]) listOf(index int) list {
+	l := list{Part: &s.pattern.Parts[index%len(s.pattern.Parts)], repeat: index / len(s.pattern.Parts)}
+	if l.row, l.col = l.Leaf.List().Row, l.Leaf.List().Col; l.Transposed {
+		l.row, l.col = l.col, l.row
 	}
-	height, _ := part.Size()
-	from, to := int32(int64(height)*int64(owner)/int64(s.owners)), int32(int64(height)*int64(owner+1)/int64(s.owners))
-	ownRows, ownCols, numbers := (*[batch]int32)(w.take(4*batch)), (*[batch]int32)(w.take(4*batch)), (*[batch]int64)(w.take(8*batch))
-	sample, hubs := repeat*s.pattern.Samples()+part.Sample, part.Leaf.Hubs(part.Transposed)
-	for head := 0; head < s.dst.size[heads] && s.beta == 0 && from < to; head++ { // which brings the rows to this core
-		w.move(s.dst.plane(sample, part.Top+int(from), head, 0), s.uniform(zero, s.compute), int(to-from), s.dst.size[width])
-	}
-	totals := take[float64](&w.arena, len(hubs)*s.dst.size[heads]*s.dst.size[width])
-	clear(totals)
-	eachHubRow := func(visit func(sums []C, totals []float64)) {
-		for i, hub := range hubs {
-			for head := 0; head < s.dst.size[heads] && from <= hub && hub < to; head++ {
-				visit(rowOf[C](&s.dst, sample, part.Top+int(hub), head), totals[(i*s.dst.size[heads]+head)*s.dst.size[width]:])
-			}
-		}
-	}
-	for begin, before := 0, w.mark; begin < len(allRows); begin, w.mark = begin+batch, before {
-		end := min(begin+batch, len(allRows))
-		row, col, edges := allRows[begin:end], allCols[begin:end], edgeList{first: part.FirstEdge + begin}
-		if s.owners > 1 {
-			count := pickEdges(ownRows, ownCols, numbers, row, col, from, to)
-			row, col, edges.numbers = ownRows[:count], ownCols[:count], numbers[:count]
-		}
-		if len(row) > 0 {
-			s.add(w, part, repeat, row, col, edges)
-		}
-		eachHubRow(func(sums []C, totals []float64) {
-			for i, sum := range sums {
-				sums[i], totals[i] = 0, totals[i]+float64(sum)
-			}
-		})
-	}
-	eachHubRow(func(sums []C, totals []float64) {
-		for i := range sums {
-			sums[i] = C(totals[i])
-		}
-	})
+	return l
 }
 
-// pickEdges copies the edges of the rows from from to to-1, and returns their number. It
-// has no branch, since which way one went would be a coin toss.
-//
-//go:noinline
-func pickEdges(ownRows, ownCols *[batch]int32, numbers *[batch]int64, row, col []int32, from, to int32) int {
-	var count uint
-	for i, r := range row {
-		numbers[count%batch] = int64(i)
-		count += uint(uint32((r-to)&^(r-from)) >> 31)
+func (s *scatterer[C]) do(w *worker, task int) {
+	l := s.listOf(task)
+	height, _ := l.Size()
+	sums := s.openRows(w, &l, 0, height, s.beta == 0)
+	for first, before := 0, w.mark; first < len(l.row); first, w.mark = first+batch, before {
+		end := min(first+batch, len(l.row))
+		sums.add(l.row[first:end], l.col[first:end], s.weights(w, l.repeat, edgeList{first: l.FirstEdge + first}, end-first))
 	}
-	col = col[:len(row)]
-	for i, number := range numbers[:count] {
-		ownRows[i%batch], ownCols[i%batch] = row[number], col[number]
-	}
-	return int(count)
+	sums.close()
 }
 
-func (s *scatterTasks[C]) add(w *worker, part *sparse.Part, repeat int, row, col []int32, edges edgeList) {
-	sample := repeat*s.pattern.Samples() + part.Sample
-	weights := (*reducer[C])(s).weights(w, repeat, edges, len(row))
-	columns := max(directColumns, s.whole.Dim)
-	for head := range s.dst.size[heads] {
-		for column := 0; column < s.dst.size[width]; column += columns {
-			w.scatter = abi.Scatter{
-				Row: row, Col: col, Width: min(columns, s.dst.size[width]-column), Alpha: s.alpha, Far: s.far,
-				Dst: s.dst.matrix(sample, part.Top, head, column), X: s.x.matrix(sample, part.Left, head, column),
+// rowSums is a range of a list's rows, while a task adds to them.
+type rowSums[C float] struct {
+	*scatterer[C]
+	worker *worker
+	part   *sparse.Part
+	sample int
+	hubs   []int32
+	totals []float64 // of each head of each hub
+}
+
+func (s *scatterer[C]) openRows(w *worker, l *list, top, count int, blank bool) rowSums[C] {
+	r := rowSums[C]{scatterer: s, worker: w, part: l.Part, sample: l.repeat*s.pattern.Samples() + l.Sample, hubs: take[int32](&w.arena, maxHubs)[:0]}
+	for head := 0; head < s.dst.size[heads] && blank && count > 0; head++ { // which brings the rows to this core
+		w.move(s.dst.plane(r.sample, l.Top+top, head, 0), s.uniform(zero, s.compute), count, s.dst.size[width])
+	}
+	for _, hub := range l.Leaf.Hubs(l.Transposed) {
+		if top <= int(hub) && int(hub) < top+count {
+			r.hubs = append(r.hubs, hub)
+		}
+	}
+	r.totals = take[float64](&w.arena, len(r.hubs)*s.dst.size[heads]*s.dst.size[width])
+	clear(r.totals)
+	return r
+}
+
+// add adds a batch of edges, and then sets the sums of hubs aside.
+func (r *rowSums[C]) add(row, col []int32, weights plane) {
+	columns, a := max(directColumns, r.kernel.Dim), &r.worker.scatter
+	if r.w.size[heads] == 1 {
+		weights.step = 0
+	}
+	for head := range r.dst.size[heads] {
+		for column := 0; column < r.dst.size[width]; column += columns {
+			*a = abi.Scatter{
+				Row: row, Col: col, Width: min(columns, r.dst.size[width]-column), Alpha: r.alpha, Far: r.far,
+				Dst: r.dst.matrix(r.sample, r.part.Top, head, column), X: r.x.matrix(r.sample, r.part.Left, head, column),
 				W: abi.Matrix{Data: unsafe.Add(weights.data, head*weights.step), Stride: weights.stride},
 			}
-			s.whole.Kernel.(func(*abi.Scatter))(&w.scatter)
+			r.kernel.Kernel.(func(*abi.Scatter))(a)
+		}
+	}
+	for sums, totals := range r.hubRows {
+		for i, sum := range sums {
+			sums[i], totals[i] = 0, totals[i]+float64(sum)
+		}
+	}
+}
+
+func (r *rowSums[C]) close() {
+	for sums, totals := range r.hubRows {
+		for i := range sums {
+			sums[i] += C(totals[i])
+		}
+	}
+}
+
+func (r *rowSums[C]) hubRows(yield func(sums []C, totals []float64) bool) {
+	for i := range len(r.hubs) * r.dst.size[heads] {
+		hub, head := int(r.hubs[i/r.dst.size[heads]]), i%r.dst.size[heads]
+		if !yield(rowOf[C](&r.dst, r.sample, r.part.Top+hub, head), r.totals[i*r.dst.size[width]:]) {
+			return
 		}
 	}
 }

@@ -258,9 +258,9 @@ const (
 // elementWork returns the cost of one element of a softmax, in the units of workPerWorker.
 func (s *softmaxer) elementWork() int {
 	if s.compute.Size() == 8 {
-		return 16
+		return 32
 	}
-	return 6
+	return 12
 }
 
 func (p softmaxPhase) ofKernel() abi.Phase {

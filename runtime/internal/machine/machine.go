@@ -38,6 +38,19 @@ func Slice[T any](count int) []T {
 	return values
 }
 
+// Clone is Slice for a copy, which is not nil. A small one is not zeroed first.
+func Clone[T any](values []T) []T {
+	if len(values)*int(unsafe.Sizeof(values[0])) < leastHuge {
+		return append([]T{}, values...)
+	}
+	clone := Slice[T](len(values))
+	copy(clone, values)
+	return clone
+}
+
+// leastHuge is the size from which memory is sure to hold a whole huge page.
+const leastHuge = 4 << 20
+
 // Fits returns an error if count things of the given size are more than the
 // machine could ever hold. Go ends a program that asks for so much.
 func Fits(what string, count, size int) error {

@@ -10,8 +10,8 @@ import (
 // preferHugePages asks for 2 MiB pages, as NumPy does for its large arrays: a
 // gather from small pages misses the TLB on every row.
 func preferHugePages(memory []byte) {
-	const hugePage = 2 << 20
-	if len(memory) < 2*hugePage {
+	const hugePage = leastHuge / 2
+	if len(memory) < leastHuge {
 		return
 	}
 	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%hugePage:]

@@ -10,34 +10,6 @@ import (
 	"github.com/kgen/kgen/runtime/internal/machine"
 )
 
-// Index is a type that indices are given in. Every constructor checks them and keeps its own copy.
-type Index interface{ ~int32 | ~int64 | ~int }
-
-// indices returns a copy of given, all of which must be below size.
-func indices[I Index](name string, given []I, size int, of string) ([]int32, error) {
-	own := machine.Slice[int32](len(given))
-	if i := copyBelow(own, given, uint64(size)); i < len(given) {
-		return nil, fault.New(fault.ErrIndex, "%s[%d] is %d, but there are %d %s", name, i, given[i], size, of)
-	}
-	return own, nil
-}
-
-// copyBelow copies indices up to the first that is not below size, and returns their number.
-func copyBelow[I Index](own []int32, given []I, size uint64) (done int) {
-	for ; done+4 <= len(given); done += 4 {
-		from, to := (*[4]I)(given[done:]), (*[4]int32)(own[done:])
-		a, b, c, d := from[0], from[1], from[2], from[3]
-		if uint64(a) >= size || uint64(b) >= size || uint64(c) >= size || uint64(d) >= size {
-			break
-		}
-		to[0], to[1], to[2], to[3] = int32(a), int32(b), int32(c), int32(d)
-	}
-	for ; done < len(given) && uint64(given[done]) < size; done++ {
-		own[done] = int32(given[done])
-	}
-	return done
-}
-
 // offsets returns a copy of ptr, which must rise from 0 in rows steps.
 func offsets[I Index](ptr []I, rows int) ([]int64, error) {
 	if len(ptr)-1 != rows {

@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sort"
 
@@ -80,36 +81,30 @@ func (l *Leaf) Side(transposed bool) *Side {
 	})
 }
 
-// Hubs returns the rows of an ungrouped leaf that have PieceEdges edges or more, without grouping it.
+// Hubs returns the rows of an ungrouped leaf that have about PieceEdges edges or more, without grouping
+// it. It counts one edge in every 32, at a scrambled place among them so that no period hides a row.
+// That is the same every time, and misses a row of 4·PieceEdges with a chance below 10⁻²⁰.
 func (l *Leaf) Hubs(transposed bool) []int32 {
 	cache, rows, index := &l.hubs[0], l.Rows, l.givenList.Row
 	if transposed {
 		cache, rows, index = &l.hubs[1], l.Cols, l.givenList.Col
 	}
 	return *cache.get(func() *[]int32 {
-		// Bytes keep the counts in the cache. Each time one wraps, its row has had 256 more edges.
+		const every, enough = 32, PieceEdges / 32
 		var hubs []int32
-		counts, wraps := make([]uint8, rows), map[int32]int{}
-		for done := 0; done < len(index); {
-			done += countUntilWrap(counts, index[done:])
-			if row := index[done-1]; counts[row] == 0 {
-				if wraps[row]++; wraps[row] == PieceEdges/256 {
+		if len(index) < PieceEdges {
+			return &hubs
+		}
+		counts, scrambler := make([]uint8, rows), rand.NewPCG(1, 1)
+		for first := 0; first+every <= len(index); first += every {
+			if row := index[first+int(scrambler.Uint64()%every)]; counts[row] < enough {
+				if counts[row]++; counts[row] == enough {
 					hubs = append(hubs, row)
 				}
 			}
 		}
 		return &hubs
 	})
-}
-
-// countUntilWrap counts rows up to the first whose count wraps, and returns how many it took.
-func countUntilWrap(counts []uint8, index []int32) int {
-	for i, row := range index {
-		if counts[row]++; counts[row] == 0 {
-			return i + 1
-		}
-	}
-	return len(index)
 }
 
 func (l *Leaf) release() {

@@ -1814,7 +1814,7 @@ endif_3:
 
 // func softmax_f32_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_f32_avx2(SB), $3024-8
+TEXT ·softmax_f32_avx2(SB), $3120-8
 	// Dst = softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -2738,6 +2738,401 @@ endif_21:
 	JMP endif_20
 
 else_9:
+	MOVQ    $0x3ff0000000000000, SI
+	XORQ    152(AX), SI
+	CMPQ    SI, $+0
+	JNE     else_11
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
+	MOVQ    BX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     tops_done
+
+tops:
+	VMOVUPS (SI)(DI*4), Y2
+	VMAXPS  64(SI)(DI*4), Y2, Y2
+	VMOVUPS 32(SI)(DI*4), Y3
+	VMAXPS  96(SI)(DI*4), Y3, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     tops
+
+tops_done:
+	MOVQ BX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  tops_rest_done
+
+tops_rest:
+	VMOVUPS (SI)(DI*4), Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     tops_rest
+
+tops_rest_done:
+	CMPQ       DI, BX
+	JGE        endif_26
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMAXPS     Y1, Y2, Y1
+
+endif_26:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       160(AX), R8
+	CMPB       232(AX), $0x00
+	JEQ        endif_27
+	MOVQ       SI, DI
+
+endif_27:
+	MOVQ    $+0, R9
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 2944(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     exps_done_2
+
+exps_2:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (SI)(R9*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(SI)(R9*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(SI)(R9*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(SI)(R9*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMOVUPS     Y3, (R8)(R9*4)
+	VMOVUPS     Y4, 32(R8)(R9*4)
+	VMOVUPS     Y5, 64(R8)(R9*4)
+	VMOVUPS     Y6, 96(R8)(R9*4)
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
+	JNE         endif_28
+	VADDPS      2944(CX), Y2, Y3
+	VMOVUPS     Y3, 2944(CX)
+	VXORPS      X3, X3, X3
+	VMOVAPS     Y3, Y2
+
+endif_28:
+	CMPQ R9, R10
+	JLE  exps_2
+
+exps_done_2:
+	VMOVUPS 2944(CX), Y3
+	VADDPS  Y2, Y3, Y2
+	MOVQ    BX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     exps_rest_done
+
+exps_rest:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	VMOVUPS     (SI)(R9*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMOVUPS     Y3, (R8)(R9*4)
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         exps_rest
+
+exps_rest_done:
+	CMPQ        R9, BX
+	JGE         endif_29
+	MOVQ        BX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	SHLQ        $0x02, R10
+	SUBQ        R10, R11
+	VMOVUPS     (R11), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMASKMOVPS  (SI)(R9*4), Y3, Y4
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VBLENDVPS   Y3, Y4, Y5, Y3
+	VSUBPS      Y1, Y3, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y1, Y3, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y3
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y4
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
+	VMULPS      Y3, Y4, Y1
+	VMOVUPS     Y1, (R8)(R9*4)
+	VADDPS      Y2, Y1, Y2
+
+endif_29:
+	VPERM2F128 $0x01, Y2, Y2, Y1
+	VADDPS     Y1, Y2, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VDIVPS  Y1, Y2, Y1
+	CMPB    232(AX), $0x00
+	JNE     else_12
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     results_done_2
+
+results_2:
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMULPS  32(DI)(R8*4), Y1, Y3
+	VMULPS  64(DI)(R8*4), Y1, Y4
+	VMULPS  96(DI)(R8*4), Y1, Y5
+	VMOVUPS Y2, (SI)(R8*4)
+	VMOVUPS Y3, 32(SI)(R8*4)
+	VMOVUPS Y4, 64(SI)(R8*4)
+	VMOVUPS Y5, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     results_2
+
+results_done_2:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  results_rest_done
+
+results_rest:
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMOVUPS Y2, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    R8, BX
+	JGE     endif_31
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	VMULPS  (DI)(R8*4), Y1, Y2
+	CMPQ    R9, $+8
+	JNE     else_13
+	VMOVUPS Y2, (SI)(R8*4)
+	JMP     endif_32
+
+else_13:
+	TESTQ        $+4, R9
+	JEQ          endif_33
+	VMOVUPS      X2, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R8
+
+endif_33:
+	TESTQ   $+2, R9
+	JEQ     endif_34
+	VMOVSD  X2, (SI)(R8*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R8
+
+endif_34:
+	TESTQ  $+1, R9
+	JEQ    endif_35
+	VMOVSS X2, (SI)(R8*4)
+
+endif_35:
+endif_32:
+endif_31:
+	JMP endif_30
+
+else_12:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_3
+
+results_3:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMULPS   32(DI)(R8*4), Y1, Y3
+	VMULPS   64(DI)(R8*4), Y1, Y4
+	VMULPS   96(DI)(R8*4), Y1, Y5
+	VMOVNTPS Y2, (SI)(R8*4)
+	VMOVNTPS Y3, 32(SI)(R8*4)
+	VMOVNTPS Y4, 64(SI)(R8*4)
+	VMOVNTPS Y5, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_3
+
+results_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMOVNTPS Y2, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, R9
+	JLE      results_rest_2
+
+results_rest_done_2:
+endif_30:
+	JMP endif_25
+
+else_11:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (DX), SI
@@ -2785,7 +3180,7 @@ scores_rest:
 
 scores_rest_done:
 	CMPQ       R8, BX
-	JGE        endif_25
+	JGE        endif_36
 	MOVQ       BX, R9
 	SUBQ       R8, R9
 	LEAQ       ones_then_zeros<>+32(SB), R10
@@ -2799,7 +3194,7 @@ scores_rest_done:
 	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
-endif_25:
+endif_36:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPS     Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -2821,19 +3216,19 @@ endif_25:
 	LEAQ   (DI)(R8*4), DI
 	MOVQ   160(AX), R8
 	CMPB   232(AX), $0x00
-	JEQ    endif_26
+	JEQ    endif_37
 	MOVQ   SI, DI
 
-endif_26:
+endif_37:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2944(CX)
+	VMOVUPS Y3, 3040(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
-	JGT     exps_done_2
+	JGT     exps_done_3
 
-exps_2:
+exps_3:
 	MOVQ        R9, R11
 	ADDQ        168(AX), R11
 	PREFETCHT0  (SI)(R11*4)
@@ -2924,23 +3319,23 @@ exps_2:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_27
-	VADDPS      2944(CX), Y2, Y3
-	VMOVUPS     Y3, 2944(CX)
+	JNE         endif_38
+	VADDPS      3040(CX), Y2, Y3
+	VMOVUPS     Y3, 3040(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_27:
+endif_38:
 	CMPQ R9, R10
-	JLE  exps_2
+	JLE  exps_3
 
-exps_done_2:
-	VMOVUPS 2944(CX), Y3
+exps_done_3:
+	VMOVUPS 3040(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
-	JGE     exps_rest_done
+	JGE     exps_rest_done_2
 
-exps_rest:
+exps_rest_2:
 	MOVQ        R9, R10
 	ADDQ        168(AX), R10
 	PREFETCHT0  (SI)(R10*4)
@@ -2966,9 +3361,9 @@ exps_rest:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R9
 	CMPQ        R9, BX
-	JLT         exps_rest
+	JLT         exps_rest_2
 
-exps_rest_done:
+exps_rest_done_2:
 	VPERM2F128 $0x01, Y2, Y2, Y1
 	VADDPS     Y1, Y2, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -2982,7 +3377,7 @@ exps_rest_done:
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
 	CMPB    232(AX), $0x00
-	JNE     else_11
+	JNE     else_14
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -2993,9 +3388,9 @@ exps_rest_done:
 	MOVQ    BX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
-	JGT     results_done_2
+	JGT     results_done_4
 
-results_2:
+results_4:
 	VMULPS  (DI)(R8*4), Y1, Y2
 	VMULPS  32(DI)(R8*4), Y1, Y3
 	VMULPS  64(DI)(R8*4), Y1, Y4
@@ -3006,24 +3401,24 @@ results_2:
 	VMOVUPS Y5, 96(SI)(R8*4)
 	ADDQ    $+32, R8
 	CMPQ    R8, R9
-	JLE     results_2
+	JLE     results_4
 
-results_done_2:
+results_done_4:
 	MOVQ BX, R9
 	ADDQ $-8, R9
 	CMPQ R8, R9
-	JGT  results_rest_done
+	JGT  results_rest_done_3
 
-results_rest:
+results_rest_3:
 	VMULPS  (DI)(R8*4), Y1, Y2
 	VMOVUPS Y2, (SI)(R8*4)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     results_rest
+	JLE     results_rest_3
 
-results_rest_done:
+results_rest_done_3:
 	CMPQ    R8, BX
-	JGE     endif_29
+	JGE     endif_40
 	MOVQ    BX, R9
 	SUBQ    R8, R9
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -3033,35 +3428,35 @@ results_rest_done:
 	VMOVUPS (R10), Y2
 	VMULPS  (DI)(R8*4), Y1, Y2
 	CMPQ    R9, $+8
-	JNE     else_12
+	JNE     else_15
 	VMOVUPS Y2, (SI)(R8*4)
-	JMP     endif_30
+	JMP     endif_41
 
-else_12:
+else_15:
 	TESTQ        $+4, R9
-	JEQ          endif_31
+	JEQ          endif_42
 	VMOVUPS      X2, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R8
 
-endif_31:
+endif_42:
 	TESTQ   $+2, R9
-	JEQ     endif_32
+	JEQ     endif_43
 	VMOVSD  X2, (SI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R8
 
-endif_32:
+endif_43:
 	TESTQ  $+1, R9
-	JEQ    endif_33
+	JEQ    endif_44
 	VMOVSS X2, (SI)(R8*4)
 
-endif_33:
-endif_30:
-endif_29:
-	JMP endif_28
+endif_44:
+endif_41:
+endif_40:
+	JMP endif_39
 
-else_11:
+else_14:
 	MOVL  (DX), SI
 	IMULQ 40(AX), SI
 	ADDQ  32(AX), SI
@@ -3072,9 +3467,9 @@ else_11:
 	MOVQ  BX, R9
 	ADDQ  $-32, R9
 	CMPQ  R8, R9
-	JGT   results_done_3
+	JGT   results_done_5
 
-results_3:
+results_5:
 	VMULPS   (DI)(R8*4), Y1, Y2
 	VMULPS   32(DI)(R8*4), Y1, Y3
 	VMULPS   64(DI)(R8*4), Y1, Y4
@@ -3085,22 +3480,23 @@ results_3:
 	VMOVNTPS Y5, 96(SI)(R8*4)
 	ADDQ     $+32, R8
 	CMPQ     R8, R9
-	JLE      results_3
+	JLE      results_5
 
-results_done_3:
+results_done_5:
 	ADDQ $-8, BX
 	CMPQ R8, BX
-	JGT  results_rest_done_2
+	JGT  results_rest_done_4
 
-results_rest_2:
+results_rest_4:
 	VMULPS   (DI)(R8*4), Y1, Y2
 	VMOVNTPS Y2, (SI)(R8*4)
 	ADDQ     $+8, R8
 	CMPQ     R8, BX
-	JLE      results_rest_2
+	JLE      results_rest_4
 
-results_rest_done_2:
-endif_28:
+results_rest_done_4:
+endif_39:
+endif_25:
 endif_20:
 endif_14:
 endif:
@@ -3108,10 +3504,10 @@ endif:
 	CMPQ DX, 2120(SP)
 	JLT  rows
 	CMPB 232(AX), $0x00
-	JEQ  endif_34
+	JEQ  endif_45
 	SFENCE
 
-endif_34:
+endif_45:
 	VZEROUPPER
 	RET
 
@@ -5048,7 +5444,7 @@ endif_11:
 
 // func softmax_inner_f32_d4_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_f32_d4_avx2(SB), $3032-8
+TEXT ·softmax_inner_f32_d4_avx2(SB), $3128-8
 	// Dst = softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -6164,6 +6560,398 @@ endif_22:
 	JMP endif_21
 
 else_10:
+	MOVQ    $0x3ff0000000000000, SI
+	XORQ    152(AX), SI
+	CMPQ    SI, $+0
+	JNE     else_12
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
+	MOVQ    BX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     tops_done
+
+tops:
+	VMOVUPS (SI)(DI*4), Y2
+	VMAXPS  64(SI)(DI*4), Y2, Y2
+	VMOVUPS 32(SI)(DI*4), Y3
+	VMAXPS  96(SI)(DI*4), Y3, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     tops
+
+tops_done:
+	MOVQ BX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  tops_rest_done
+
+tops_rest:
+	VMOVUPS (SI)(DI*4), Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     tops_rest
+
+tops_rest_done:
+	CMPQ       DI, BX
+	JGE        endif_27
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMAXPS     Y1, Y2, Y1
+
+endif_27:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*4), SI
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*4), DI
+	MOVQ       160(AX), R8
+	CMPB       232(AX), $0x00
+	JEQ        endif_28
+	MOVQ       SI, DI
+
+endif_28:
+	MOVQ    $+0, R9
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 2944(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     exps_done_3
+
+exps_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (SI)(R9*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(SI)(R9*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(SI)(R9*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(SI)(R9*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMOVUPS     Y3, (R8)(R9*4)
+	VMOVUPS     Y4, 32(R8)(R9*4)
+	VMOVUPS     Y5, 64(R8)(R9*4)
+	VMOVUPS     Y6, 96(R8)(R9*4)
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
+	JNE         endif_29
+	VADDPS      2944(CX), Y2, Y3
+	VMOVUPS     Y3, 2944(CX)
+	VXORPS      X3, X3, X3
+	VMOVAPS     Y3, Y2
+
+endif_29:
+	CMPQ R9, R10
+	JLE  exps_3
+
+exps_done_3:
+	VMOVUPS 2944(CX), Y3
+	VADDPS  Y2, Y3, Y2
+	MOVQ    BX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     exps_rest_done_2
+
+exps_rest_2:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	VMOVUPS     (SI)(R9*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMOVUPS     Y3, (R8)(R9*4)
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         exps_rest_2
+
+exps_rest_done_2:
+	CMPQ        R9, BX
+	JGE         endif_30
+	MOVQ        BX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	SHLQ        $0x02, R10
+	SUBQ        R10, R11
+	VMOVUPS     (R11), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMASKMOVPS  (SI)(R9*4), Y3, Y4
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VBLENDVPS   Y3, Y4, Y5, Y3
+	VSUBPS      Y1, Y3, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y1, Y3, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y3
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y4
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
+	VMULPS      Y3, Y4, Y1
+	VMOVUPS     Y1, (R8)(R9*4)
+	VADDPS      Y2, Y1, Y2
+
+endif_30:
+	VPERM2F128 $0x01, Y2, Y2, Y1
+	VADDPS     Y1, Y2, Y1
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VMAXPS  Y1, Y2, Y1
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VDIVPS  Y1, Y2, Y1
+	CMPB    232(AX), $0x00
+	JNE     else_13
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     results_done_3
+
+results_3:
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMULPS  32(DI)(R8*4), Y1, Y3
+	VMULPS  64(DI)(R8*4), Y1, Y4
+	VMULPS  96(DI)(R8*4), Y1, Y5
+	VMOVUPS Y2, (SI)(R8*4)
+	VMOVUPS Y3, 32(SI)(R8*4)
+	VMOVUPS Y4, 64(SI)(R8*4)
+	VMOVUPS Y5, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     results_3
+
+results_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  results_rest_done
+
+results_rest:
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMOVUPS Y2, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    R8, BX
+	JGE     endif_32
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	VMULPS  (DI)(R8*4), Y1, Y2
+	CMPQ    R9, $+8
+	JNE     else_14
+	VMOVUPS Y2, (SI)(R8*4)
+	JMP     endif_33
+
+else_14:
+	TESTQ        $+4, R9
+	JEQ          endif_34
+	VMOVUPS      X2, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R8
+
+endif_34:
+	TESTQ   $+2, R9
+	JEQ     endif_35
+	VMOVSD  X2, (SI)(R8*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R8
+
+endif_35:
+	TESTQ  $+1, R9
+	JEQ    endif_36
+	VMOVSS X2, (SI)(R8*4)
+
+endif_36:
+endif_33:
+endif_32:
+	JMP endif_31
+
+else_13:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x02, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_4
+
+results_4:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMULPS   32(DI)(R8*4), Y1, Y3
+	VMULPS   64(DI)(R8*4), Y1, Y4
+	VMULPS   96(DI)(R8*4), Y1, Y5
+	VMOVNTPS Y2, (SI)(R8*4)
+	VMOVNTPS Y3, 32(SI)(R8*4)
+	VMOVNTPS Y4, 64(SI)(R8*4)
+	VMOVNTPS Y5, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_4
+
+results_done_4:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMOVNTPS Y2, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, R9
+	JLE      results_rest_2
+
+results_rest_done_2:
+endif_31:
+	JMP endif_26
+
+else_12:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (DX), SI
@@ -6212,7 +7000,7 @@ scores_rest:
 
 scores_rest_done:
 	CMPQ       R8, BX
-	JGE        endif_26
+	JGE        endif_37
 	MOVQ       BX, R9
 	SUBQ       R8, R9
 	LEAQ       ones_then_zeros<>+32(SB), R10
@@ -6226,7 +7014,7 @@ scores_rest_done:
 	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
-endif_26:
+endif_37:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPS     Y2, Y1, Y1
 
@@ -6246,19 +7034,19 @@ endif_26:
 	LEAQ   (DI)(R8*4), DI
 	MOVQ   160(AX), R8
 	CMPB   232(AX), $0x00
-	JEQ    endif_27
+	JEQ    endif_38
 	MOVQ   SI, DI
 
-endif_27:
+endif_38:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2944(CX)
+	VMOVUPS Y3, 3040(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
-	JGT     exps_done_3
+	JGT     exps_done_4
 
-exps_3:
+exps_4:
 	MOVQ        R9, R11
 	ADDQ        168(AX), R11
 	PREFETCHT0  (SI)(R11*4)
@@ -6349,23 +7137,23 @@ exps_3:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_28
-	VADDPS      2944(CX), Y2, Y3
-	VMOVUPS     Y3, 2944(CX)
+	JNE         endif_39
+	VADDPS      3040(CX), Y2, Y3
+	VMOVUPS     Y3, 3040(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_28:
+endif_39:
 	CMPQ R9, R10
-	JLE  exps_3
+	JLE  exps_4
 
-exps_done_3:
-	VMOVUPS 2944(CX), Y3
+exps_done_4:
+	VMOVUPS 3040(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
-	JGE     exps_rest_done_2
+	JGE     exps_rest_done_3
 
-exps_rest_2:
+exps_rest_3:
 	MOVQ        R9, R10
 	ADDQ        168(AX), R10
 	PREFETCHT0  (SI)(R10*4)
@@ -6391,9 +7179,9 @@ exps_rest_2:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R9
 	CMPQ        R9, BX
-	JLT         exps_rest_2
+	JLT         exps_rest_3
 
-exps_rest_done_2:
+exps_rest_done_3:
 	VPERM2F128 $0x01, Y2, Y2, Y1
 	VADDPS     Y1, Y2, Y1
 
@@ -6403,7 +7191,7 @@ exps_rest_done_2:
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
 	CMPB    232(AX), $0x00
-	JNE     else_12
+	JNE     else_15
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -6415,9 +7203,9 @@ exps_rest_done_2:
 	MOVQ    BX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
-	JGT     results_done_3
+	JGT     results_done_5
 
-results_3:
+results_5:
 	VMULPS  (DI)(R8*4), Y1, Y2
 	VMULPS  32(DI)(R8*4), Y1, Y3
 	VMULPS  64(DI)(R8*4), Y1, Y4
@@ -6428,24 +7216,24 @@ results_3:
 	VMOVUPS Y5, 96(SI)(R8*4)
 	ADDQ    $+32, R8
 	CMPQ    R8, R9
-	JLE     results_3
+	JLE     results_5
 
-results_done_3:
+results_done_5:
 	MOVQ BX, R9
 	ADDQ $-8, R9
 	CMPQ R8, R9
-	JGT  results_rest_done
+	JGT  results_rest_done_3
 
-results_rest:
+results_rest_3:
 	VMULPS  (DI)(R8*4), Y1, Y2
 	VMOVUPS Y2, (SI)(R8*4)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     results_rest
+	JLE     results_rest_3
 
-results_rest_done:
+results_rest_done_3:
 	CMPQ    R8, BX
-	JGE     endif_30
+	JGE     endif_41
 	MOVQ    BX, R9
 	SUBQ    R8, R9
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -6455,35 +7243,35 @@ results_rest_done:
 	VMOVUPS (R10), Y2
 	VMULPS  (DI)(R8*4), Y1, Y2
 	CMPQ    R9, $+8
-	JNE     else_13
+	JNE     else_16
 	VMOVUPS Y2, (SI)(R8*4)
-	JMP     endif_31
+	JMP     endif_42
 
-else_13:
+else_16:
 	TESTQ        $+4, R9
-	JEQ          endif_32
+	JEQ          endif_43
 	VMOVUPS      X2, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R8
 
-endif_32:
+endif_43:
 	TESTQ   $+2, R9
-	JEQ     endif_33
+	JEQ     endif_44
 	VMOVSD  X2, (SI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R8
 
-endif_33:
+endif_44:
 	TESTQ  $+1, R9
-	JEQ    endif_34
+	JEQ    endif_45
 	VMOVSS X2, (SI)(R8*4)
 
-endif_34:
-endif_31:
-endif_30:
-	JMP endif_29
+endif_45:
+endif_42:
+endif_41:
+	JMP endif_40
 
-else_12:
+else_15:
 	MOVL  (DX), SI
 	IMULQ 40(AX), SI
 	ADDQ  32(AX), SI
@@ -6495,9 +7283,9 @@ else_12:
 	MOVQ  BX, R9
 	ADDQ  $-32, R9
 	CMPQ  R8, R9
-	JGT   results_done_4
+	JGT   results_done_6
 
-results_4:
+results_6:
 	VMULPS   (DI)(R8*4), Y1, Y2
 	VMULPS   32(DI)(R8*4), Y1, Y3
 	VMULPS   64(DI)(R8*4), Y1, Y4
@@ -6508,22 +7296,23 @@ results_4:
 	VMOVNTPS Y5, 96(SI)(R8*4)
 	ADDQ     $+32, R8
 	CMPQ     R8, R9
-	JLE      results_4
+	JLE      results_6
 
-results_done_4:
+results_done_6:
 	ADDQ $-8, BX
 	CMPQ R8, BX
-	JGT  results_rest_done_2
+	JGT  results_rest_done_4
 
-results_rest_2:
+results_rest_4:
 	VMULPS   (DI)(R8*4), Y1, Y2
 	VMOVNTPS Y2, (SI)(R8*4)
 	ADDQ     $+8, R8
 	CMPQ     R8, BX
-	JLE      results_rest_2
+	JLE      results_rest_4
 
-results_rest_done_2:
-endif_29:
+results_rest_done_4:
+endif_40:
+endif_26:
 endif_21:
 endif_15:
 endif_2:
@@ -6533,16 +7322,16 @@ endif_2:
 
 endif:
 	CMPB 232(AX), $0x00
-	JEQ  endif_35
+	JEQ  endif_46
 	SFENCE
 
-endif_35:
+endif_46:
 	VZEROUPPER
 	RET
 
 // func softmax_inner_f32_d8_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_inner_f32_d8_avx2(SB), $3032-8
+TEXT ·softmax_inner_f32_d8_avx2(SB), $3128-8
 	// Dst = softmax(Scale·X) of rows that lie side by side
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -7613,6 +8402,393 @@ endif_22:
 	JMP endif_21
 
 else_10:
+	MOVQ    $0x3ff0000000000000, SI
+	XORQ    152(AX), SI
+	CMPQ    SI, $+0
+	JNE     else_12
+	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    $+0, DI
+	MOVQ    BX, R8
+	ADDQ    $-32, R8
+	CMPQ    DI, R8
+	JGT     tops_done
+
+tops:
+	VMOVUPS (SI)(DI*4), Y2
+	VMAXPS  64(SI)(DI*4), Y2, Y2
+	VMOVUPS 32(SI)(DI*4), Y3
+	VMAXPS  96(SI)(DI*4), Y3, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, R8
+	JLE     tops
+
+tops_done:
+	MOVQ BX, R8
+	ADDQ $-8, R8
+	CMPQ DI, R8
+	JGT  tops_rest_done
+
+tops_rest:
+	VMOVUPS (SI)(DI*4), Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    $+8, DI
+	CMPQ    DI, R8
+	JLE     tops_rest
+
+tops_rest_done:
+	CMPQ       DI, BX
+	JGE        endif_27
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x02, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (SI)(DI*4), Y2, Y3
+	VMOVUPS    inf_ff800000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMAXPS     Y1, Y2, Y1
+
+endif_27:
+	VXORPS X2, X2, X2
+	MOVL   (DX), SI
+	IMULQ  64(AX), SI
+	ADDQ   56(AX), SI
+	MOVL   4(DX), DI
+	SHLQ   $0x03, DI
+	LEAQ   (SI)(DI*4), SI
+	MOVL   (DX), DI
+	IMULQ  40(AX), DI
+	ADDQ   32(AX), DI
+	MOVL   4(DX), R8
+	SHLQ   $0x03, R8
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   160(AX), R8
+	CMPB   232(AX), $0x00
+	JEQ    endif_28
+	MOVQ   SI, DI
+
+endif_28:
+	MOVQ    $+0, R9
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 2944(CX)
+	MOVQ    BX, R10
+	ADDQ    $-32, R10
+	CMPQ    R9, R10
+	JGT     exps_done_3
+
+exps_3:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  64(SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	PREFETCHT0  64(DI)(R11*4)
+	VMOVUPS     (SI)(R9*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     32(SI)(R9*4), Y4
+	VSUBPS      Y1, Y4, Y4
+	VMOVUPS     64(SI)(R9*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMOVUPS     96(SI)(R9*4), Y6
+	VSUBPS      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y7
+	VMAXPS      Y3, Y7, Y3
+	VMAXPS      Y4, Y7, Y4
+	VMAXPS      Y5, Y7, Y5
+	VMAXPS      Y6, Y7, Y6
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y7
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y8
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y9
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y10
+	VMOVUPS     log2e_3fb8aa3b<>+0(SB), Y11
+	VFMADD231PS Y11, Y3, Y7
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y11, Y5, Y9
+	VFMADD231PS Y11, Y6, Y10
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y11
+	VSUBPS      Y11, Y7, Y12
+	VSUBPS      Y11, Y8, Y13
+	VSUBPS      Y11, Y9, Y14
+	VSUBPS      Y11, Y10, Y11
+	VPSLLD      $0x17, Y7, Y7
+	VPSLLD      $0x17, Y8, Y8
+	VPSLLD      $0x17, Y9, Y9
+	VPSLLD      $0x17, Y10, Y10
+	VMOVUPS     minus_ln2_high_bf317200<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_b5bfbe8e<>+0(SB), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VFMADD231PS Y15, Y11, Y6
+	VMOVUPS     exp_3d2b9d56<>+0(SB), Y11
+	VMOVUPS     exp_3c07d408<>+0(SB), Y12
+	VMOVUPS     exp_3c07d408<>+0(SB), Y13
+	VMOVUPS     exp_3c07d408<>+0(SB), Y14
+	VMOVUPS     exp_3c07d408<>+0(SB), Y15
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3e2aad36<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3efffee2<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f7ffffb<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMOVUPS     exp_3f800000<>+0(SB), Y11
+	VFMADD213PS Y11, Y3, Y12
+	VFMADD213PS Y11, Y4, Y13
+	VFMADD213PS Y11, Y5, Y14
+	VFMADD213PS Y11, Y6, Y15
+	VMULPS      Y7, Y12, Y3
+	VMULPS      Y8, Y13, Y4
+	VMULPS      Y9, Y14, Y5
+	VMULPS      Y10, Y15, Y6
+	VMOVUPS     Y3, (R8)(R9*4)
+	VMOVUPS     Y4, 32(R8)(R9*4)
+	VMOVUPS     Y5, 64(R8)(R9*4)
+	VMOVUPS     Y6, 96(R8)(R9*4)
+	VADDPS      Y5, Y3, Y3
+	VADDPS      Y6, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+32, R9
+	TESTQ       $+992, R9
+	JNE         endif_29
+	VADDPS      2944(CX), Y2, Y3
+	VMOVUPS     Y3, 2944(CX)
+	VXORPS      X3, X3, X3
+	VMOVAPS     Y3, Y2
+
+endif_29:
+	CMPQ R9, R10
+	JLE  exps_3
+
+exps_done_3:
+	VMOVUPS 2944(CX), Y3
+	VADDPS  Y2, Y3, Y2
+	MOVQ    BX, R10
+	ADDQ    $-8, R10
+	CMPQ    R9, R10
+	JGT     exps_rest_done_2
+
+exps_rest_2:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*4)
+	PREFETCHT0  (DI)(R11*4)
+	VMOVUPS     (SI)(R9*4), Y3
+	VSUBPS      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y4
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y4, Y5
+	VPSLLD      $0x17, Y4, Y4
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y5, Y3
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y5, Y3
+	VMOVUPS     exp_3c07d408<>+0(SB), Y5
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3efffee2<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y3, Y5
+	VFMADD213PS exp_3f800000<>+0(SB), Y3, Y5
+	VMULPS      Y4, Y5, Y3
+	VMOVUPS     Y3, (R8)(R9*4)
+	VADDPS      Y2, Y3, Y2
+	ADDQ        $+8, R9
+	CMPQ        R9, R10
+	JLE         exps_rest_2
+
+exps_rest_done_2:
+	CMPQ        R9, BX
+	JGE         endif_30
+	MOVQ        BX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	SHLQ        $0x02, R10
+	SUBQ        R10, R11
+	VMOVUPS     (R11), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*4)
+	PREFETCHT0  (DI)(R10*4)
+	VMASKMOVPS  (SI)(R9*4), Y3, Y4
+	VMOVUPS     inf_ff800000<>+0(SB), Y5
+	VBLENDVPS   Y3, Y4, Y5, Y3
+	VSUBPS      Y1, Y3, Y1
+	VMOVUPS     exp_floor_c2b00f34<>+0(SB), Y3
+	VMAXPS      Y1, Y3, Y1
+	VMOVUPS     exp_magic_4b40007f<>+0(SB), Y3
+	VFMADD231PS log2e_3fb8aa3b<>+0(SB), Y1, Y3
+	VSUBPS      exp_magic_4b40007f<>+0(SB), Y3, Y4
+	VPSLLD      $0x17, Y3, Y3
+	VFMADD231PS minus_ln2_high_bf317200<>+0(SB), Y4, Y1
+	VFMADD231PS minus_ln2_low_b5bfbe8e<>+0(SB), Y4, Y1
+	VMOVUPS     exp_3c07d408<>+0(SB), Y4
+	VFMADD213PS exp_3d2b9d56<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3e2aad36<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3efffee2<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3f7ffffb<>+0(SB), Y1, Y4
+	VFMADD213PS exp_3f800000<>+0(SB), Y1, Y4
+	VMULPS      Y3, Y4, Y1
+	VMOVUPS     Y1, (R8)(R9*4)
+	VADDPS      Y2, Y1, Y2
+
+endif_30:
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3f800000<>+0(SB), Y1
+	VMAXPS  Y2, Y1, Y1
+	VMOVUPS one_3f800000<>+0(SB), Y2
+	VDIVPS  Y1, Y2, Y1
+	CMPB    232(AX), $0x00
+	JNE     else_13
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	SHLQ    $0x03, DI
+	LEAQ    (SI)(DI*4), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-32, R9
+	CMPQ    R8, R9
+	JGT     results_done_3
+
+results_3:
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMULPS  32(DI)(R8*4), Y1, Y3
+	VMULPS  64(DI)(R8*4), Y1, Y4
+	VMULPS  96(DI)(R8*4), Y1, Y5
+	VMOVUPS Y2, (SI)(R8*4)
+	VMOVUPS Y3, 32(SI)(R8*4)
+	VMOVUPS Y4, 64(SI)(R8*4)
+	VMOVUPS Y5, 96(SI)(R8*4)
+	ADDQ    $+32, R8
+	CMPQ    R8, R9
+	JLE     results_3
+
+results_done_3:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  results_rest_done
+
+results_rest:
+	VMULPS  (DI)(R8*4), Y1, Y2
+	VMOVUPS Y2, (SI)(R8*4)
+	ADDQ    $+8, R8
+	CMPQ    R8, R9
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    R8, BX
+	JGE     endif_32
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x02, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	VMULPS  (DI)(R8*4), Y1, Y2
+	CMPQ    R9, $+8
+	JNE     else_14
+	VMOVUPS Y2, (SI)(R8*4)
+	JMP     endif_33
+
+else_14:
+	TESTQ        $+4, R9
+	JEQ          endif_34
+	VMOVUPS      X2, (SI)(R8*4)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+4, R8
+
+endif_34:
+	TESTQ   $+2, R9
+	JEQ     endif_35
+	VMOVSD  X2, (SI)(R8*4)
+	VPSRLDQ $0x08, X2, X2
+	ADDQ    $+2, R8
+
+endif_35:
+	TESTQ  $+1, R9
+	JEQ    endif_36
+	VMOVSS X2, (SI)(R8*4)
+
+endif_36:
+endif_33:
+endif_32:
+	JMP endif_31
+
+else_13:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	SHLQ  $0x03, DI
+	LEAQ  (SI)(DI*4), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-32, R9
+	CMPQ  R8, R9
+	JGT   results_done_4
+
+results_4:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMULPS   32(DI)(R8*4), Y1, Y3
+	VMULPS   64(DI)(R8*4), Y1, Y4
+	VMULPS   96(DI)(R8*4), Y1, Y5
+	VMOVNTPS Y2, (SI)(R8*4)
+	VMOVNTPS Y3, 32(SI)(R8*4)
+	VMOVNTPS Y4, 64(SI)(R8*4)
+	VMOVNTPS Y5, 96(SI)(R8*4)
+	ADDQ     $+32, R8
+	CMPQ     R8, R9
+	JLE      results_4
+
+results_done_4:
+	MOVQ BX, R9
+	ADDQ $-8, R9
+	CMPQ R8, R9
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMULPS   (DI)(R8*4), Y1, Y2
+	VMOVNTPS Y2, (SI)(R8*4)
+	ADDQ     $+8, R8
+	CMPQ     R8, R9
+	JLE      results_rest_2
+
+results_rest_done_2:
+endif_31:
+	JMP endif_26
+
+else_12:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ff7fffff<>+0(SB), Y1
 	MOVL    (DX), SI
@@ -7661,7 +8837,7 @@ scores_rest:
 
 scores_rest_done:
 	CMPQ       R8, BX
-	JGE        endif_26
+	JGE        endif_37
 	MOVQ       BX, R9
 	SUBQ       R8, R9
 	LEAQ       ones_then_zeros<>+32(SB), R10
@@ -7675,7 +8851,7 @@ scores_rest_done:
 	VMOVUPS    Y2, (DI)(R8*4)
 	VMAXPS     Y1, Y2, Y1
 
-endif_26:
+endif_37:
 	// sum = Σ exp(s - top)
 	VXORPS X2, X2, X2
 	MOVL   (DX), SI
@@ -7692,19 +8868,19 @@ endif_26:
 	LEAQ   (DI)(R8*4), DI
 	MOVQ   160(AX), R8
 	CMPB   232(AX), $0x00
-	JEQ    endif_27
+	JEQ    endif_38
 	MOVQ   SI, DI
 
-endif_27:
+endif_38:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2944(CX)
+	VMOVUPS Y3, 3040(CX)
 	MOVQ    BX, R10
 	ADDQ    $-32, R10
 	CMPQ    R9, R10
-	JGT     exps_done_3
+	JGT     exps_done_4
 
-exps_3:
+exps_4:
 	MOVQ        R9, R11
 	ADDQ        168(AX), R11
 	PREFETCHT0  (SI)(R11*4)
@@ -7795,23 +8971,23 @@ exps_3:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+32, R9
 	TESTQ       $+992, R9
-	JNE         endif_28
-	VADDPS      2944(CX), Y2, Y3
-	VMOVUPS     Y3, 2944(CX)
+	JNE         endif_39
+	VADDPS      3040(CX), Y2, Y3
+	VMOVUPS     Y3, 3040(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_28:
+endif_39:
 	CMPQ R9, R10
-	JLE  exps_3
+	JLE  exps_4
 
-exps_done_3:
-	VMOVUPS 2944(CX), Y3
+exps_done_4:
+	VMOVUPS 3040(CX), Y3
 	VADDPS  Y2, Y3, Y2
 	CMPQ    R9, BX
-	JGE     exps_rest_done_2
+	JGE     exps_rest_done_3
 
-exps_rest_2:
+exps_rest_3:
 	MOVQ        R9, R10
 	ADDQ        168(AX), R10
 	PREFETCHT0  (SI)(R10*4)
@@ -7837,16 +9013,16 @@ exps_rest_2:
 	VADDPS      Y2, Y3, Y2
 	ADDQ        $+8, R9
 	CMPQ        R9, BX
-	JLT         exps_rest_2
+	JLT         exps_rest_3
 
-exps_rest_done_2:
+exps_rest_done_3:
 	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
 	VMOVUPS one_3f800000<>+0(SB), Y1
 	VMAXPS  Y2, Y1, Y1
 	VMOVUPS one_3f800000<>+0(SB), Y2
 	VDIVPS  Y1, Y2, Y1
 	CMPB    232(AX), $0x00
-	JNE     else_12
+	JNE     else_15
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -7858,9 +9034,9 @@ exps_rest_done_2:
 	MOVQ    BX, R9
 	ADDQ    $-32, R9
 	CMPQ    R8, R9
-	JGT     results_done_3
+	JGT     results_done_5
 
-results_3:
+results_5:
 	VMULPS  (DI)(R8*4), Y1, Y2
 	VMULPS  32(DI)(R8*4), Y1, Y3
 	VMULPS  64(DI)(R8*4), Y1, Y4
@@ -7871,24 +9047,24 @@ results_3:
 	VMOVUPS Y5, 96(SI)(R8*4)
 	ADDQ    $+32, R8
 	CMPQ    R8, R9
-	JLE     results_3
+	JLE     results_5
 
-results_done_3:
+results_done_5:
 	MOVQ BX, R9
 	ADDQ $-8, R9
 	CMPQ R8, R9
-	JGT  results_rest_done
+	JGT  results_rest_done_3
 
-results_rest:
+results_rest_3:
 	VMULPS  (DI)(R8*4), Y1, Y2
 	VMOVUPS Y2, (SI)(R8*4)
 	ADDQ    $+8, R8
 	CMPQ    R8, R9
-	JLE     results_rest
+	JLE     results_rest_3
 
-results_rest_done:
+results_rest_done_3:
 	CMPQ    R8, BX
-	JGE     endif_30
+	JGE     endif_41
 	MOVQ    BX, R9
 	SUBQ    R8, R9
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -7898,35 +9074,35 @@ results_rest_done:
 	VMOVUPS (R10), Y2
 	VMULPS  (DI)(R8*4), Y1, Y2
 	CMPQ    R9, $+8
-	JNE     else_13
+	JNE     else_16
 	VMOVUPS Y2, (SI)(R8*4)
-	JMP     endif_31
+	JMP     endif_42
 
-else_13:
+else_16:
 	TESTQ        $+4, R9
-	JEQ          endif_32
+	JEQ          endif_43
 	VMOVUPS      X2, (SI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+4, R8
 
-endif_32:
+endif_43:
 	TESTQ   $+2, R9
-	JEQ     endif_33
+	JEQ     endif_44
 	VMOVSD  X2, (SI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
 	ADDQ    $+2, R8
 
-endif_33:
+endif_44:
 	TESTQ  $+1, R9
-	JEQ    endif_34
+	JEQ    endif_45
 	VMOVSS X2, (SI)(R8*4)
 
-endif_34:
-endif_31:
-endif_30:
-	JMP endif_29
+endif_45:
+endif_42:
+endif_41:
+	JMP endif_40
 
-else_12:
+else_15:
 	MOVL  (DX), SI
 	IMULQ 40(AX), SI
 	ADDQ  32(AX), SI
@@ -7938,9 +9114,9 @@ else_12:
 	MOVQ  BX, R9
 	ADDQ  $-32, R9
 	CMPQ  R8, R9
-	JGT   results_done_4
+	JGT   results_done_6
 
-results_4:
+results_6:
 	VMULPS   (DI)(R8*4), Y1, Y2
 	VMULPS   32(DI)(R8*4), Y1, Y3
 	VMULPS   64(DI)(R8*4), Y1, Y4
@@ -7951,22 +9127,23 @@ results_4:
 	VMOVNTPS Y5, 96(SI)(R8*4)
 	ADDQ     $+32, R8
 	CMPQ     R8, R9
-	JLE      results_4
+	JLE      results_6
 
-results_done_4:
+results_done_6:
 	ADDQ $-8, BX
 	CMPQ R8, BX
-	JGT  results_rest_done_2
+	JGT  results_rest_done_4
 
-results_rest_2:
+results_rest_4:
 	VMULPS   (DI)(R8*4), Y1, Y2
 	VMOVNTPS Y2, (SI)(R8*4)
 	ADDQ     $+8, R8
 	CMPQ     R8, BX
-	JLE      results_rest_2
+	JLE      results_rest_4
 
-results_rest_done_2:
-endif_29:
+results_rest_done_4:
+endif_40:
+endif_26:
 endif_21:
 endif_15:
 endif_2:
@@ -7976,10 +9153,10 @@ endif_2:
 
 endif:
 	CMPB 232(AX), $0x00
-	JEQ  endif_35
+	JEQ  endif_46
 	SFENCE
 
-endif_35:
+endif_46:
 	VZEROUPPER
 	RET
 

@@ -1793,7 +1793,7 @@ endif_3:
 
 // func softmax_f64_avx2(args *abi.Softmax)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·softmax_f64_avx2(SB), $3024-8
+TEXT ·softmax_f64_avx2(SB), $3120-8
 	// Dst = softmax(Scale·X) of each row
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 152(AX), Y0
@@ -2720,6 +2720,417 @@ endif_18:
 	JMP endif_17
 
 else_9:
+	MOVQ    $0x3ff0000000000000, SI
+	XORQ    152(AX), SI
+	CMPQ    SI, $+0
+	JNE     else_11
+	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
+	MOVL    (DX), SI
+	IMULQ   64(AX), SI
+	ADDQ    56(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    $+0, DI
+	MOVQ    BX, R8
+	ADDQ    $-16, R8
+	CMPQ    DI, R8
+	JGT     tops_done
+
+tops:
+	VMOVUPS (SI)(DI*8), Y2
+	VMAXPD  64(SI)(DI*8), Y2, Y2
+	VMOVUPS 32(SI)(DI*8), Y3
+	VMAXPD  96(SI)(DI*8), Y3, Y3
+	VMAXPD  Y3, Y2, Y2
+	VMAXPD  Y1, Y2, Y1
+	ADDQ    $+16, DI
+	CMPQ    DI, R8
+	JLE     tops
+
+tops_done:
+	MOVQ BX, R8
+	ADDQ $-4, R8
+	CMPQ DI, R8
+	JGT  tops_rest_done
+
+tops_rest:
+	VMOVUPS (SI)(DI*8), Y2
+	VMAXPD  Y1, Y2, Y1
+	ADDQ    $+4, DI
+	CMPQ    DI, R8
+	JLE     tops_rest
+
+tops_rest_done:
+	CMPQ       DI, BX
+	JGE        endif_22
+	MOVQ       BX, R8
+	SUBQ       DI, R8
+	LEAQ       ones_then_zeros<>+32(SB), R9
+	SHLQ       $0x03, R8
+	SUBQ       R8, R9
+	VMOVUPS    (R9), Y2
+	VMASKMOVPS (SI)(DI*8), Y2, Y3
+	VMOVUPS    inf_fff0000000000000<>+0(SB), Y4
+	VBLENDVPS  Y2, Y3, Y4, Y2
+	VMAXPD     Y1, Y2, Y1
+
+endif_22:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPD     Y2, Y1, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VMAXPD     Y2, Y1, Y1
+	VXORPS     X2, X2, X2
+	MOVL       (DX), SI
+	IMULQ      64(AX), SI
+	ADDQ       56(AX), SI
+	MOVL       4(DX), DI
+	LEAQ       (SI)(DI*8), SI
+	MOVL       (DX), DI
+	IMULQ      40(AX), DI
+	ADDQ       32(AX), DI
+	MOVL       4(DX), R8
+	LEAQ       (DI)(R8*8), DI
+	MOVQ       160(AX), R8
+	CMPB       232(AX), $0x00
+	JEQ        endif_23
+	MOVQ       SI, DI
+
+endif_23:
+	MOVQ    $+0, R9
+	VXORPS  X3, X3, X3
+	VMOVUPS Y3, 2944(CX)
+	MOVQ    BX, R10
+	ADDQ    $-16, R10
+	CMPQ    R9, R10
+	JGT     exps_done_2
+
+exps_2:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*8)
+	PREFETCHT0  64(SI)(R11*8)
+	PREFETCHT0  (DI)(R11*8)
+	PREFETCHT0  64(DI)(R11*8)
+	VMOVUPS     (SI)(R9*8), Y3
+	VSUBPD      Y1, Y3, Y3
+	VMOVUPS     32(SI)(R9*8), Y4
+	VSUBPD      Y1, Y4, Y4
+	VMOVUPS     64(SI)(R9*8), Y5
+	VSUBPD      Y1, Y5, Y5
+	VMOVUPS     96(SI)(R9*8), Y6
+	VSUBPD      Y1, Y6, Y6
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y7
+	VMAXPD      Y3, Y7, Y3
+	VMAXPD      Y4, Y7, Y4
+	VMAXPD      Y5, Y7, Y5
+	VMAXPD      Y6, Y7, Y6
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y7
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y8
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y9
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y10
+	VMOVUPS     log2e_3ff71547652b82fe<>+0(SB), Y11
+	VFMADD231PD Y11, Y3, Y7
+	VFMADD231PD Y11, Y4, Y8
+	VFMADD231PD Y11, Y5, Y9
+	VFMADD231PD Y11, Y6, Y10
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y11
+	VSUBPD      Y11, Y7, Y12
+	VSUBPD      Y11, Y8, Y13
+	VSUBPD      Y11, Y9, Y14
+	VSUBPD      Y11, Y10, Y11
+	VPSLLQ      $0x34, Y7, Y7
+	VPSLLQ      $0x34, Y8, Y8
+	VPSLLQ      $0x34, Y9, Y9
+	VPSLLQ      $0x34, Y10, Y10
+	VMOVUPS     minus_ln2_high_bfe62e4000000000<>+0(SB), Y15
+	VFMADD231PD Y15, Y12, Y3
+	VFMADD231PD Y15, Y13, Y4
+	VFMADD231PD Y15, Y14, Y5
+	VFMADD231PD Y15, Y11, Y6
+	VMOVUPS     minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y15
+	VFMADD231PD Y15, Y12, Y3
+	VFMADD231PD Y15, Y13, Y4
+	VFMADD231PD Y15, Y14, Y5
+	VFMADD231PD Y15, Y11, Y6
+	VMULPD      Y3, Y3, Y11
+	VMULPD      Y4, Y4, Y12
+	VMOVUPS     exp_odd_402c0173d4b01369<>+0(SB), Y13
+	VMOVUPS     exp_odd_3fa10f00c761de89<>+0(SB), Y14
+	VMOVUPS     exp_odd_3fa10f00c761de89<>+0(SB), Y15
+	VFMADD213PD Y13, Y11, Y14
+	VFMADD213PD Y13, Y12, Y15
+	VMOVUPS     exp_odd_407f828ac05f3996<>+0(SB), Y13
+	VFMADD213PD Y13, Y11, Y14
+	VFMADD213PD Y13, Y12, Y15
+	VMULPD      Y14, Y3, Y3
+	VMULPD      Y15, Y4, Y4
+	VMOVUPS     exp_even_405c020ecac0d544<>+0(SB), Y13
+	VADDPD      Y13, Y11, Y14
+	VADDPD      Y13, Y12, Y13
+	VMOVUPS     exp_even_408f828ac05f3996<>+0(SB), Y15
+	VFMADD213PD Y15, Y11, Y14
+	VFMADD213PD Y15, Y12, Y13
+	VSUBPD      Y3, Y14, Y11
+	VSUBPD      Y4, Y13, Y12
+	VDIVPD      Y11, Y3, Y3
+	VDIVPD      Y12, Y4, Y4
+	VADDPD      Y7, Y7, Y11
+	VADDPD      Y8, Y8, Y12
+	VFMADD213PD Y7, Y11, Y3
+	VFMADD213PD Y8, Y12, Y4
+	VMULPD      Y5, Y5, Y7
+	VMULPD      Y6, Y6, Y8
+	VMOVUPS     exp_odd_402c0173d4b01369<>+0(SB), Y11
+	VMOVUPS     exp_odd_3fa10f00c761de89<>+0(SB), Y12
+	VMOVUPS     exp_odd_3fa10f00c761de89<>+0(SB), Y13
+	VFMADD213PD Y11, Y7, Y12
+	VFMADD213PD Y11, Y8, Y13
+	VMOVUPS     exp_odd_407f828ac05f3996<>+0(SB), Y11
+	VFMADD213PD Y11, Y7, Y12
+	VFMADD213PD Y11, Y8, Y13
+	VMULPD      Y12, Y5, Y5
+	VMULPD      Y13, Y6, Y6
+	VMOVUPS     exp_even_405c020ecac0d544<>+0(SB), Y11
+	VADDPD      Y11, Y7, Y12
+	VADDPD      Y11, Y8, Y11
+	VMOVUPS     exp_even_408f828ac05f3996<>+0(SB), Y13
+	VFMADD213PD Y13, Y7, Y12
+	VFMADD213PD Y13, Y8, Y11
+	VSUBPD      Y5, Y12, Y7
+	VSUBPD      Y6, Y11, Y8
+	VDIVPD      Y7, Y5, Y5
+	VDIVPD      Y8, Y6, Y6
+	VADDPD      Y9, Y9, Y7
+	VADDPD      Y10, Y10, Y8
+	VFMADD213PD Y9, Y7, Y5
+	VFMADD213PD Y10, Y8, Y6
+	VMOVUPS     Y3, (R8)(R9*8)
+	VMOVUPS     Y4, 32(R8)(R9*8)
+	VMOVUPS     Y5, 64(R8)(R9*8)
+	VMOVUPS     Y6, 96(R8)(R9*8)
+	VADDPD      Y5, Y3, Y3
+	VADDPD      Y6, Y4, Y4
+	VADDPD      Y4, Y3, Y3
+	VADDPD      Y2, Y3, Y2
+	ADDQ        $+16, R9
+	TESTQ       $+496, R9
+	JNE         endif_24
+	VADDPD      2944(CX), Y2, Y3
+	VMOVUPS     Y3, 2944(CX)
+	VXORPS      X3, X3, X3
+	VMOVAPS     Y3, Y2
+
+endif_24:
+	CMPQ R9, R10
+	JLE  exps_2
+
+exps_done_2:
+	VMOVUPS 2944(CX), Y3
+	VADDPD  Y2, Y3, Y2
+	MOVQ    BX, R10
+	ADDQ    $-4, R10
+	CMPQ    R9, R10
+	JGT     exps_rest_done
+
+exps_rest:
+	MOVQ        R9, R11
+	ADDQ        168(AX), R11
+	PREFETCHT0  (SI)(R11*8)
+	PREFETCHT0  (DI)(R11*8)
+	VMOVUPS     (SI)(R9*8), Y3
+	VSUBPD      Y1, Y3, Y3
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y4
+	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y3, Y4
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y4, Y5
+	VPSLLQ      $0x34, Y4, Y4
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y5, Y3
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y5, Y3
+	VMULPD      Y3, Y3, Y5
+	VMOVUPS     exp_odd_3fa10f00c761de89<>+0(SB), Y6
+	VFMADD213PD exp_odd_402c0173d4b01369<>+0(SB), Y5, Y6
+	VFMADD213PD exp_odd_407f828ac05f3996<>+0(SB), Y5, Y6
+	VMULPD      Y6, Y3, Y3
+	VADDPD      exp_even_405c020ecac0d544<>+0(SB), Y5, Y6
+	VFMADD213PD exp_even_408f828ac05f3996<>+0(SB), Y5, Y6
+	VSUBPD      Y3, Y6, Y5
+	VDIVPD      Y5, Y3, Y3
+	VADDPD      Y4, Y4, Y5
+	VFMADD213PD Y4, Y5, Y3
+	VMOVUPS     Y3, (R8)(R9*8)
+	VADDPD      Y2, Y3, Y2
+	ADDQ        $+4, R9
+	CMPQ        R9, R10
+	JLE         exps_rest
+
+exps_rest_done:
+	CMPQ        R9, BX
+	JGE         endif_25
+	MOVQ        BX, R10
+	SUBQ        R9, R10
+	LEAQ        ones_then_zeros<>+32(SB), R11
+	SHLQ        $0x03, R10
+	SUBQ        R10, R11
+	VMOVUPS     (R11), Y3
+	MOVQ        R9, R10
+	ADDQ        168(AX), R10
+	PREFETCHT0  (SI)(R10*8)
+	PREFETCHT0  (DI)(R10*8)
+	VMASKMOVPS  (SI)(R9*8), Y3, Y4
+	VMOVUPS     inf_fff0000000000000<>+0(SB), Y5
+	VBLENDVPS   Y3, Y4, Y5, Y3
+	VSUBPD      Y1, Y3, Y1
+	VMOVUPS     exp_floor_c08628b76e3a7b61<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y1
+	VMOVUPS     exp_magic_43380000000003ff<>+0(SB), Y3
+	VFMADD231PD log2e_3ff71547652b82fe<>+0(SB), Y1, Y3
+	VSUBPD      exp_magic_43380000000003ff<>+0(SB), Y3, Y4
+	VPSLLQ      $0x34, Y3, Y3
+	VFMADD231PD minus_ln2_high_bfe62e4000000000<>+0(SB), Y4, Y1
+	VFMADD231PD minus_ln2_low_beb7f7d1cf79abca<>+0(SB), Y4, Y1
+	VMULPD      Y1, Y1, Y4
+	VMOVUPS     exp_odd_3fa10f00c761de89<>+0(SB), Y5
+	VFMADD213PD exp_odd_402c0173d4b01369<>+0(SB), Y4, Y5
+	VFMADD213PD exp_odd_407f828ac05f3996<>+0(SB), Y4, Y5
+	VMULPD      Y5, Y1, Y1
+	VADDPD      exp_even_405c020ecac0d544<>+0(SB), Y4, Y5
+	VFMADD213PD exp_even_408f828ac05f3996<>+0(SB), Y4, Y5
+	VSUBPD      Y1, Y5, Y4
+	VDIVPD      Y4, Y1, Y1
+	VADDPD      Y3, Y3, Y4
+	VFMADD213PD Y3, Y4, Y1
+	VMOVUPS     Y1, (R8)(R9*8)
+	VADDPD      Y2, Y1, Y2
+
+endif_25:
+	VPERM2F128 $0x01, Y2, Y2, Y1
+	VADDPD     Y1, Y2, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+
+	// The top entry adds 1, so a sum below that is the 0 of a row with nothing in it.
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y2
+	VMAXPD  Y1, Y2, Y1
+	VMOVUPS one_3ff0000000000000<>+0(SB), Y2
+	VDIVPD  Y1, Y2, Y1
+	CMPB    232(AX), $0x00
+	JNE     else_12
+	MOVL    (DX), SI
+	IMULQ   40(AX), SI
+	ADDQ    32(AX), SI
+	MOVL    4(DX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    160(AX), DI
+	MOVQ    $+0, R8
+	MOVQ    BX, R9
+	ADDQ    $-16, R9
+	CMPQ    R8, R9
+	JGT     results_done_2
+
+results_2:
+	VMULPD  (DI)(R8*8), Y1, Y2
+	VMULPD  32(DI)(R8*8), Y1, Y3
+	VMULPD  64(DI)(R8*8), Y1, Y4
+	VMULPD  96(DI)(R8*8), Y1, Y5
+	VMOVUPS Y2, (SI)(R8*8)
+	VMOVUPS Y3, 32(SI)(R8*8)
+	VMOVUPS Y4, 64(SI)(R8*8)
+	VMOVUPS Y5, 96(SI)(R8*8)
+	ADDQ    $+16, R8
+	CMPQ    R8, R9
+	JLE     results_2
+
+results_done_2:
+	MOVQ BX, R9
+	ADDQ $-4, R9
+	CMPQ R8, R9
+	JGT  results_rest_done
+
+results_rest:
+	VMULPD  (DI)(R8*8), Y1, Y2
+	VMOVUPS Y2, (SI)(R8*8)
+	ADDQ    $+4, R8
+	CMPQ    R8, R9
+	JLE     results_rest
+
+results_rest_done:
+	CMPQ    R8, BX
+	JGE     endif_27
+	MOVQ    BX, R9
+	SUBQ    R8, R9
+	LEAQ    ones_then_zeros<>+32(SB), R10
+	MOVQ    R9, R11
+	SHLQ    $0x03, R11
+	SUBQ    R11, R10
+	VMOVUPS (R10), Y2
+	VMULPD  (DI)(R8*8), Y1, Y2
+	CMPQ    R9, $+4
+	JNE     else_13
+	VMOVUPS Y2, (SI)(R8*8)
+	JMP     endif_28
+
+else_13:
+	TESTQ        $+2, R9
+	JEQ          endif_29
+	VMOVUPS      X2, (SI)(R8*8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+2, R8
+
+endif_29:
+	TESTQ  $+1, R9
+	JEQ    endif_30
+	VMOVSD X2, (SI)(R8*8)
+
+endif_30:
+endif_28:
+endif_27:
+	JMP endif_26
+
+else_12:
+	MOVL  (DX), SI
+	IMULQ 40(AX), SI
+	ADDQ  32(AX), SI
+	MOVL  4(DX), DI
+	LEAQ  (SI)(DI*8), SI
+	MOVQ  160(AX), DI
+	MOVQ  $+0, R8
+	MOVQ  BX, R9
+	ADDQ  $-16, R9
+	CMPQ  R8, R9
+	JGT   results_done_3
+
+results_3:
+	VMULPD   (DI)(R8*8), Y1, Y2
+	VMULPD   32(DI)(R8*8), Y1, Y3
+	VMULPD   64(DI)(R8*8), Y1, Y4
+	VMULPD   96(DI)(R8*8), Y1, Y5
+	VMOVNTPS Y2, (SI)(R8*8)
+	VMOVNTPS Y3, 32(SI)(R8*8)
+	VMOVNTPS Y4, 64(SI)(R8*8)
+	VMOVNTPS Y5, 96(SI)(R8*8)
+	ADDQ     $+16, R8
+	CMPQ     R8, R9
+	JLE      results_3
+
+results_done_3:
+	MOVQ BX, R9
+	ADDQ $-4, R9
+	CMPQ R8, R9
+	JGT  results_rest_done_2
+
+results_rest_2:
+	VMULPD   (DI)(R8*8), Y1, Y2
+	VMOVNTPS Y2, (SI)(R8*8)
+	ADDQ     $+4, R8
+	CMPQ     R8, R9
+	JLE      results_rest_2
+
+results_rest_done_2:
+endif_26:
+	JMP endif_21
+
+else_11:
 	// top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.
 	VMOVUPS lowest_ffefffffffffffff<>+0(SB), Y1
 	MOVL    (DX), SI
@@ -2767,7 +3178,7 @@ scores_rest:
 
 scores_rest_done:
 	CMPQ       R8, BX
-	JGE        endif_21
+	JGE        endif_31
 	MOVQ       BX, R9
 	SUBQ       R8, R9
 	LEAQ       ones_then_zeros<>+32(SB), R10
@@ -2781,7 +3192,7 @@ scores_rest_done:
 	VMOVUPS    Y2, (DI)(R8*8)
 	VMAXPD     Y1, Y2, Y1
 
-endif_21:
+endif_31:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPD     Y2, Y1, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -2801,19 +3212,19 @@ endif_21:
 	LEAQ   (DI)(R8*8), DI
 	MOVQ   160(AX), R8
 	CMPB   232(AX), $0x00
-	JEQ    endif_22
+	JEQ    endif_32
 	MOVQ   SI, DI
 
-endif_22:
+endif_32:
 	MOVQ    $+0, R9
 	VXORPS  X3, X3, X3
-	VMOVUPS Y3, 2944(CX)
+	VMOVUPS Y3, 3040(CX)
 	MOVQ    BX, R10
 	ADDQ    $-16, R10
 	CMPQ    R9, R10
-	JGT     exps_done_2
+	JGT     exps_done_3
 
-exps_2:
+exps_3:
 	MOVQ        R9, R11
 	ADDQ        168(AX), R11
 	PREFETCHT0  (SI)(R11*8)
@@ -2923,23 +3334,23 @@ exps_2:
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+16, R9
 	TESTQ       $+496, R9
-	JNE         endif_23
-	VADDPD      2944(CX), Y2, Y3
-	VMOVUPS     Y3, 2944(CX)
+	JNE         endif_33
+	VADDPD      3040(CX), Y2, Y3
+	VMOVUPS     Y3, 3040(CX)
 	VXORPS      X3, X3, X3
 	VMOVAPS     Y3, Y2
 
-endif_23:
+endif_33:
 	CMPQ R9, R10
-	JLE  exps_2
+	JLE  exps_3
 
-exps_done_2:
-	VMOVUPS 2944(CX), Y3
+exps_done_3:
+	VMOVUPS 3040(CX), Y3
 	VADDPD  Y2, Y3, Y2
 	CMPQ    R9, BX
-	JGE     exps_rest_done
+	JGE     exps_rest_done_2
 
-exps_rest:
+exps_rest_2:
 	MOVQ        R9, R10
 	ADDQ        168(AX), R10
 	PREFETCHT0  (SI)(R10*8)
@@ -2969,9 +3380,9 @@ exps_rest:
 	VADDPD      Y2, Y3, Y2
 	ADDQ        $+4, R9
 	CMPQ        R9, BX
-	JLT         exps_rest
+	JLT         exps_rest_2
 
-exps_rest_done:
+exps_rest_done_2:
 	VPERM2F128 $0x01, Y2, Y2, Y1
 	VADDPD     Y1, Y2, Y1
 	VSHUFPS    $0x4e, Y1, Y1, Y2
@@ -2983,7 +3394,7 @@ exps_rest_done:
 	VMOVUPS one_3ff0000000000000<>+0(SB), Y2
 	VDIVPD  Y1, Y2, Y1
 	CMPB    232(AX), $0x00
-	JNE     else_11
+	JNE     else_14
 	MOVL    (DX), SI
 	IMULQ   40(AX), SI
 	ADDQ    32(AX), SI
@@ -2994,9 +3405,9 @@ exps_rest_done:
 	MOVQ    BX, R9
 	ADDQ    $-16, R9
 	CMPQ    R8, R9
-	JGT     results_done_2
+	JGT     results_done_4
 
-results_2:
+results_4:
 	VMULPD  (DI)(R8*8), Y1, Y2
 	VMULPD  32(DI)(R8*8), Y1, Y3
 	VMULPD  64(DI)(R8*8), Y1, Y4
@@ -3007,24 +3418,24 @@ results_2:
 	VMOVUPS Y5, 96(SI)(R8*8)
 	ADDQ    $+16, R8
 	CMPQ    R8, R9
-	JLE     results_2
+	JLE     results_4
 
-results_done_2:
+results_done_4:
 	MOVQ BX, R9
 	ADDQ $-4, R9
 	CMPQ R8, R9
-	JGT  results_rest_done
+	JGT  results_rest_done_3
 
-results_rest:
+results_rest_3:
 	VMULPD  (DI)(R8*8), Y1, Y2
 	VMOVUPS Y2, (SI)(R8*8)
 	ADDQ    $+4, R8
 	CMPQ    R8, R9
-	JLE     results_rest
+	JLE     results_rest_3
 
-results_rest_done:
+results_rest_done_3:
 	CMPQ    R8, BX
-	JGE     endif_25
+	JGE     endif_35
 	MOVQ    BX, R9
 	SUBQ    R8, R9
 	LEAQ    ones_then_zeros<>+32(SB), R10
@@ -3034,28 +3445,28 @@ results_rest_done:
 	VMOVUPS (R10), Y2
 	VMULPD  (DI)(R8*8), Y1, Y2
 	CMPQ    R9, $+4
-	JNE     else_12
+	JNE     else_15
 	VMOVUPS Y2, (SI)(R8*8)
-	JMP     endif_26
+	JMP     endif_36
 
-else_12:
+else_15:
 	TESTQ        $+2, R9
-	JEQ          endif_27
+	JEQ          endif_37
 	VMOVUPS      X2, (SI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+2, R8
 
-endif_27:
+endif_37:
 	TESTQ  $+1, R9
-	JEQ    endif_28
+	JEQ    endif_38
 	VMOVSD X2, (SI)(R8*8)
 
-endif_28:
-endif_26:
-endif_25:
-	JMP endif_24
+endif_38:
+endif_36:
+endif_35:
+	JMP endif_34
 
-else_11:
+else_14:
 	MOVL  (DX), SI
 	IMULQ 40(AX), SI
 	ADDQ  32(AX), SI
@@ -3066,9 +3477,9 @@ else_11:
 	MOVQ  BX, R9
 	ADDQ  $-16, R9
 	CMPQ  R8, R9
-	JGT   results_done_3
+	JGT   results_done_5
 
-results_3:
+results_5:
 	VMULPD   (DI)(R8*8), Y1, Y2
 	VMULPD   32(DI)(R8*8), Y1, Y3
 	VMULPD   64(DI)(R8*8), Y1, Y4
@@ -3079,22 +3490,23 @@ results_3:
 	VMOVNTPS Y5, 96(SI)(R8*8)
 	ADDQ     $+16, R8
 	CMPQ     R8, R9
-	JLE      results_3
+	JLE      results_5
 
-results_done_3:
+results_done_5:
 	ADDQ $-4, BX
 	CMPQ R8, BX
-	JGT  results_rest_done_2
+	JGT  results_rest_done_4
 
-results_rest_2:
+results_rest_4:
 	VMULPD   (DI)(R8*8), Y1, Y2
 	VMOVNTPS Y2, (SI)(R8*8)
 	ADDQ     $+4, R8
 	CMPQ     R8, BX
-	JLE      results_rest_2
+	JLE      results_rest_4
 
-results_rest_done_2:
-endif_24:
+results_rest_done_4:
+endif_34:
+endif_21:
 endif_17:
 endif_12:
 endif:
@@ -3102,10 +3514,10 @@ endif:
 	CMPQ DX, 2120(SP)
 	JLT  rows
 	CMPB 232(AX), $0x00
-	JEQ  endif_29
+	JEQ  endif_39
 	SFENCE
 
-endif_29:
+endif_39:
 	VZEROUPPER
 	RET
 

@@ -12,6 +12,7 @@ type pass struct {
 	saves    bool     // it uses what is saved
 	sum      *fold    // that it adds to
 	rare     bool     // not worth unrolling
+	fetches  bool     // it keeps the memory busy in a long row
 	streams  bool     // it writes Dst around the caches
 }
 
@@ -51,10 +52,12 @@ func (l line) open(saves bool, operands ...string) place {
 // each emits body for every chunk of the line.
 func (l line) each(p pass, body func(place)) {
 	here := l.open(p.saves, p.operands...)
-	here.streams = p.streams
+	if here.streams = p.streams; p.fetches {
+		here.spareDst()
+	}
 	// Short lines come in the order of their lengths, which the hardware cannot prefetch. A row
 	// that is walked does best to ask in the pass of exp, when nothing else keeps the memory busy.
-	prefetches := !p.rare && (l.short != nil || l.strip != nil || l.bundled() && l.Op == abi.OpSoftmaxGrad)
+	prefetches := p.fetches || !p.rare && (l.short != nil || l.strip != nil || l.bundled() && l.Op == abi.OpSoftmaxGrad)
 	visit := func(at, inScratch chunk) {
 		here.chunk, here.inScratch = at, inScratch
 		if prefetches && (l.Op == abi.OpSoftmax || p.sum != nil) {
@@ -103,6 +106,9 @@ func (l line) mayStream() bool {
 	return l.heedsStream() && l.short == nil && l.strip == nil && !l.bundled()
 }
 
+// rereads reports whether the line is a long row whose x is as cheap to load again as a saved copy.
+func (l line) rereads() bool { return l.mayStream() && !l.has(abi.Log) }
+
 func (k *kernel) heedsStream() bool {
 	return k.Form&^(abi.Log|abi.Inner) == 0 && k.In == k.Compute && k.Out == k.Compute
 }
@@ -135,9 +141,7 @@ func (l line) eachSaved(p pass, body func(place)) {
 		walk.Sum, fetched = p.sum.running, []string{"X", "Dst"}
 	}
 	here := l.open(true, fetched...)
-	if l.mayStream() { // then Dst must stay out of the caches, so X stands in
-		l.If(l.Hint("Stream"), func() { l.Set(here.starts["Dst"][0].Start, here.starts["X"][0].Start) })
-	}
+	here.spareDst()
 	l.Each(walk, func(at chunk) {
 		if here.chunk, here.inScratch = at, at; l.bundled() {
 			here.chunk = l.Whole(l.Over(at.Start(), bundleRows), 1)
@@ -179,6 +183,13 @@ func (p place) saved() vec {
 		return *p.held
 	}
 	return p.inScratch.Load(p.scratch)
+}
+
+// spareDst is for a pass that only prefetches Dst. What is streamed must stay out of the caches, so X then stands in.
+func (p place) spareDst() {
+	if p.mayStream() {
+		p.If(p.Hint("Stream"), func() { p.Set(p.starts["Dst"][0].Start, p.starts["X"][0].Start) })
+	}
 }
 
 func (p place) prefetch(operands ...string) {

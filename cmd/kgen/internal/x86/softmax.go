@@ -13,34 +13,57 @@ func softmax(k *kernel) {
 	}
 	scale := k.Number("Scale")
 	k.eachLine(func(l line) {
-		k.Note("top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.")
-		tops := l.fold(vector.Max)
-		l.each(pass{name: "scores", operands: l.inputs, saves: true}, func(at place) {
-			s := k.Mul(at.load("X"), scale)
-			if k.has(abi.Bias) {
-				s = k.Add(s, at.load("Bias"))
-			}
-			s = at.leaveOut(s, k.Infinity(-1))
-			if at.save(s); k.has(abi.Log) && l.short != nil { // it waits there for longer than exp
-				at.save(l.spare(s))
-			}
-			tops.add(s)
-		})
-		top := l.spare(l.settle("Top", tops.result()))
-
-		k.Note("sum = Σ exp(s - top)")
-		sums := l.fold(vector.Sum)
-		l.eachSaved(pass{name: "exps", sum: sums}, func(at place) {
-			e := k.Exp(k.Sub(at.saved(), top))
-			if !k.has(abi.Log) {
-				at.save(e)
-			}
-			sums.add(e)
-		})
-		sum := l.settle("Sum", sums.result())
-
-		l.unlessMeasuring(func() { normalize(l, top, sum) })
+		if l.rereads() {
+			k.IfElse(k.Is(k.UnlessOne("Scale"), 0), func() { unscaledSoftmax(l) }, func() { scaledSoftmax(l, scale) })
+		} else {
+			scaledSoftmax(l, scale)
+		}
 	})
+}
+
+// unscaledSoftmax is for scores that are x itself, which the first pass then need not save.
+func unscaledSoftmax(l line) {
+	k, tops := l.kernel, l.fold(vector.Max)
+	scores := func(at place) vec { return at.leaveOut(at.load("X"), k.Infinity(-1)) }
+	l.each(pass{name: "tops", operands: l.inputs}, func(at place) { tops.add(scores(at)) })
+	top, sums := tops.result(), l.fold(vector.Sum)
+	l.each(pass{name: "exps", operands: []string{"X", "Dst"}, saves: true, sum: sums, fetches: true}, func(at place) {
+		e := k.Exp(k.Sub(scores(at), top))
+		at.save(e)
+		sums.add(e)
+	})
+	normalize(l, top, sums.result())
+}
+
+func scaledSoftmax(l line, scale vec) {
+	k := l.kernel
+	k.Note("top = max s. It starts finite, so that a row of -Inf gives exp(-Inf) and no NaN.")
+	tops := l.fold(vector.Max)
+	l.each(pass{name: "scores", operands: l.inputs, saves: true}, func(at place) {
+		s := k.Mul(at.load("X"), scale)
+		if k.has(abi.Bias) {
+			s = k.Add(s, at.load("Bias"))
+		}
+		s = at.leaveOut(s, k.Infinity(-1))
+		if at.save(s); k.has(abi.Log) && l.short != nil { // it waits there for longer than exp
+			at.save(l.spare(s))
+		}
+		tops.add(s)
+	})
+	top := l.spare(l.settle("Top", tops.result()))
+
+	k.Note("sum = Σ exp(s - top)")
+	sums := l.fold(vector.Sum)
+	l.eachSaved(pass{name: "exps", sum: sums}, func(at place) {
+		e := k.Exp(k.Sub(at.saved(), top))
+		if !k.has(abi.Log) {
+			at.save(e)
+		}
+		sums.add(e)
+	})
+	sum := l.settle("Sum", sums.result())
+
+	l.unlessMeasuring(func() { normalize(l, top, sum) })
 }
 
 // normalize writes the result from what the line has saved.

@@ -139,7 +139,7 @@ func (c Chunk) Store(row Row, x Vec) { c.StoreEach([]Row{row}, x) }
 // StoreEach is Store for several rows, whose chunks x holds one after another.
 func (c Chunk) StoreEach(rows []Row, x Vec) {
 	for i, single := range c.Singles {
-		if c.paired(rows, i) {
+		if len(rows) == 1 && c.paired(rows[0], i) {
 			c.storePair(rows[0], x, i, c.v.Asm.VMOVUPS)
 			continue
 		}
@@ -151,27 +151,11 @@ func (c Chunk) StoreEach(rows []Row, x Vec) {
 	}
 }
 
-// paired reports whether vector i is one of two whole neighbours that are rounded together.
-func (c Chunk) paired(rows []Row, i int) bool {
-	whole := c.Vectors
-	if c.tail != nil || c.lastAt != nil {
-		whole--
-	}
-	return len(rows) == 1 && rows[0].Type.Size() == 2 && likeSingle(rows[0].Type) && !rows[0].Type.Saturate && i|1 < whole
-}
-
-// storePair writes both vectors of a pair when it is given the second.
-func (c Chunk) storePair(row Row, x Vec, i int, store instruction) {
-	if i%2 == 1 {
-		store(c.v.highHalvesRounded(row.Type, Vec{x.at(i - 1), x.at(i)}), c.Single(i-1).place(row))
-	}
-}
-
 // Stream is Store past the caches, for a row that is whole aligned vectors. End a
 // run of them with [Vectors.Fence].
 func (c Chunk) Stream(row Row, x Vec) {
 	for i, single := range c.Uncut().Singles {
-		if c.Uncut().paired([]Row{row}, i) {
+		if c.Uncut().paired(row, i) {
 			c.storePair(row, x, i, func(ops ...operand.Op) { c.v.Asm.VMOVNTPS(ops[0], ops[1]) })
 			continue
 		}

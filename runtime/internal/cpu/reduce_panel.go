@@ -101,9 +101,7 @@ func (r *panelReducer[C]) do(w *worker, task int) {
 			continue
 		}
 		p.weights = r.weights(w, repeat, p.edges, p.count)
-		if p.tile = take[C](&w.arena, abi.TileRows*p.Depth); p.count < len(p.tile) {
-			clear(p.tile)
-		}
+		p.tile = take[C](&w.arena, abi.TileRows*p.Depth+sparse.MoveEdges)[:abi.TileRows*p.Depth]
 	}
 	for head, before := 0, w.mark; head < r.dst.size[heads]; head++ {
 		for i := range group {
@@ -170,31 +168,6 @@ func (r *panelReducer[C]) complete(w *worker, p *panelSum[C], head, column, colu
 		r.edgeByEdge(w, &p.panel, p.weightsOf(head), r.x.matrix(p.sample, p.left(), head, column), result, columns)
 	}
 	r.finish(w, r.dst.plane(p.sample, p.Top, head, column), result, p.Rows, columns)
-}
-
-// spread puts each edge's weight in its place in the tile.
-func spread[C float](tile []C, p *panel, weights abi.Matrix) {
-	for row := range p.Rows {
-		if slots := p.slot[p.starts[row]:p.starts[row+1]]; len(slots) > 0 {
-			spreadRow[C](pointer(tile[row*p.Depth:]), slots, unsafe.Add(weights.Data, p.starts[row]*weights.Stride), weights.Stride)
-		}
-	}
-}
-
-// spreadRow has no bounds checks and is unrolled: it runs once for each edge, beside only a few FMAs.
-//
-//go:nocheckptr
-func spreadRow[C float](tile unsafe.Pointer, slots []uint16, weights unsafe.Pointer, stride int) {
-	row, done := (*[1 << 16]C)(tile), 0
-	if stride == int(unsafe.Sizeof(C(0))) {
-		for ; done+4 <= len(slots); done += 4 {
-			s, w := (*[4]uint16)(slots[done:]), (*[4]C)(unsafe.Add(weights, done*stride))
-			row[s[0]], row[s[1]], row[s[2]], row[s[3]] = w[0], w[1], w[2], w[3]
-		}
-	}
-	for ; done < len(slots); done++ {
-		row[slots[done]] = *(*C)(unsafe.Add(weights, done*stride))
-	}
 }
 
 func (r *panelReducer[C]) edgeByEdge(w *worker, p *panel, weights, x abi.Matrix, result plane, columns int) {

@@ -33,6 +33,8 @@ type Panel struct {
 	// column k is FirstEdge + i·RowStep + Pick[k], or without Pick + k. Blocks are so.
 	FirstEdge, RowStep int
 	Pick               []int32
+	// Moves, if not nil, is a faster way than Slot to put the weights in their tile.
+	Moves *Moves
 }
 
 // Ptr returns the positions in Side at which the panel's rows start, and the last one ends.
@@ -112,35 +114,9 @@ func (t *tiler) tile(p *Panel) {
 	}
 	if leastDepth <= tiled.Depth && tiled.Depth <= deepest {
 		*p, t.tiledEdges = tiled, t.tiledEdges+edges
-		p.findLattice(ptr)
-	}
-}
-
-// findLattice sets RowStep if the panel has no hole, and its edges' numbers allow it.
-func (p *Panel) findLattice(ptr []int64) {
-	begin := int(ptr[0])
-	if p.Rows < abi.TileRows || int(ptr[p.Rows])-begin != p.Rows*p.Depth || p.Side.Original != nil {
-		return
-	}
-	edge := func(i int) int {
-		if p.Side.Edge != nil {
-			return int(p.Side.Edge[begin+i])
+		if p.findLattice(ptr); p.Slot != nil {
+			p.findMoves(ptr)
 		}
-		return begin + i
-	}
-	pick, step, inOrder := make([]int32, p.Depth), edge(p.Depth)-edge(0), true
-	for i := range p.Rows * p.Depth {
-		slot, offset := i%p.Depth, edge(i)-edge(0)-i/p.Depth*step
-		if p.Slot != nil {
-			slot = int(p.Slot[i])
-		}
-		if offset < 0 || offset > math.MaxInt32 || i >= p.Depth && offset != int(pick[slot]) {
-			return
-		}
-		pick[slot], inOrder = int32(offset), inOrder && offset == slot
-	}
-	if p.FirstEdge, p.RowStep = p.Part.FirstEdge+edge(0), step; !inOrder {
-		p.Pick = pick
 	}
 }
 

@@ -3,6 +3,8 @@ package vector
 import (
 	"math"
 
+	"github.com/mmcloughlin/avo/operand"
+
 	"github.com/kgen/kgen/runtime/abi"
 )
 
@@ -35,12 +37,7 @@ func (v *Vectors) Exp(x Vec) Vec {
 	if v.Compute == abi.F32 {
 		return v.Mul(v.polynomial("exp", r, expTerms), power)
 	}
-	var result Vec
-	for i := 0; i < len(r); i += 2 { // it has two chains for each vector, and needs their registers
-		end := min(i+2, len(r))
-		result = append(result, v.rationalExp(r[i:end], power[i:end])...)
-	}
-	return result
+	return each(len(r), func(i int) operand.Op { return v.rationalExp(r[i:i+1], power[i:i+1])[0] })
 }
 
 // rationalExp returns power·exp(r) for f64, where a polynomial would be a chain of 11 FMAs. This

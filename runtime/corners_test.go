@@ -111,3 +111,18 @@ func TestTilesOverSlicesOfAWideOperand(t *testing.T) {
 		t.Errorf("the first row is %v, want %v", y.Data()[:len(want)], want)
 	}
 }
+
+func TestARowOfInfiniteKeysHasNoGradient(t *testing.T) {
+	for name, size := range map[string][2]int{"edges": {3, 3}, "tiles": {48, 48}, "pieces": {2, 3000}} {
+		const width = 8
+		rows, cols := size[0], size[1]
+		p, q, k, v := full(t, rows, cols), filled(1, rows, width), filled(float32(math.Inf(-1)), cols, width), filled(1, cols, width)
+		for want, option := range []runtime.Option{{}, runtime.Accumulate()} {
+			dq, out := filled(1, rows, width), filled(0, rows, width)
+			err := runtime.AttentionGrad(dq, tensor{}, tensor{}, p, q, out, q, k, v, option)
+			if err != nil || !slices.Equal(dq.Data(), filled(float32(want), rows, width).Data()) {
+				t.Errorf("%s: dq starts with %v, want %v; error %v", name, dq.Data()[0], want, err)
+			}
+		}
+	}
+}

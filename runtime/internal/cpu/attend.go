@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
@@ -26,9 +25,11 @@ type attender[C float] struct {
 	stats            array       // [B,M,H,2], for a forward sweep to write
 	rowStats         array       // [B,M,H,3]: each row's top, the inverse of its sum, and g·out
 	deadWithNaN      atomic.Bool // q or g is not finite in a row with a sum of 0
-	dbias            array       // for the backward sweep by rows to write
+	deadWithEdges    atomic.Bool
+	dbias            array // for the backward sweep by rows to write
 
-	dq queryGradient
+	dq   queryGradient
+	dead deadRowCopier[C]
 
 	sweep
 	edges edgeSweep[C]
@@ -86,15 +87,7 @@ func (a *attender[C]) gradients() {
 		a.parallel((*rowStatTasks[C])(a), size[samples]*ceilDiv(size[rows], statRows), 2*a.g.count())
 	}
 
-	if a.deadWithNaN.Load() { // a row of -Inf alone adds nothing to dk and dv, but 0·NaN would
-		for _, operand := range [...]*array{&a.q, &a.g} {
-			copied := a.scratchArray(operand.dtype, operand.size)
-			a.copyArray(&copied, operand)
-			*operand = copied
-		}
-		a.parallel((*deadRowTasks[C])(a), size[samples]*size[rows], a.rowStats.count())
-	}
-
+	a.cleanDeadInputs()
 	a.openQueryGradient()
 	a.sweep = sweep{
 		pattern: a.Pattern.T(), backward: true, byColumn: true, beta: a.gradientBeta(),
@@ -118,7 +111,9 @@ func (a *attender[C]) gradientsByRows() {
 		pattern: a.Pattern, backward: true, beta: a.gradientBeta(),
 		own: [2]array{a.q, a.g}, other: [2]array{a.k, a.v}, results: [2]array{a.array(op.DX)},
 	}
+	before := a.saveDeadRows()
 	a.runSweep(dbias.present())
+	a.copyDeadRows(a.array(op.DX), before)
 	switch {
 	case shared:
 		a.parallel((*sharedBiasTasks[C])(a), ceilDiv(a.Pattern.Edges, sparse.StretchEdges), 4*a.dbias.count())
@@ -172,55 +167,6 @@ func distance(part *sparse.Part, row, col int) int {
 
 func elementOf[C float](a *array, sample, row, head, column int) *C {
 	return (*C)(a.at(sample, row, head, column))
-}
-
-// rowStatTasks is an attender while it fills rowStats.
-type rowStatTasks[C float] attender[C]
-
-const statRows = 64
-
-func (a *rowStatTasks[C]) do(w *worker, task int) {
-	perSample, out := ceilDiv(a.rowStats.size[rows], statRows), a.array(op.Out)
-	sample, top := task/perSample, task%perSample*statRows
-	count, columns := min(statRows, a.rowStats.size[rows]-top), out.size[width]
-	deltas, dot := take[C](&w.arena, count), a.kernel(abi.Key{Op: abi.OpSDDMM, In: a.compute, Out: a.compute}, 0)
-	clear(deltas)
-	for head, before := 0, w.mark; head < a.heads; head, w.mark = head+1, before {
-		if columns > 0 {
-			g, result := w.stage(a.g.plane(sample, top, head, 0), a.compute, count, columns), w.stage(out.plane(sample, top, head, 0), a.compute, count, columns)
-			w.sddmm = abi.SDDMM{
-				Row: counting()[:count], Col: counting(), Width: columns, X: g.matrix(), Y: result.matrix(), Alpha: 1,
-				Dst: abi.Matrix{Data: pointer(deltas), Stride: a.compute.Size()},
-			}
-			dot.Kernel.(func(*abi.SDDMM))(&w.sddmm)
-		}
-		for i, delta := range deltas {
-			sum := *elementOf[C](&a.stats, sample, top+i, head, 1)
-			if sum == 0 && (delta != 0 || !a.finiteQuery(w, sample, top+i, head)) {
-				a.deadWithNaN.Store(true)
-			}
-			copy(rowOf[C](&a.rowStats, sample, top+i, head), []C{*elementOf[C](&a.stats, sample, top+i, head, 0), inverse(sum), delta})
-		}
-	}
-}
-
-func (a *rowStatTasks[C]) finiteQuery(w *worker, sample, row, head int) bool {
-	q := w.stage(a.q.plane(sample, row, head, 0), a.compute, 1, a.q.size[width])
-	return finite(w, unsafe.Slice((*C)(q.data), a.q.size[width]))
-}
-
-// deadRowTasks is an attender while it zeroes its copies of q and g in the rows that have a sum of 0.
-type deadRowTasks[C float] attender[C]
-
-func (a *deadRowTasks[C]) do(w *worker, task int) {
-	sample, row := task/a.g.size[rows], task%a.g.size[rows]
-	for head := range a.heads {
-		if rowOf[C](&a.rowStats, sample, row, head)[1] == 0 {
-			for _, operand := range [...]*array{&a.q, &a.g} {
-				w.move(operand.plane(sample, row, head, 0), a.uniform(zero, operand.dtype), 1, operand.size[width])
-			}
-		}
-	}
 }
 
 // inverse returns what turns a row's exps into probabilities, which is 0 for a row with nothing in it.

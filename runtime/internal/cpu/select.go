@@ -101,16 +101,18 @@ func (s *selector) find(key abi.Key, width int) *abi.Variant {
 }
 
 // shortcut returns a variant for a special case of the general one's work, if there is one and the
-// case applies. It never takes work from a variant that was forced, or that has a higher priority.
+// case applies. It takes no work from a variant that was forced, nor from another package's of the same priority or more.
 func (s *selector) shortcut(key abi.Key, width int, general *abi.Variant, applies func() bool) *abi.Variant {
 	fitted := s.forcedFits.Load()
 	v := s.find(key, width)
-	if v == nil || v != s.forced && (s.forced == general || v.Priority < general.Priority) || !applies() {
+	if v == nil || v != s.forced && (s.forced == general || v.Priority <= general.Priority && packageOf(v) != packageOf(general)) || !applies() {
 		s.forcedFits.Store(fitted)
 		return nil
 	}
 	return v
 }
+
+func packageOf(v *abi.Variant) string { return v.Name[:strings.LastIndexByte(v.Name, '.')+1] }
 
 // kernel returns the variant for exactly this key, which is a portable one if need be.
 func (s *selector) kernel(key abi.Key, width int) *abi.Variant {

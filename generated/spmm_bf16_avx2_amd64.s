@@ -242,41 +242,45 @@ else:
 	VMOVAPS   Y5, Y2
 
 endif_10:
-	VMOVUPS     lows_then_highs<>+0(SB), Y5
-	VPSHUFB     Y5, Y1, Y1
-	VPSHUFB     Y5, Y2, Y2
-	VPUNPCKLQDQ Y2, Y1, Y5
-	VPUNPCKHQDQ Y2, Y1, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y5, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, (R12)(R11*2)
-	VCMPPS      $0x03, Y4, Y3, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_11
-	VCMPPS      $0x03, Y3, Y3, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
-	VMOVAPS     Y1, Y3
-	VCMPPS      $0x03, Y4, Y4, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
-	VMOVAPS     Y1, Y4
+	VMOVUPS      lows_then_highs<>+0(SB), Y5
+	VPSHUFB      Y5, Y1, Y1
+	VPSHUFB      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y5
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y5, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, (R12)(R11*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y3, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_11
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS      Y1, Y3
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS      Y1, Y4
 
 endif_11:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y3, Y2
-	VPSHUFB     Y1, Y4, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 32(R12)(R11*2)
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y3, Y2
+	VPSHUFB      Y1, Y4, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 32(R12)(R11*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 48(R12)(R11*2)
 
 endif_7:
 	ADDQ $+32, R11
@@ -750,7 +754,9 @@ endif_47:
 	VPSRLW       $0x0f, Y2, Y2
 	VPADDW       Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVNTPS     Y1, (R13)(R11*2)
+	VMOVNTPS     X1, (R13)(R11*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -940,7 +946,9 @@ endif_55:
 	VPSRLW       $0x0f, Y2, Y2
 	VPADDW       Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVNTPS     Y1, (R13)(R11*2)
+	VMOVNTPS     X1, (R13)(R11*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -1841,41 +1849,45 @@ else:
 	VMOVAPS   Y5, Y2
 
 endif_9:
-	VMOVUPS     lows_then_highs<>+0(SB), Y5
-	VPSHUFB     Y5, Y1, Y1
-	VPSHUFB     Y5, Y2, Y2
-	VPUNPCKLQDQ Y2, Y1, Y5
-	VPUNPCKHQDQ Y2, Y1, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y5, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, (R11)(R10*2)
-	VCMPPS      $0x03, Y4, Y3, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_10
-	VCMPPS      $0x03, Y3, Y3, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
-	VMOVAPS     Y1, Y3
-	VCMPPS      $0x03, Y4, Y4, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
-	VMOVAPS     Y1, Y4
+	VMOVUPS      lows_then_highs<>+0(SB), Y5
+	VPSHUFB      Y5, Y1, Y1
+	VPSHUFB      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y5
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y5, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, (R11)(R10*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y3, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_10
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS      Y1, Y3
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS      Y1, Y4
 
 endif_10:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y3, Y2
-	VPSHUFB     Y1, Y4, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 32(R11)(R10*2)
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y3, Y2
+	VPSHUFB      Y1, Y4, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 32(R11)(R10*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_6:
 	ADDQ $+32, R10
@@ -2488,7 +2500,9 @@ endif_53:
 	VPSRLW       $0x0f, Y2, Y2
 	VPADDW       Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVNTPS     Y1, (R12)(R10*2)
+	VMOVNTPS     X1, (R12)(R10*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -2669,7 +2683,9 @@ endif_60:
 	VPSRLW       $0x0f, Y2, Y2
 	VPADDW       Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVNTPS     Y1, (R12)(R10*2)
+	VMOVNTPS     X1, (R12)(R10*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -2943,41 +2959,45 @@ else:
 	VMOVAPS   Y5, Y2
 
 endif_10:
-	VMOVUPS     lows_then_highs<>+0(SB), Y5
-	VPSHUFB     Y5, Y1, Y1
-	VPSHUFB     Y5, Y2, Y2
-	VPUNPCKLQDQ Y2, Y1, Y5
-	VPUNPCKHQDQ Y2, Y1, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y5, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, (R12)(R11*2)
-	VCMPPS      $0x03, Y4, Y3, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_11
-	VCMPPS      $0x03, Y3, Y3, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
-	VMOVAPS     Y1, Y3
-	VCMPPS      $0x03, Y4, Y4, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
-	VMOVAPS     Y1, Y4
+	VMOVUPS      lows_then_highs<>+0(SB), Y5
+	VPSHUFB      Y5, Y1, Y1
+	VPSHUFB      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y5
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y5, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, (R12)(R11*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R12)(R11*2)
+	VCMPPS       $0x03, Y4, Y3, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_11
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS      Y1, Y3
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS      Y1, Y4
 
 endif_11:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y3, Y2
-	VPSHUFB     Y1, Y4, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 32(R12)(R11*2)
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y3, Y2
+	VPSHUFB      Y1, Y4, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 32(R12)(R11*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 48(R12)(R11*2)
 
 endif_7:
 	ADDQ $+32, R11
@@ -3451,7 +3471,9 @@ endif_47:
 	VPSRLW       $0x0f, Y2, Y2
 	VPADDW       Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVNTPS     Y1, (R13)(R11*2)
+	VMOVNTPS     X1, (R13)(R11*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -3641,7 +3663,9 @@ endif_55:
 	VPSRLW       $0x0f, Y2, Y2
 	VPADDW       Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVNTPS     Y1, (R13)(R11*2)
+	VMOVNTPS     X1, (R13)(R11*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R13)(R11*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -4531,41 +4555,45 @@ else:
 	VMOVAPS   Y5, Y2
 
 endif_9:
-	VMOVUPS     lows_then_highs<>+0(SB), Y5
-	VPSHUFB     Y5, Y1, Y1
-	VPSHUFB     Y5, Y2, Y2
-	VPUNPCKLQDQ Y2, Y1, Y5
-	VPUNPCKHQDQ Y2, Y1, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y5, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, (R11)(R10*2)
-	VCMPPS      $0x03, Y4, Y3, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_10
-	VCMPPS      $0x03, Y3, Y3, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
-	VMOVAPS     Y1, Y3
-	VCMPPS      $0x03, Y4, Y4, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
-	VMOVAPS     Y1, Y4
+	VMOVUPS      lows_then_highs<>+0(SB), Y5
+	VPSHUFB      Y5, Y1, Y1
+	VPSHUFB      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y5
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y5, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, (R11)(R10*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R11)(R10*2)
+	VCMPPS       $0x03, Y4, Y3, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_10
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS      Y1, Y3
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS      Y1, Y4
 
 endif_10:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y3, Y2
-	VPSHUFB     Y1, Y4, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 32(R11)(R10*2)
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y3, Y2
+	VPSHUFB      Y1, Y4, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 32(R11)(R10*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 48(R11)(R10*2)
 
 endif_6:
 	ADDQ $+32, R10
@@ -5151,7 +5179,9 @@ endif_53:
 	VPSRLW       $0x0f, Y2, Y2
 	VPADDW       Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVNTPS     Y1, (R12)(R10*2)
+	VMOVNTPS     X1, (R12)(R10*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -5321,7 +5351,9 @@ endif_60:
 	VPSRLW       $0x0f, Y2, Y2
 	VPADDW       Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VMOVNTPS     Y1, (R12)(R10*2)
+	VMOVNTPS     X1, (R12)(R10*2)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R12)(R10*2)
 	VCMPPS       $0x03, Y3, Y3, Y1
 	VPSRLD       $0x10, Y3, Y2
 	VANDPS       bit_00000001<>+0(SB), Y2, Y2
@@ -5627,87 +5659,95 @@ else:
 	VMOVAPS   Y9, Y2
 
 endif_11:
-	VMOVUPS     lows_then_highs<>+0(SB), Y9
-	VPSHUFB     Y9, Y1, Y1
-	VPSHUFB     Y9, Y2, Y2
-	VPUNPCKLQDQ Y2, Y1, Y9
-	VPUNPCKHQDQ Y2, Y1, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y9, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, (R11)
-	VCMPPS      $0x03, Y4, Y3, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_12
-	VCMPPS      $0x03, Y3, Y3, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
-	VMOVAPS     Y1, Y3
-	VCMPPS      $0x03, Y4, Y4, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
-	VMOVAPS     Y1, Y4
+	VMOVUPS      lows_then_highs<>+0(SB), Y9
+	VPSHUFB      Y9, Y1, Y1
+	VPSHUFB      Y9, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y9
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y9, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, (R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R11)
+	VCMPPS       $0x03, Y4, Y3, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_12
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS      Y1, Y3
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS      Y1, Y4
 
 endif_12:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y3, Y2
-	VPSHUFB     Y1, Y4, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 32(R11)
-	VCMPPS      $0x03, Y6, Y5, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_13
-	VCMPPS      $0x03, Y5, Y5, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
-	VMOVAPS     Y1, Y5
-	VCMPPS      $0x03, Y6, Y6, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
-	VMOVAPS     Y1, Y6
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y3, Y2
+	VPSHUFB      Y1, Y4, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 32(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 48(R11)
+	VCMPPS       $0x03, Y6, Y5, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_13
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y5, Y1
+	VMOVAPS      Y1, Y5
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y6, Y1
+	VMOVAPS      Y1, Y6
 
 endif_13:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y5, Y2
-	VPSHUFB     Y1, Y6, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 64(R11)
-	VCMPPS      $0x03, Y8, Y7, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_14
-	VCMPPS      $0x03, Y7, Y7, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
-	VMOVAPS     Y1, Y7
-	VCMPPS      $0x03, Y8, Y8, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
-	VMOVAPS     Y1, Y8
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y5, Y2
+	VPSHUFB      Y1, Y6, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 64(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 80(R11)
+	VCMPPS       $0x03, Y8, Y7, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_14
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y7, Y1
+	VMOVAPS      Y1, Y7
+	VCMPPS       $0x03, Y8, Y8, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y8, Y1
+	VMOVAPS      Y1, Y8
 
 endif_14:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y7, Y2
-	VPSHUFB     Y1, Y8, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 96(R11)
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y7, Y2
+	VPSHUFB      Y1, Y8, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 96(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 112(R11)
 
 endif_6:
 	VXORPS X1, X1, X1
@@ -5937,87 +5977,95 @@ else_2:
 	VMOVAPS   Y9, Y2
 
 endif_24:
-	VMOVUPS     lows_then_highs<>+0(SB), Y9
-	VPSHUFB     Y9, Y1, Y1
-	VPSHUFB     Y9, Y2, Y2
-	VPUNPCKLQDQ Y2, Y1, Y9
-	VPUNPCKHQDQ Y2, Y1, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y9, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 128(R11)
-	VCMPPS      $0x03, Y4, Y3, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_25
-	VCMPPS      $0x03, Y3, Y3, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
-	VMOVAPS     Y1, Y3
-	VCMPPS      $0x03, Y4, Y4, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
-	VMOVAPS     Y1, Y4
+	VMOVUPS      lows_then_highs<>+0(SB), Y9
+	VPSHUFB      Y9, Y1, Y1
+	VPSHUFB      Y9, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y9
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y9, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 128(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 144(R11)
+	VCMPPS       $0x03, Y4, Y3, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_25
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS      Y1, Y3
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS      Y1, Y4
 
 endif_25:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y3, Y2
-	VPSHUFB     Y1, Y4, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 160(R11)
-	VCMPPS      $0x03, Y6, Y5, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_26
-	VCMPPS      $0x03, Y5, Y5, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
-	VMOVAPS     Y1, Y5
-	VCMPPS      $0x03, Y6, Y6, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
-	VMOVAPS     Y1, Y6
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y3, Y2
+	VPSHUFB      Y1, Y4, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 160(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 176(R11)
+	VCMPPS       $0x03, Y6, Y5, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_26
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y5, Y1
+	VMOVAPS      Y1, Y5
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y6, Y1
+	VMOVAPS      Y1, Y6
 
 endif_26:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y5, Y2
-	VPSHUFB     Y1, Y6, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 192(R11)
-	VCMPPS      $0x03, Y8, Y7, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_27
-	VCMPPS      $0x03, Y7, Y7, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
-	VMOVAPS     Y1, Y7
-	VCMPPS      $0x03, Y8, Y8, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
-	VMOVAPS     Y1, Y8
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y5, Y2
+	VPSHUFB      Y1, Y6, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 192(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 208(R11)
+	VCMPPS       $0x03, Y8, Y7, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_27
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y7, Y1
+	VMOVAPS      Y1, Y7
+	VCMPPS       $0x03, Y8, Y8, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y8, Y1
+	VMOVAPS      Y1, Y8
 
 endif_27:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y7, Y2
-	VPSHUFB     Y1, Y8, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 224(R11)
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y7, Y2
+	VPSHUFB      Y1, Y8, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 224(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 240(R11)
 
 endif_19:
 	ADDQ $+12, R10
@@ -6297,87 +6345,95 @@ else:
 	VMOVAPS   Y9, Y2
 
 endif_11:
-	VMOVUPS     lows_then_highs<>+0(SB), Y9
-	VPSHUFB     Y9, Y1, Y1
-	VPSHUFB     Y9, Y2, Y2
-	VPUNPCKLQDQ Y2, Y1, Y9
-	VPUNPCKHQDQ Y2, Y1, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y9, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, (R11)
-	VCMPPS      $0x03, Y4, Y3, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_12
-	VCMPPS      $0x03, Y3, Y3, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y3, Y1
-	VMOVAPS     Y1, Y3
-	VCMPPS      $0x03, Y4, Y4, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y4, Y1
-	VMOVAPS     Y1, Y4
+	VMOVUPS      lows_then_highs<>+0(SB), Y9
+	VPSHUFB      Y9, Y1, Y1
+	VPSHUFB      Y9, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y1, Y9
+	VPUNPCKHQDQ  Y2, Y1, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y9, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, (R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 16(R11)
+	VCMPPS       $0x03, Y4, Y3, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_12
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y3, Y1
+	VMOVAPS      Y1, Y3
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y4, Y1
+	VMOVAPS      Y1, Y4
 
 endif_12:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y3, Y2
-	VPSHUFB     Y1, Y4, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 32(R11)
-	VCMPPS      $0x03, Y6, Y5, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_13
-	VCMPPS      $0x03, Y5, Y5, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y5, Y1
-	VMOVAPS     Y1, Y5
-	VCMPPS      $0x03, Y6, Y6, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y6, Y1
-	VMOVAPS     Y1, Y6
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y3, Y2
+	VPSHUFB      Y1, Y4, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 32(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 48(R11)
+	VCMPPS       $0x03, Y6, Y5, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_13
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y5, Y1
+	VMOVAPS      Y1, Y5
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y6, Y1
+	VMOVAPS      Y1, Y6
 
 endif_13:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y5, Y2
-	VPSHUFB     Y1, Y6, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 64(R11)
-	VCMPPS      $0x03, Y8, Y7, Y1
-	VTESTPS     Y1, Y1
-	JEQ         endif_14
-	VCMPPS      $0x03, Y7, Y7, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y7, Y1
-	VMOVAPS     Y1, Y7
-	VCMPPS      $0x03, Y8, Y8, Y1
-	VBLENDVPS   Y1, nan_7fc00000<>+0(SB), Y8, Y1
-	VMOVAPS     Y1, Y8
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y5, Y2
+	VPSHUFB      Y1, Y6, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 64(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 80(R11)
+	VCMPPS       $0x03, Y8, Y7, Y1
+	VTESTPS      Y1, Y1
+	JEQ          endif_14
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y7, Y1
+	VMOVAPS      Y1, Y7
+	VCMPPS       $0x03, Y8, Y8, Y1
+	VBLENDVPS    Y1, nan_7fc00000<>+0(SB), Y8, Y1
+	VMOVAPS      Y1, Y8
 
 endif_14:
-	VMOVUPS     lows_then_highs<>+0(SB), Y1
-	VPSHUFB     Y1, Y7, Y2
-	VPSHUFB     Y1, Y8, Y1
-	VPUNPCKLQDQ Y1, Y2, Y3
-	VPUNPCKHQDQ Y1, Y2, Y1
-	VORPS       all_but_odd_fffefffe<>+0(SB), Y1, Y2
-	VANDPS      under_half_7fff7fff<>+0(SB), Y2, Y2
-	VPAVGW      Y2, Y3, Y2
-	VPSRLW      $0x0f, Y2, Y2
-	VPADDW      Y2, Y1, Y1
-	VPERMQ      $0xd8, Y1, Y1
-	VMOVNTPS    Y1, 96(R11)
+	VMOVUPS      lows_then_highs<>+0(SB), Y1
+	VPSHUFB      Y1, Y7, Y2
+	VPSHUFB      Y1, Y8, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VORPS        all_but_odd_fffefffe<>+0(SB), Y1, Y2
+	VANDPS       under_half_7fff7fff<>+0(SB), Y2, Y2
+	VPAVGW       Y2, Y3, Y2
+	VPSRLW       $0x0f, Y2, Y2
+	VPADDW       Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VMOVNTPS     X1, 96(R11)
+	VEXTRACTF128 $0x01, Y1, X1
+	VMOVNTPS     X1, 112(R11)
 
 endif_6:
 	ADDQ $+12, R10

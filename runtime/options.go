@@ -50,8 +50,8 @@ func Workers(n int) Option { return Option{which: op.OptWorkers, integer: n} }
 func Variant(name string) Option { return Option{which: op.OptVariant, name: name} }
 
 // Once says that the pattern will not be used again. SpMM by sum then walks an edge
-// list as it stands, by gather and scatter-add, with no sort or transpose, unless
-// that would round a narrow result twice, or there are many rows of 1,024 edges or more.
+// list by gather and scatter-add, and neither groups nor transposes it, unless that
+// would round a narrow result twice, or there are many rows of about 1,024 edges or more.
 func Once() Option { return Option{which: op.OptOnce} }
 
 // Accumulate adds gradients to their tensors, where they would overwrite them. Two

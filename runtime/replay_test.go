@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"math"
+	goruntime "runtime"
 	"slices"
 	"testing"
 
@@ -98,5 +99,28 @@ func TestARepeatedCallFindsAVariantThatCameSince(t *testing.T) {
 	}})
 	if err := runtime.Aggregate(dst, p, x); err != nil || before != nil || runs != 1 {
 		t.Errorf("the new variant ran %d times; errors %v, %v", runs, before, err)
+	}
+}
+
+// The first wave of this pattern is few tasks, so its recording starts, and is given up only later.
+func TestADraftKeepsNoLargePatternAlive(t *testing.T) {
+	skipUnderRace(t)
+	const edges = 2 << 20
+	x := noise(2, 8)
+	live := func() int {
+		for range 3 { // calls in between keep the pools from being emptied
+			goruntime.GC()
+			_ = runtime.Softmax(x, x, 1)
+		}
+		var stats goruntime.MemStats
+		goruntime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	before := live()
+	if err := runtime.Aggregate(noise(2, 1), must(runtime.NewCSR(2, 1, []int32{0, 2000, edges}, make([]int32, edges))), noise(1, 1)); err != nil {
+		t.Fatal(err)
+	}
+	if kept := live() - before; kept > 2*edges {
+		t.Errorf("%d bytes stay alive", kept)
 	}
 }

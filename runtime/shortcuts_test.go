@@ -3,7 +3,6 @@ package runtime_test
 import (
 	"math"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/kgen/kgen/runtime"
@@ -31,13 +30,50 @@ func TestManyShortRowsOfASoftmax(t *testing.T) {
 	})
 }
 
-func TestShortRowsAreBraided(t *testing.T) {
-	var choice runtime.Choice
-	p := ring(500)
-	x := noise(p.Edges())
-	if err := runtime.SparseSoftmax(x, p, x, runtime.Explain(&choice)); err != nil || strings.Contains(choice.Variant, "braided") != machine.Has(abi.AVX2) {
-		t.Errorf("ran %+v; error %v", choice, err)
+func TestManyShortRowsOfADenseSoftmax(t *testing.T) {
+	trials(t, 60, 0, func(t *trial) {
+		t.tangle = 0
+		rows, length := 32+t.IntN(600), 1+t.IntN(20)
+		s := t.softmax([]int{rows, length})
+		s.lines = slices.Collect(slices.Chunk(places([]int{rows * length}, []int{1}), length))
+		t.verify(s.alongRows())
+	})
+}
+
+func (s *softmax) alongRows() *problem {
+	return &problem{
+		forward: pass{func(options []runtime.Option) error {
+			return runtime.Softmax(s.y.tensor(), s.x.tensor(), -1, options...)
+		}, s.forward},
+		backward: pass{func(options []runtime.Option) error {
+			return runtime.SoftmaxGrad(s.dx.tensor(), s.g.tensor(), s.y.tensor(), -1, options...)
+		}, s.backward},
 	}
+}
+
+func TestExplainNamesTheShortcutThatRuns(t *testing.T) {
+	if !machine.Has(abi.AVX2) {
+		t.Skip("assembly is off")
+	}
+	graph, blocks := ring(500), must(runtime.NewBlocks(8, 64, 8, 8, []int{0, 3}, []int{0, 2, 5}))
+	edges, w, x, y, short := noise(graph.Edges()), noise(blocks.Edges()), noise(64, 32), noise(8, 32), noise(100, 10)
+	padding := runtime.Keep(runtime.View(slices.Concat(slices.Repeat([]bool{true}, 20), make([]bool, 12))))
+	for i, c := range []struct {
+		kernel string
+		call   func(runtime.Option) error
+	}{
+		{"softmax_braided_f32_d1", func(o runtime.Option) error { return runtime.SparseSoftmax(edges, graph, edges, o) }},
+		{"softmax_braided_f32_d1", func(o runtime.Option) error { return runtime.Softmax(short, short, 1, o) }},
+		{"softmax_f32", func(o runtime.Option) error { return runtime.Softmax(x, x, 1, padding, o) }},
+		{"tile_indexed_picked_f32", func(o runtime.Option) error { return runtime.SpMM(y, blocks, w, x, o) }},
+		{"tile_indexed_f32", func(o runtime.Option) error { return runtime.Aggregate(y, blocks, x, o) }},
+	} {
+		var choice runtime.Choice
+		if err := c.call(runtime.Explain(&choice)); err != nil || choice.Variant != "kgen."+c.kernel+"_avx2" || c.call(runtime.Variant(choice.Variant)) != nil {
+			t.Errorf("call %d ran %s, want %s, and to be able to force that; error %v", i, choice.Variant, c.kernel, err)
+		}
+	}
+	wantError(t, runtime.Aggregate(y, blocks, x, runtime.Variant("tile_indexed_picked_f32_avx2")), runtime.ErrOption, "does not fit")
 }
 
 func TestPaddedKeys(t *testing.T) {
@@ -59,14 +95,7 @@ func TestPaddedKeys(t *testing.T) {
 			}
 		}
 		t.with(runtime.Keep(retyped[bool](keep.tensor())), "Keep")
-		t.verify(&problem{
-			forward: pass{func(options []runtime.Option) error {
-				return runtime.Softmax(s.y.tensor(), s.x.tensor(), -1, options...)
-			}, s.forward},
-			backward: pass{func(options []runtime.Option) error {
-				return runtime.SoftmaxGrad(s.dx.tensor(), s.g.tensor(), s.y.tensor(), -1, options...)
-			}, s.backward},
-		})
+		t.verify(s.alongRows())
 	})
 }
 

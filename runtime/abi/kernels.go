@@ -147,6 +147,6 @@ type SDDMM struct {
 	Edge        []int32
 	// Far is a hint: Y is too large for the near caches.
 	Far bool
-	// Runs is a hint: Row is sorted, and most edges have the same one as the next.
+	// Runs is a hint: most edges have the same Row as the next, and later rows of X will be needed soon.
 	Runs bool
 }

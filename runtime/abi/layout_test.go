@@ -19,15 +19,15 @@ func TestVersion1Layout(t *testing.T) {
 		reflect.TypeFor[abi.Matrix]():  "Data:0 Stride:8",
 		reflect.TypeFor[abi.Grid]():    "Data:0 Stride:8 Step:16",
 		reflect.TypeFor[abi.Row]():     "Index:0 First:4 Count:8",
-		reflect.TypeFor[abi.Softmax](): "Rows:0 Width:24 Dst:32 X:56 G:80 Bias:104 Keep:128 Scale:152 Scratch:160 Ahead:168 Top:176 Sum:184 Phase:192",
+		reflect.TypeFor[abi.Softmax](): "Rows:0 Width:24 Dst:32 X:56 G:80 Bias:104 Keep:128 Scale:152 Scratch:160 Ahead:168 Top:176 Sum:184 Phase:192 Strands:200 Starts:208 Stream:232",
 		reflect.TypeFor[abi.SpMM]():    "Rows:0 Col:24 Width:48 HeadWidth:56 Dst:64 W:80 X:96 Alpha:112 Beta:120 Arg:128 Edge:144 Far:168 Stream:169",
-		reflect.TypeFor[abi.SDDMM]():   "Row:0 Col:24 Width:48 Dst:56 X:72 Y:88 Alpha:104 Beta:112 Arg:120 Edge:136 Far:160",
+		reflect.TypeFor[abi.SDDMM]():   "Row:0 Col:24 Width:48 Dst:56 X:72 Y:88 Alpha:104 Beta:112 Arg:120 Edge:136 Far:160 Runs:161",
 		reflect.TypeFor[abi.Scatter](): "Row:0 Col:24 Width:48 Dst:56 W:72 X:88 Alpha:104 Far:112",
-		reflect.TypeFor[abi.Tile]():    "Rows:0 Depth:8 Width:16 Dst:24 A:40 B:64 Col:80 Alpha:104 Beta:112",
+		reflect.TypeFor[abi.Tile]():    "Rows:0 Depth:8 Width:16 Dst:24 A:40 B:64 Col:80 Alpha:104 Beta:112 Pick:120 Soon:144",
 		reflect.TypeFor[abi.TileDot](): "Col:0 Width:24 Dst:32 X:40 Y:56",
 		reflect.TypeFor[abi.Online]():  "Steps:0 Depth:8 Scores:16 Out:24 Top:32 Sum:40",
 		reflect.TypeFor[abi.Reweigh](): "Rows:0 Width:8 Scores:16 Grads:32 Top:48 Inverse:64 Delta:80",
-		reflect.TypeFor[abi.Convert](): "Rows:0 Width:8 Dst:16 Src:32",
+		reflect.TypeFor[abi.Convert](): "Rows:0 Width:8 Dst:16 Src:32 Stream:48",
 	} {
 		var got strings.Builder
 		for field := range args.Fields() {
@@ -41,8 +41,8 @@ func TestVersion1Layout(t *testing.T) {
 
 // So it has these values.
 func TestVersion1Constants(t *testing.T) {
-	got := fmt.Sprint(int(abi.Whole), int(abi.Measure), int(abi.Finish), abi.TileRows, abi.Lanes, reflect.TypeFor[abi.Row]().Size())
-	if want := "0 1 2 4 24 12"; got != want {
-		t.Errorf("the phases, TileRows, Lanes and the size of a Row are %s, and must be %s", got, want)
+	got := fmt.Sprint(int(abi.Whole), int(abi.Measure), int(abi.Finish), abi.TileRows, abi.Lanes, abi.BraidBytes, abi.BraidSteps, reflect.TypeFor[abi.Row]().Size())
+	if want := "0 1 2 4 24 32 8 12"; got != want {
+		t.Errorf("the phases, TileRows, Lanes, the shape of a braid and the size of a Row are %s, and must be %s", got, want)
 	}
 }

@@ -93,7 +93,8 @@ func (a *attender[C]) gradients() {
 		pattern: a.Pattern.T(), backward: true, byColumn: true, beta: a.gradientBeta(),
 		own: [2]array{a.k, a.v}, other: [2]array{a.q, a.g}, results: [2]array{a.array(op.DY), a.array(op.DV)},
 	}
-	if a.runSweep(a.dq.sums.present()); !a.closeQueryGradient() {
+	a.runSweep(a.dq.sums.present())
+	if !a.closeQueryGradient() {
 		a.gradientsByRows()
 	}
 }

@@ -110,7 +110,7 @@ func (s *edgeSweep[C]) prepare(schedule *sparse.Schedule) {
 		} else {
 			s.softmax = s.kernel(key, 0)
 		}
-		s.braided = s.braidedFor(s.softmax, s.headsEach, schedule)
+		s.braided = s.braidedForEdges(s.softmax, s.headsEach, schedule)
 	}
 }
 

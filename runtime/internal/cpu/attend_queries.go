@@ -66,7 +66,8 @@ func (t *tile[C]) sumQueries() {
 		Dst: abi.Matrix{Data: pointer(t.queries[t.skip*columns:]), Stride: columns * size},
 		A:   abi.Grid{Data: pointer(t.grads), Stride: abi.Lanes * size, Step: size}, B: t.strip.keys.matrix(),
 	}
-	clear(t.grads[t.steps*abi.Lanes : padded(t.steps)*abi.Lanes]) // these rows are another tile's queries
+	// The steps that pad the tile fall on later queries of the chunk, and must add 0 to them.
+	clear(t.grads[t.steps*abi.Lanes : padded(t.steps)*abi.Lanes])
 	t.multiply()
 }
 

@@ -62,12 +62,9 @@ func run[C float](pool *sync.Pool, call *op.Call, memo *Memo, compute abi.Dtype)
 	}
 	if err == nil {
 		annotateRaces(call)
-		if memo.drafted {
-			e.recording, memo.draft.pool, memo.draft.work = memo.draft, pool, 0
-		}
-		if e.dispatch(); e.recording != nil && e.recording.work > 0 && !e.recording.spoiled.Load() {
-			memo.keep()
-		}
+		e.recording = memo.begin(pool)
+		e.dispatch()
+		memo.end(e.recording != nil)
 		e.recording = nil
 		e.forgetArguments()
 		if call.With(op.OptExplain) {

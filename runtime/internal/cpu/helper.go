@@ -47,7 +47,7 @@ func hire(hired []*helper, seats []*worker, work int) []*helper {
 		h, seat := &all[i], seats[len(hired)]
 		seat.done.Store(false)
 		if wakings == 0 && !asked && h.offer.Load() == nil {
-			if asked = true; inBurst() {
+			if asked = true; noteShortage() {
 				wakings = len(seats)
 			}
 		}
@@ -65,14 +65,15 @@ func hire(hired []*helper, seats []*worker, work int) []*helper {
 }
 
 var (
-	epoch    = time.Now()
-	lastLone atomic.Int64 // when a call last found too few helpers awake, since epoch
+	epoch        = time.Now()
+	lastShortage atomic.Int64 // since epoch
 )
 
-// inBurst reports whether calls come so fast that a helper would still be awake for the next one.
-func inBurst() bool {
+// noteShortage records that a call has found too few helpers awake. It reports whether that happens so
+// often that a helper woken now would still be awake for the next call.
+func noteShortage() bool {
 	now := time.Since(epoch)
-	return now-time.Duration(lastLone.Swap(int64(now))) < 100*time.Microsecond
+	return now-time.Duration(lastShortage.Swap(int64(now))) < 100*time.Microsecond
 }
 
 func (h *helper) serve() {

@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 	"math/bits"
+	"sync"
 
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/op"
@@ -97,10 +98,24 @@ func (m *Memo) Replay(c *op.Call) bool {
 	return false
 }
 
-// keep makes the draft a recipe, in place of the oldest.
-func (m *Memo) keep() {
-	m.draft, m.recipes[m.oldest] = m.recipes[m.oldest], m.draft
-	m.oldest = (m.oldest + 1) % memoSize
+// begin returns the recipe in which to record the call under way, or nil.
+func (m *Memo) begin(pool *sync.Pool) *recipe {
+	if !m.drafted {
+		return nil
+	}
+	m.draft.pool = pool
+	return m.draft
+}
+
+// end puts the draft in the place of the oldest recipe, if it was recorded to the end and is good.
+func (m *Memo) end(recorded bool) {
+	if recorded && len(m.draft.steps) > 0 && !m.draft.spoiled.Load() {
+		m.draft, m.recipes[m.oldest] = m.recipes[m.oldest], m.draft
+		m.oldest = (m.oldest + 1) % memoSize
+	}
+	if m.draft != nil {
+		m.draft.erase()
+	}
 }
 
 // read fills the signature, unless an operand is missing, empty or not on the host.

@@ -27,7 +27,9 @@ type step struct {
 	repeatable
 	offsets [memoRoles]int // into the operands, or -1 for a constant
 	scratch int
-	rows    []abi.Row // a copy, where the task made its own
+	// These are copies, where the task made its own.
+	rows   []abi.Row
+	starts []uint8
 }
 
 // repeatable is the arguments of the kernels that a recipe can hold.
@@ -65,40 +67,51 @@ func (w *worker) run(v *abi.Variant) {
 
 // open starts the recipe with a list of tasks, and reports whether it can hold them.
 func (r *recipe) open(count, work int) bool {
-	if r.work != 0 || count > mostSteps {
+	if len(r.steps) > 0 || count > mostSteps {
 		return false
 	}
 	if cap(r.steps) < count {
 		r.steps = make([]step, count)
 	}
-	r.steps, r.work = r.steps[:count], max(1, work)
+	r.steps, r.work = r.steps[:count], work
 	r.spoiled.Store(false)
 	return true
 }
 
 // record notes the task that w has just done.
 func (r *recipe) record(w *worker, task int) {
-	s := &r.steps[task]
-	s.repeatable = repeatable{}
-	if w.runs != 1 || w.slab > 0 || w.holds(pointer(w.spmm.Col)) || w.holds(pointer(w.sddmm.Row)) || w.holds(pointer(w.sddmm.Col)) || w.spmm.Stream || w.softmax.Stream {
+	indicesAreOwn := w.holds(pointer(w.spmm.Col)) || w.holds(pointer(w.sddmm.Row)) || w.holds(pointer(w.sddmm.Col)) // a mask's are made anew
+	needsAlignment := w.spmm.Stream || w.softmax.Stream
+	if w.runs != 1 || w.slab > 0 || indicesAreOwn || needsAlignment {
 		r.spoiled.Store(true)
 		return
 	}
+	s := &r.steps[task]
 	s.repeatable, s.scratch = w.repeatable, w.used
+	s.softmax.Scratch = nil
 	for i, place := range s.places() {
 		s.offsets[i] = -1
 		if i >= len(r.operands()) || *place == w.job.address(one) {
 			continue
 		}
 		offset := uintptr(*place) - uintptr(w.job.Views[r.layouts[i].role].Data)
-		if *place, s.offsets[i] = nil, int(offset); offset >= uintptr(r.layouts[i].extent) {
+		*place, s.offsets[i] = nil, int(offset)
+		if offset >= uintptr(r.layouts[i].extent) { // it was staged
 			r.spoiled.Store(true)
 		}
 	}
-	if s.softmax.Scratch = nil; w.holds(pointer(s.softmax.Rows)) {
-		s.rows = append(s.rows[:0], s.softmax.Rows...)
-		s.softmax.Rows = s.rows
+	if w.holds(pointer(s.softmax.Rows)) {
+		s.rows, s.starts = append(s.rows[:0], s.softmax.Rows...), append(s.starts[:0], s.softmax.Starts...)
+		s.softmax.Rows, s.softmax.Starts = s.rows, s.starts
 	}
+}
+
+// erase drops what the steps have of a pattern, and keeps their room.
+func (r *recipe) erase() {
+	for i := range r.steps {
+		r.steps[i].repeatable = repeatable{}
+	}
+	r.steps = r.steps[:0]
 }
 
 func (r *recipe) replay(c *op.Call) {

@@ -221,7 +221,8 @@ func (r *reducer[C]) do(w *worker, task int) {
 			}
 			a.Dst = result.matrix()
 			w.run(kernel)
-			if w.commit(&won); r.restream && b.Piece < 0 {
+			w.commit(&won)
+			if r.restream && b.Piece < 0 {
 				w.streamOut(result.final.data, result.data, len(b.Rows)*result.stride)
 			} else {
 				w.commit(&result)

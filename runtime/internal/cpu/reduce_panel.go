@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
@@ -31,11 +32,9 @@ func (r *panelReducer[C]) run(owner *reducer[C]) bool {
 	}
 	r.tiled = r.kernel(key, 0)
 	r.edgewise = r.kernel(abi.Key{Op: abi.OpSpMM, In: r.compute, Out: r.compute}, 0)
-	r.chose(r.tiled, tiledReason)
-	if key.Form = abi.Indexed | abi.Picked; r.panels.Picked && (r.forced == nil || r.forced.Form == key.Form) {
-		r.picked = r.kernel(key, 0)
-		r.chose(r.picked, tiledReason)
-	}
+	key.Form = abi.Indexed | abi.Picked
+	r.picked = r.shortcut(key, 0, r.tiled, func() bool { return r.panels.Picked && r.w.dtype == r.compute })
+	r.chose(cmp.Or(r.picked, r.tiled), tiledReason)
 	r.pack(&r.x, r.compute)
 	if r.columns = panelBytes / r.compute.Size(); r.pattern.Edges >= sliceReuse*r.pattern.Samples()*r.pattern.Cols && r.dst.size[width] > r.columns/2 {
 		r.slice(sliceBytes / r.compute.Size())

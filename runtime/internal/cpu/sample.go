@@ -73,7 +73,8 @@ func (s *sampler[C]) prepare() {
 		key.Form = abi.Select
 	} else if s.by == abi.Dot {
 		if s.pattern.Parts[0].Transposed { // walk it the way it is stored
-			s.pattern, s.x, s.y, s.recording = s.pattern.T(), s.y, s.x, nil
+			s.pattern, s.x, s.y = s.pattern.T(), s.y, s.x
+			s.recording = nil // a recipe would take the kernel's X for the call's x
 		}
 		s.panels = s.panelsFor(s.pattern, abi.OpTileDot, s.x.size[width])
 	}

@@ -162,6 +162,14 @@ func (s *selector) chose(v *abi.Variant, reason string) {
 	s.main, s.reason = v, reason
 }
 
+// choseInstead is chose for a shortcut that takes most of the work of a kernel that was chosen before.
+func (s *selector) choseInstead(shortcut, general *abi.Variant, reason string) {
+	if s.main == general {
+		s.main = nil
+	}
+	s.chose(shortcut, reason)
+}
+
 func (s *selector) explain() op.Choice {
 	best := abi.Go
 	if machine.Has(abi.AVX2) && !s.portableOnly {

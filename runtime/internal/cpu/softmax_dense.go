@@ -22,9 +22,9 @@ type denseSoftmax[C float] struct {
 	outer                 nest
 	lines, entries, lanes split
 	masking
-	bias   biasGradient
-	stream bool
-	unkept *abi.Variant // see selectUnkept
+	bias            biasGradient
+	stream          bool
+	ranged, braided *abi.Variant // shortcuts past whole, if any
 
 	// The tiles from first on have their pieces' stats in stats.
 	phase softmaxPhase
@@ -48,11 +48,11 @@ func (s *denseSoftmax[C]) run(j *job) {
 	}
 	if j.Has(s.roles[slotDst]) {
 		s.layOut()
-		s.selectUnkept()
+		s.selectRanged()
 		s.stream = s.mask == nil && !s.inner() && s.entries.count == 1 && s.streams(s.entries.size*s.dtype[slotDst].Size())
 		s.runTiles()
 	}
-	s.mask, s.stream, s.unkept = nil, false, nil
+	s.mask, s.stream, s.ranged, s.braided = nil, false, nil, nil
 }
 
 // layOut gives each axis its place in the tiles, and selects the kernels.
@@ -62,6 +62,11 @@ func (s *denseSoftmax[C]) layOut() {
 	s.eachOtherAxis(func(_ int, a axis) { s.outer.add(a) })
 	s.outer.merge()
 	beside := s.outer.innermost()
+	if s.selectBraided(entries, beside); s.braided != nil {
+		s.chose(s.braided, braidedReason)
+		s.layOutRows(entries, s.outer.pop())
+		return
+	}
 	short := entries.size*s.compute.Size() <= shortRow && beside.size >= 16 && s.key.Form&abi.Keep == 0
 	short = short && (s.forced == nil || s.forced.Form&abi.Inner != 0)
 	if s.mask != nil || !short && !s.sideBySide(entries, beside) {
@@ -169,7 +174,11 @@ func (s *denseSoftmax[C]) runLines(w *worker, t *softmaxTile, o offsets, start i
 		t.ahead = s.lineStride[slotX] / size * s.linesAhead(t.entries)
 	}
 	t.rows, t.stream = take[abi.Row](&w.arena, t.lines), s.stream
-	if s.unkept != nil && s.runPadded(w, t) {
+	if s.ranged != nil && s.runPadded(w, t) {
+		return
+	}
+	if s.braided != nil && s.braid(w, t) {
+		s.runTile(w, t)
 		return
 	}
 	if s.mask != nil {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/kgen/kgen/runtime/abi"
-	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
@@ -51,7 +50,7 @@ func (s *sparseSoftmax[C]) run(j *job) {
 	schedule, rounds := j.Pattern.Schedule(), s.outer.count()*s.lanes.count
 	s.stream = s.lanes.count == 1 && s.streams(lanes.size*s.dtype[slotDst].Size())
 	if s.selectBraided(schedule); s.braided != nil {
-		j.chose(s.braided, "the rows are short, so it takes runs of them side by side, with no branch at a row's end")
+		j.chose(s.braided, braidedReason)
 	}
 	j.chose(s.whole, reason)
 	if s.perRound = 2 * schedule.Pieces * s.lanes.each; schedule.Pieces > 0 {
@@ -77,30 +76,6 @@ func (s *sparseSoftmax[C]) run(j *job) {
 	}
 }
 
-// selectBraided finds a kernel of the Braided form that can stand in for s.whole, if there is one.
-func (s *sparseSoftmax[C]) selectBraided(schedule *sparse.Schedule) {
-	s.braided = nil
-	for slot, data := range s.data {
-		if data != nil && s.direct(s.whole, slot) && s.entryStride[slot] != s.lanes.size*s.dtype[slot].Size() {
-			return
-		}
-	}
-	edgeBytes := s.lanes.size * s.compute.Size()
-	if s.strands = abi.BraidBytes / edgeBytes; s.strands > 1 || s.outgrowsCaches() || s.forced != nil {
-		s.braided = s.braidedFor(s.whole, s.lanes.size, schedule)
-	}
-}
-
-// braidedFor returns a kernel of the Braided form for the work of another, if there is one and it suits the rows.
-func (j *job) braidedFor(general *abi.Variant, heads int, schedule *sparse.Schedule) *abi.Variant {
-	key, edgeBytes := general.Key, heads*j.compute.Size()
-	if key.Form&^abi.Inner != 0 || abi.BraidBytes%edgeBytes != 0 || j.With(op.OptOnce) {
-		return nil
-	}
-	key.Form = abi.Braided
-	return j.shortcut(key, heads, general, func() bool { return schedule.Waves[0].Braids(abi.BraidBytes / edgeBytes).Common })
-}
-
 // otherAxes fills a nest with the axes that do not run over one pattern's edges.
 func (s *sparseSoftmax[C]) otherAxes(n *nest, edges axis) {
 	repeats := axis{size: s.Repeat}
@@ -116,7 +91,10 @@ func (s *sparseSoftmax[C]) otherAxes(n *nest, edges axis) {
 
 // inPieces reports whether a hub is so long that workers should share it, at the price of a second exp.
 func (s *sparseSoftmax[C]) inPieces(edges int) bool {
-	if s.inner() {
+	switch {
+	case s.pieces == s.forced && s.forced != nil || s.pieces.Name == s.asked:
+		return true
+	case s.inner():
 		return edges > longestInner
 	}
 	return edges > longestRow/4

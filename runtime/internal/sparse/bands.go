@@ -139,7 +139,7 @@ func alike(a, b []Span) bool {
 		}
 		a = a[1:]
 	}
-	return 2*shared >= covered/4*3-2*bridgedGap
+	return shared >= covered/2*3/4-bridgedGap // three quarters of their mean, less a margin for short rows
 }
 
 // phases puts each band in the first phase whose columns so far it stays clear of.

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// braidSteps keeps what a kernel makes of a braid in the first cache.
-	braidSteps = 192
+	// StrandLength is about the longest strand. It keeps what a kernel makes of a braid in the first cache.
+	StrandLength = 192
 	// A kernel works as hard on an idle step of a strand as on an edge.
 	leastBraidFill = 0.6
 )
@@ -52,7 +52,7 @@ func worthBraiding(edges, rows, strands int) bool {
 
 func braid(ptr []int64, strands int) (b Braids) {
 	origin, edges := ptr[0], int(ptr[len(ptr)-1]-ptr[0])
-	for left := (edges-1)/(strands*braidSteps) + 1; ptr[0] < origin+int64(edges); left-- {
+	for left := (edges-1)/(strands*StrandLength) + 1; ptr[0] < origin+int64(edges); left-- {
 		end, _ := slices.BinarySearch(ptr, ptr[0]+max(1, (origin+int64(edges)-ptr[0])/int64(left)))
 		if !b.add(ptr[:end+1], origin, strands) {
 			return Braids{}

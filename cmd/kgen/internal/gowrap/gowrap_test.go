@@ -122,7 +122,7 @@ kernels: [{op: spmm, dtype: [f32, bf16, odd], dim: 24}]`)
 			if v.Incidental {
 				priority = -own
 			}
-			want = append(want, fmt.Sprintf("%s %#v %d %d func(*abi.%s)", prefix+v.Name(), v.Key, v.Dim, priority, v.Args()))
+			want = append(want, fmt.Sprintf("%s %#v %d %d func(*abi.%s)", prefix+v.Name(), v.Key, v.Dim, priority, v.Args().Name()))
 		}
 	}
 	slices.Sort(want)

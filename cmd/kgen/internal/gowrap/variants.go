@@ -24,7 +24,7 @@ func (p Package) variantsFile() *jen.File {
 	p.declareTable(f, p.Plan.Variants, func(v *plan.Variant) jen.Code { return jen.Id(v.Name()) })
 	for _, v := range p.Plan.Variants {
 		document(f, v.Name()+" computes "+v.Formula()+".", "//", "//go:noescape")
-		f.Func().Id(v.Name()).Params(jen.Id("args").Op("*").Add(fromABI(v.Args())))
+		f.Func().Id(v.Name()).Params(jen.Id("args").Op("*").Add(fromABI(v.Args().Name())))
 	}
 	return f
 }

@@ -29,7 +29,9 @@ func (v *Variant) chooseTuning() {
 	case v.Op == abi.OpSpMM && v.Reduce == abi.Sum && v.Form == 0:
 		v.Tile = 13 // with a weight and the last steps' temporaries, all the registers
 	case v.Op == abi.OpSDDMM:
-		v.Tile = 17 // a dot product need not hold its strip, so this only unrolls
+		// A dot product need not hold its strip, so this only unrolls. One more than a power
+		// of two makes a width of 16 or 32 vectors a single strip, whose x then stays in registers.
+		v.Tile = 17
 		if v.Dim != 0 {
 			v.Tile = 33
 		}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
@@ -54,13 +55,13 @@ func (v *Variant) Name() string {
 	return strings.Join(append(words, v.Target.String()), "_")
 }
 
-// Args returns the name of the struct in package abi that the kernel takes.
-func (v *Variant) Args() string {
-	return map[abi.Op]string{
-		abi.OpSoftmax: "Softmax", abi.OpSoftmaxGrad: "Softmax", abi.OpSpMM: "SpMM", abi.OpSDDMM: "SDDMM",
-		abi.OpScatter: "Scatter", abi.OpTile: "Tile", abi.OpTileDot: "TileDot",
-		abi.OpOnline: "Online", abi.OpReweigh: "Reweigh", abi.OpConvert: "Convert",
-	}[v.Op]
+// Args returns the struct in package abi that the kernel takes.
+func (v *Variant) Args() reflect.Type {
+	return reflect.TypeOf(map[abi.Op]any{
+		abi.OpSoftmax: abi.Softmax{}, abi.OpSoftmaxGrad: abi.Softmax{}, abi.OpSpMM: abi.SpMM{}, abi.OpSDDMM: abi.SDDMM{},
+		abi.OpScatter: abi.Scatter{}, abi.OpTile: abi.Tile{}, abi.OpTileDot: abi.TileDot{},
+		abi.OpOnline: abi.Online{}, abi.OpReweigh: abi.Reweigh{}, abi.OpConvert: abi.Convert{},
+	}[v.Op])
 }
 
 // Has reports whether the variant has a form.

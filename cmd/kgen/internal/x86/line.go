@@ -68,7 +68,7 @@ func (k *kernel) eachLine(body func(line)) {
 	default:
 		l.eachStrip(body)
 	}
-	if k.heedsStream() {
+	if k.plain() {
 		k.endStream()
 	}
 }
@@ -90,7 +90,7 @@ func (l line) eachAlong(body func(line)) {
 	if l.Op == abi.OpSoftmaxGrad { // it has no long chains, and a row of some vectors is bound by memory
 		longest /= 4
 	}
-	bundles := l.Form&^(abi.Log|abi.Inner) == 0 && l.In == l.Compute && l.Out == l.Compute && l.dim <= longest
+	bundles := l.plain() && l.dim <= longest
 	bundle := l
 	if bundles {
 		if l.pins > 0 {

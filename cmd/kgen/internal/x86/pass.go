@@ -52,21 +52,13 @@ func (l line) open(saves bool, operands ...string) place {
 // each emits body for every chunk of the line.
 func (l line) each(p pass, body func(place)) {
 	here := l.open(p.saves, p.operands...)
-	if here.streams = p.streams; p.fetches {
+	here.streams = p.streams
+	if p.fetches {
 		here.spareDst()
 	}
-	// Short lines come in the order of their lengths, which the hardware cannot prefetch. A row
-	// that is walked does best to ask in the pass of exp, when nothing else keeps the memory busy.
-	prefetches := p.fetches || !p.rare && (l.short != nil || l.strip != nil || l.bundled() && l.Op == abi.OpSoftmaxGrad)
 	visit := func(at, inScratch chunk) {
 		here.chunk, here.inScratch = at, inScratch
-		if prefetches && (l.Op == abi.OpSoftmax || p.sum != nil) {
-			here.prefetch(p.operands...)
-		} else if prefetches {
-			here.prefetch("Dst")
-		} else if p.streams && l.Op == abi.OpSoftmaxGrad {
-			here.prefetch(l.inputs...)
-		}
+		here.prefetch(l.fetchedIn(p)...)
 		body(here)
 	}
 	switch walk := (vector.Walk{Name: p.name, Count: l.count, Unroll: 1}); {
@@ -94,35 +86,12 @@ func (l line) each(p pass, body func(place)) {
 		if !p.rare {
 			walk.Unroll = l.Unroll
 		}
-		if walk.Untailed = p.streams; p.sum != nil {
+		walk.Untailed = p.streams
+		if p.sum != nil {
 			walk.Sum = p.sum.running
 		}
 		l.Each(walk, func(at chunk) { visit(at, at.Uncut()) })
 	}
-}
-
-// mayStream reports whether the line is a long row of a kernel that heeds the hint Stream.
-func (l line) mayStream() bool {
-	return l.heedsStream() && l.short == nil && l.strip == nil && !l.bundled()
-}
-
-// rereads reports whether the line is a long row whose x is as cheap to load again as a saved copy.
-func (l line) rereads() bool { return l.mayStream() && !l.has(abi.Log) }
-
-func (k *kernel) heedsStream() bool {
-	return k.Form&^(abi.Log|abi.Inner) == 0 && k.In == k.Compute && k.Out == k.Compute
-}
-
-// write is each for the pass that stores the results.
-func (l line) write(p pass, body func(place)) {
-	if !l.mayStream() || p.rare {
-		l.each(p, body)
-		return
-	}
-	l.IfElse(l.Hint("Stream").Not(), func() { l.each(p, body) }, func() {
-		p.streams = true
-		l.each(p, body)
-	})
 }
 
 // eachSaved emits body for all that the line has saved, which has no tail.
@@ -183,27 +152,6 @@ func (p place) saved() vec {
 		return *p.held
 	}
 	return p.inScratch.Load(p.scratch)
-}
-
-// spareDst is for a pass that only prefetches Dst. What is streamed must stay out of the caches, so X then stands in.
-func (p place) spareDst() {
-	if p.mayStream() {
-		p.If(p.Hint("Stream"), func() { p.Set(p.starts["Dst"][0].Start, p.starts["X"][0].Start) })
-	}
-}
-
-func (p place) prefetch(operands ...string) {
-	if len(operands) == 0 {
-		return
-	}
-	ahead := p.chunk.Uncut().Moved(p.Arg("Ahead"))
-	for _, name := range operands {
-		for _, row := range p.starts[name] {
-			if name != "Keep" && name != "Bias" { // these are usually shared, and so at hand
-				ahead.Prefetch(row)
-			}
-		}
-	}
 }
 
 // leftOut returns the mask of the entries that Keep leaves out. Lanes past the cut are among them.

@@ -12,7 +12,7 @@ func sddmm(k *kernel) {
 	s := sampler{blend: k.blend(), e: k.Var(constant(0))}
 	k.Expect(k.In)
 	k.pin("Col.data", "Y.Data", "Y.Stride", "Row.data", "X.Data", "X.Stride")
-	s.mayPrefetch = k.lookahead(s.e, k.Prefetch+k.Lanes)
+	s.mayPrefetch = k.lookahead(s.e, k.Prefetch+max(k.Lanes, k.Unroll))
 	if k.Combine == abi.Dot {
 		s.dots()
 	} else {

@@ -13,7 +13,7 @@ func softmax(k *kernel) {
 	}
 	scale := k.Number("Scale")
 	k.eachLine(func(l line) {
-		if l.rereads() {
+		if l.mayStream() && !k.has(abi.Log) {
 			k.IfElse(k.Is(k.UnlessOne("Scale"), 0), func() { unscaledSoftmax(l) }, func() { scaledSoftmax(l, scale) })
 		} else {
 			scaledSoftmax(l, scale)
@@ -21,7 +21,7 @@ func softmax(k *kernel) {
 	})
 }
 
-// unscaledSoftmax is for scores that are x itself, which the first pass then need not save.
+// unscaledSoftmax is for a long row whose scores are x itself, which is as cheap to load again as a saved copy.
 func unscaledSoftmax(l line) {
 	k, tops := l.kernel, l.fold(vector.Max)
 	scores := func(at place) vec { return at.leaveOut(at.load("X"), k.Infinity(-1)) }

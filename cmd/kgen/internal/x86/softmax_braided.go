@@ -69,9 +69,8 @@ func braidedSoftmaxGrad(k *kernel) {
 	})
 }
 
-// clearDeadRows sets g and the sum to 0 in the rows that have no y but 0. A row's sum lies in its last
-// step, which knows that after a pass forward. The other steps learn it from that sum on the way back:
-// a row with a g that is not finite has a sum that is not, unless it is dead.
+// clearDeadRows sets the sum and g to 0 in the rows that have no y but 0. The pass forward clears the sums. The
+// pass back clears g wherever both the sum and y are 0, which changes no live row: with a finite sum, its g is finite.
 func clearDeadRows(b braid, ys, gs int) {
 	k := b.kernel
 	alive := k.Zeros(1)

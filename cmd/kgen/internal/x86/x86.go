@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/printer"
@@ -20,20 +19,9 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-var emitters = map[abi.Op]struct {
-	args any
-	emit func(*kernel)
-}{
-	abi.OpSoftmax:     {abi.Softmax{}, softmax},
-	abi.OpSoftmaxGrad: {abi.Softmax{}, softmaxGrad},
-	abi.OpSpMM:        {abi.SpMM{}, spmm},
-	abi.OpSDDMM:       {abi.SDDMM{}, sddmm},
-	abi.OpScatter:     {abi.Scatter{}, scatter},
-	abi.OpTile:        {abi.Tile{}, tile},
-	abi.OpTileDot:     {abi.TileDot{}, tileDot},
-	abi.OpOnline:      {abi.Online{}, online},
-	abi.OpReweigh:     {abi.Reweigh{}, reweigh},
-	abi.OpConvert:     {abi.Convert{}, convert},
+var emitters = map[abi.Op]func(*kernel){
+	abi.OpSoftmax: softmax, abi.OpSoftmaxGrad: softmaxGrad, abi.OpSpMM: spmm, abi.OpSDDMM: sddmm, abi.OpScatter: scatter,
+	abi.OpTile: tile, abi.OpTileDot: tileDot, abi.OpOnline: online, abi.OpReweigh: reweigh, abi.OpConvert: convert,
 }
 
 // Assemble returns one assembly file, without its header and build constraint,
@@ -60,7 +48,7 @@ func Assemble(variants []*plan.Variant) ([]byte, error) {
 	_, text, _ = bytes.Cut(text, []byte("\n\n")) // avo's header
 	for _, variant := range variants {
 		stub := "// func " + variant.Name() + "(args *"
-		text = bytes.Replace(text, []byte(stub+"struct{})"), fmt.Appendf(nil, "%sabi.%s)", stub, variant.Args()), 1)
+		text = bytes.Replace(text, []byte(stub+"struct{})"), fmt.Appendf(nil, "%sabi.%s)", stub, variant.Args().Name()), 1)
 	}
 	return text, err
 }
@@ -68,10 +56,10 @@ func Assemble(variants []*plan.Variant) ([]byte, error) {
 // compile takes the tuning as an upper bound. It lowers that, and the number of values
 // that are pinned in registers, until the kernel fits.
 func compile(variant *plan.Variant, pool *vector.Pool) (*ir.Function, error) {
-	emitter, tuning, pins := emitters[variant.Op], variant.Tuning, mostPins
+	emit, tuning, pins := emitters[variant.Op], variant.Tuning, mostPins
 	for {
-		f := scalar.Begin(variant.Name(), variant.Formula(), reflect.TypeOf(emitter.args))
-		emitter.emit(&kernel{
+		f := scalar.Begin(variant.Name(), variant.Formula(), variant.Args())
+		emit(&kernel{
 			Vectors: vector.New(f, variant.Key.In.Compute(), pool),
 			Key:     variant.Key, Tuning: tuning, dim: variant.Dim, pins: pins, pinned: map[string]integer{},
 		})

@@ -140,7 +140,7 @@ func (c Chunk) Store(row Row, x Vec) { c.StoreEach([]Row{row}, x) }
 func (c Chunk) StoreEach(rows []Row, x Vec) {
 	for i, single := range c.Singles {
 		if len(rows) == 1 && c.paired(rows[0], i) {
-			c.storePair(rows[0], x, i, c.v.Asm.VMOVUPS)
+			c.storePair(rows[0], x, i, func(both reg.VecVirtual, to operand.Mem) { c.v.Asm.VMOVUPS(both, to) })
 			continue
 		}
 		stored := make([]reg.VecVirtual, len(rows))
@@ -156,7 +156,7 @@ func (c Chunk) StoreEach(rows []Row, x Vec) {
 func (c Chunk) Stream(row Row, x Vec) {
 	for i, single := range c.Uncut().Singles {
 		if c.Uncut().paired(row, i) {
-			c.storePair(row, x, i, func(ops ...operand.Op) { c.v.Asm.VMOVNTPS(ops[0], ops[1]) })
+			c.storePair(row, x, i, c.v.streamHalves)
 			continue
 		}
 		switch stored := c.v.narrow(row.Type, x.at(i)); row.Type.Size() * c.v.Lanes {

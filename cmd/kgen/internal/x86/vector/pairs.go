@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
 	"github.com/kgen/kgen/runtime/abi"
@@ -18,10 +19,17 @@ func (c Chunk) paired(row Row, i int) bool {
 }
 
 // storePair writes both vectors of a pair when it is given the second.
-func (c Chunk) storePair(row Row, x Vec, i int, store instruction) {
+func (c Chunk) storePair(row Row, x Vec, i int, store func(both reg.VecVirtual, to operand.Mem)) {
 	if i%2 == 1 {
 		store(c.v.highHalvesRounded(row.Type, Vec{x.at(i - 1), x.at(i)}), c.Single(i-1).place(row))
 	}
+}
+
+// streamHalves streams a pair in two steps, since it may start at any vector of its row.
+func (v *Vectors) streamHalves(both reg.VecVirtual, to operand.Mem) {
+	v.Asm.VMOVNTPS(both.AsX(), to)
+	v.dropLow(both, Bytes/2)
+	v.Asm.VMOVNTPS(both.AsX(), to.Offset(Bytes/2))
 }
 
 // highHalvesRounded is narrow for two vectors and a dtype like bf16. It parts the high and the low halves

@@ -78,5 +78,8 @@ func TestTwoPackagesInAUsersModule(t *testing.T) {
 		t.Errorf("the program prints\n%swant\n%s", got, want)
 	}
 	goCommand("vet", "./...")
-	goCommand("test", "./first")
+	if status := execute([]string{"generate", filepath.Join(checkout, "cmd/kgen/testdata/tuned.yaml"), "--out", "tuned"}, io.Discard, t.Output()); status != 0 {
+		t.Fatalf("kgen generate: exit status %d", status)
+	}
+	goCommand("test", "./first", "./tuned")
 }

@@ -19,95 +19,94 @@ TEXT ·tile_f32_avx2(SB), NOSPLIT, $128-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         8(AX), BX
 
 	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
-	MOVQ 16(AX), SI
-	MOVQ SI, 64(SP)
-	MOVQ 16(AX), SI
-	MOVQ $+32, DI
-	CMPQ DI, SI
+	MOVQ 16(AX), BX
+	MOVQ BX, 64(SP)
+	MOVQ 16(AX), BX
+	MOVQ $+32, SI
+	CMPQ SI, BX
 	JGE  evenly_done
 
 evenly:
-	ADDQ $-24, SI
-	MOVQ $+32, DI
-	CMPQ DI, SI
+	ADDQ $-24, BX
+	MOVQ $+32, SI
+	CMPQ SI, BX
 	JLT  evenly
 
 evenly_done:
-	CMPQ SI, $+32
+	CMPQ BX, $+32
 	JNE  endif
 	ADDQ $-32, 64(SP)
 
 endif:
-	MOVQ 64(SP), SI
-	MOVQ $+23, DI
-	CMPQ DI, SI
+	MOVQ 64(SP), BX
+	MOVQ $+23, SI
+	CMPQ SI, BX
 	JGE  cut_done
 
 cut:
-	ADDQ $-24, SI
-	MOVQ $+23, DI
-	CMPQ DI, SI
+	ADDQ $-24, BX
+	MOVQ $+23, SI
+	CMPQ SI, BX
 	JLT  cut
 
 cut_done:
-	MOVQ    SI, DI
-	ADDQ    $-1, DI
-	ANDQ    $+7, DI
-	ADDQ    $+1, DI
-	MOVQ    64(SP), R8
-	SUBQ    SI, R8
-	MOVQ    R8, 72(SP)
-	MOVQ    SI, 80(SP)
-	MOVQ    DI, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y0
+	MOVQ    BX, SI
+	ADDQ    $-1, SI
+	ANDQ    $+7, SI
+	ADDQ    $+1, SI
+	MOVQ    64(SP), DI
+	SUBQ    BX, DI
+	MOVQ    DI, 72(SP)
+	MOVQ    BX, 80(SP)
+	MOVQ    SI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    $+0, SI
-	CMPQ    SI, 72(SP)
+	MOVQ    $+0, BX
+	CMPQ    BX, 72(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_2
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_2:
 	VXORPS X0, X0, X0
@@ -116,136 +115,135 @@ endif_2:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth:
-	VMOVUPS      (R12)(SI*4), Y12
-	VMOVUPS      32(R12)(SI*4), Y13
-	VMOVUPS      64(R12)(SI*4), Y14
-	VBROADCASTSS (R11), Y15
+	VMOVUPS      (R11)(BX*4), Y12
+	VMOVUPS      32(R11)(BX*4), Y13
+	VMOVUPS      64(R11)(BX*4), Y14
+	VBROADCASTSS (R10), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
-	VBROADCASTSS (R11)(R8*1), Y15
+	VBROADCASTSS (R10)(DI*1), Y15
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R11)(R9*1), Y15
+	VBROADCASTSS (R10)(R8*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R11)(R10*1), Y15
+	VBROADCASTSS (R10)(R9*1), Y15
 	VFMADD231PS  Y12, Y15, Y9
 	VFMADD231PS  Y13, Y15, Y10
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_3
 	VMOVUPS      (SP), Y12
-	VFMADD231PS  (R8)(SI*4), Y12, Y0
-	VFMADD231PS  32(R8)(SI*4), Y12, Y1
-	VFMADD231PS  64(R8)(SI*4), Y12, Y2
+	VFMADD231PS  (DI)(BX*4), Y12, Y0
+	VFMADD231PS  32(DI)(BX*4), Y12, Y1
+	VFMADD231PS  64(DI)(BX*4), Y12, Y2
 
 endif_3:
-	VMOVUPS     Y0, (R8)(SI*4)
-	VMOVUPS     Y1, 32(R8)(SI*4)
-	VMOVUPS     Y2, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (DI)(BX*4)
+	VMOVUPS     Y1, 32(DI)(BX*4)
+	VMOVUPS     Y2, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_4
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_4:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y2, 32(R8)(SI*4)
-	VMOVUPS     Y0, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y2, 32(DI)(BX*4)
+	VMOVUPS     Y0, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_5
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_5:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y2, 32(R8)(SI*4)
-	VMOVUPS     Y0, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y2, 32(DI)(BX*4)
+	VMOVUPS     Y0, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_6
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_6:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
-	VMOVUPS Y0, 64(R8)(SI*4)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles
-	ADDQ    $+24, SI
-	CMPQ    SI, 72(SP)
+	ADDQ    $+24, BX
+	CMPQ    BX, 72(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 72(SP), SI
+	MOVQ 72(SP), BX
 	CMPQ 80(SP), $+8
 	JGT  else
 	CMPQ 80(SP), $+0
@@ -253,240 +251,239 @@ strips_done:
 	JMP  endif_8
 
 else_2:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_2:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_9
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth_2:
 	VMOVUPS      96(SP), Y4
-	VMASKMOVPS   (R12)(SI*4), Y4, Y4
-	VBROADCASTSS (R11), Y5
+	VMASKMOVPS   (R11)(BX*4), Y4, Y4
+	VBROADCASTSS (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R11)(R8*1), Y5
+	VBROADCASTSS (R10)(DI*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R11)(R9*1), Y5
+	VBROADCASTSS (R10)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R11)(R10*1), Y5
+	VBROADCASTSS (R10)(R9*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_2
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth_2
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMULPS       32(SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_10
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
-	VMASKMOVPS   (R8)(SI*4), Y5, Y5
+	VMASKMOVPS   (DI)(BX*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
 endif_10:
 	CMPQ    88(SP), $+8
 	JNE     else_3
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	JMP     endif_11
 
 else_3:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_12
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_12:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_13
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_13:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_14
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_14:
 endif_11:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      32(SP), Y1, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_15
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  (R8)(SI*4), Y4, Y4
+	VMASKMOVPS  (DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_15:
 	CMPQ    88(SP), $+8
 	JNE     else_4
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	JMP     endif_16
 
 else_4:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_17
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_17:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_18
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_18:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_19
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_19:
 endif_16:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      32(SP), Y2, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_20
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_20:
 	CMPQ    88(SP), $+8
 	JNE     else_5
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	JMP     endif_21
 
 else_5:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_22
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_22:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_23
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_23:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_24
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_24:
 endif_21:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      32(SP), Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_25
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_25:
 	CMPQ    88(SP), $+8
 	JNE     else_6
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	JMP     endif_26
 
 else_6:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_27
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_27:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_28
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_28:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_29
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_29:
 endif_26:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_2
 
 endif_8:
@@ -495,305 +492,304 @@ endif_8:
 else:
 	CMPQ 80(SP), $+16
 	JGT  else_7
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_3:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_31
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_31:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth_3:
 	VMOVUPS      96(SP), Y8
-	VMASKMOVPS   32(R12)(SI*4), Y8, Y8
-	VMOVUPS      (R12)(SI*4), Y9
-	VBROADCASTSS (R11), Y10
+	VMASKMOVPS   32(R11)(BX*4), Y8, Y8
+	VMOVUPS      (R11)(BX*4), Y9
+	VBROADCASTSS (R10), Y10
 	VFMADD231PS  Y9, Y10, Y0
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R11)(R8*1), Y10
+	VBROADCASTSS (R10)(DI*1), Y10
 	VFMADD231PS  Y9, Y10, Y2
 	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R11)(R9*1), Y10
+	VBROADCASTSS (R10)(R8*1), Y10
 	VFMADD231PS  Y9, Y10, Y4
 	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R11)(R10*1), Y10
+	VBROADCASTSS (R10)(R9*1), Y10
 	VFMADD231PS  Y9, Y10, Y6
 	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_3
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth_3
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_32
 	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VFMADD231PS  (DI)(BX*4), Y8, Y0
 	VMOVUPS      96(SP), Y9
-	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
+	VMASKMOVPS   32(DI)(BX*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 
 endif_32:
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_8
-	VMOVUPS Y1, 32(R8)(SI*4)
+	VMOVUPS Y1, 32(DI)(BX*4)
 	JMP     endif_33
 
 else_8:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_34
-	VMOVUPS      X1, 32(R8)(R9*4)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_34:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_35
-	VMOVSD  X1, 32(R8)(R9*4)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_35:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_36
-	VMOVSS X1, 32(R8)(R9*4)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_36:
 endif_33:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_37
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_37:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_9
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(DI)(BX*4)
 	JMP     endif_38
 
 else_9:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_39
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_39:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_40
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_40:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_41
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_41:
 endif_38:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_42
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_42:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_10
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(DI)(BX*4)
 	JMP     endif_43
 
 else_10:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_44
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_44:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_45
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_45:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_46
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_46:
 endif_43:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_47
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_47:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_11
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(DI)(BX*4)
 	JMP     endif_48
 
 else_11:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_49
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_49:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_50
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_50:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_51
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_51:
 endif_48:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_30
 
 else_7:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_4:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_52
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_52:
 	VXORPS X0, X0, X0
@@ -802,402 +798,400 @@ endif_52:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth_4:
 	VMOVUPS      96(SP), Y12
-	VMASKMOVPS   64(R12)(SI*4), Y12, Y12
-	VMOVUPS      (R12)(SI*4), Y13
-	VMOVUPS      32(R12)(SI*4), Y14
-	VBROADCASTSS (R11), Y15
+	VMASKMOVPS   64(R11)(BX*4), Y12, Y12
+	VMOVUPS      (R11)(BX*4), Y13
+	VMOVUPS      32(R11)(BX*4), Y14
+	VBROADCASTSS (R10), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	VBROADCASTSS (R11)(R8*1), Y15
+	VBROADCASTSS (R10)(DI*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R11)(R9*1), Y15
+	VBROADCASTSS (R10)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R11)(R10*1), Y15
+	VBROADCASTSS (R10)(R9*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_4
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth_4
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_53
 	VMOVUPS      (SP), Y12
-	VFMADD231PS  (R8)(SI*4), Y12, Y0
-	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VFMADD231PS  (DI)(BX*4), Y12, Y0
+	VFMADD231PS  32(DI)(BX*4), Y12, Y1
 	VMOVUPS      96(SP), Y13
-	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
+	VMASKMOVPS   64(DI)(BX*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
 endif_53:
-	VMOVUPS Y0, (R8)(SI*4)
-	VMOVUPS Y1, 32(R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
+	VMOVUPS Y1, 32(DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_12
-	VMOVUPS Y2, 64(R8)(SI*4)
+	VMOVUPS Y2, 64(DI)(BX*4)
 	JMP     endif_54
 
 else_12:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_55
-	VMOVUPS      X2, 64(R8)(R9*4)
+	VMOVUPS      X2, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_55:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_56
-	VMOVSD  X2, 64(R8)(R9*4)
+	VMOVSD  X2, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_56:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_57
-	VMOVSS X2, 64(R8)(R9*4)
+	VMOVSS X2, 64(DI)(R8*4)
 
 endif_57:
 endif_54:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_58
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_58:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_13
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
 	JMP     endif_59
 
 else_13:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_60
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_60:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_61
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_61:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_62
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_62:
 endif_59:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_63
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_63:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_14
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
 	JMP     endif_64
 
 else_14:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_65
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_65:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_66
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_66:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_67
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_67:
 endif_64:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_68
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_68:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_15
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
 	JMP     endif_69
 
 else_15:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_70
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_70:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_71
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_71:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_72
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_72:
 endif_69:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_4
 
 endif_30:
 endif_7:
-	MOVQ 16(AX), SI
-	CMPQ 64(SP), SI
+	MOVQ 16(AX), BX
+	CMPQ 64(SP), BX
 	JGE  pairs_done
 
 pairs:
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
+	MOVQ 64(SP), BX
+	MOVQ $+0, SI
 
 tiles_5:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_73
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_73:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth_5:
-	VMOVUPS      (R12)(SI*4), Y8
-	VMOVUPS      32(R12)(SI*4), Y9
-	VBROADCASTSS (R11), Y10
+	VMOVUPS      (R11)(BX*4), Y8
+	VMOVUPS      32(R11)(BX*4), Y9
+	VBROADCASTSS (R10), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R11)(R8*1), Y10
+	VBROADCASTSS (R10)(DI*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R11)(R9*1), Y10
+	VBROADCASTSS (R10)(R8*1), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R11)(R10*1), Y10
+	VBROADCASTSS (R10)(R9*1), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_5
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth_5
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_74
 	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R8)(SI*4), Y8, Y0
-	VFMADD231PS  32(R8)(SI*4), Y8, Y1
+	VFMADD231PS  (DI)(BX*4), Y8, Y0
+	VFMADD231PS  32(DI)(BX*4), Y8, Y1
 
 endif_74:
-	VMOVUPS     Y0, (R8)(SI*4)
-	VMOVUPS     Y1, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (DI)(BX*4)
+	VMOVUPS     Y1, 32(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_75
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (DI)(BX*4), Y2, Y1
+	VFMADD231PS 32(DI)(BX*4), Y2, Y0
 
 endif_75:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y0, 32(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_76
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (DI)(BX*4), Y2, Y1
+	VFMADD231PS 32(DI)(BX*4), Y2, Y0
 
 endif_76:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y0, 32(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_77
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (DI)(BX*4), Y2, Y1
+	VFMADD231PS 32(DI)(BX*4), Y2, Y0
 
 endif_77:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y0, 32(R8)(SI*4)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y0, 32(DI)(BX*4)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles_5
 	ADDQ    $+16, 64(SP)
-	MOVQ    16(AX), SI
-	CMPQ    64(SP), SI
+	MOVQ    16(AX), BX
+	CMPQ    64(SP), BX
 	JLT     pairs
 
 pairs_done:
@@ -1215,95 +1209,94 @@ TEXT ·tile_f64_avx2(SB), NOSPLIT, $128-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         8(AX), BX
 
 	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
-	MOVQ 16(AX), SI
-	MOVQ SI, 64(SP)
-	MOVQ 16(AX), SI
-	MOVQ $+16, DI
-	CMPQ DI, SI
+	MOVQ 16(AX), BX
+	MOVQ BX, 64(SP)
+	MOVQ 16(AX), BX
+	MOVQ $+16, SI
+	CMPQ SI, BX
 	JGE  evenly_done
 
 evenly:
-	ADDQ $-12, SI
-	MOVQ $+16, DI
-	CMPQ DI, SI
+	ADDQ $-12, BX
+	MOVQ $+16, SI
+	CMPQ SI, BX
 	JLT  evenly
 
 evenly_done:
-	CMPQ SI, $+16
+	CMPQ BX, $+16
 	JNE  endif
 	ADDQ $-16, 64(SP)
 
 endif:
-	MOVQ 64(SP), SI
-	MOVQ $+11, DI
-	CMPQ DI, SI
+	MOVQ 64(SP), BX
+	MOVQ $+11, SI
+	CMPQ SI, BX
 	JGE  cut_done
 
 cut:
-	ADDQ $-12, SI
-	MOVQ $+11, DI
-	CMPQ DI, SI
+	ADDQ $-12, BX
+	MOVQ $+11, SI
+	CMPQ SI, BX
 	JLT  cut
 
 cut_done:
-	MOVQ    SI, DI
-	ADDQ    $-1, DI
-	ANDQ    $+3, DI
-	ADDQ    $+1, DI
-	MOVQ    64(SP), R8
-	SUBQ    SI, R8
-	MOVQ    R8, 72(SP)
-	MOVQ    SI, 80(SP)
-	MOVQ    DI, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	SHLQ    $0x03, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y0
+	MOVQ    BX, SI
+	ADDQ    $-1, SI
+	ANDQ    $+3, SI
+	ADDQ    $+1, SI
+	MOVQ    64(SP), DI
+	SUBQ    BX, DI
+	MOVQ    DI, 72(SP)
+	MOVQ    BX, 80(SP)
+	MOVQ    SI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	SHLQ    $0x03, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    $+0, SI
-	CMPQ    SI, 72(SP)
+	MOVQ    $+0, BX
+	CMPQ    BX, 72(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_2
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_2:
 	VXORPS X0, X0, X0
@@ -1312,136 +1305,135 @@ endif_2:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth:
-	VMOVUPS      (R12)(SI*8), Y12
-	VMOVUPS      32(R12)(SI*8), Y13
-	VMOVUPS      64(R12)(SI*8), Y14
-	VBROADCASTSD (R11), Y15
+	VMOVUPS      (R11)(BX*8), Y12
+	VMOVUPS      32(R11)(BX*8), Y13
+	VMOVUPS      64(R11)(BX*8), Y14
+	VBROADCASTSD (R10), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
-	VBROADCASTSD (R11)(R8*1), Y15
+	VBROADCASTSD (R10)(DI*1), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R11)(R9*1), Y15
+	VBROADCASTSD (R10)(R8*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R11)(R10*1), Y15
+	VBROADCASTSD (R10)(R9*1), Y15
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_3
 	VMOVUPS      (SP), Y12
-	VFMADD231PD  (R8)(SI*8), Y12, Y0
-	VFMADD231PD  32(R8)(SI*8), Y12, Y1
-	VFMADD231PD  64(R8)(SI*8), Y12, Y2
+	VFMADD231PD  (DI)(BX*8), Y12, Y0
+	VFMADD231PD  32(DI)(BX*8), Y12, Y1
+	VFMADD231PD  64(DI)(BX*8), Y12, Y2
 
 endif_3:
-	VMOVUPS     Y0, (R8)(SI*8)
-	VMOVUPS     Y1, 32(R8)(SI*8)
-	VMOVUPS     Y2, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (DI)(BX*8)
+	VMOVUPS     Y1, 32(DI)(BX*8)
+	VMOVUPS     Y2, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_4
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_4:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y2, 32(R8)(SI*8)
-	VMOVUPS     Y0, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y2, 32(DI)(BX*8)
+	VMOVUPS     Y0, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_5
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_5:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y2, 32(R8)(SI*8)
-	VMOVUPS     Y0, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y2, 32(DI)(BX*8)
+	VMOVUPS     Y0, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_6
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_6:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
-	VMOVUPS Y0, 64(R8)(SI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles
-	ADDQ    $+12, SI
-	CMPQ    SI, 72(SP)
+	ADDQ    $+12, BX
+	CMPQ    BX, 72(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 72(SP), SI
+	MOVQ 72(SP), BX
 	CMPQ 80(SP), $+4
 	JGT  else
 	CMPQ 80(SP), $+0
@@ -1449,212 +1441,211 @@ strips_done:
 	JMP  endif_8
 
 else_2:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_2:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_9
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_9:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth_2:
 	VMOVUPS      96(SP), Y4
-	VMASKMOVPS   (R12)(SI*8), Y4, Y4
-	VBROADCASTSD (R11), Y5
+	VMASKMOVPS   (R11)(BX*8), Y4, Y4
+	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R11)(R8*1), Y5
+	VBROADCASTSD (R10)(DI*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R11)(R9*1), Y5
+	VBROADCASTSD (R10)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R11)(R10*1), Y5
+	VBROADCASTSD (R10)(R9*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_2
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth_2
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMULPD       32(SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_10
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
-	VMASKMOVPS   (R8)(SI*8), Y5, Y5
+	VMASKMOVPS   (DI)(BX*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
 endif_10:
 	CMPQ    88(SP), $+4
 	JNE     else_3
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	JMP     endif_11
 
 else_3:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_12
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_12:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_13
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_13:
 endif_11:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      32(SP), Y1, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_14
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  (R8)(SI*8), Y4, Y4
+	VMASKMOVPS  (DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_14:
 	CMPQ    88(SP), $+4
 	JNE     else_4
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	JMP     endif_15
 
 else_4:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_16
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_16:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_17
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_17:
 endif_15:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      32(SP), Y2, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_18
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_18:
 	CMPQ    88(SP), $+4
 	JNE     else_5
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	JMP     endif_19
 
 else_5:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_20
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_20:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_21
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_21:
 endif_19:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      32(SP), Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_22
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_22:
 	CMPQ    88(SP), $+4
 	JNE     else_6
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	JMP     endif_23
 
 else_6:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_24
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_24:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_25
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_25:
 endif_23:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_2
 
 endif_8:
@@ -1663,277 +1654,276 @@ endif_8:
 else:
 	CMPQ 80(SP), $+8
 	JGT  else_7
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_3:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_27
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_27:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth_3:
 	VMOVUPS      96(SP), Y8
-	VMASKMOVPS   32(R12)(SI*8), Y8, Y8
-	VMOVUPS      (R12)(SI*8), Y9
-	VBROADCASTSD (R11), Y10
+	VMASKMOVPS   32(R11)(BX*8), Y8, Y8
+	VMOVUPS      (R11)(BX*8), Y9
+	VBROADCASTSD (R10), Y10
 	VFMADD231PD  Y9, Y10, Y0
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R11)(R8*1), Y10
+	VBROADCASTSD (R10)(DI*1), Y10
 	VFMADD231PD  Y9, Y10, Y2
 	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R11)(R9*1), Y10
+	VBROADCASTSD (R10)(R8*1), Y10
 	VFMADD231PD  Y9, Y10, Y4
 	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R11)(R10*1), Y10
+	VBROADCASTSD (R10)(R9*1), Y10
 	VFMADD231PD  Y9, Y10, Y6
 	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_3
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth_3
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_28
 	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VFMADD231PD  (DI)(BX*8), Y8, Y0
 	VMOVUPS      96(SP), Y9
-	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
+	VMASKMOVPS   32(DI)(BX*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 
 endif_28:
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_8
-	VMOVUPS Y1, 32(R8)(SI*8)
+	VMOVUPS Y1, 32(DI)(BX*8)
 	JMP     endif_29
 
 else_8:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_30
-	VMOVUPS      X1, 32(R8)(R9*8)
+	VMOVUPS      X1, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_30:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_31
-	VMOVSD X1, 32(R8)(R9*8)
+	VMOVSD X1, 32(DI)(R8*8)
 
 endif_31:
 endif_29:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_32
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_32:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_9
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(DI)(BX*8)
 	JMP     endif_33
 
 else_9:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_34
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_34:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_35
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_35:
 endif_33:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_36
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_36:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_10
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(DI)(BX*8)
 	JMP     endif_37
 
 else_10:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_38
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_38:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_39
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_39:
 endif_37:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_40
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_40:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_11
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(DI)(BX*8)
 	JMP     endif_41
 
 else_11:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_42
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_42:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_43
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_43:
 endif_41:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_26
 
 else_7:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_4:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_44
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_44:
 	VXORPS X0, X0, X0
@@ -1942,374 +1932,372 @@ endif_44:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth_4:
 	VMOVUPS      96(SP), Y12
-	VMASKMOVPS   64(R12)(SI*8), Y12, Y12
-	VMOVUPS      (R12)(SI*8), Y13
-	VMOVUPS      32(R12)(SI*8), Y14
-	VBROADCASTSD (R11), Y15
+	VMASKMOVPS   64(R11)(BX*8), Y12, Y12
+	VMOVUPS      (R11)(BX*8), Y13
+	VMOVUPS      32(R11)(BX*8), Y14
+	VBROADCASTSD (R10), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	VBROADCASTSD (R11)(R8*1), Y15
+	VBROADCASTSD (R10)(DI*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R11)(R9*1), Y15
+	VBROADCASTSD (R10)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R11)(R10*1), Y15
+	VBROADCASTSD (R10)(R9*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_4
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth_4
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_45
 	VMOVUPS      (SP), Y12
-	VFMADD231PD  (R8)(SI*8), Y12, Y0
-	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VFMADD231PD  (DI)(BX*8), Y12, Y0
+	VFMADD231PD  32(DI)(BX*8), Y12, Y1
 	VMOVUPS      96(SP), Y13
-	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
+	VMASKMOVPS   64(DI)(BX*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
 endif_45:
-	VMOVUPS Y0, (R8)(SI*8)
-	VMOVUPS Y1, 32(R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
+	VMOVUPS Y1, 32(DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_12
-	VMOVUPS Y2, 64(R8)(SI*8)
+	VMOVUPS Y2, 64(DI)(BX*8)
 	JMP     endif_46
 
 else_12:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_47
-	VMOVUPS      X2, 64(R8)(R9*8)
+	VMOVUPS      X2, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_47:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_48
-	VMOVSD X2, 64(R8)(R9*8)
+	VMOVSD X2, 64(DI)(R8*8)
 
 endif_48:
 endif_46:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_49
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_49:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_13
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
 	JMP     endif_50
 
 else_13:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_51
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_51:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_52
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_52:
 endif_50:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_53
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_53:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_14
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
 	JMP     endif_54
 
 else_14:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_55
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_55:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_56
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_56:
 endif_54:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_57
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_57:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_15
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
 	JMP     endif_58
 
 else_15:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_59
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_59:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_60
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_60:
 endif_58:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_4
 
 endif_26:
 endif_7:
-	MOVQ 16(AX), SI
-	CMPQ 64(SP), SI
+	MOVQ 16(AX), BX
+	CMPQ 64(SP), BX
 	JGE  pairs_done
 
 pairs:
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
+	MOVQ 64(SP), BX
+	MOVQ $+0, SI
 
 tiles_5:
-	CMPQ       144(AX), $+0
+	CMPQ       152(AX), $+0
 	JEQ        endif_61
-	MOVQ       DI, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+1, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+2, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
-	MOVQ       DI, R8
-	ADDQ       $+3, R8
-	IMULQ      152(AX), R8
-	ADDQ       144(AX), R8
-	PREFETCHT1 (R8)
-	PREFETCHT1 64(R8)
-	PREFETCHT1 128(R8)
-	PREFETCHT1 192(R8)
+	MOVQ       SI, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+1, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+2, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
+	MOVQ       SI, DI
+	ADDQ       $+3, DI
+	IMULQ      160(AX), DI
+	ADDQ       152(AX), DI
+	PREFETCHT1 (DI)
+	PREFETCHT1 64(DI)
+	PREFETCHT1 128(DI)
+	PREFETCHT1 192(DI)
 
 endif_61:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   64(AX), R11
+	MOVQ   8(AX), R12
 
 depth_5:
-	VMOVUPS      (R12)(SI*8), Y8
-	VMOVUPS      32(R12)(SI*8), Y9
-	VBROADCASTSD (R11), Y10
+	VMOVUPS      (R11)(BX*8), Y8
+	VMOVUPS      32(R11)(BX*8), Y9
+	VBROADCASTSD (R10), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R11)(R8*1), Y10
+	VBROADCASTSD (R10)(DI*1), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R11)(R9*1), Y10
+	VBROADCASTSD (R10)(R8*1), Y10
 	VFMADD231PD  Y8, Y10, Y4
 	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R11)(R10*1), Y10
+	VBROADCASTSD (R10)(R9*1), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         CX, R11
-	ADDQ         DX, R12
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_5
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R10
+	ADDQ         DX, R11
+	DECQ         R12
+	JNE          depth_5
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_62
 	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R8)(SI*8), Y8, Y0
-	VFMADD231PD  32(R8)(SI*8), Y8, Y1
+	VFMADD231PD  (DI)(BX*8), Y8, Y0
+	VFMADD231PD  32(DI)(BX*8), Y8, Y1
 
 endif_62:
-	VMOVUPS     Y0, (R8)(SI*8)
-	VMOVUPS     Y1, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (DI)(BX*8)
+	VMOVUPS     Y1, 32(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_63
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (DI)(BX*8), Y2, Y1
+	VFMADD231PD 32(DI)(BX*8), Y2, Y0
 
 endif_63:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y0, 32(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_64
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (DI)(BX*8), Y2, Y1
+	VFMADD231PD 32(DI)(BX*8), Y2, Y0
 
 endif_64:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y0, 32(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_65
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (DI)(BX*8), Y2, Y1
+	VFMADD231PD 32(DI)(BX*8), Y2, Y0
 
 endif_65:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y0, 32(R8)(SI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y0, 32(DI)(BX*8)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles_5
 	ADDQ    $+8, 64(SP)
-	MOVQ    16(AX), SI
-	CMPQ    64(SP), SI
+	MOVQ    16(AX), BX
+	CMPQ    64(SP), BX
 	JLT     pairs
 
 pairs_done:
@@ -2331,60 +2319,61 @@ TEXT ·tile_indexed_f32_avx2(SB), NOSPLIT, $128-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         8(AX), BX
+	MOVQ         64(AX), BX
+	MOVQ         80(AX), SI
 
 	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
-	MOVQ 16(AX), SI
-	MOVQ SI, 64(SP)
-	MOVQ 16(AX), SI
-	MOVQ $+32, DI
-	CMPQ DI, SI
+	MOVQ 16(AX), DI
+	MOVQ DI, 64(SP)
+	MOVQ 16(AX), DI
+	MOVQ $+32, R8
+	CMPQ R8, DI
 	JGE  evenly_done
 
 evenly:
-	ADDQ $-24, SI
-	MOVQ $+32, DI
-	CMPQ DI, SI
+	ADDQ $-24, DI
+	MOVQ $+32, R8
+	CMPQ R8, DI
 	JLT  evenly
 
 evenly_done:
-	CMPQ SI, $+32
+	CMPQ DI, $+32
 	JNE  endif
 	ADDQ $-32, 64(SP)
 
 endif:
-	MOVQ 64(SP), SI
-	MOVQ $+23, DI
-	CMPQ DI, SI
+	MOVQ 64(SP), DI
+	MOVQ $+23, R8
+	CMPQ R8, DI
 	JGE  cut_done
 
 cut:
-	ADDQ $-24, SI
-	MOVQ $+23, DI
-	CMPQ DI, SI
+	ADDQ $-24, DI
+	MOVQ $+23, R8
+	CMPQ R8, DI
 	JLT  cut
 
 cut_done:
-	MOVQ    SI, DI
-	ADDQ    $-1, DI
-	ANDQ    $+7, DI
-	ADDQ    $+1, DI
-	MOVQ    64(SP), R8
-	SUBQ    SI, R8
-	MOVQ    R8, 72(SP)
-	MOVQ    SI, 80(SP)
-	MOVQ    DI, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y0
+	MOVQ    DI, R8
+	ADDQ    $-1, R8
+	ANDQ    $+7, R8
+	ADDQ    $+1, R8
+	MOVQ    64(SP), R9
+	SUBQ    DI, R9
+	MOVQ    R9, 72(SP)
+	MOVQ    DI, 80(SP)
+	MOVQ    R8, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	SHLQ    $0x02, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    $+0, SI
-	CMPQ    SI, 72(SP)
+	MOVQ    $+0, DI
+	CMPQ    DI, 72(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DI
+	MOVQ $+0, R8
 
 tiles:
 	VXORPS X0, X0, X0
@@ -2393,141 +2382,139 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), R9
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R10
+	SHLQ   $0x01, R10
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   191(R14)(SI*4)
-	PREFETCHT0   127(R14)(SI*4)
-	VMOVUPS      (R14)(SI*4), Y12
-	VMOVUPS      32(R14)(SI*4), Y13
-	VMOVUPS      64(R14)(SI*4), Y14
-	VBROADCASTSS (R11), Y15
+	ADDQ         BX, R14
+	PREFETCHT0   191(R14)(DI*4)
+	PREFETCHT0   127(R14)(DI*4)
+	VMOVUPS      (R14)(DI*4), Y12
+	VMOVUPS      32(R14)(DI*4), Y13
+	VMOVUPS      64(R14)(DI*4), Y14
+	VBROADCASTSS (R12), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
-	VBROADCASTSS (R11)(R8*1), Y15
+	VBROADCASTSS (R12)(R9*1), Y15
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R11)(R9*1), Y15
+	VBROADCASTSS (R12)(R10*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R11)(R10*1), Y15
+	VBROADCASTSS (R12)(R11*1), Y15
 	VFMADD231PS  Y12, Y15, Y9
 	VFMADD231PS  Y13, Y15, Y10
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_2
 	VMOVUPS      (SP), Y12
-	VFMADD231PS  (R8)(SI*4), Y12, Y0
-	VFMADD231PS  32(R8)(SI*4), Y12, Y1
-	VFMADD231PS  64(R8)(SI*4), Y12, Y2
+	VFMADD231PS  (R9)(DI*4), Y12, Y0
+	VFMADD231PS  32(R9)(DI*4), Y12, Y1
+	VFMADD231PS  64(R9)(DI*4), Y12, Y2
 
 endif_2:
-	VMOVUPS     Y0, (R8)(SI*4)
-	VMOVUPS     Y1, 32(R8)(SI*4)
-	VMOVUPS     Y2, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (R9)(DI*4)
+	VMOVUPS     Y1, 32(R9)(DI*4)
+	VMOVUPS     Y2, 64(R9)(DI*4)
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_3
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (R9)(DI*4), Y3, Y1
+	VFMADD231PS 32(R9)(DI*4), Y3, Y2
+	VFMADD231PS 64(R9)(DI*4), Y3, Y0
 
 endif_3:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y2, 32(R8)(SI*4)
-	VMOVUPS     Y0, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (R9)(DI*4)
+	VMOVUPS     Y2, 32(R9)(DI*4)
+	VMOVUPS     Y0, 64(R9)(DI*4)
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_4
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (R9)(DI*4), Y3, Y1
+	VFMADD231PS 32(R9)(DI*4), Y3, Y2
+	VFMADD231PS 64(R9)(DI*4), Y3, Y0
 
 endif_4:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y2, 32(R8)(SI*4)
-	VMOVUPS     Y0, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (R9)(DI*4)
+	VMOVUPS     Y2, 32(R9)(DI*4)
+	VMOVUPS     Y0, 64(R9)(DI*4)
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_5
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (R9)(DI*4), Y3, Y1
+	VFMADD231PS 32(R9)(DI*4), Y3, Y2
+	VFMADD231PS 64(R9)(DI*4), Y3, Y0
 
 endif_5:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
-	VMOVUPS Y0, 64(R8)(SI*4)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (R9)(DI*4)
+	VMOVUPS Y2, 32(R9)(DI*4)
+	VMOVUPS Y0, 64(R9)(DI*4)
+	ADDQ    $+4, R8
+	CMPQ    R8, (AX)
 	JLT     tiles
-	ADDQ    $+24, SI
-	CMPQ    SI, 72(SP)
+	ADDQ    $+24, DI
+	CMPQ    DI, 72(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 72(SP), SI
+	MOVQ 72(SP), DI
 	CMPQ 80(SP), $+8
 	JGT  else
 	CMPQ 80(SP), $+0
@@ -2535,209 +2522,207 @@ strips_done:
 	JMP  endif_7
 
 else_2:
-	MOVQ $+0, DI
+	MOVQ $+0, R8
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), R8
-	VXORPS X2, X2, X2
 	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
-	VXORPS X3, X3, X3
+	VXORPS X2, X2, X2
 	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	SHLQ   $0x01, R10
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth_2:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   63(R14)(SI*4)
+	ADDQ         BX, R14
+	PREFETCHT0   63(R14)(DI*4)
 	VMOVUPS      96(SP), Y4
-	VMASKMOVPS   (R14)(SI*4), Y4, Y4
-	VBROADCASTSS (R11), Y5
+	VMASKMOVPS   (R14)(DI*4), Y4, Y4
+	VBROADCASTSS (R12), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R11)(R8*1), Y5
+	VBROADCASTSS (R12)(R9*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R11)(R9*1), Y5
+	VBROADCASTSS (R12)(R10*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R11)(R10*1), Y5
+	VBROADCASTSS (R12)(R11*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth_2
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMULPS       32(SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_8
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
-	VMASKMOVPS   (R8)(SI*4), Y5, Y5
+	VMASKMOVPS   (R9)(DI*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
 endif_8:
 	CMPQ    88(SP), $+8
 	JNE     else_3
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (R9)(DI*4)
 	JMP     endif_9
 
 else_3:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_10
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_10:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_11
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_11:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_12
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (R9)(R10*4)
 
 endif_12:
 endif_9:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMULPS      32(SP), Y1, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_13
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  (R8)(SI*4), Y4, Y4
+	VMASKMOVPS  (R9)(DI*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_13:
 	CMPQ    88(SP), $+8
 	JNE     else_4
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (R9)(DI*4)
 	JMP     endif_14
 
 else_4:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_15
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_15:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_16
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_16:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_17
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (R9)(R10*4)
 
 endif_17:
 endif_14:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMULPS      32(SP), Y2, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_18
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VMASKMOVPS  (R9)(DI*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_18:
 	CMPQ    88(SP), $+8
 	JNE     else_5
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (R9)(DI*4)
 	JMP     endif_19
 
 else_5:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_20
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_21:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_22
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (R9)(R10*4)
 
 endif_22:
 endif_19:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMULPS      32(SP), Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_23
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VMASKMOVPS  (R9)(DI*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_23:
 	CMPQ    88(SP), $+8
 	JNE     else_6
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (R9)(DI*4)
 	JMP     endif_24
 
 else_6:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_25
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_25:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_26
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_26:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (R9)(R10*4)
 
 endif_27:
 endif_24:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, R8
+	CMPQ R8, (AX)
 	JLT  tiles_2
 
 endif_7:
@@ -2746,239 +2731,237 @@ endif_7:
 else:
 	CMPQ 80(SP), $+16
 	JGT  else_7
-	MOVQ $+0, DI
+	MOVQ $+0, R8
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), R9
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R10
+	SHLQ   $0x01, R10
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth_3:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   127(R14)(SI*4)
+	ADDQ         BX, R14
+	PREFETCHT0   127(R14)(DI*4)
 	VMOVUPS      96(SP), Y8
-	VMASKMOVPS   32(R14)(SI*4), Y8, Y8
-	VMOVUPS      (R14)(SI*4), Y9
-	VBROADCASTSS (R11), Y10
+	VMASKMOVPS   32(R14)(DI*4), Y8, Y8
+	VMOVUPS      (R14)(DI*4), Y9
+	VBROADCASTSS (R12), Y10
 	VFMADD231PS  Y9, Y10, Y0
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R11)(R8*1), Y10
+	VBROADCASTSS (R12)(R9*1), Y10
 	VFMADD231PS  Y9, Y10, Y2
 	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R11)(R9*1), Y10
+	VBROADCASTSS (R12)(R10*1), Y10
 	VFMADD231PS  Y9, Y10, Y4
 	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R11)(R10*1), Y10
+	VBROADCASTSS (R12)(R11*1), Y10
 	VFMADD231PS  Y9, Y10, Y6
 	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth_3
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_29
 	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VFMADD231PS  (R9)(DI*4), Y8, Y0
 	VMOVUPS      96(SP), Y9
-	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
+	VMASKMOVPS   32(R9)(DI*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 
 endif_29:
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (R9)(DI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_8
-	VMOVUPS Y1, 32(R8)(SI*4)
+	VMOVUPS Y1, 32(R9)(DI*4)
 	JMP     endif_30
 
 else_8:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_31
-	VMOVUPS      X1, 32(R8)(R9*4)
+	VMOVUPS      X1, 32(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_31:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_32
-	VMOVSD  X1, 32(R8)(R9*4)
+	VMOVSD  X1, 32(R9)(R10*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_32:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_33
-	VMOVSS X1, 32(R8)(R9*4)
+	VMOVSS X1, 32(R9)(R10*4)
 
 endif_33:
 endif_30:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_34
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (R9)(DI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(R9)(DI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_34:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (R9)(DI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_9
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(R9)(DI*4)
 	JMP     endif_35
 
 else_9:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_36
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_36:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_37
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_37:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_38
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(R9)(R10*4)
 
 endif_38:
 endif_35:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_39
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (R9)(DI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(R9)(DI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_39:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (R9)(DI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_10
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(R9)(DI*4)
 	JMP     endif_40
 
 else_10:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_41
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_41:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_42
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_42:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_43
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(R9)(R10*4)
 
 endif_43:
 endif_40:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_44
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (R9)(DI*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(R9)(DI*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_44:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (R9)(DI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_11
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(R9)(DI*4)
 	JMP     endif_45
 
 else_11:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_46
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_46:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_47
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_47:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_48
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(R9)(R10*4)
 
 endif_48:
 endif_45:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, R8
+	CMPQ R8, (AX)
 	JLT  tiles_3
 	JMP  endif_28
 
 else_7:
-	MOVQ $+0, DI
+	MOVQ $+0, R8
 
 tiles_4:
 	VXORPS X0, X0, X0
@@ -2987,376 +2970,372 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), R9
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R10
+	SHLQ   $0x01, R10
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth_4:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   191(R14)(SI*4)
-	PREFETCHT0   127(R14)(SI*4)
+	ADDQ         BX, R14
+	PREFETCHT0   191(R14)(DI*4)
+	PREFETCHT0   127(R14)(DI*4)
 	VMOVUPS      96(SP), Y12
-	VMASKMOVPS   64(R14)(SI*4), Y12, Y12
-	VMOVUPS      (R14)(SI*4), Y13
-	VMOVUPS      32(R14)(SI*4), Y14
-	VBROADCASTSS (R11), Y15
+	VMASKMOVPS   64(R14)(DI*4), Y12, Y12
+	VMOVUPS      (R14)(DI*4), Y13
+	VMOVUPS      32(R14)(DI*4), Y14
+	VBROADCASTSS (R12), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	VBROADCASTSS (R11)(R8*1), Y15
+	VBROADCASTSS (R12)(R9*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R11)(R9*1), Y15
+	VBROADCASTSS (R12)(R10*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R11)(R10*1), Y15
+	VBROADCASTSS (R12)(R11*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth_4
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_49
 	VMOVUPS      (SP), Y12
-	VFMADD231PS  (R8)(SI*4), Y12, Y0
-	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VFMADD231PS  (R9)(DI*4), Y12, Y0
+	VFMADD231PS  32(R9)(DI*4), Y12, Y1
 	VMOVUPS      96(SP), Y13
-	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
+	VMASKMOVPS   64(R9)(DI*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
 endif_49:
-	VMOVUPS Y0, (R8)(SI*4)
-	VMOVUPS Y1, 32(R8)(SI*4)
+	VMOVUPS Y0, (R9)(DI*4)
+	VMOVUPS Y1, 32(R9)(DI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_12
-	VMOVUPS Y2, 64(R8)(SI*4)
+	VMOVUPS Y2, 64(R9)(DI*4)
 	JMP     endif_50
 
 else_12:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_51
-	VMOVUPS      X2, 64(R8)(R9*4)
+	VMOVUPS      X2, 64(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_51:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_52
-	VMOVSD  X2, 64(R8)(R9*4)
+	VMOVSD  X2, 64(R9)(R10*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_52:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_53
-	VMOVSS X2, 64(R8)(R9*4)
+	VMOVSS X2, 64(R9)(R10*4)
 
 endif_53:
 endif_50:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_54
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (R9)(DI*4), Y3, Y1
+	VFMADD231PS 32(R9)(DI*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(R9)(DI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_54:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (R9)(DI*4)
+	VMOVUPS Y2, 32(R9)(DI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_13
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(R9)(DI*4)
 	JMP     endif_55
 
 else_13:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_56
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_56:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_57
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_57:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_58
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(R9)(R10*4)
 
 endif_58:
 endif_55:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_59
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (R9)(DI*4), Y3, Y1
+	VFMADD231PS 32(R9)(DI*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(R9)(DI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_59:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (R9)(DI*4)
+	VMOVUPS Y2, 32(R9)(DI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_14
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(R9)(DI*4)
 	JMP     endif_60
 
 else_14:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_61
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_61:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_62
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_62:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_63
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(R9)(R10*4)
 
 endif_63:
 endif_60:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_64
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (R9)(DI*4), Y3, Y1
+	VFMADD231PS 32(R9)(DI*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(R9)(DI*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_64:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (R9)(DI*4)
+	VMOVUPS Y2, 32(R9)(DI*4)
 	CMPQ    88(SP), $+8
 	JNE     else_15
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(R9)(DI*4)
 	JMP     endif_65
 
 else_15:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_66
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(R9)(R10*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 
 endif_66:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_67
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(R9)(R10*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R10
 
 endif_67:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_68
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(R9)(R10*4)
 
 endif_68:
 endif_65:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, R8
+	CMPQ R8, (AX)
 	JLT  tiles_4
 
 endif_28:
 endif_6:
-	MOVQ 16(AX), SI
-	CMPQ 64(SP), SI
+	MOVQ 16(AX), DI
+	CMPQ 64(SP), DI
 	JGE  pairs_done
 
 pairs:
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
+	MOVQ 64(SP), DI
+	MOVQ $+0, R8
 
 tiles_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), R9
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R10
+	SHLQ   $0x01, R10
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth_5:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   127(R14)(SI*4)
-	VMOVUPS      (R14)(SI*4), Y8
-	VMOVUPS      32(R14)(SI*4), Y9
-	VBROADCASTSS (R11), Y10
+	ADDQ         BX, R14
+	PREFETCHT0   127(R14)(DI*4)
+	VMOVUPS      (R14)(DI*4), Y8
+	VMOVUPS      32(R14)(DI*4), Y9
+	VBROADCASTSS (R12), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R11)(R8*1), Y10
+	VBROADCASTSS (R12)(R9*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R11)(R9*1), Y10
+	VBROADCASTSS (R12)(R10*1), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R11)(R10*1), Y10
+	VBROADCASTSS (R12)(R11*1), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth_5
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_69
 	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R8)(SI*4), Y8, Y0
-	VFMADD231PS  32(R8)(SI*4), Y8, Y1
+	VFMADD231PS  (R9)(DI*4), Y8, Y0
+	VFMADD231PS  32(R9)(DI*4), Y8, Y1
 
 endif_69:
-	VMOVUPS     Y0, (R8)(SI*4)
-	VMOVUPS     Y1, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (R9)(DI*4)
+	VMOVUPS     Y1, 32(R9)(DI*4)
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_70
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (R9)(DI*4), Y2, Y1
+	VFMADD231PS 32(R9)(DI*4), Y2, Y0
 
 endif_70:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (R9)(DI*4)
+	VMOVUPS     Y0, 32(R9)(DI*4)
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_71
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (R9)(DI*4), Y2, Y1
+	VFMADD231PS 32(R9)(DI*4), Y2, Y0
 
 endif_71:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (R9)(DI*4)
+	VMOVUPS     Y0, 32(R9)(DI*4)
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_72
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (R9)(DI*4), Y2, Y1
+	VFMADD231PS 32(R9)(DI*4), Y2, Y0
 
 endif_72:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y0, 32(R8)(SI*4)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (R9)(DI*4)
+	VMOVUPS Y0, 32(R9)(DI*4)
+	ADDQ    $+4, R8
+	CMPQ    R8, (AX)
 	JLT     tiles_5
 	ADDQ    $+16, 64(SP)
-	MOVQ    16(AX), SI
-	CMPQ    64(SP), SI
+	MOVQ    16(AX), DI
+	CMPQ    64(SP), DI
 	JLT     pairs
 
 pairs_done:
@@ -3374,60 +3353,61 @@ TEXT ·tile_indexed_f64_avx2(SB), NOSPLIT, $128-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         8(AX), BX
+	MOVQ         64(AX), BX
+	MOVQ         80(AX), SI
 
 	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
-	MOVQ 16(AX), SI
-	MOVQ SI, 64(SP)
-	MOVQ 16(AX), SI
-	MOVQ $+16, DI
-	CMPQ DI, SI
+	MOVQ 16(AX), DI
+	MOVQ DI, 64(SP)
+	MOVQ 16(AX), DI
+	MOVQ $+16, R8
+	CMPQ R8, DI
 	JGE  evenly_done
 
 evenly:
-	ADDQ $-12, SI
-	MOVQ $+16, DI
-	CMPQ DI, SI
+	ADDQ $-12, DI
+	MOVQ $+16, R8
+	CMPQ R8, DI
 	JLT  evenly
 
 evenly_done:
-	CMPQ SI, $+16
+	CMPQ DI, $+16
 	JNE  endif
 	ADDQ $-16, 64(SP)
 
 endif:
-	MOVQ 64(SP), SI
-	MOVQ $+11, DI
-	CMPQ DI, SI
+	MOVQ 64(SP), DI
+	MOVQ $+11, R8
+	CMPQ R8, DI
 	JGE  cut_done
 
 cut:
-	ADDQ $-12, SI
-	MOVQ $+11, DI
-	CMPQ DI, SI
+	ADDQ $-12, DI
+	MOVQ $+11, R8
+	CMPQ R8, DI
 	JLT  cut
 
 cut_done:
-	MOVQ    SI, DI
-	ADDQ    $-1, DI
-	ANDQ    $+3, DI
-	ADDQ    $+1, DI
-	MOVQ    64(SP), R8
-	SUBQ    SI, R8
-	MOVQ    R8, 72(SP)
-	MOVQ    SI, 80(SP)
-	MOVQ    DI, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	SHLQ    $0x03, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y0
+	MOVQ    DI, R8
+	ADDQ    $-1, R8
+	ANDQ    $+3, R8
+	ADDQ    $+1, R8
+	MOVQ    64(SP), R9
+	SUBQ    DI, R9
+	MOVQ    R9, 72(SP)
+	MOVQ    DI, 80(SP)
+	MOVQ    R8, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), DI
+	SHLQ    $0x03, R8
+	SUBQ    R8, DI
+	VMOVUPS (DI), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    $+0, SI
-	CMPQ    SI, 72(SP)
+	MOVQ    $+0, DI
+	CMPQ    DI, 72(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DI
+	MOVQ $+0, R8
 
 tiles:
 	VXORPS X0, X0, X0
@@ -3436,141 +3416,139 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), R9
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R10
+	SHLQ   $0x01, R10
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   191(R14)(SI*8)
-	PREFETCHT0   127(R14)(SI*8)
-	VMOVUPS      (R14)(SI*8), Y12
-	VMOVUPS      32(R14)(SI*8), Y13
-	VMOVUPS      64(R14)(SI*8), Y14
-	VBROADCASTSD (R11), Y15
+	ADDQ         BX, R14
+	PREFETCHT0   191(R14)(DI*8)
+	PREFETCHT0   127(R14)(DI*8)
+	VMOVUPS      (R14)(DI*8), Y12
+	VMOVUPS      32(R14)(DI*8), Y13
+	VMOVUPS      64(R14)(DI*8), Y14
+	VBROADCASTSD (R12), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
-	VBROADCASTSD (R11)(R8*1), Y15
+	VBROADCASTSD (R12)(R9*1), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R11)(R9*1), Y15
+	VBROADCASTSD (R12)(R10*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R11)(R10*1), Y15
+	VBROADCASTSD (R12)(R11*1), Y15
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_2
 	VMOVUPS      (SP), Y12
-	VFMADD231PD  (R8)(SI*8), Y12, Y0
-	VFMADD231PD  32(R8)(SI*8), Y12, Y1
-	VFMADD231PD  64(R8)(SI*8), Y12, Y2
+	VFMADD231PD  (R9)(DI*8), Y12, Y0
+	VFMADD231PD  32(R9)(DI*8), Y12, Y1
+	VFMADD231PD  64(R9)(DI*8), Y12, Y2
 
 endif_2:
-	VMOVUPS     Y0, (R8)(SI*8)
-	VMOVUPS     Y1, 32(R8)(SI*8)
-	VMOVUPS     Y2, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (R9)(DI*8)
+	VMOVUPS     Y1, 32(R9)(DI*8)
+	VMOVUPS     Y2, 64(R9)(DI*8)
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_3
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (R9)(DI*8), Y3, Y1
+	VFMADD231PD 32(R9)(DI*8), Y3, Y2
+	VFMADD231PD 64(R9)(DI*8), Y3, Y0
 
 endif_3:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y2, 32(R8)(SI*8)
-	VMOVUPS     Y0, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (R9)(DI*8)
+	VMOVUPS     Y2, 32(R9)(DI*8)
+	VMOVUPS     Y0, 64(R9)(DI*8)
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_4
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (R9)(DI*8), Y3, Y1
+	VFMADD231PD 32(R9)(DI*8), Y3, Y2
+	VFMADD231PD 64(R9)(DI*8), Y3, Y0
 
 endif_4:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y2, 32(R8)(SI*8)
-	VMOVUPS     Y0, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (R9)(DI*8)
+	VMOVUPS     Y2, 32(R9)(DI*8)
+	VMOVUPS     Y0, 64(R9)(DI*8)
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_5
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (R9)(DI*8), Y3, Y1
+	VFMADD231PD 32(R9)(DI*8), Y3, Y2
+	VFMADD231PD 64(R9)(DI*8), Y3, Y0
 
 endif_5:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
-	VMOVUPS Y0, 64(R8)(SI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (R9)(DI*8)
+	VMOVUPS Y2, 32(R9)(DI*8)
+	VMOVUPS Y0, 64(R9)(DI*8)
+	ADDQ    $+4, R8
+	CMPQ    R8, (AX)
 	JLT     tiles
-	ADDQ    $+12, SI
-	CMPQ    SI, 72(SP)
+	ADDQ    $+12, DI
+	CMPQ    DI, 72(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 72(SP), SI
+	MOVQ 72(SP), DI
 	CMPQ 80(SP), $+4
 	JGT  else
 	CMPQ 80(SP), $+0
@@ -3578,181 +3556,179 @@ strips_done:
 	JMP  endif_7
 
 else_2:
-	MOVQ $+0, DI
+	MOVQ $+0, R8
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), R8
-	VXORPS X2, X2, X2
 	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
-	VXORPS X3, X3, X3
+	VXORPS X2, X2, X2
 	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	SHLQ   $0x01, R10
+	VXORPS X3, X3, X3
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth_2:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   63(R14)(SI*8)
+	ADDQ         BX, R14
+	PREFETCHT0   63(R14)(DI*8)
 	VMOVUPS      96(SP), Y4
-	VMASKMOVPS   (R14)(SI*8), Y4, Y4
-	VBROADCASTSD (R11), Y5
+	VMASKMOVPS   (R14)(DI*8), Y4, Y4
+	VBROADCASTSD (R12), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R11)(R8*1), Y5
+	VBROADCASTSD (R12)(R9*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R11)(R9*1), Y5
+	VBROADCASTSD (R12)(R10*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R11)(R10*1), Y5
+	VBROADCASTSD (R12)(R11*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth_2
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMULPD       32(SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_8
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
-	VMASKMOVPS   (R8)(SI*8), Y5, Y5
+	VMASKMOVPS   (R9)(DI*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
 endif_8:
 	CMPQ    88(SP), $+4
 	JNE     else_3
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (R9)(DI*8)
 	JMP     endif_9
 
 else_3:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_10
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_10:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_11
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (R9)(R10*8)
 
 endif_11:
 endif_9:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMULPD      32(SP), Y1, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_12
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  (R8)(SI*8), Y4, Y4
+	VMASKMOVPS  (R9)(DI*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_12:
 	CMPQ    88(SP), $+4
 	JNE     else_4
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (R9)(DI*8)
 	JMP     endif_13
 
 else_4:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_14
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_14:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_15
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (R9)(R10*8)
 
 endif_15:
 endif_13:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMULPD      32(SP), Y2, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_16
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VMASKMOVPS  (R9)(DI*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_16:
 	CMPQ    88(SP), $+4
 	JNE     else_5
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (R9)(DI*8)
 	JMP     endif_17
 
 else_5:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_18
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_18:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_19
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (R9)(R10*8)
 
 endif_19:
 endif_17:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMULPD      32(SP), Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_20
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VMASKMOVPS  (R9)(DI*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_20:
 	CMPQ    88(SP), $+4
 	JNE     else_6
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (R9)(DI*8)
 	JMP     endif_21
 
 else_6:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_22:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_23
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (R9)(R10*8)
 
 endif_23:
 endif_21:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, R8
+	CMPQ R8, (AX)
 	JLT  tiles_2
 
 endif_7:
@@ -3761,211 +3737,209 @@ endif_7:
 else:
 	CMPQ 80(SP), $+8
 	JGT  else_7
-	MOVQ $+0, DI
+	MOVQ $+0, R8
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), R9
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R10
+	SHLQ   $0x01, R10
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth_3:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   127(R14)(SI*8)
+	ADDQ         BX, R14
+	PREFETCHT0   127(R14)(DI*8)
 	VMOVUPS      96(SP), Y8
-	VMASKMOVPS   32(R14)(SI*8), Y8, Y8
-	VMOVUPS      (R14)(SI*8), Y9
-	VBROADCASTSD (R11), Y10
+	VMASKMOVPS   32(R14)(DI*8), Y8, Y8
+	VMOVUPS      (R14)(DI*8), Y9
+	VBROADCASTSD (R12), Y10
 	VFMADD231PD  Y9, Y10, Y0
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R11)(R8*1), Y10
+	VBROADCASTSD (R12)(R9*1), Y10
 	VFMADD231PD  Y9, Y10, Y2
 	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R11)(R9*1), Y10
+	VBROADCASTSD (R12)(R10*1), Y10
 	VFMADD231PD  Y9, Y10, Y4
 	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R11)(R10*1), Y10
+	VBROADCASTSD (R12)(R11*1), Y10
 	VFMADD231PD  Y9, Y10, Y6
 	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth_3
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_25
 	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VFMADD231PD  (R9)(DI*8), Y8, Y0
 	VMOVUPS      96(SP), Y9
-	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
+	VMASKMOVPS   32(R9)(DI*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 
 endif_25:
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (R9)(DI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_8
-	VMOVUPS Y1, 32(R8)(SI*8)
+	VMOVUPS Y1, 32(R9)(DI*8)
 	JMP     endif_26
 
 else_8:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_27
-	VMOVUPS      X1, 32(R8)(R9*8)
+	VMOVUPS      X1, 32(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_27:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_28
-	VMOVSD X1, 32(R8)(R9*8)
+	VMOVSD X1, 32(R9)(R10*8)
 
 endif_28:
 endif_26:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_29
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (R9)(DI*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(R9)(DI*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_29:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (R9)(DI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_9
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(R9)(DI*8)
 	JMP     endif_30
 
 else_9:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_31
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_31:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_32
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(R9)(R10*8)
 
 endif_32:
 endif_30:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_33
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (R9)(DI*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(R9)(DI*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_33:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (R9)(DI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_10
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(R9)(DI*8)
 	JMP     endif_34
 
 else_10:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_35
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_35:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_36
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(R9)(R10*8)
 
 endif_36:
 endif_34:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_37
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (R9)(DI*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(R9)(DI*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_37:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (R9)(DI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_11
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(R9)(DI*8)
 	JMP     endif_38
 
 else_11:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_39
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_39:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_40
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(R9)(R10*8)
 
 endif_40:
 endif_38:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, R8
+	CMPQ R8, (AX)
 	JLT  tiles_3
 	JMP  endif_24
 
 else_7:
-	MOVQ $+0, DI
+	MOVQ $+0, R8
 
 tiles_4:
 	VXORPS X0, X0, X0
@@ -3974,348 +3948,344 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), R9
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R10
+	SHLQ   $0x01, R10
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth_4:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   191(R14)(SI*8)
-	PREFETCHT0   127(R14)(SI*8)
+	ADDQ         BX, R14
+	PREFETCHT0   191(R14)(DI*8)
+	PREFETCHT0   127(R14)(DI*8)
 	VMOVUPS      96(SP), Y12
-	VMASKMOVPS   64(R14)(SI*8), Y12, Y12
-	VMOVUPS      (R14)(SI*8), Y13
-	VMOVUPS      32(R14)(SI*8), Y14
-	VBROADCASTSD (R11), Y15
+	VMASKMOVPS   64(R14)(DI*8), Y12, Y12
+	VMOVUPS      (R14)(DI*8), Y13
+	VMOVUPS      32(R14)(DI*8), Y14
+	VBROADCASTSD (R12), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	VBROADCASTSD (R11)(R8*1), Y15
+	VBROADCASTSD (R12)(R9*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R11)(R9*1), Y15
+	VBROADCASTSD (R12)(R10*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R11)(R10*1), Y15
+	VBROADCASTSD (R12)(R11*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth_4
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_41
 	VMOVUPS      (SP), Y12
-	VFMADD231PD  (R8)(SI*8), Y12, Y0
-	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VFMADD231PD  (R9)(DI*8), Y12, Y0
+	VFMADD231PD  32(R9)(DI*8), Y12, Y1
 	VMOVUPS      96(SP), Y13
-	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
+	VMASKMOVPS   64(R9)(DI*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
 endif_41:
-	VMOVUPS Y0, (R8)(SI*8)
-	VMOVUPS Y1, 32(R8)(SI*8)
+	VMOVUPS Y0, (R9)(DI*8)
+	VMOVUPS Y1, 32(R9)(DI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_12
-	VMOVUPS Y2, 64(R8)(SI*8)
+	VMOVUPS Y2, 64(R9)(DI*8)
 	JMP     endif_42
 
 else_12:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_43
-	VMOVUPS      X2, 64(R8)(R9*8)
+	VMOVUPS      X2, 64(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_43:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_44
-	VMOVSD X2, 64(R8)(R9*8)
+	VMOVSD X2, 64(R9)(R10*8)
 
 endif_44:
 endif_42:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_45
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (R9)(DI*8), Y3, Y1
+	VFMADD231PD 32(R9)(DI*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(R9)(DI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_45:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (R9)(DI*8)
+	VMOVUPS Y2, 32(R9)(DI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_13
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(R9)(DI*8)
 	JMP     endif_46
 
 else_13:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_47
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_47:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_48
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(R9)(R10*8)
 
 endif_48:
 endif_46:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_49
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (R9)(DI*8), Y3, Y1
+	VFMADD231PD 32(R9)(DI*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(R9)(DI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_49:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (R9)(DI*8)
+	VMOVUPS Y2, 32(R9)(DI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_14
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(R9)(DI*8)
 	JMP     endif_50
 
 else_14:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_51
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_51:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_52
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(R9)(R10*8)
 
 endif_52:
 endif_50:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_53
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (R9)(DI*8), Y3, Y1
+	VFMADD231PD 32(R9)(DI*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(R9)(DI*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_53:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (R9)(DI*8)
+	VMOVUPS Y2, 32(R9)(DI*8)
 	CMPQ    88(SP), $+4
 	JNE     else_15
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(R9)(DI*8)
 	JMP     endif_54
 
 else_15:
-	MOVQ         SI, R9
+	MOVQ         DI, R10
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_55
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(R9)(R10*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R10
 
 endif_55:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_56
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(R9)(R10*8)
 
 endif_56:
 endif_54:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, R8
+	CMPQ R8, (AX)
 	JLT  tiles_4
 
 endif_24:
 endif_6:
-	MOVQ 16(AX), SI
-	CMPQ 64(SP), SI
+	MOVQ 16(AX), DI
+	CMPQ 64(SP), DI
 	JGE  pairs_done
 
 pairs:
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
+	MOVQ 64(SP), DI
+	MOVQ $+0, R8
 
 tiles_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), R9
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R10
+	SHLQ   $0x01, R10
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
+	MOVQ   48(AX), R11
+	IMUL3Q $+3, R11, R11
+	MOVQ   R8, R12
+	IMULQ  48(AX), R12
+	ADDQ   40(AX), R12
 	MOVQ   $+0, R13
 
 depth_5:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
+	MOVL         (SI)(R13*4), R14
 	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   127(R14)(SI*8)
-	VMOVUPS      (R14)(SI*8), Y8
-	VMOVUPS      32(R14)(SI*8), Y9
-	VBROADCASTSD (R11), Y10
+	ADDQ         BX, R14
+	PREFETCHT0   127(R14)(DI*8)
+	VMOVUPS      (R14)(DI*8), Y8
+	VMOVUPS      32(R14)(DI*8), Y9
+	VBROADCASTSD (R12), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R11)(R8*1), Y10
+	VBROADCASTSD (R12)(R9*1), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R11)(R9*1), Y10
+	VBROADCASTSD (R12)(R10*1), Y10
 	VFMADD231PD  Y8, Y10, Y4
 	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R11)(R10*1), Y10
+	VBROADCASTSD (R12)(R11*1), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         CX, R11
+	ADDQ         CX, R12
 	ADDQ         $+1, R13
-	CMPQ         R13, BX
+	CMPQ         R13, 8(AX)
 	JLT          depth_5
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	MOVQ         R8, R9
+	IMULQ        32(AX), R9
+	ADDQ         24(AX), R9
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R10
+	ADDQ         R10, R10
 	JEQ          endif_57
 	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R8)(SI*8), Y8, Y0
-	VFMADD231PD  32(R8)(SI*8), Y8, Y1
+	VFMADD231PD  (R9)(DI*8), Y8, Y0
+	VFMADD231PD  32(R9)(DI*8), Y8, Y1
 
 endif_57:
-	VMOVUPS     Y0, (R8)(SI*8)
-	VMOVUPS     Y1, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (R9)(DI*8)
+	VMOVUPS     Y1, 32(R9)(DI*8)
+	MOVQ        R8, R9
+	ADDQ        $+1, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_58
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (R9)(DI*8), Y2, Y1
+	VFMADD231PD 32(R9)(DI*8), Y2, Y0
 
 endif_58:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (R9)(DI*8)
+	VMOVUPS     Y0, 32(R9)(DI*8)
+	MOVQ        R8, R9
+	ADDQ        $+2, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_59
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (R9)(DI*8), Y2, Y1
+	VFMADD231PD 32(R9)(DI*8), Y2, Y0
 
 endif_59:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (R9)(DI*8)
+	VMOVUPS     Y0, 32(R9)(DI*8)
+	MOVQ        R8, R9
+	ADDQ        $+3, R9
+	IMULQ       32(AX), R9
+	ADDQ        24(AX), R9
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R10
+	ADDQ        R10, R10
 	JEQ         endif_60
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (R9)(DI*8), Y2, Y1
+	VFMADD231PD 32(R9)(DI*8), Y2, Y0
 
 endif_60:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y0, 32(R8)(SI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (R9)(DI*8)
+	VMOVUPS Y0, 32(R9)(DI*8)
+	ADDQ    $+4, R8
+	CMPQ    R8, (AX)
 	JLT     tiles_5
 	ADDQ    $+8, 64(SP)
-	MOVQ    16(AX), SI
-	CMPQ    64(SP), SI
+	MOVQ    16(AX), DI
+	CMPQ    64(SP), DI
 	JLT     pairs
 
 pairs_done:
@@ -4324,7 +4294,7 @@ pairs_done:
 
 // func tile_indexed_picked_f32_avx2(args *abi.Tile)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·tile_indexed_picked_f32_avx2(SB), NOSPLIT, $128-8
+TEXT ·tile_indexed_picked_f32_avx2(SB), NOSPLIT, $168-8
 	// Dst = Alpha·A[:, Pick]·B[Col] + Beta·Dst
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
@@ -4337,60 +4307,59 @@ TEXT ·tile_indexed_picked_f32_avx2(SB), NOSPLIT, $128-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         8(AX), BX
 
 	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
-	MOVQ 16(AX), SI
-	MOVQ SI, 64(SP)
-	MOVQ 16(AX), SI
-	MOVQ $+32, DI
-	CMPQ DI, SI
+	MOVQ 16(AX), BX
+	MOVQ BX, 64(SP)
+	MOVQ 16(AX), BX
+	MOVQ $+32, SI
+	CMPQ SI, BX
 	JGE  evenly_done
 
 evenly:
-	ADDQ $-24, SI
-	MOVQ $+32, DI
-	CMPQ DI, SI
+	ADDQ $-24, BX
+	MOVQ $+32, SI
+	CMPQ SI, BX
 	JLT  evenly
 
 evenly_done:
-	CMPQ SI, $+32
+	CMPQ BX, $+32
 	JNE  endif
 	ADDQ $-32, 64(SP)
 
 endif:
-	MOVQ 64(SP), SI
-	MOVQ $+23, DI
-	CMPQ DI, SI
+	MOVQ 64(SP), BX
+	MOVQ $+23, SI
+	CMPQ SI, BX
 	JGE  cut_done
 
 cut:
-	ADDQ $-24, SI
-	MOVQ $+23, DI
-	CMPQ DI, SI
+	ADDQ $-24, BX
+	MOVQ $+23, SI
+	CMPQ SI, BX
 	JLT  cut
 
 cut_done:
-	MOVQ    SI, DI
-	ADDQ    $-1, DI
-	ANDQ    $+7, DI
-	ADDQ    $+1, DI
-	MOVQ    64(SP), R8
-	SUBQ    SI, R8
-	MOVQ    R8, 72(SP)
-	MOVQ    SI, 80(SP)
-	MOVQ    DI, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	SHLQ    $0x02, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y0
+	MOVQ    BX, SI
+	ADDQ    $-1, SI
+	ANDQ    $+7, SI
+	ADDQ    $+1, SI
+	MOVQ    64(SP), DI
+	SUBQ    BX, DI
+	MOVQ    DI, 72(SP)
+	MOVQ    BX, 80(SP)
+	MOVQ    SI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	SHLQ    $0x02, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    $+0, SI
-	CMPQ    SI, 72(SP)
+	MOVQ    $+0, BX
+	CMPQ    BX, 72(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles:
 	VXORPS X0, X0, X0
@@ -4399,144 +4368,151 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 128(SP)
+	MOVQ   $+0, R10
 
-depth:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   191(R14)(SI*4)
-	PREFETCHT0   127(R14)(SI*4)
-	VMOVUPS      (R14)(SI*4), Y12
-	VMOVUPS      32(R14)(SI*4), Y13
-	VMOVUPS      64(R14)(SI*4), Y14
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSS (R14), Y15
+runs:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  128(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run:
+	PREFETCHT0   191(R12)(BX*4)
+	PREFETCHT0   127(R12)(BX*4)
+	VMOVUPS      (R12)(BX*4), Y12
+	VMOVUPS      32(R12)(BX*4), Y13
+	VMOVUPS      64(R12)(BX*4), Y14
+	VBROADCASTSS (R11), Y15
 	VFMADD231PS  Y12, Y15, Y0
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
-	VBROADCASTSS (R14)(R8*1), Y15
+	VBROADCASTSS (R11)(DI*1), Y15
 	VFMADD231PS  Y12, Y15, Y3
 	VFMADD231PS  Y13, Y15, Y4
 	VFMADD231PS  Y14, Y15, Y5
-	VBROADCASTSS (R14)(R9*1), Y15
+	VBROADCASTSS (R11)(R8*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (R14)(R10*1), Y15
+	VBROADCASTSS (R11)(R9*1), Y15
 	VFMADD231PS  Y12, Y15, Y9
 	VFMADD231PS  Y13, Y15, Y10
 	VFMADD231PS  Y14, Y15, Y11
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_2
 	VMOVUPS      (SP), Y12
-	VFMADD231PS  (R8)(SI*4), Y12, Y0
-	VFMADD231PS  32(R8)(SI*4), Y12, Y1
-	VFMADD231PS  64(R8)(SI*4), Y12, Y2
+	VFMADD231PS  (DI)(BX*4), Y12, Y0
+	VFMADD231PS  32(DI)(BX*4), Y12, Y1
+	VFMADD231PS  64(DI)(BX*4), Y12, Y2
 
 endif_2:
-	VMOVUPS     Y0, (R8)(SI*4)
-	VMOVUPS     Y1, 32(R8)(SI*4)
-	VMOVUPS     Y2, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (DI)(BX*4)
+	VMOVUPS     Y1, 32(DI)(BX*4)
+	VMOVUPS     Y2, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_3
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_3:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y2, 32(R8)(SI*4)
-	VMOVUPS     Y0, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y2, 32(DI)(BX*4)
+	VMOVUPS     Y0, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_4
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_4:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y2, 32(R8)(SI*4)
-	VMOVUPS     Y0, 64(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y2, 32(DI)(BX*4)
+	VMOVUPS     Y0, 64(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_5
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
-	VFMADD231PS 64(R8)(SI*4), Y3, Y0
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
+	VFMADD231PS 64(DI)(BX*4), Y3, Y0
 
 endif_5:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
-	VMOVUPS Y0, 64(R8)(SI*4)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles
-	ADDQ    $+24, SI
-	CMPQ    SI, 72(SP)
+	ADDQ    $+24, BX
+	CMPQ    BX, 72(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 72(SP), SI
+	MOVQ 72(SP), BX
 	CMPQ 80(SP), $+8
 	JGT  else
 	CMPQ 80(SP), $+0
@@ -4544,212 +4520,219 @@ strips_done:
 	JMP  endif_7
 
 else_2:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 136(SP)
+	MOVQ   $+0, R10
 
-depth_2:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   63(R14)(SI*4)
+runs_2:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  136(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run_2:
+	PREFETCHT0   63(R12)(BX*4)
 	VMOVUPS      96(SP), Y4
-	VMASKMOVPS   (R14)(SI*4), Y4, Y4
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSS (R14), Y5
+	VMASKMOVPS   (R12)(BX*4), Y4, Y4
+	VBROADCASTSS (R11), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (R14)(R8*1), Y5
+	VBROADCASTSS (R11)(DI*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R14)(R9*1), Y5
+	VBROADCASTSS (R11)(R8*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (R14)(R10*1), Y5
+	VBROADCASTSS (R11)(R9*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_2
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run_2
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs_2
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMULPS       32(SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_8
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
-	VMASKMOVPS   (R8)(SI*4), Y5, Y5
+	VMASKMOVPS   (DI)(BX*4), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 
 endif_8:
 	CMPQ    88(SP), $+8
 	JNE     else_3
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	JMP     endif_9
 
 else_3:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_10
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_10:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_11
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_11:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_12
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_12:
 endif_9:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      32(SP), Y1, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_13
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  (R8)(SI*4), Y4, Y4
+	VMASKMOVPS  (DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y1, Y0
 
 endif_13:
 	CMPQ    88(SP), $+8
 	JNE     else_4
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	JMP     endif_14
 
 else_4:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_15
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_15:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_16
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_16:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_17
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_17:
 endif_14:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      32(SP), Y2, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_18
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_18:
 	CMPQ    88(SP), $+8
 	JNE     else_5
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	JMP     endif_19
 
 else_5:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_20
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_20:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_21
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_21:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_22
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_22:
 endif_19:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPS      32(SP), Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_23
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*4), Y2, Y2
+	VMASKMOVPS  (DI)(BX*4), Y2, Y2
 	VFMADD231PS Y2, Y1, Y0
 
 endif_23:
 	CMPQ    88(SP), $+8
 	JNE     else_6
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	JMP     endif_24
 
 else_6:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_25
-	VMOVUPS      X0, (R8)(R9*4)
+	VMOVUPS      X0, (DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_25:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_26
-	VMOVSD  X0, (R8)(R9*4)
+	VMOVSD  X0, (DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_26:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_27
-	VMOVSS X0, (R8)(R9*4)
+	VMOVSS X0, (DI)(R8*4)
 
 endif_27:
 endif_24:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_2
 
 endif_7:
@@ -4758,242 +4741,249 @@ endif_7:
 else:
 	CMPQ 80(SP), $+16
 	JGT  else_7
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 144(SP)
+	MOVQ   $+0, R10
 
-depth_3:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   127(R14)(SI*4)
+runs_3:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  144(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run_3:
+	PREFETCHT0   127(R12)(BX*4)
 	VMOVUPS      96(SP), Y8
-	VMASKMOVPS   32(R14)(SI*4), Y8, Y8
-	VMOVUPS      (R14)(SI*4), Y9
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSS (R14), Y10
+	VMASKMOVPS   32(R12)(BX*4), Y8, Y8
+	VMOVUPS      (R12)(BX*4), Y9
+	VBROADCASTSS (R11), Y10
 	VFMADD231PS  Y9, Y10, Y0
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R14)(R8*1), Y10
+	VBROADCASTSS (R11)(DI*1), Y10
 	VFMADD231PS  Y9, Y10, Y2
 	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R14)(R9*1), Y10
+	VBROADCASTSS (R11)(R8*1), Y10
 	VFMADD231PS  Y9, Y10, Y4
 	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R14)(R10*1), Y10
+	VBROADCASTSS (R11)(R9*1), Y10
 	VFMADD231PS  Y9, Y10, Y6
 	VFMADD231PS  Y8, Y10, Y7
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_3
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run_3
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs_3
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_29
 	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R8)(SI*4), Y8, Y0
+	VFMADD231PS  (DI)(BX*4), Y8, Y0
 	VMOVUPS      96(SP), Y9
-	VMASKMOVPS   32(R8)(SI*4), Y9, Y9
+	VMASKMOVPS   32(DI)(BX*4), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 
 endif_29:
-	VMOVUPS Y0, (R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_8
-	VMOVUPS Y1, 32(R8)(SI*4)
+	VMOVUPS Y1, 32(DI)(BX*4)
 	JMP     endif_30
 
 else_8:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_31
-	VMOVUPS      X1, 32(R8)(R9*4)
+	VMOVUPS      X1, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_31:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_32
-	VMOVSD  X1, 32(R8)(R9*4)
+	VMOVSD  X1, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X1, X1
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_32:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_33
-	VMOVSS X1, 32(R8)(R9*4)
+	VMOVSS X1, 32(DI)(R8*4)
 
 endif_33:
 endif_30:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_34
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_34:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_9
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(DI)(BX*4)
 	JMP     endif_35
 
 else_9:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_36
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_36:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_37
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_37:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_38
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_38:
 endif_35:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_39
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_39:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_10
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(DI)(BX*4)
 	JMP     endif_40
 
 else_10:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_41
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_41:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_42
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_42:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_43
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_43:
 endif_40:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_44
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
+	VFMADD231PS (DI)(BX*4), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*4), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*4), Y3, Y3
 	VFMADD231PS Y3, Y2, Y0
 
 endif_44:
-	VMOVUPS Y1, (R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_11
-	VMOVUPS Y0, 32(R8)(SI*4)
+	VMOVUPS Y0, 32(DI)(BX*4)
 	JMP     endif_45
 
 else_11:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_46
-	VMOVUPS      X0, 32(R8)(R9*4)
+	VMOVUPS      X0, 32(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_46:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_47
-	VMOVSD  X0, 32(R8)(R9*4)
+	VMOVSD  X0, 32(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_47:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_48
-	VMOVSS X0, 32(R8)(R9*4)
+	VMOVSS X0, 32(DI)(R8*4)
 
 endif_48:
 endif_45:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_28
 
 else_7:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_4:
 	VXORPS X0, X0, X0
@@ -5002,382 +4992,396 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 152(SP)
+	MOVQ   $+0, R10
 
-depth_4:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   191(R14)(SI*4)
-	PREFETCHT0   127(R14)(SI*4)
+runs_4:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  152(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run_4:
+	PREFETCHT0   191(R12)(BX*4)
+	PREFETCHT0   127(R12)(BX*4)
 	VMOVUPS      96(SP), Y12
-	VMASKMOVPS   64(R14)(SI*4), Y12, Y12
-	VMOVUPS      (R14)(SI*4), Y13
-	VMOVUPS      32(R14)(SI*4), Y14
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSS (R14), Y15
+	VMASKMOVPS   64(R12)(BX*4), Y12, Y12
+	VMOVUPS      (R12)(BX*4), Y13
+	VMOVUPS      32(R12)(BX*4), Y14
+	VBROADCASTSS (R11), Y15
 	VFMADD231PS  Y13, Y15, Y0
 	VFMADD231PS  Y14, Y15, Y1
 	VFMADD231PS  Y12, Y15, Y2
-	VBROADCASTSS (R14)(R8*1), Y15
+	VBROADCASTSS (R11)(DI*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
 	VFMADD231PS  Y12, Y15, Y5
-	VBROADCASTSS (R14)(R9*1), Y15
+	VBROADCASTSS (R11)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y6
 	VFMADD231PS  Y14, Y15, Y7
 	VFMADD231PS  Y12, Y15, Y8
-	VBROADCASTSS (R14)(R10*1), Y15
+	VBROADCASTSS (R11)(R9*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
 	VFMADD231PS  Y12, Y15, Y11
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_4
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run_4
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs_4
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_49
 	VMOVUPS      (SP), Y12
-	VFMADD231PS  (R8)(SI*4), Y12, Y0
-	VFMADD231PS  32(R8)(SI*4), Y12, Y1
+	VFMADD231PS  (DI)(BX*4), Y12, Y0
+	VFMADD231PS  32(DI)(BX*4), Y12, Y1
 	VMOVUPS      96(SP), Y13
-	VMASKMOVPS   64(R8)(SI*4), Y13, Y13
+	VMASKMOVPS   64(DI)(BX*4), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y2
 
 endif_49:
-	VMOVUPS Y0, (R8)(SI*4)
-	VMOVUPS Y1, 32(R8)(SI*4)
+	VMOVUPS Y0, (DI)(BX*4)
+	VMOVUPS Y1, 32(DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_12
-	VMOVUPS Y2, 64(R8)(SI*4)
+	VMOVUPS Y2, 64(DI)(BX*4)
 	JMP     endif_50
 
 else_12:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_51
-	VMOVUPS      X2, 64(R8)(R9*4)
+	VMOVUPS      X2, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_51:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_52
-	VMOVSD  X2, 64(R8)(R9*4)
+	VMOVSD  X2, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X2, X2
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_52:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_53
-	VMOVSS X2, 64(R8)(R9*4)
+	VMOVSS X2, 64(DI)(R8*4)
 
 endif_53:
 endif_50:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y3, Y1
 	VMULPS      Y0, Y4, Y2
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_54
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_54:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_13
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
 	JMP     endif_55
 
 else_13:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_56
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_56:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_57
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_57:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_58
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_58:
 endif_55:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y2
 	VMULPS      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_59
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_59:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_14
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
 	JMP     endif_60
 
 else_14:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_61
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_61:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_62
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_62:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_63
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_63:
 endif_60:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y9, Y1
 	VMULPS      Y0, Y10, Y2
 	VMULPS      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_64
 	VMOVUPS     (SP), Y3
-	VFMADD231PS (R8)(SI*4), Y3, Y1
-	VFMADD231PS 32(R8)(SI*4), Y3, Y2
+	VFMADD231PS (DI)(BX*4), Y3, Y1
+	VFMADD231PS 32(DI)(BX*4), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*4), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*4), Y4, Y4
 	VFMADD231PS Y4, Y3, Y0
 
 endif_64:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y2, 32(R8)(SI*4)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y2, 32(DI)(BX*4)
 	CMPQ    88(SP), $+8
 	JNE     else_15
-	VMOVUPS Y0, 64(R8)(SI*4)
+	VMOVUPS Y0, 64(DI)(BX*4)
 	JMP     endif_65
 
 else_15:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+4, 88(SP)
 	JEQ          endif_66
-	VMOVUPS      X0, 64(R8)(R9*4)
+	VMOVUPS      X0, 64(DI)(R8*4)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+4, R9
+	ADDQ         $+4, R8
 
 endif_66:
 	TESTQ   $+2, 88(SP)
 	JEQ     endif_67
-	VMOVSD  X0, 64(R8)(R9*4)
+	VMOVSD  X0, 64(DI)(R8*4)
 	VPSRLDQ $0x08, X0, X0
-	ADDQ    $+2, R9
+	ADDQ    $+2, R8
 
 endif_67:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_68
-	VMOVSS X0, 64(R8)(R9*4)
+	VMOVSS X0, 64(DI)(R8*4)
 
 endif_68:
 endif_65:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_4
 
 endif_28:
 endif_6:
-	MOVQ 16(AX), SI
-	CMPQ 64(SP), SI
+	MOVQ 16(AX), BX
+	CMPQ 64(SP), BX
 	JGE  pairs_done
 
 pairs:
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
+	MOVQ 64(SP), BX
+	MOVQ $+0, SI
 
 tiles_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 160(SP)
+	MOVQ   $+0, R10
 
-depth_5:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   127(R14)(SI*4)
-	VMOVUPS      (R14)(SI*4), Y8
-	VMOVUPS      32(R14)(SI*4), Y9
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSS (R14), Y10
+runs_5:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  160(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run_5:
+	PREFETCHT0   127(R12)(BX*4)
+	VMOVUPS      (R12)(BX*4), Y8
+	VMOVUPS      32(R12)(BX*4), Y9
+	VBROADCASTSS (R11), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R14)(R8*1), Y10
+	VBROADCASTSS (R11)(DI*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R14)(R9*1), Y10
+	VBROADCASTSS (R11)(R8*1), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R14)(R10*1), Y10
+	VBROADCASTSS (R11)(R9*1), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_5
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run_5
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs_5
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_69
 	VMOVUPS      (SP), Y8
-	VFMADD231PS  (R8)(SI*4), Y8, Y0
-	VFMADD231PS  32(R8)(SI*4), Y8, Y1
+	VFMADD231PS  (DI)(BX*4), Y8, Y0
+	VFMADD231PS  32(DI)(BX*4), Y8, Y1
 
 endif_69:
-	VMOVUPS     Y0, (R8)(SI*4)
-	VMOVUPS     Y1, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (DI)(BX*4)
+	VMOVUPS     Y1, 32(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y2, Y1
 	VMULPS      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_70
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (DI)(BX*4), Y2, Y1
+	VFMADD231PS 32(DI)(BX*4), Y2, Y0
 
 endif_70:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y0, 32(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y4, Y1
 	VMULPS      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_71
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (DI)(BX*4), Y2, Y1
+	VFMADD231PS 32(DI)(BX*4), Y2, Y0
 
 endif_71:
-	VMOVUPS     Y1, (R8)(SI*4)
-	VMOVUPS     Y0, 32(R8)(SI*4)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*4)
+	VMOVUPS     Y0, 32(DI)(BX*4)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPS      Y0, Y6, Y1
 	VMULPS      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_72
 	VMOVUPS     (SP), Y2
-	VFMADD231PS (R8)(SI*4), Y2, Y1
-	VFMADD231PS 32(R8)(SI*4), Y2, Y0
+	VFMADD231PS (DI)(BX*4), Y2, Y1
+	VFMADD231PS 32(DI)(BX*4), Y2, Y0
 
 endif_72:
-	VMOVUPS Y1, (R8)(SI*4)
-	VMOVUPS Y0, 32(R8)(SI*4)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (DI)(BX*4)
+	VMOVUPS Y0, 32(DI)(BX*4)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles_5
 	ADDQ    $+16, 64(SP)
-	MOVQ    16(AX), SI
-	CMPQ    64(SP), SI
+	MOVQ    16(AX), BX
+	CMPQ    64(SP), BX
 	JLT     pairs
 
 pairs_done:
@@ -5386,7 +5390,7 @@ pairs_done:
 
 // func tile_indexed_picked_f64_avx2(args *abi.Tile)
 // Requires: AVX, FMA3, MMX+
-TEXT ·tile_indexed_picked_f64_avx2(SB), NOSPLIT, $128-8
+TEXT ·tile_indexed_picked_f64_avx2(SB), NOSPLIT, $168-8
 	// Dst = Alpha·A[:, Pick]·B[Col] + Beta·Dst
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD 104(AX), Y0
@@ -5395,60 +5399,59 @@ TEXT ·tile_indexed_picked_f64_avx2(SB), NOSPLIT, $128-8
 	VMOVUPS      Y0, 32(SP)
 	MOVQ         56(AX), CX
 	MOVQ         72(AX), DX
-	MOVQ         8(AX), BX
 
 	// A strip of one vector would wait for its FMAs, so 3 + 1 vectors go as 2 + 2.
-	MOVQ 16(AX), SI
-	MOVQ SI, 64(SP)
-	MOVQ 16(AX), SI
-	MOVQ $+16, DI
-	CMPQ DI, SI
+	MOVQ 16(AX), BX
+	MOVQ BX, 64(SP)
+	MOVQ 16(AX), BX
+	MOVQ $+16, SI
+	CMPQ SI, BX
 	JGE  evenly_done
 
 evenly:
-	ADDQ $-12, SI
-	MOVQ $+16, DI
-	CMPQ DI, SI
+	ADDQ $-12, BX
+	MOVQ $+16, SI
+	CMPQ SI, BX
 	JLT  evenly
 
 evenly_done:
-	CMPQ SI, $+16
+	CMPQ BX, $+16
 	JNE  endif
 	ADDQ $-16, 64(SP)
 
 endif:
-	MOVQ 64(SP), SI
-	MOVQ $+11, DI
-	CMPQ DI, SI
+	MOVQ 64(SP), BX
+	MOVQ $+11, SI
+	CMPQ SI, BX
 	JGE  cut_done
 
 cut:
-	ADDQ $-12, SI
-	MOVQ $+11, DI
-	CMPQ DI, SI
+	ADDQ $-12, BX
+	MOVQ $+11, SI
+	CMPQ SI, BX
 	JLT  cut
 
 cut_done:
-	MOVQ    SI, DI
-	ADDQ    $-1, DI
-	ANDQ    $+3, DI
-	ADDQ    $+1, DI
-	MOVQ    64(SP), R8
-	SUBQ    SI, R8
-	MOVQ    R8, 72(SP)
-	MOVQ    SI, 80(SP)
-	MOVQ    DI, 88(SP)
-	LEAQ    ones_then_zeros<>+32(SB), SI
-	SHLQ    $0x03, DI
-	SUBQ    DI, SI
-	VMOVUPS (SI), Y0
+	MOVQ    BX, SI
+	ADDQ    $-1, SI
+	ANDQ    $+3, SI
+	ADDQ    $+1, SI
+	MOVQ    64(SP), DI
+	SUBQ    BX, DI
+	MOVQ    DI, 72(SP)
+	MOVQ    BX, 80(SP)
+	MOVQ    SI, 88(SP)
+	LEAQ    ones_then_zeros<>+32(SB), BX
+	SHLQ    $0x03, SI
+	SUBQ    SI, BX
+	VMOVUPS (BX), Y0
 	VMOVUPS Y0, 96(SP)
-	MOVQ    $+0, SI
-	CMPQ    SI, 72(SP)
+	MOVQ    $+0, BX
+	CMPQ    BX, 72(SP)
 	JGE     strips_done
 
 strips:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles:
 	VXORPS X0, X0, X0
@@ -5457,144 +5460,151 @@ tiles:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 128(SP)
+	MOVQ   $+0, R10
 
-depth:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   191(R14)(SI*8)
-	PREFETCHT0   127(R14)(SI*8)
-	VMOVUPS      (R14)(SI*8), Y12
-	VMOVUPS      32(R14)(SI*8), Y13
-	VMOVUPS      64(R14)(SI*8), Y14
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSD (R14), Y15
+runs:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  128(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run:
+	PREFETCHT0   191(R12)(BX*8)
+	PREFETCHT0   127(R12)(BX*8)
+	VMOVUPS      (R12)(BX*8), Y12
+	VMOVUPS      32(R12)(BX*8), Y13
+	VMOVUPS      64(R12)(BX*8), Y14
+	VBROADCASTSD (R11), Y15
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
-	VBROADCASTSD (R14)(R8*1), Y15
+	VBROADCASTSD (R11)(DI*1), Y15
 	VFMADD231PD  Y12, Y15, Y3
 	VFMADD231PD  Y13, Y15, Y4
 	VFMADD231PD  Y14, Y15, Y5
-	VBROADCASTSD (R14)(R9*1), Y15
+	VBROADCASTSD (R11)(R8*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (R14)(R10*1), Y15
+	VBROADCASTSD (R11)(R9*1), Y15
 	VFMADD231PD  Y12, Y15, Y9
 	VFMADD231PD  Y13, Y15, Y10
 	VFMADD231PD  Y14, Y15, Y11
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_2
 	VMOVUPS      (SP), Y12
-	VFMADD231PD  (R8)(SI*8), Y12, Y0
-	VFMADD231PD  32(R8)(SI*8), Y12, Y1
-	VFMADD231PD  64(R8)(SI*8), Y12, Y2
+	VFMADD231PD  (DI)(BX*8), Y12, Y0
+	VFMADD231PD  32(DI)(BX*8), Y12, Y1
+	VFMADD231PD  64(DI)(BX*8), Y12, Y2
 
 endif_2:
-	VMOVUPS     Y0, (R8)(SI*8)
-	VMOVUPS     Y1, 32(R8)(SI*8)
-	VMOVUPS     Y2, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (DI)(BX*8)
+	VMOVUPS     Y1, 32(DI)(BX*8)
+	VMOVUPS     Y2, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_3
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_3:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y2, 32(R8)(SI*8)
-	VMOVUPS     Y0, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y2, 32(DI)(BX*8)
+	VMOVUPS     Y0, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_4
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_4:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y2, 32(R8)(SI*8)
-	VMOVUPS     Y0, 64(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y2, 32(DI)(BX*8)
+	VMOVUPS     Y0, 64(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_5
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
-	VFMADD231PD 64(R8)(SI*8), Y3, Y0
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
+	VFMADD231PD 64(DI)(BX*8), Y3, Y0
 
 endif_5:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
-	VMOVUPS Y0, 64(R8)(SI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles
-	ADDQ    $+12, SI
-	CMPQ    SI, 72(SP)
+	ADDQ    $+12, BX
+	CMPQ    BX, 72(SP)
 	JLT     strips
 
 strips_done:
-	MOVQ 72(SP), SI
+	MOVQ 72(SP), BX
 	CMPQ 80(SP), $+4
 	JGT  else
 	CMPQ 80(SP), $+0
@@ -5602,184 +5612,191 @@ strips_done:
 	JMP  endif_7
 
 else_2:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_2:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X2, X2, X2
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 136(SP)
+	MOVQ   $+0, R10
 
-depth_2:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   63(R14)(SI*8)
+runs_2:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  136(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run_2:
+	PREFETCHT0   63(R12)(BX*8)
 	VMOVUPS      96(SP), Y4
-	VMASKMOVPS   (R14)(SI*8), Y4, Y4
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSD (R14), Y5
+	VMASKMOVPS   (R12)(BX*8), Y4, Y4
+	VBROADCASTSD (R11), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (R14)(R8*1), Y5
+	VBROADCASTSD (R11)(DI*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (R14)(R9*1), Y5
+	VBROADCASTSD (R11)(R8*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
-	VBROADCASTSD (R14)(R10*1), Y5
+	VBROADCASTSD (R11)(R9*1), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_2
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run_2
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs_2
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMULPD       32(SP), Y0, Y0
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_8
 	VMOVUPS      (SP), Y4
 	VMOVUPS      96(SP), Y5
-	VMASKMOVPS   (R8)(SI*8), Y5, Y5
+	VMASKMOVPS   (DI)(BX*8), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 
 endif_8:
 	CMPQ    88(SP), $+4
 	JNE     else_3
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	JMP     endif_9
 
 else_3:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_10
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_10:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_11
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_11:
 endif_9:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      32(SP), Y1, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_12
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  (R8)(SI*8), Y4, Y4
+	VMASKMOVPS  (DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y1, Y0
 
 endif_12:
 	CMPQ    88(SP), $+4
 	JNE     else_4
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	JMP     endif_13
 
 else_4:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_14
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_14:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_15
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_15:
 endif_13:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      32(SP), Y2, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_16
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_16:
 	CMPQ    88(SP), $+4
 	JNE     else_5
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	JMP     endif_17
 
 else_5:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_18
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_18:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_19
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_19:
 endif_17:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMULPD      32(SP), Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_20
 	VMOVUPS     (SP), Y1
 	VMOVUPS     96(SP), Y2
-	VMASKMOVPS  (R8)(SI*8), Y2, Y2
+	VMASKMOVPS  (DI)(BX*8), Y2, Y2
 	VFMADD231PD Y2, Y1, Y0
 
 endif_20:
 	CMPQ    88(SP), $+4
 	JNE     else_6
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	JMP     endif_21
 
 else_6:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_22
-	VMOVUPS      X0, (R8)(R9*8)
+	VMOVUPS      X0, (DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_22:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_23
-	VMOVSD X0, (R8)(R9*8)
+	VMOVSD X0, (DI)(R8*8)
 
 endif_23:
 endif_21:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_2
 
 endif_7:
@@ -5788,214 +5805,221 @@ endif_7:
 else:
 	CMPQ 80(SP), $+8
 	JGT  else_7
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 144(SP)
+	MOVQ   $+0, R10
 
-depth_3:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   127(R14)(SI*8)
+runs_3:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  144(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run_3:
+	PREFETCHT0   127(R12)(BX*8)
 	VMOVUPS      96(SP), Y8
-	VMASKMOVPS   32(R14)(SI*8), Y8, Y8
-	VMOVUPS      (R14)(SI*8), Y9
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSD (R14), Y10
+	VMASKMOVPS   32(R12)(BX*8), Y8, Y8
+	VMOVUPS      (R12)(BX*8), Y9
+	VBROADCASTSD (R11), Y10
 	VFMADD231PD  Y9, Y10, Y0
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R14)(R8*1), Y10
+	VBROADCASTSD (R11)(DI*1), Y10
 	VFMADD231PD  Y9, Y10, Y2
 	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R14)(R9*1), Y10
+	VBROADCASTSD (R11)(R8*1), Y10
 	VFMADD231PD  Y9, Y10, Y4
 	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R14)(R10*1), Y10
+	VBROADCASTSD (R11)(R9*1), Y10
 	VFMADD231PD  Y9, Y10, Y6
 	VFMADD231PD  Y8, Y10, Y7
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_3
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run_3
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs_3
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_25
 	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R8)(SI*8), Y8, Y0
+	VFMADD231PD  (DI)(BX*8), Y8, Y0
 	VMOVUPS      96(SP), Y9
-	VMASKMOVPS   32(R8)(SI*8), Y9, Y9
+	VMASKMOVPS   32(DI)(BX*8), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 
 endif_25:
-	VMOVUPS Y0, (R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_8
-	VMOVUPS Y1, 32(R8)(SI*8)
+	VMOVUPS Y1, 32(DI)(BX*8)
 	JMP     endif_26
 
 else_8:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_27
-	VMOVUPS      X1, 32(R8)(R9*8)
+	VMOVUPS      X1, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_27:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_28
-	VMOVSD X1, 32(R8)(R9*8)
+	VMOVSD X1, 32(DI)(R8*8)
 
 endif_28:
 endif_26:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_29
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_29:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_9
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(DI)(BX*8)
 	JMP     endif_30
 
 else_9:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_31
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_31:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_32
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_32:
 endif_30:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_33
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_33:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_10
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(DI)(BX*8)
 	JMP     endif_34
 
 else_10:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_35
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_35:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_36
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_36:
 endif_34:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_37
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
+	VFMADD231PD (DI)(BX*8), Y2, Y1
 	VMOVUPS     96(SP), Y3
-	VMASKMOVPS  32(R8)(SI*8), Y3, Y3
+	VMASKMOVPS  32(DI)(BX*8), Y3, Y3
 	VFMADD231PD Y3, Y2, Y0
 
 endif_37:
-	VMOVUPS Y1, (R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_11
-	VMOVUPS Y0, 32(R8)(SI*8)
+	VMOVUPS Y0, 32(DI)(BX*8)
 	JMP     endif_38
 
 else_11:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_39
-	VMOVUPS      X0, 32(R8)(R9*8)
+	VMOVUPS      X0, 32(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_39:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_40
-	VMOVSD X0, 32(R8)(R9*8)
+	VMOVSD X0, 32(DI)(R8*8)
 
 endif_40:
 endif_38:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_3
 	JMP  endif_24
 
 else_7:
-	MOVQ $+0, DI
+	MOVQ $+0, SI
 
 tiles_4:
 	VXORPS X0, X0, X0
@@ -6004,354 +6028,368 @@ tiles_4:
 	VXORPS X3, X3, X3
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
 	VXORPS X8, X8, X8
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X9, X9, X9
 	VXORPS X10, X10, X10
 	VXORPS X11, X11, X11
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 152(SP)
+	MOVQ   $+0, R10
 
-depth_4:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   191(R14)(SI*8)
-	PREFETCHT0   127(R14)(SI*8)
+runs_4:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  152(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run_4:
+	PREFETCHT0   191(R12)(BX*8)
+	PREFETCHT0   127(R12)(BX*8)
 	VMOVUPS      96(SP), Y12
-	VMASKMOVPS   64(R14)(SI*8), Y12, Y12
-	VMOVUPS      (R14)(SI*8), Y13
-	VMOVUPS      32(R14)(SI*8), Y14
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSD (R14), Y15
+	VMASKMOVPS   64(R12)(BX*8), Y12, Y12
+	VMOVUPS      (R12)(BX*8), Y13
+	VMOVUPS      32(R12)(BX*8), Y14
+	VBROADCASTSD (R11), Y15
 	VFMADD231PD  Y13, Y15, Y0
 	VFMADD231PD  Y14, Y15, Y1
 	VFMADD231PD  Y12, Y15, Y2
-	VBROADCASTSD (R14)(R8*1), Y15
+	VBROADCASTSD (R11)(DI*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
 	VFMADD231PD  Y12, Y15, Y5
-	VBROADCASTSD (R14)(R9*1), Y15
+	VBROADCASTSD (R11)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y6
 	VFMADD231PD  Y14, Y15, Y7
 	VFMADD231PD  Y12, Y15, Y8
-	VBROADCASTSD (R14)(R10*1), Y15
+	VBROADCASTSD (R11)(R9*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
 	VFMADD231PD  Y12, Y15, Y11
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_4
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run_4
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs_4
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_41
 	VMOVUPS      (SP), Y12
-	VFMADD231PD  (R8)(SI*8), Y12, Y0
-	VFMADD231PD  32(R8)(SI*8), Y12, Y1
+	VFMADD231PD  (DI)(BX*8), Y12, Y0
+	VFMADD231PD  32(DI)(BX*8), Y12, Y1
 	VMOVUPS      96(SP), Y13
-	VMASKMOVPS   64(R8)(SI*8), Y13, Y13
+	VMASKMOVPS   64(DI)(BX*8), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y2
 
 endif_41:
-	VMOVUPS Y0, (R8)(SI*8)
-	VMOVUPS Y1, 32(R8)(SI*8)
+	VMOVUPS Y0, (DI)(BX*8)
+	VMOVUPS Y1, 32(DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_12
-	VMOVUPS Y2, 64(R8)(SI*8)
+	VMOVUPS Y2, 64(DI)(BX*8)
 	JMP     endif_42
 
 else_12:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_43
-	VMOVUPS      X2, 64(R8)(R9*8)
+	VMOVUPS      X2, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_43:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_44
-	VMOVSD X2, 64(R8)(R9*8)
+	VMOVSD X2, 64(DI)(R8*8)
 
 endif_44:
 endif_42:
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y3, Y1
 	VMULPD      Y0, Y4, Y2
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_45
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_45:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_13
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
 	JMP     endif_46
 
 else_13:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_47
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_47:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_48
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_48:
 endif_46:
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y2
 	VMULPD      Y0, Y8, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_49
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_49:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_14
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
 	JMP     endif_50
 
 else_14:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_51
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_51:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_52
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_52:
 endif_50:
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y9, Y1
 	VMULPD      Y0, Y10, Y2
 	VMULPD      Y0, Y11, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_53
 	VMOVUPS     (SP), Y3
-	VFMADD231PD (R8)(SI*8), Y3, Y1
-	VFMADD231PD 32(R8)(SI*8), Y3, Y2
+	VFMADD231PD (DI)(BX*8), Y3, Y1
+	VFMADD231PD 32(DI)(BX*8), Y3, Y2
 	VMOVUPS     96(SP), Y4
-	VMASKMOVPS  64(R8)(SI*8), Y4, Y4
+	VMASKMOVPS  64(DI)(BX*8), Y4, Y4
 	VFMADD231PD Y4, Y3, Y0
 
 endif_53:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y2, 32(R8)(SI*8)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y2, 32(DI)(BX*8)
 	CMPQ    88(SP), $+4
 	JNE     else_15
-	VMOVUPS Y0, 64(R8)(SI*8)
+	VMOVUPS Y0, 64(DI)(BX*8)
 	JMP     endif_54
 
 else_15:
-	MOVQ         SI, R9
+	MOVQ         BX, R8
 	TESTQ        $+2, 88(SP)
 	JEQ          endif_55
-	VMOVUPS      X0, 64(R8)(R9*8)
+	VMOVUPS      X0, 64(DI)(R8*8)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+2, R9
+	ADDQ         $+2, R8
 
 endif_55:
 	TESTQ  $+1, 88(SP)
 	JEQ    endif_56
-	VMOVSD X0, 64(R8)(R9*8)
+	VMOVSD X0, 64(DI)(R8*8)
 
 endif_56:
 endif_54:
-	ADDQ $+4, DI
-	CMPQ DI, (AX)
+	ADDQ $+4, SI
+	CMPQ SI, (AX)
 	JLT  tiles_4
 
 endif_24:
 endif_6:
-	MOVQ 16(AX), SI
-	CMPQ 64(SP), SI
+	MOVQ 16(AX), BX
+	CMPQ 64(SP), BX
 	JGE  pairs_done
 
 pairs:
-	MOVQ 64(SP), SI
-	MOVQ $+0, DI
+	MOVQ 64(SP), BX
+	MOVQ $+0, SI
 
 tiles_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   48(AX), R8
+	MOVQ   48(AX), DI
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
-	MOVQ   48(AX), R9
-	SHLQ   $0x01, R9
+	MOVQ   48(AX), R8
+	SHLQ   $0x01, R8
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   48(AX), R10
-	IMUL3Q $+3, R10, R10
-	MOVQ   DI, R11
-	IMULQ  48(AX), R11
-	ADDQ   40(AX), R11
-	MOVQ   64(AX), R12
-	MOVQ   $+0, R13
+	MOVQ   48(AX), R9
+	IMUL3Q $+3, R9, R9
+	MOVQ   SI, R10
+	IMULQ  48(AX), R10
+	ADDQ   40(AX), R10
+	MOVQ   R10, 160(SP)
+	MOVQ   $+0, R10
 
-depth_5:
-	MOVQ         80(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        DX, R14
-	ADDQ         R12, R14
-	PREFETCHT0   127(R14)(SI*8)
-	VMOVUPS      (R14)(SI*8), Y8
-	VMOVUPS      32(R14)(SI*8), Y9
-	MOVQ         120(AX), R14
-	MOVL         (R14)(R13*4), R14
-	IMULQ        CX, R14
-	ADDQ         R11, R14
-	VBROADCASTSD (R14), Y10
+runs_5:
+	MOVQ  120(AX), R11
+	MOVL  (R11)(R10*4), R11
+	IMULQ CX, R11
+	ADDQ  160(SP), R11
+	MOVQ  80(AX), R12
+	MOVL  (R12)(R10*4), R12
+	IMULQ DX, R12
+	ADDQ  64(AX), R12
+	MOVQ  144(AX), R13
+
+run_5:
+	PREFETCHT0   127(R12)(BX*8)
+	VMOVUPS      (R12)(BX*8), Y8
+	VMOVUPS      32(R12)(BX*8), Y9
+	VBROADCASTSD (R11), Y10
 	VFMADD231PD  Y8, Y10, Y0
 	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R14)(R8*1), Y10
+	VBROADCASTSD (R11)(DI*1), Y10
 	VFMADD231PD  Y8, Y10, Y2
 	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R14)(R9*1), Y10
+	VBROADCASTSD (R11)(R8*1), Y10
 	VFMADD231PD  Y8, Y10, Y4
 	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R14)(R10*1), Y10
+	VBROADCASTSD (R11)(R9*1), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
-	ADDQ         $+1, R13
-	CMPQ         R13, BX
-	JLT          depth_5
-	MOVQ         DI, R8
-	IMULQ        32(AX), R8
-	ADDQ         24(AX), R8
+	ADDQ         CX, R11
+	ADDQ         DX, R12
+	DECQ         R13
+	JNE          run_5
+	ADDQ         144(AX), R10
+	CMPQ         R10, 8(AX)
+	JLT          runs_5
+	MOVQ         SI, DI
+	IMULQ        32(AX), DI
+	ADDQ         24(AX), DI
 	VMOVUPS      32(SP), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
-	MOVQ         112(AX), R9
-	ADDQ         R9, R9
+	MOVQ         112(AX), R8
+	ADDQ         R8, R8
 	JEQ          endif_57
 	VMOVUPS      (SP), Y8
-	VFMADD231PD  (R8)(SI*8), Y8, Y0
-	VFMADD231PD  32(R8)(SI*8), Y8, Y1
+	VFMADD231PD  (DI)(BX*8), Y8, Y0
+	VFMADD231PD  32(DI)(BX*8), Y8, Y1
 
 endif_57:
-	VMOVUPS     Y0, (R8)(SI*8)
-	VMOVUPS     Y1, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+1, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y0, (DI)(BX*8)
+	VMOVUPS     Y1, 32(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+1, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y2, Y1
 	VMULPD      Y0, Y3, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_58
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (DI)(BX*8), Y2, Y1
+	VFMADD231PD 32(DI)(BX*8), Y2, Y0
 
 endif_58:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+2, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y0, 32(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+2, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y4, Y1
 	VMULPD      Y0, Y5, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_59
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (DI)(BX*8), Y2, Y1
+	VFMADD231PD 32(DI)(BX*8), Y2, Y0
 
 endif_59:
-	VMOVUPS     Y1, (R8)(SI*8)
-	VMOVUPS     Y0, 32(R8)(SI*8)
-	MOVQ        DI, R8
-	ADDQ        $+3, R8
-	IMULQ       32(AX), R8
-	ADDQ        24(AX), R8
+	VMOVUPS     Y1, (DI)(BX*8)
+	VMOVUPS     Y0, 32(DI)(BX*8)
+	MOVQ        SI, DI
+	ADDQ        $+3, DI
+	IMULQ       32(AX), DI
+	ADDQ        24(AX), DI
 	VMOVUPS     32(SP), Y0
 	VMULPD      Y0, Y6, Y1
 	VMULPD      Y0, Y7, Y0
-	MOVQ        112(AX), R9
-	ADDQ        R9, R9
+	MOVQ        112(AX), R8
+	ADDQ        R8, R8
 	JEQ         endif_60
 	VMOVUPS     (SP), Y2
-	VFMADD231PD (R8)(SI*8), Y2, Y1
-	VFMADD231PD 32(R8)(SI*8), Y2, Y0
+	VFMADD231PD (DI)(BX*8), Y2, Y1
+	VFMADD231PD 32(DI)(BX*8), Y2, Y0
 
 endif_60:
-	VMOVUPS Y1, (R8)(SI*8)
-	VMOVUPS Y0, 32(R8)(SI*8)
-	ADDQ    $+4, DI
-	CMPQ    DI, (AX)
+	VMOVUPS Y1, (DI)(BX*8)
+	VMOVUPS Y0, 32(DI)(BX*8)
+	ADDQ    $+4, SI
+	CMPQ    SI, (AX)
 	JLT     tiles_5
 	ADDQ    $+8, 64(SP)
-	MOVQ    16(AX), SI
-	CMPQ    64(SP), SI
+	MOVQ    16(AX), BX
+	CMPQ    64(SP), BX
 	JLT     pairs
 
 pairs_done:

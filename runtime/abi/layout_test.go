@@ -23,7 +23,7 @@ func TestVersion1Layout(t *testing.T) {
 		reflect.TypeFor[abi.SpMM]():    "Rows:0 Col:24 Width:48 HeadWidth:56 Dst:64 W:80 X:96 Alpha:112 Beta:120 Arg:128 Edge:144 Far:168 Stream:169",
 		reflect.TypeFor[abi.SDDMM]():   "Row:0 Col:24 Width:48 Dst:56 X:72 Y:88 Alpha:104 Beta:112 Arg:120 Edge:136 Far:160 Runs:161",
 		reflect.TypeFor[abi.Scatter](): "Row:0 Col:24 Width:48 Dst:56 W:72 X:88 Alpha:104 Far:112",
-		reflect.TypeFor[abi.Tile]():    "Rows:0 Depth:8 Width:16 Dst:24 A:40 B:64 Col:80 Alpha:104 Beta:112 Pick:120 Soon:144",
+		reflect.TypeFor[abi.Tile]():    "Rows:0 Depth:8 Width:16 Dst:24 A:40 B:64 Col:80 Alpha:104 Beta:112 Pick:120 Run:144 Soon:152",
 		reflect.TypeFor[abi.TileDot](): "Col:0 Width:24 Dst:32 X:40 Y:56",
 		reflect.TypeFor[abi.Online]():  "Steps:0 Depth:8 Scores:16 Out:24 Top:32 Sum:40",
 		reflect.TypeFor[abi.Reweigh](): "Rows:0 Width:8 Scores:16 Grads:32 Top:48 Inverse:64 Delta:80",

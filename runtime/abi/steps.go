@@ -24,8 +24,9 @@ const TileRows = 4
 //
 //	Dst[i] = Alpha·Σ A[i,k]·B[k] + Beta·Dst[i],  i < Rows, k < Depth.
 //
-// With a Beta of 0 Dst is not read. The [Indexed] form reads B[Col[k]] for B[k], and if it
-// is also [Picked], A[i,Pick[k]] for A[i,k].
+// With a Beta of 0 Dst is not read. The [Indexed] form reads B[Col[k]] for B[k]. If it is also
+// [Picked], the depth comes in runs, and only the first k of each is looked up: for a multiple k of Run, and j < Run,
+// it reads B[Col[k]+j] for B[k+j] and A[i,Pick[k]+j] for A[i,k+j].
 type Tile struct {
 	Rows        int // a positive multiple of TileRows
 	Depth       int // at least 1
@@ -36,6 +37,7 @@ type Tile struct {
 	Col         []int32
 	Alpha, Beta float64
 	Pick        []int32
+	Run         int // divides Depth
 	// Soon is a hint, unless its Data is nil: the first SoonBytes of Rows rows there will be needed soon.
 	// Some of them may not exist.
 	Soon Matrix

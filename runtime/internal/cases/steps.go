@@ -17,13 +17,16 @@ func (b *builder) tile() {
 		a = b.input("A", dtype, b.frame(rows, depth), b.uniform)
 		a.Step = 1
 	}
-	nodes := depth
-	if b.has(abi.Indexed) {
-		nodes = b.nodes(depth)
-		col = b.ints("Col", b.indices(depth, nodes))
-	}
+	nodes, run := depth, 1
 	if b.has(abi.Picked) {
-		pick = b.ints("Pick", b.indices(depth, depth))
+		for run = choose(b, 16, 1, 3, 4, depth); depth%run != 0; {
+			run--
+		}
+		pick = b.ints("Pick", b.indices(depth, depth-run+1))
+	}
+	if b.has(abi.Indexed) {
+		nodes = b.nodes(depth) + run - 1
+		col = b.ints("Col", b.indices(depth, nodes-run+1))
 	}
 	right := b.input("B", dtype, b.frame(nodes, b.width), b.uniform)
 	alpha, beta := b.alpha(), b.beta()
@@ -36,7 +39,7 @@ func (b *builder) tile() {
 		}
 		return &abi.Tile{
 			Rows: rows, Depth: depth, Width: b.width, Dst: at.matrix(dst), A: at.grid(a), B: at.matrix(right),
-			Col: at.ints(col), Alpha: at.factor(alpha), Beta: at.factor(beta), Pick: at.ints(pick), Soon: soon,
+			Col: at.ints(col), Alpha: at.factor(alpha), Beta: at.factor(beta), Pick: at.ints(pick), Run: run, Soon: soon,
 		}
 	})
 }

@@ -133,6 +133,9 @@ func (r *panelReducer[C]) multiply(w *worker, group []panelSum[C], deepest, head
 		each = r.sliced.size[width]
 	}
 	turn := min(turnBytes/(each*size), sparse.PieceEdges)
+	if r.picked != nil {
+		turn = max(1, turn/sparse.LongestRun) * sparse.LongestRun
+	}
 	for first := 0; first < columns; first += each {
 		x, xHead, xColumn := &r.x, head, column
 		if r.sliced.present() {
@@ -144,7 +147,7 @@ func (r *panelReducer[C]) multiply(w *worker, group []panelSum[C], deepest, head
 				if p := &group[i]; done < p.Depth {
 					a.Depth, a.Dst = min(turn, p.Depth-done), abi.Matrix{Data: pointer(p.sums[first:]), Stride: columns * size}
 					if a.A, a.B = p.a, x.matrix(p.sample, p.left(), xHead, xColumn); p.kernel == r.picked {
-						a.Pick = p.Pick[done : done+a.Depth]
+						a.Pick, a.Run = p.Pick[done:done+a.Depth], p.Run
 					} else {
 						a.A.Data = unsafe.Add(a.A.Data, done*a.A.Step)
 					}

@@ -16,9 +16,9 @@ func (k *kernel[C]) tile(a *abi.Tile) {
 			for d := range a.Depth {
 				row, column := d, d
 				if k.has(abi.Picked) {
-					column = int(a.Pick[d])
-				}
-				if k.has(abi.Indexed) {
+					within := d % a.Run
+					row, column = int(a.Col[d-within])+within, int(a.Pick[d-within])+within
+				} else if k.has(abi.Indexed) {
 					row = int(a.Col[d])
 				}
 				addScaled(sum, *at[C](weights, column, a.A.Step), span[C](a.B, row, from, len(sum)))

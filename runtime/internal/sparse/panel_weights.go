@@ -33,8 +33,24 @@ func (p *Panel) findLattice(ptr []int64) {
 		pick[slot], inOrder = int32(offset), inOrder && offset == slot
 	}
 	if p.FirstEdge, p.RowStep = p.Part.FirstEdge+edge(0), step; !inOrder {
-		p.Pick = pick
+		p.Pick, p.Run = pick, p.Depth
+		for k := 1; k < p.Depth; k++ {
+			if pick[k] != pick[k-1]+1 || p.Col != nil && p.Col[k] != p.Col[k-1]+1 {
+				p.Run = gcd(p.Run, k)
+			}
+		}
+		p.Run = gcd(p.Run, LongestRun)
 	}
+}
+
+// LongestRun is what the depth of a kernel call must be a multiple of, to hold whole runs.
+const LongestRun = 48
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
 }
 
 // MoveEdges is how many weights one move copies.

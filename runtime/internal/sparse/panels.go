@@ -33,6 +33,8 @@ type Panel struct {
 	// column k is FirstEdge + i·RowStep + Pick[k], or without Pick + k. Blocks are so.
 	FirstEdge, RowStep int
 	Pick               []int32
+	// Run divides Depth. From each multiple of it on, so many columns and their Pick count up by 1.
+	Run int
 	// Moves, if not nil, is a faster way than Slot to put the weights in their tile.
 	Moves *Moves
 }

@@ -11,12 +11,9 @@ const tileVectors = 3
 // tile emits Dst = Alpha·A·B + Beta·Dst. Each load from B serves TileRows rows.
 func tile(k *kernel) {
 	blend := k.blend()
-	k.pin("A.Step", "B.Stride", "Depth")
-	if k.has(abi.Indexed) {
-		k.pin("Col.data")
-	}
-	if k.has(abi.Picked) {
-		k.pin("Pick.data")
+	k.pin("A.Step", "B.Stride")
+	if k.Form == abi.Indexed {
+		k.pin("B.Data", "Col.data", "Depth")
 	}
 	strip := func(at chunk) {
 		k.Count("tiles", k.Arg("Rows"), abi.TileRows, func(top integer) {
@@ -53,31 +50,38 @@ func tileSums(k *kernel, at chunk, top integer) (sums [abi.TileRows]vec) {
 			offsets[i] = k.Hold(k.Times(k.Arg("A.Stride"), constant(i)))
 		}
 	}
-	a, b := k.row("A", top, k.Compute).Start, k.packed("B.Data")
-	k.Count("depth", k.arg("Depth"), 1, func(depth integer) {
-		row := b
-		if k.has(abi.Indexed) {
-			row.Start = k.Plus(k.Times(k.Int32(k.arg("Col.data"), depth), k.arg("B.Stride")), b.Start)
-			// The hardware cannot guess the next strip of scattered rows.
+	step := func(a integer, b vector.Row) {
+		if k.has(abi.Indexed) { // the hardware cannot guess the next strip of scattered rows
 			for line := range (at.Vectors + 1) / 2 {
-				k.Whole(at.Start(), 1).PrefetchAhead(row, (2*at.Vectors-2*line)*vector.Bytes-1)
+				k.Whole(at.Start(), 1).PrefetchAhead(b, (2*at.Vectors-2*line)*vector.Bytes-1)
 			}
 		}
-		strip := k.Keep(at.Load(row))
-		column := a
-		if k.has(abi.Picked) {
-			column = k.Plus(k.Times(k.Int32(k.arg("Pick.data"), depth), k.arg("A.Step")), a)
-		}
+		strip := k.Keep(at.Load(b))
 		for i, sum := range sums {
-			k.AddProduct(sum, k.Splat(column, offsets[i]), strip)
+			k.AddProduct(sum, k.Splat(a, offsets[i]), strip)
 		}
-		if !k.has(abi.Picked) {
-			k.Advance(a, k.arg("A.Step"))
-		}
-		if !k.has(abi.Indexed) {
+		k.Advance(a, k.arg("A.Step"))
+	}
+	a := k.row("A", top, k.Compute).Start
+	listed := func(depth integer) vector.Row { return k.row("B", k.Int32(k.arg("Col.data"), depth), k.Compute) }
+	run := func(name string, count, a integer, b vector.Row) {
+		k.Repeat(name, count, func() {
+			step(a, b)
 			k.Advance(b.Start, k.arg("B.Stride"))
-		}
-	})
+		})
+	}
+	switch {
+	case k.has(abi.Picked):
+		first, depth := k.Park(a), k.Var(constant(0))
+		k.DoWhile("runs", k.Less(depth, k.Arg("Depth")), func() {
+			run("run", k.Arg("Run"), k.Plus(k.Times(k.Int32(k.Arg("Pick.data"), depth), k.arg("A.Step")), first), listed(depth))
+			k.Advance(depth, k.Arg("Run"))
+		})
+	case k.has(abi.Indexed):
+		k.Count("depth", k.arg("Depth"), 1, func(depth integer) { step(a, listed(depth)) })
+	default:
+		run("depth", k.Arg("Depth"), a, k.packed("B.Data"))
+	}
 	return sums
 }
 

@@ -162,6 +162,12 @@ func (f *Function) Count(name string, count Int, step int, body func(i Int)) {
 	})
 }
 
+// Repeat emits a named loop that runs count times, which is positive.
+func (f *Function) Repeat(name string, count Int, body func()) {
+	left := f.Var(count)
+	f.DoWhile(name, f.Flags(func() { f.Asm.DECQ(left.op) }), body)
+}
+
 // Switch emits body(n) for the n from low to high for which x lies above (n-1)·unit and
 // at most at n·unit. It finds the case by halving.
 func (f *Function) Switch(x Int, unit, low, high int, body func(n int)) {

@@ -95,6 +95,13 @@ func BenchmarkTinyCall(b *testing.B) {
 	} {
 		b.Run("op="+op.name, func(b *testing.B) { loop(b, 0, "", op.call) })
 	}
+	b.Run("op=spmm/repeated=never", func(b *testing.B) { // each has another Alpha, and so is checked and planned
+		alpha := 0.0
+		loop(b, 0, "", func() error {
+			alpha++
+			return runtime.SpMM(y, p, w, x, runtime.Alpha(alpha))
+		})
+	})
 }
 
 // BenchmarkManyCallers has 16 goroutines for each core call at once.

@@ -1223,7 +1223,7 @@ TEXT ·sddmm_dot_f16_to_f32_d64_avx2(SB), $2216-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-40, R10
+	ADDQ         $-24, R10
 	MOVQ         R10, R9
 
 endif:
@@ -1257,7 +1257,7 @@ batches:
 edges:
 	CMPQ       CX, 64(SP)
 	JGE        endif_2
-	MOVL       128(DX)(CX*4), R10
+	MOVL       64(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)

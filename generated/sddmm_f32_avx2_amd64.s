@@ -5478,7 +5478,7 @@ TEXT ·sddmm_dot_f32_d32_avx2(SB), $2192-8
 	CMPB         160(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-40, R10
+	ADDQ         $-24, R10
 	MOVQ         R10, R9
 
 endif:
@@ -5492,12 +5492,12 @@ endif:
 groups:
 	CMPQ       CX, 32(SP)
 	JGE        endif_2
-	MOVL       128(DX)(CX*4), R9
+	MOVL       64(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
 	PREFETCHT0 64(R9)
-	MOVL       132(DX)(CX*4), R9
+	MOVL       68(DX)(CX*4), R9
 	IMULQ      SI, R9
 	ADDQ       BX, R9
 	PREFETCHT0 (R9)
@@ -5534,12 +5534,12 @@ endif_2:
 	VFMADD231PS 64(R9), Y3, Y2
 	CMPQ        CX, 32(SP)
 	JGE         endif_3
-	MOVL        136(DX)(CX*4), R9
+	MOVL        72(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
 	PREFETCHT0  64(R9)
-	MOVL        140(DX)(CX*4), R9
+	MOVL        76(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
@@ -5576,12 +5576,12 @@ endif_3:
 	VFMADD231PS 64(R9), Y5, Y4
 	CMPQ        CX, 32(SP)
 	JGE         endif_4
-	MOVL        144(DX)(CX*4), R9
+	MOVL        80(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
 	PREFETCHT0  64(R9)
-	MOVL        148(DX)(CX*4), R9
+	MOVL        84(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
@@ -5618,12 +5618,12 @@ endif_4:
 	VFMADD231PS 64(R9), Y7, Y6
 	CMPQ        CX, 32(SP)
 	JGE         endif_5
-	MOVL        152(DX)(CX*4), R9
+	MOVL        88(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
 	PREFETCHT0  64(R9)
-	MOVL        156(DX)(CX*4), R9
+	MOVL        92(DX)(CX*4), R9
 	IMULQ       SI, R9
 	ADDQ        BX, R9
 	PREFETCHT0  (R9)
@@ -5719,7 +5719,7 @@ batches:
 edges:
 	CMPQ       CX, 32(SP)
 	JGE        endif_7
-	MOVL       128(DX)(CX*4), R10
+	MOVL       64(DX)(CX*4), R10
 	IMULQ      SI, R10
 	ADDQ       BX, R10
 	PREFETCHT0 (R10)

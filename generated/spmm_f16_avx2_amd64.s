@@ -4519,7 +4519,7 @@ TEXT ·spmm_sum_f16_d64_avx2(SB), NOSPLIT, $88-8
 	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-33, R10
+	ADDQ         $-17, R10
 	MOVQ         R10, R9
 
 endif:
@@ -4555,7 +4555,7 @@ rows:
 edges:
 	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       128(SI)(DI*4), R12
+	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)

@@ -2203,7 +2203,7 @@ TEXT ·spmm_max_f32_d32_avx2(SB), NOSPLIT, $56-8
 	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-33, R10
+	ADDQ         $-17, R10
 	MOVQ         R10, R9
 
 endif:
@@ -2242,7 +2242,7 @@ rows:
 edges:
 	CMPQ       DI, R9
 	JGE        endif_3
-	MOVL       128(SI)(DI*4), R12
+	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)
@@ -3992,7 +3992,7 @@ TEXT ·spmm_mean_f32_d32_avx2(SB), NOSPLIT, $56-8
 	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-33, R10
+	ADDQ         $-17, R10
 	MOVQ         R10, R9
 
 endif:
@@ -4024,7 +4024,7 @@ rows:
 edges:
 	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       128(SI)(DI*4), R12
+	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)
@@ -8607,7 +8607,7 @@ TEXT ·spmm_sum_f32_d32_avx2(SB), NOSPLIT, $56-8
 	CMPB         168(AX), $0x00
 	JEQ          endif
 	MOVQ         32(AX), R10
-	ADDQ         $-33, R10
+	ADDQ         $-17, R10
 	MOVQ         R10, R9
 
 endif:
@@ -8639,7 +8639,7 @@ rows:
 edges:
 	CMPQ       DI, R9
 	JGE        endif_2
-	MOVL       128(SI)(DI*4), R12
+	MOVL       64(SI)(DI*4), R12
 	IMULQ      DX, R12
 	ADDQ       CX, R12
 	PREFETCHT0 (R12)

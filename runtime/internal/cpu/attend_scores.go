@@ -32,6 +32,9 @@ func (s *edgeSweep[C]) scores(w *worker, b *edgeBlock, slope float64) []C {
 	return scores
 }
 
+// dotColumns bounds the width, and so the time, of one call for dot products.
+const dotColumns = 1024
+
 // dotProducts fills dots, [edges][heads]. It takes all heads of a few edges before the next
 // edges, while their rows are at hand.
 func (s *edgeSweep[C]) dotProducts(w *worker, b *edgeBlock, p *edgeProduct, alpha float64, dots []C) {

@@ -23,8 +23,9 @@ type worker struct {
 	job   *job
 	seat  int
 	done  atomic.Bool
-	arena     // lasts for a task
-	runs  int // of repeatable kernels, in the task
+	arena      // lasts for a task
+	runs  int  // of repeatable kernels, in the task
+	idle  bool // the task says that it has done nothing
 	args
 	_ [machine.CacheLine]byte
 }
@@ -103,7 +104,7 @@ func (j *job) parallel(tasks taskList, count, work int) {
 
 func (w *worker) do(tasks taskList, task int) {
 	w.reset()
-	w.runs = 0
+	w.runs, w.idle = 0, false
 	if tasks.do(w, task); w.job.recording != nil {
 		w.job.recording.record(w, task)
 	}

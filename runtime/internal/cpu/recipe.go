@@ -20,9 +20,9 @@ type recipe struct {
 }
 
 // mostSteps bounds the size of the patterns whose schedules a recipe can keep alive.
-const mostSteps = 32
+const mostSteps = 64
 
-// A step is a task. Its arguments lack the operands and scratch, so they keep none of the caller's memory alive.
+// A step is a task, which has no kernel if it was idle. Its arguments lack the operands and scratch, so they keep none of the caller's memory alive.
 type step struct {
 	repeatable
 	offsets [memoRoles]int // into the operands, or -1 for a constant
@@ -80,6 +80,9 @@ func (r *recipe) open(count, work int) bool {
 
 // record notes the task that w has just done.
 func (r *recipe) record(w *worker, task int) {
+	if w.idle {
+		return
+	}
 	indicesAreOwn := w.holds(pointer(w.spmm.Col)) || w.holds(pointer(w.sddmm.Row)) || w.holds(pointer(w.sddmm.Col)) // a mask's are made anew
 	needsAlignment := w.spmm.Stream || w.softmax.Stream
 	if w.runs != 1 || w.slab > 0 || indicesAreOwn || needsAlignment {
@@ -128,6 +131,9 @@ func (j *job) asJob() *job { return j }
 
 func (r *recipe) do(w *worker, task int) {
 	s := &r.steps[task]
+	if s.kernel == nil {
+		return
+	}
 	switch w.kernel = s.kernel; s.kernel.Op {
 	case abi.OpSpMM:
 		w.spmm = s.spmm

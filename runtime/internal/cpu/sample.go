@@ -30,8 +30,8 @@ type sampler[C float] struct {
 }
 
 const (
-	// dotColumns bounds the width, and so the time, of one call for dot products.
-	dotColumns = 1024
+	// tileColumns bounds the time in one call for a panel's dot products.
+	tileColumns = 1024
 	// A result that has more such terms sets its sum aside after this many.
 	blockedTerms = 256
 )
@@ -122,7 +122,7 @@ func (s *sampler[C]) do(w *worker, task int) {
 		})
 		return
 	}
-	before, columns := w.mark, max(s.edgewise.Dim, directColumns/4)
+	before, columns := w.mark, max(s.edgewise.Dim, stagedColumns)
 	for head := range s.dst.size[heads] {
 		for column := 0; column < s.dst.size[width]; column, w.mark = column+columns, before {
 			operands(repeat, head, column)
@@ -150,7 +150,7 @@ func (s *sampler[C]) dots(w *worker, repeat int, edges edgeList, count int, add 
 			w.move(result.plane, final, count, outputs)
 		}
 	}
-	summedHeads, columns := s.x.size[heads]/outputs, max(dotColumns, s.edgewise.Dim)
+	summedHeads, columns := s.x.size[heads]/outputs, max(directColumns, s.edgewise.Dim)
 	slices := ceilDiv(s.x.size[width], columns)
 	terms, totals := s.summedRepeats*summedHeads*slices, take[float64](&w.arena, count)
 	for output, before := 0, w.mark; output < outputs; output++ {
@@ -214,9 +214,9 @@ func (s *panelDots[C]) tile(w *worker, p *panel, x plane, y abi.Matrix, columns 
 		cols = append(append(take[int32](&w.arena, len(cols)+1)[:0], cols...), cols[0])
 	}
 	tile := take[C](&w.arena, abi.TileRows*len(cols))
-	for done := 0; done < len(cols); done += sparse.StretchEdges {
+	for done := 0; done < len(cols); done += tileColumns {
 		w.tileDot = abi.TileDot{
-			Col: cols[done:min(len(cols), done+sparse.StretchEdges)], Width: columns,
+			Col: cols[done:min(len(cols), done+tileColumns)], Width: columns,
 			Dst: pointer(tile[abi.TileRows*done:]), X: x.matrix(), Y: y,
 		}
 		s.tiled.Kernel.(func(*abi.TileDot))(&w.tileDot)

@@ -142,6 +142,7 @@ func (s *sparseSoftmax[C]) do(w *worker, task int) {
 		whole, b = w.wholeHub(b), &whole
 	}
 	if b.Edges == 0 || s.phase == finishing && b.Piece < 0 {
+		w.idle = true
 		return
 	}
 	edges, outer := w.edgesOf(b.Part, b.Side, b.Begin, b.Edges), s.outer.at(rest)

@@ -1,7 +1,7 @@
 package sparse
 
 // StretchEdges is the most edges that a stretch has.
-const StretchEdges = 1024
+const StretchEdges = 2048
 
 // Stretch is some real edges of one part, in the order of their numbers. An op that
 // treats each edge alone walks stretches, and so needs no grouping by row.
@@ -16,7 +16,7 @@ type StretchBuffer struct{ row, col [StretchEdges]int32 }
 // Stretches returns all real edges.
 func (p *Pattern) Stretches() []Stretch {
 	return *p.stretches.get(func() *[]Stretch {
-		size := min(max(p.Edges/16&^63, StretchEdges/2), StretchEdges) // enough of them to share out evenly
+		size := min(max(p.Edges/16&^63, StretchEdges/4), StretchEdges) // enough of them to share out evenly
 		stretches := make([]Stretch, 0, p.Edges/size+len(p.Parts))
 		for i := range p.Parts {
 			part := &p.Parts[i]

@@ -3,7 +3,7 @@ package plan
 import "github.com/kgen/kgen/runtime/abi"
 
 // prefetchBytes is about what a core can have on its way from memory.
-const prefetchBytes = 4 << 10
+const prefetchBytes = 2 << 10
 
 // chooseTuning fills in what the spec left to the plan.
 func (v *Variant) chooseTuning() {

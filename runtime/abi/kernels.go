@@ -44,7 +44,7 @@ type Row struct{ Index, First, Count int32 }
 // The [Braided] form goes with no other, and is for rows that are too short to fill vectors. Its
 // entries are Width adjacent elements, as with Inner, with no gap between them. Each of Rows is a
 // strand: a run of rows that Starts tells apart, with an Index of 0. A braid is the next Strands of them.
-// They have the same Count, of [BraidSteps] or more, and their First does not fall.
+// They have the same Count, of [BraidSteps] or more, and each First is from 0 to Count past the one before.
 // A strand's own rows end where the next one's begin, and those of the last after Count.
 // The kernel may write anything to a braid's entries before it writes their results.
 type Softmax struct {

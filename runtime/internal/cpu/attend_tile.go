@@ -27,7 +27,8 @@ func (t *tile[C]) run() {
 		t.dots(t.grads, 1, 1)
 		t.drop(t.grads)
 		t.reweigh()
-		if t.sum(0, t.grads, t.Scale); t.sumsQueries() {
+		t.sum(0, t.grads, t.Scale)
+		if t.sumsQueries() {
 			t.sumQueries()
 		}
 	} else {

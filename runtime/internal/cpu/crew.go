@@ -105,7 +105,8 @@ func (j *job) parallel(tasks taskList, count, work int) {
 func (w *worker) do(tasks taskList, task int) {
 	w.reset()
 	w.runs, w.idle = 0, false
-	if tasks.do(w, task); w.job.recording != nil {
+	tasks.do(w, task)
+	if w.job.recording != nil {
 		w.job.recording.record(w, task)
 	}
 }

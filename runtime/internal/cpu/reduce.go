@@ -139,8 +139,8 @@ func (r *reducer[C]) prepare(schedule *sparse.Schedule) {
 		r.far = r.x.farFor(r.pattern)
 	}
 	r.stream = r.beta == 0 && r.dst.streams(r.whole.Out)
-	r.restream = r.beta == 0 && !r.stream && r.dst.count()*r.dst.dtype.Size() > 2*streamedBytes && r.dst.adjacent(r.compute) &&
-		r.dst.size[heads] == 1 && columns <= r.columns && r.dst.stride[rows] == columns*r.compute.Size()
+	oneRun := r.dst.adjacent(r.compute) && r.dst.size[heads] == 1 && columns <= r.columns && r.dst.stride[rows] == columns*r.compute.Size()
+	r.restream = r.beta == 0 && !r.stream && oneRun && r.dst.count()*r.compute.Size() > 2*streamedBytes
 }
 
 // allHeads returns a kernel that sums all heads of x into dst in one pass, and their width,

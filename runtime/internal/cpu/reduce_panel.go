@@ -77,7 +77,7 @@ type panelSum[C float] struct {
 	tile, sums []C
 	inPlace    bool // the weights need no tile
 	kernel     *abi.Variant
-	a          abi.Grid
+	a          abi.Grid // the weights, as the kernel takes them
 }
 
 func (r *panelReducer[C]) do(w *worker, task int) {
@@ -88,14 +88,16 @@ func (r *panelReducer[C]) do(w *worker, task int) {
 	for i := range group {
 		p := &group[i]
 		p.panel, p.kernel = w.openPanel(&all[i]), r.tiled
-		if p.inPlace = p.RowStep > 0 && r.w.dtype == r.compute && (p.Pick == nil || r.picked != nil); p.inPlace && p.Pick != nil {
+		p.inPlace = p.RowStep > 0 && r.w.dtype == r.compute && (p.Pick == nil || r.picked != nil)
+		if p.inPlace && p.Pick != nil {
 			p.kernel = r.picked
 		}
 		if p.kernel.Form&abi.Indexed != 0 {
 			p.list(w)
 		}
 		p.sample, deepest = repeat*r.pattern.Samples()+p.Sample, max(deepest, p.Depth)
-		if p.sums = take[C](&w.arena, abi.TileRows*min(r.dst.size[width], r.columns)); p.inPlace {
+		p.sums = take[C](&w.arena, abi.TileRows*min(r.dst.size[width], r.columns))
+		if p.inPlace {
 			p.weights = r.weights(w, repeat, edgeList{first: p.FirstEdge}, 1)
 			continue
 		}
@@ -146,7 +148,8 @@ func (r *panelReducer[C]) multiply(w *worker, group []panelSum[C], deepest, head
 			for i := range group {
 				if p := &group[i]; done < p.Depth {
 					a.Depth, a.Dst = min(turn, p.Depth-done), abi.Matrix{Data: pointer(p.sums[first:]), Stride: columns * size}
-					if a.A, a.B = p.a, x.matrix(p.sample, p.left(), xHead, xColumn); p.kernel == r.picked {
+					a.A, a.B = p.a, x.matrix(p.sample, p.left(), xHead, xColumn)
+					if p.kernel == r.picked {
 						a.Pick, a.Run = p.Pick[done:done+a.Depth], p.Run
 					} else {
 						a.A.Data = unsafe.Add(a.A.Data, done*a.A.Step)

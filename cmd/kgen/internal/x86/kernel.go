@@ -154,6 +154,18 @@ func (b blend) finish(result vec, at chunk, dst vector.Row) vec {
 	return result
 }
 
+// inPlace returns finish for a variable and for short rows: with an Alpha of 1 and a Beta of 0 it is one branch.
+func (b blend) inPlace() func(result vec, at chunk, dst vector.Row) {
+	scales := b.Park(b.UnlessOne("Alpha"))
+	blends := b.Park(b.Either(scales, b.Arg("Beta")))
+	return func(result vec, at chunk, dst vector.Row) {
+		b.If(b.Is(blends, 0).Not(), func() {
+			b.If(b.Is(scales, 0).Not(), func() { b.Scale(result, b.alpha) })
+			b.plusOld(result, at, dst)
+		})
+	}
+}
+
 // endStream makes what the hint Stream has let a kernel write visible to other cores.
 func (k *kernel) endStream() { k.If(k.Hint("Stream"), k.Fence) }
 

@@ -14,8 +14,7 @@ func spmm(k *kernel) {
 	k.pin("X.Data", "X.Stride", "W.Stride")
 	g := gather{kernel: k, col: k.Var(k.Arg("Col.data")), e: k.Var(constant(0)), end: k.Var(constant(0))}
 	g.mayPrefetch = k.lookahead(g.e, k.Prefetch+k.Unroll-1)
-	scales := k.Park(k.UnlessOne("Alpha"))
-	blends := k.Park(k.Either(scales, k.Arg("Beta")))
+	finish := blend.inPlace()
 	rows := func(strips eachStrip, several bool) {
 		k.eachRow(func(row listedRow) {
 			g.listedRow, g.again = row, several
@@ -28,10 +27,7 @@ func spmm(k *kernel) {
 				}
 				at = at.Overlapping()
 				result, dst := k.Keep(g.reduce(at)), k.row("Dst", row.index(), k.Out)
-				k.If(k.Is(blends, 0).Not(), func() {
-					k.If(k.Is(scales, 0).Not(), func() { k.Scale(result, blend.alpha) })
-					blend.plusOld(result, at, dst)
-				})
+				finish(result, at, dst)
 				k.IfElse(k.Hint("Stream").Not(), func() { at.Store(dst, result) }, func() { at.Stream(dst, result) })
 			})
 		})

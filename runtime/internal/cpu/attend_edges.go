@@ -167,7 +167,7 @@ func (s *edgeSweep[C]) normalize(w *worker, b *edgeBlock, scores []C) []C {
 		if s.braided != nil {
 			a.Strands = abi.BraidBytes / grid.Step
 			if braids := &s.wave.Braids(a.Strands).Blocks[b.index]; braids.Strands != nil {
-				kernel, a.Rows, a.Starts, a.Scratch = s.braided, braids.Strands, braids.Starts, w.take(3*abi.BraidBytes*braids.Longest)
+				kernel, a.Rows, a.Starts, a.Scratch = s.braided, braids.Strands, braids.Starts, w.take(braidScratch(braids.Longest))
 			}
 		}
 		kernel.Kernel.(func(*abi.Softmax))(a)

@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
-	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
 // A band's products leave the memory idle, and the copies between them would wait for it. So each
@@ -60,8 +59,8 @@ func (t *bandTask[C]) wishForChunks(index int) {
 	if chunk := &t.Chunks[index]; t.sumsQueries() {
 		t.chunkWishes.add(&t.dq.sums, t.sample, t.Part.Left+int(chunk.From), t.head, int(chunk.Count))
 	}
-	var later []sparse.Chunk
-	if later = t.Chunks[index+1:]; len(later) == 0 && t.next != nil {
+	later := t.Chunks[index+1:]
+	if len(later) == 0 && t.next != nil {
 		later = t.next.Chunks
 	}
 	for i := 0; i < len(t.other) && len(later) > 0; i++ {

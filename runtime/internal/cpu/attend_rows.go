@@ -32,7 +32,7 @@ func (a *rowStatTasks[C]) do(w *worker, task int) {
 			if sum == 0 && (delta != 0 || !a.finiteQuery(w, sample, top+i, head)) {
 				a.deadWithNaN.Store(true)
 			}
-			if sum == 0 && a.hasEdges(sample, top+i) {
+			if sum == 0 && a.Pattern.Degree(sample, top+i) > 0 {
 				a.deadWithEdges.Store(true)
 			}
 			copy(rowOf[C](&a.rowStats, sample, top+i, head), []C{*elementOf[C](&a.stats, sample, top+i, head, 0), inverse(sum), delta})
@@ -45,18 +45,15 @@ func (a *rowStatTasks[C]) finiteQuery(w *worker, sample, row, head int) bool {
 	return finite(w, unsafe.Slice((*C)(q.data), a.q.size[width]))
 }
 
-func (a *rowStatTasks[C]) hasEdges(sample, row int) bool {
-	part := a.Pattern.PartAt(sample%a.Pattern.Samples(), row)
-	return part != nil && part.Side().Count(row-part.Top) > 0
-}
-
 // A row with a sum of 0 is dead: its scores are all -Inf, and it takes no part in any gradient. Its
 // weights are 0, but 0·NaN is NaN.
 
 // cleanDeadInputs replaces q and g by copies that are 0 in the dead rows, if they are not finite there.
 func (a *attender[C]) cleanDeadInputs() {
-	for i := 0; i < 2 && a.deadWithNaN.Load(); i++ {
-		operand := [...]*array{&a.q, &a.g}[i]
+	if !a.deadWithNaN.Load() {
+		return
+	}
+	for _, operand := range [...]*array{&a.q, &a.g} {
 		copied := a.scratchArray(operand.dtype, operand.size)
 		a.copyArray(&copied, operand)
 		*operand = copied

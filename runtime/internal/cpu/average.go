@@ -23,10 +23,7 @@ func (a *averager[C]) do(w *worker, task int) {
 	sample, top := task/perSample, task%perSample*averagedRows
 	shares := take[C](&w.arena, min(averagedRows, a.src.size[rows]-top))
 	for i := range shares {
-		shares[i] = 1
-		if part := a.Pattern.PartAt(sample%a.Pattern.Samples(), top+i); part != nil {
-			shares[i] /= C(max(1, part.Side().Count(top+i-part.Top)))
-		}
+		shares[i] = 1 / C(max(1, a.Pattern.Degree(sample, top+i)))
 	}
 	for head, before := 0, w.mark; head < a.src.size[heads]; head, w.mark = head+1, before {
 		scaleRows(w, a.dst.plane(sample, top, head, 0), a.src.plane(sample, top, head, 0), shares, a.src.size[width])

@@ -164,7 +164,7 @@ func (s *softmaxer) runTile(w *worker, t *softmaxTile) (staged abi.Grid) {
 		v, a.Top, a.Sum = s.pieces, t.stats, unsafe.Add(t.stats, t.lines*t.lanes*s.compute.Size())
 	}
 	if a.Starts = t.starts; t.starts != nil {
-		a.Strands = abi.BraidBytes / (t.lanes * s.compute.Size())
+		a.Strands = s.strandsFor(t.lanes)
 	}
 	for slot, grid := range [slots]*abi.Grid{&a.X, &a.Dst, &a.G, &a.Bias, &a.Keep} {
 		switch {
@@ -187,7 +187,7 @@ func (s *softmaxer) runTile(w *worker, t *softmaxTile) (staged abi.Grid) {
 	a.Rows, a.Width, a.Scale, a.Ahead, a.Stream = t.rows, t.lanes, s.scale, t.ahead, t.stream && staged.Data == nil
 	switch {
 	case t.starts != nil:
-		a.Scratch = w.take(3 * abi.BraidBytes * t.longest)
+		a.Scratch = w.take(braidScratch(t.longest))
 	case s.inner():
 		a.Scratch = w.take(64 * (t.longest + 1))
 	default:

@@ -10,6 +10,12 @@ import (
 
 const braidedReason = "the rows are short, so it takes runs of them side by side, with no branch at a row's end"
 
+// strandsFor returns how many strands a braid has, if an entry holds so many heads.
+func (j *job) strandsFor(heads int) int { return abi.BraidBytes / (heads * j.compute.Size()) }
+
+// braidScratch returns the bytes that a kernel needs for strands of so many steps.
+func braidScratch(steps int) int { return 3 * abi.BraidBytes * steps }
+
 // braidedFor returns a kernel of the Braided form for the work of another, if there is one and its strands suit the rows.
 func (j *job) braidedFor(general *abi.Variant, heads int, suit func(strands int) bool) *abi.Variant {
 	key, entryBytes := general.Key, heads*j.compute.Size()
@@ -17,7 +23,7 @@ func (j *job) braidedFor(general *abi.Variant, heads int, suit func(strands int)
 		return nil
 	}
 	key.Form = abi.Braided
-	return j.shortcut(key, heads, general, func() bool { return suit(abi.BraidBytes / entryBytes) })
+	return j.shortcut(key, heads, general, func() bool { return suit(j.strandsFor(heads)) })
 }
 
 // braidedForEdges is braidedFor the rows of a schedule.
@@ -33,14 +39,14 @@ func (s *sparseSoftmax[C]) selectBraided(schedule *sparse.Schedule) {
 			return
 		}
 	}
-	if s.strands = abi.BraidBytes / (s.lanes.size * s.compute.Size()); s.strands > 1 || s.outgrowsCaches() || s.forced != nil {
+	if s.strandsFor(s.lanes.size) > 1 || s.outgrowsCaches() || s.forced != nil {
 		s.braided = s.braidedForEdges(s.whole, s.lanes.size, schedule)
 	}
 }
 
 // selectBraided finds a kernel for short lines, if they follow one another with no gap and need no staging.
 func (s *denseSoftmax[C]) selectBraided(entries, lines axis) {
-	strands := abi.BraidBytes / s.compute.Size()
+	strands := s.strandsFor(1)
 	if 2*entries.size >= 5*strands || entries.size%strands == 0 || lines.size < strands*abi.BraidSteps {
 		return
 	}
@@ -59,8 +65,7 @@ func (s *denseSoftmax[C]) selectBraided(entries, lines axis) {
 
 // braid makes braids of a tile's lines, if it has enough for one. Their strands are equally many lines.
 func (s *denseSoftmax[C]) braid(w *worker, t *softmaxTile) bool {
-	const starts = 0xff
-	strands := abi.BraidBytes / s.compute.Size()
+	strands := s.strandsFor(1)
 	count := ceilDiv(t.lines*t.entries, strands*sparse.StrandLength)
 	each := ceilDiv(t.lines, count*strands) // lines in a strand
 	if t.lines/count < each || each*t.entries < abi.BraidSteps {
@@ -75,7 +80,7 @@ func (s *denseSoftmax[C]) braid(w *worker, t *softmaxTile) bool {
 			t.rows[braid*strands+strand] = abi.Row{First: int32(min(top+strand*each, end-each) * t.entries), Count: int32(t.longest)}
 		}
 		for line := range each + 1 {
-			fill(t.starts[(braid*(t.longest+1)+line*t.entries)*strands:][:strands], starts)
+			fill(t.starts[(braid*(t.longest+1)+line*t.entries)*strands:][:strands], sparse.RowStart)
 		}
 	}
 	t.ahead = t.lines * t.entries

@@ -16,7 +16,6 @@ type sparseSoftmax[C float] struct {
 	wave    *sparse.Wave
 	braids  []sparse.Braids // of the wave's blocks, if there is a kernel for them
 	braided *abi.Variant
-	strands int
 	stream  bool
 	phase   softmaxPhase
 	// stats has those of every piece in the wave, for each round of outer and lanes.
@@ -60,7 +59,7 @@ func (s *sparseSoftmax[C]) run(j *job) {
 	work := rounds * (j.Pattern.Edges*s.lanes.each + 8*j.Pattern.Samples()*j.Pattern.Rows) * s.elementWork() / len(schedule.Waves)
 	for i := range schedule.Waves {
 		if s.wave, s.phase = &schedule.Waves[i], measuring; s.braided != nil {
-			s.braids = s.wave.Braids(s.strands).Blocks
+			s.braids = s.wave.Braids(s.strandsFor(s.lanes.size)).Blocks
 		}
 		j.parallel(s, rounds*len(s.wave.Blocks), work)
 		if slices.ContainsFunc(s.wave.Hubs, func(hub sparse.Hub) bool { return s.inPieces(hub.Edges) }) {
@@ -92,7 +91,7 @@ func (s *sparseSoftmax[C]) otherAxes(n *nest, edges axis) {
 // inPieces reports whether a hub is so long that workers should share it, at the price of a second exp.
 func (s *sparseSoftmax[C]) inPieces(edges int) bool {
 	switch {
-	case s.pieces == s.forced && s.forced != nil || s.pieces.Name == s.asked:
+	case s.pieces == s.forced || s.pieces.Name == s.asked:
 		return true
 	case s.inner():
 		return edges > longestInner

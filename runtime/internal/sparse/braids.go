@@ -89,8 +89,10 @@ func (b *Braids) add(ptr []int64, origin int64, strands int) bool {
 	return false
 }
 
+// RowStart is the flag in Starts for a step at which a row begins, or the strand ends.
+const RowStart = 0xff
+
 func (b *Braids) lay(ptr []int64, origin int64, firsts []int64, steps int) {
-	const starts = 0xff
 	used, size := len(b.Starts), (steps+1)*len(firsts)
 	b.Starts, b.Longest = append(b.Starts, make([]uint8, size)...), max(b.Longest, steps)
 	for strand, first := range firsts {
@@ -101,8 +103,8 @@ func (b *Braids) lay(ptr []int64, origin int64, firsts []int64, steps int) {
 			if position-first >= int64(steps) {
 				break
 			}
-			flags[int(position-first)*len(firsts)] = starts
+			flags[int(position-first)*len(firsts)] = RowStart
 		}
-		flags[steps*len(firsts)] = starts
+		flags[steps*len(firsts)] = RowStart
 	}
 }

@@ -91,6 +91,14 @@ func (p *Pattern) Pad(rows, cols, top, left int) (*Pattern, error) {
 	return padded, padded.place(p, 0, top, left)
 }
 
+// Degree returns how many edges a row of a sample has. The samples repeat.
+func (p *Pattern) Degree(sample, row int) int {
+	if part := p.PartAt(sample%p.Samples(), row); part != nil {
+		return part.Side().Count(row - part.Top)
+	}
+	return 0
+}
+
 // PartAt returns the part that covers a row of a sample, or nil.
 func (p *Pattern) PartAt(sample, row int) *Part {
 	after, _ := slices.BinarySearchFunc(p.Parts, struct{}{}, func(part Part, _ struct{}) int {

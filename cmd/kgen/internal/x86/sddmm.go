@@ -104,7 +104,7 @@ func (s sampler) fewHeads() {
 		s.If(s.Is(s.width(), lanes), func() {
 			at, dst := s.Partial(constant(0), 1, constant(lanes)), s.packed("Dst.Data")
 			s.whileGroups(s.Unroll, func() {
-				s.prefetch(s.Unroll, func(body func(chunk)) { body(at) })
+				s.prefetch(s.Unroll, at.Alone)
 				for s.ahead = range s.Unroll {
 					at.Store(dst, s.combined(at, s.ends(), func(vec) {}))
 					s.Advance(dst.Start, s.Arg("Dst.Stride"))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kgen/kgen/internal/arrayfile"
+	"github.com/kgen/kgen/internal/atomicfile"
 	"github.com/kgen/kgen/internal/matrixfile"
 	"github.com/kgen/kgen/internal/memory"
 	"github.com/kgen/kgen/runtime"
@@ -26,16 +27,7 @@ func ReadMatrix[T runtime.Float](path string, opts ...Option) (p *runtime.Patter
 	if err != nil || m == nil || !m.Weighted() {
 		return p, values, err
 	}
-	var stored *arrayfile.Array
-	if m.Float32 != nil {
-		stored, err = arrayfile.FromTensor(path, runtime.View(m.Float32), r.budget)
-	} else {
-		stored, err = arrayfile.FromTensor(path, runtime.View(m.Float64), r.budget)
-	}
-	if err == nil {
-		values, err = arrayfile.Tensor[T](stored)
-	}
-	if err != nil {
+	if values, err = arrayfile.Tensor[T](m.Values(path, r.budget)); err != nil {
 		return nil, values, err
 	}
 	return p, values, nil
@@ -118,7 +110,7 @@ func WriteMatrix[T runtime.Float](path string, p *runtime.Pattern, values runtim
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return write(path, content)
+	return atomicfile.WriteFile(path, content)
 }
 
 func matrixOf[T runtime.Float](p *runtime.Pattern, values runtime.Tensor[T], budget *memory.Budget) (*matrixfile.Matrix, error) {

@@ -42,7 +42,7 @@ func WriteTensor[T runtime.Elem](path string, t runtime.Tensor[T]) error {
 	if !strings.EqualFold(filepath.Ext(path), ".npy") {
 		return fmt.Errorf("%s: the name must end in .npy; WriteArchive writes .npz and .safetensors", path)
 	}
-	return write(path, func(w io.Writer) error { return WriteNPY(w, t) })
+	return atomicfile.WriteFile(path, func(w io.Writer) error { return WriteNPY(w, t) })
 }
 
 // A Member is a tensor of any type, and its name in an archive.
@@ -68,7 +68,7 @@ func WriteArchive(path string, members ...Member) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return write(path, func(w io.Writer) error { return encode(w, arrays...) })
+	return atomicfile.WriteFile(path, func(w io.Writer) error { return encode(w, arrays...) })
 }
 
 func arraysOf(members []Member) (arrays []*arrayfile.Array, err error) {
@@ -86,8 +86,4 @@ func arraysOf(members []Member) (arrays []*arrayfile.Array, err error) {
 		taken[m.name], arrays = true, append(arrays, array)
 	}
 	return arrays, nil
-}
-
-func write(path string, content func(io.Writer) error) error {
-	return atomicfile.Write(filepath.Dir(path), atomicfile.File{Name: filepath.Base(path), Write: content})
 }

@@ -70,7 +70,7 @@ func (a *Array) Bools() ([]bool, error) {
 	if err := a.CheckRange(0, 1); err != nil {
 		return nil, err
 	}
-	bytes, err := convert[uint8](a, Type{Uint, 1})
+	bytes, err := convert[uint8](a, Uint8)
 	return view[bool](bytes), err
 }
 

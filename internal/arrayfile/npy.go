@@ -16,16 +16,16 @@ const (
 	maxHeaderBytes = 1 << 16
 )
 
-// NewReader reads the header of a .npy stream of size bytes. name is for messages.
-func NewReader(name string, source io.Reader, size int64) (*Reader, error) {
+// newReader reads the header of a .npy stream of size bytes. name is for messages.
+func newReader(name string, source io.Reader, size int64) (*Reader, error) {
 	h, headerBytes, err := readHeader(source)
-	if err == nil && size != UnknownSize {
+	if err == nil && size != unknownSize {
 		err = h.checkDataBytes(size - int64(headerBytes))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &Reader{h, name, source, size != UnknownSize}, nil
+	return &Reader{h, name, source, size != unknownSize}, nil
 }
 
 // readHeader also returns how many bytes it has read.

@@ -45,7 +45,7 @@ func load(content []byte, size, limit int64) (*Array, error) {
 
 func mustLoad(t *testing.T, content []byte) *Array {
 	t.Helper()
-	a, err := load(content, UnknownSize, 1<<24)
+	a, err := load(content, unknownSize, 1<<24)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ func TestUnusualArrays(t *testing.T) {
 }
 
 func TestMatchingTypesAreNotCopied(t *testing.T) {
-	a, err := load(file("<f4", "2,", []float32{1, 2}), UnknownSize, 8)
+	a, err := load(file("<f4", "2,", []float32{1, 2}), unknownSize, 8)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -159,7 +159,7 @@ func TestBadFilesAreRefusedInLittleMemory(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	for says, content := range refused {
-		for _, size := range []int64{UnknownSize, int64(len(content))} {
+		for _, size := range []int64{unknownSize, int64(len(content))} {
 			_, err := load(content, size, 1<<30)
 			expectError(t, err, says)
 		}
@@ -204,7 +204,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		a, err := load(content, int64(len(content)), 1<<30)
-		if _, streamErr := load(content, UnknownSize, 1<<30); (err == nil) != (streamErr == nil) {
+		if _, streamErr := load(content, unknownSize, 1<<30); (err == nil) != (streamErr == nil) {
 			t.Fatalf("a file gives %v, and a stream %v", err, streamErr)
 		}
 		if err != nil {

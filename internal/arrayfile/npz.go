@@ -45,11 +45,11 @@ func (a *NPZ) Open(name string) (*Reader, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	// A member's size is one more claim, unless the archive is long enough to back it.
-	size := int64(UnknownSize)
+	size := int64(unknownSize)
 	if file.UncompressedSize64 <= uint64(a.size) {
 		size = int64(file.UncompressedSize64)
 	}
-	return NewReader(name, member, size)
+	return newReader(name, member, size)
 }
 
 // WriteNPZ writes arrays under their names, uncompressed as numpy.savez does.

@@ -9,8 +9,8 @@ import (
 	"github.com/kgen/kgen/runtime"
 )
 
-// UnknownSize is the size of a pipe or of a compressed stream.
-const UnknownSize = -1
+// unknownSize is the size of a pipe or of a compressed stream.
+const unknownSize = -1
 
 // A Reader has read a header, so that an array can be refused before its data is loaded.
 type Reader struct {

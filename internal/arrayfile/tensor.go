@@ -1,7 +1,6 @@
 package arrayfile
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -48,9 +47,9 @@ func Tensor[T runtime.Elem](a *Array) (runtime.Tensor[T], error) {
 
 func asBytes[T any](values []T, err error) ([]byte, error) { return view[byte](values), err }
 
-// FromTensor returns a tensor on the host as an array, in the same memory if it is row-major.
-func FromTensor[T runtime.Elem](name string, t runtime.Tensor[T], budget *memory.Budget) (*Array, error) {
-	a := &Array{name: name, budget: budget}
+// FromSlice returns values as an array with one axis, in the same memory.
+func FromSlice[T runtime.Elem](name string, values []T, budget *memory.Budget) *Array {
+	a := &Array{name: name, data: view[byte](values), budget: budget}
 	switch zero := any(*new(T)).(type) {
 	case bool:
 		a.Type = Type{Bool, 1}
@@ -69,27 +68,28 @@ func FromTensor[T runtime.Elem](name string, t runtime.Tensor[T], budget *memory
 			a.Header = narrowHeader(zero.Dtype())
 		}
 	}
+	a.Shape = []int{len(values)}
+	return a
+}
+
+// FromTensor returns a tensor on the host as an array, in the same memory if it is row-major.
+func FromTensor[T runtime.Elem](name string, t runtime.Tensor[T], budget *memory.Budget) (_ *Array, err error) {
+	a := FromSlice(name, t.Data(), budget)
 	switch a.Shape = t.Shape(); {
 	case t.Err() != nil:
 		return nil, fmt.Errorf("%s: %w", name, t.Err())
 	case a.Len() == 0:
-		return a, nil
+		a.data = nil
 	case t.Data() == nil:
-		return nil, fmt.Errorf("%s: %w", name, errNotOnHost)
+		return nil, fmt.Errorf("%s: the tensor is the zero Tensor, or lies on a device and must be downloaded first", name)
+	case !isRowMajor(a.Shape, t.Strides()):
+		if a.data, err = a.allocate("a row-major array", a.Type.Size); err != nil {
+			return nil, err
+		}
+		gather(view[T](a.data), t.Data(), a.Shape, t.Strides())
 	}
-	if isRowMajor(a.Shape, t.Strides()) {
-		a.data = view[byte](t.Data())
-		return a, nil
-	}
-	var err error
-	if a.data, err = a.allocate("a row-major array", a.Type.Size); err != nil {
-		return nil, err
-	}
-	gather(view[T](a.data), t.Data(), a.Shape, t.Strides())
 	return a, nil
 }
-
-var errNotOnHost = errors.New("the tensor is the zero Tensor, or lies on a device and must be downloaded first")
 
 // FromText returns a string as the array that NumPy makes of Python's bytes.
 func FromText(name, text string) *Array {

@@ -43,6 +43,11 @@ func Write(dir string, files ...File) error {
 	return Update(dir, func() ([]File, []string, error) { return files, nil, nil })
 }
 
+// WriteFile is [Write] for one file.
+func WriteFile(path string, content func(io.Writer) error) error {
+	return Write(filepath.Dir(path), File{filepath.Base(path), content})
+}
+
 // Update is [Write] for a change that depends on what dir holds. It calls decide while no other
 // writer is at work there, and removes the obsolete files once the new ones are on the disk.
 func Update(dir string, decide func() (files []File, obsolete []string, err error)) error {

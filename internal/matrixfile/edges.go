@@ -11,36 +11,22 @@ import (
 	"github.com/kgen/kgen/internal/memory"
 )
 
-// A role is what a column of an edge list holds.
-type role uint8
-
-const (
-	source role = iota // a column of the matrix
-	target             // a row
-	weight
-	passedOver
-)
-
-var roleNames = [...]string{"source", "target", "weight"}
+var roleNames = [...]string{"the source", "the target", "the weight"}
 
 // An edgeReader gathers the edges of a text file that has one on each line.
 type edgeReader struct {
 	fieldReader
+	edgeTable
 	budget    *memory.Budget
 	fileBytes int64 // 0 if they do not tell how long the text is
 
-	columns []role
-	header  bool
-	counts  [2]int // of sources and targets, which every node is below
+	header bool
 	// excess is the error of the first node that is just one too large. Reading goes on, to see if any is 0.
 	excess error
-
-	nodes   [2][]int32 // sources and targets
-	weights []float64
 }
 
 func readEdges(s *scanner, fileBytes int64, size Size, budget *memory.Budget) (*Matrix, error) {
-	r := edgeReader{fieldReader: fieldReader{scanner: s}, budget: budget, fileBytes: fileBytes, counts: [2]int{maxSize, maxSize}}
+	r := edgeReader{fieldReader: fieldReader{scanner: s}, edgeTable: edgeTable{counts: [2]int{maxSize, maxSize}}, budget: budget, fileBytes: fileBytes}
 	if size = size.OrSquare(); size != Open {
 		r.counts = [2]int{min(size.Cols, maxSize), min(size.Rows, maxSize)}
 	}
@@ -64,16 +50,15 @@ func (r *edgeReader) readAll() error {
 	if err != nil {
 		return err
 	}
-	layout := plainLayoutOf(r.columns)
 	for err = r.grow(); err == nil; fields, err = r.nextFields() {
 		if fields != nil {
 			if err := r.readEdge(fields); err != nil {
 				return err
 			}
 		}
-		if layout.usable {
-			r.readPlainEdges(&layout)
-		}
+		start := r.pos
+		r.readPlain(r.scanner, r.comma, maxEntries)
+		r.credit += int64(r.pos - start) // columns that are passed over may be long
 	}
 	if errors.Is(err, io.EOF) {
 		return nil
@@ -92,35 +77,33 @@ func (r *edgeReader) readEdge(fields []string) error {
 		case r.header:
 			return r.errorf("unexpected %.40q after the %d columns that the header names", field, len(r.columns))
 		default:
-			return r.errorf("unexpected %.40q after the %s: the first edge has %d fields", field, roleNames[len(r.columns)-1], len(r.columns))
+			return r.errorf("unexpected %.40q after %s: the first edge has %d fields", field, roleNames[len(r.columns)-1], len(r.columns))
 		}
 	}
-	if len(r.nodes[source]) == cap(r.nodes[source]) {
+	if r.edges() == r.room() {
 		if err := r.grow(); err != nil {
 			return r.errorf("%w", err)
 		}
 	}
-	for end := range r.nodes {
-		node, err := r.node(role(end), words[end])
-		if err != nil {
-			return err
-		}
-		r.nodes[end] = append(r.nodes[end], int32(node))
+	from, err := r.node(source, words[source])
+	if err != nil {
+		return err
 	}
-	if r.weights == nil {
-		return nil
+	to, err := r.node(target, words[target])
+	var value float64
+	if err == nil && r.weights != nil {
+		value, err = r.parse(roleNames[weight], words[weight])
 	}
-	value, err := r.parse("the weight", words[weight])
-	r.weights = append(r.weights, value)
+	r.add(from, to, value)
 	return err
 }
 
 func (r *edgeReader) node(end role, word string) (int, error) {
-	node, err := r.whole([...]string{"the source", "the target"}[end], word, 0, maxSize-1)
+	node, err := r.whole(roleNames[end], word, 0, maxSize-1)
 	if err != nil || node < r.counts[end] {
 		return node, err
 	}
-	err = r.errorf("the %s %d is past the last of %d nodes", roleNames[end], node, r.counts[end])
+	err = r.errorf("%s %d is past the last of %d nodes", roleNames[end], node, r.counts[end])
 	if node > r.counts[end] || r.excess != nil {
 		return 0, err
 	}
@@ -148,7 +131,7 @@ func (r *edgeReader) uncommented(fields []string) []string {
 // grow makes room for more edges. No header says how many there are, so the lines so far tell how many the file may hold.
 func (r *edgeReader) grow() (err error) {
 	const fewest, sample = 1 << 8, 1 << 14
-	have := len(r.nodes[source])
+	have := r.edges()
 	room := max(2*have, fewest)
 	if have >= sample && r.fileBytes > 0 {
 		likely := float64(have) * float64(r.fileBytes) / float64(r.scanned())

@@ -109,7 +109,7 @@ func (r *edgeReader) useNames(names []string, comma byte, line int) error {
 	for i, name := range names {
 		r.columns[i] = roleOf(name)
 		if earlier := slices.Index(r.columns[:i], r.columns[i]); earlier >= 0 && r.columns[i] != passedOver {
-			return errorAt(line, "both %q and %q would be the %s: rename one", names[earlier], name, roleNames[r.columns[i]])
+			return errorAt(line, "both %q and %q would be %s: rename one", names[earlier], name, roleNames[r.columns[i]])
 		}
 	}
 	if !hasName(names, source) || !hasName(names, target) {

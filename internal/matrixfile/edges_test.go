@@ -87,7 +87,7 @@ func TestEdgeListRefusals(t *testing.T) {
 	for says, text := range badEdgeLists {
 		expectRefusal(t, "a.csv", text, 1<<30, says)
 	}
-	expectRefusal(t, "graph.gml", "graph [", 1<<30, Kinds)
+	expectRefusal(t, "graph.gml", "graph [", 1<<30, patternFiles)
 	expectRefusal(t, "a.txt", strings.Repeat("0 1\n", 1<<16), 1<<16, "not enough memory for the edges")
 	if _, err := readEdgeList("0 1\n"+strings.Repeat("#"+strings.Repeat(" ", 999)+"\n", 20_000), Open, 1<<30); err == nil {
 		t.Error("20 MB of comments pass")

@@ -20,9 +20,9 @@ type fieldReader struct {
 	// hasText says that a field may hold any text, so that each tab parts two, and # need not start a comment.
 	hasText bool
 
-	quoted *csv.Reader
-	unread string // what quoted has yet to take of the line
-	room   int    // what it may take of further lines, inside a quoted field
+	quoted  *csv.Reader
+	unread  string // what quoted has yet to take of the line
+	allowed int    // what it may take of further lines, inside a quoted field
 }
 
 // nextFields returns the trimmed fields of the next line that has any, or io.EOF.
@@ -112,7 +112,7 @@ func (r *fieldReader) unquote(line string, comma byte) ([]string, error) {
 		r.quoted.FieldsPerRecord = -1
 	}
 	r.quoted.Comma, r.quoted.TrimLeadingSpace = rune(comma), comma != '\t'
-	r.unread, r.room = line+"\n", maxLineBytes
+	r.unread, r.allowed = line+"\n", maxLineBytes
 	fields, err := r.quoted.Read()
 	if failed, ok := errors.AsType[*csv.ParseError](err); ok {
 		err = errorAt(r.textLine, "%w", failed.Err)
@@ -123,14 +123,14 @@ func (r *fieldReader) unquote(line string, comma byte) ([]string, error) {
 // Read hands the CSV reader one line at a time, so that it takes no more than its record.
 func (r *fieldReader) Read(p []byte) (int, error) {
 	if r.unread == "" {
-		if r.room < 0 {
+		if r.allowed < 0 {
 			return 0, io.EOF
 		}
 		if err := r.nextLine(false); err != nil {
 			return 0, err
 		}
 		r.unread = r.wholeLine() + "\n"
-		r.room -= len(r.unread)
+		r.allowed -= len(r.unread)
 	}
 	n := copy(p, r.unread)
 	r.unread = r.unread[n:]

@@ -12,21 +12,28 @@ import (
 type marketReader struct {
 	marketHeader
 	*scanner
+	edgeTable
 	budget *memory.Budget
-	backed int // how many edges the file is long enough for
-
-	row, col []int32
-	values   []float64
+	backed int  // how many edges the file is long enough for
+	comma  byte // the blank after the last row that was not plain
 }
 
 // readMarket reads a Matrix Market file of size bytes, or 0 if that is unknown, from its first word on.
 func readMarket(s *scanner, size int64, budget *memory.Budget) (*Matrix, error) {
-	r := marketReader{scanner: s, budget: budget}
+	r := marketReader{scanner: s, budget: budget, comma: ' '}
 	if err := r.readBanner(r.scanner); err != nil {
 		return nil, err
 	}
 	if err := r.readSizes(r.scanner); err != nil {
 		return nil, err
+	}
+	r.columns, r.base, r.counts = []role{target, source, weight}, 1, [2]int{source: r.cols, target: r.rows}
+	if r.field == patternField {
+		r.columns = r.columns[:weight]
+	} else if r.field >= integerField || r.symmetry == skewSymmetric {
+		r.admits = func(value float64, diagonal bool) bool {
+			return r.field.allows(value) && !(diagonal && r.symmetry == skewSymmetric)
+		}
 	}
 	if err := r.reserve(size); err != nil {
 		return nil, r.errorf("%w", err)
@@ -34,7 +41,10 @@ func readMarket(s *scanner, size int64, budget *memory.Budget) (*Matrix, error) 
 	if err := r.readEntries(); err != nil {
 		return nil, err
 	}
-	return &Matrix{Format: COO, Shape: []int{r.rows, r.cols}, Coords: [][]int32{r.row, r.col}, Float64: r.values}, nil
+	if err := r.addMirrors(); err != nil {
+		return nil, err
+	}
+	return &Matrix{Format: COO, Shape: []int{r.rows, r.cols}, Coords: [][]int32{r.nodes[target], r.nodes[source]}, Float64: r.weights}, nil
 }
 
 // reserve refuses a claim that is past the budget, and allocates for what the file's size backs.
@@ -52,14 +62,13 @@ func (r *marketReader) reserve(fileBytes int64) error {
 
 func (r *marketReader) grow() (err error) {
 	const what = "the entries"
-	if r.row, err = memory.Grow(r.budget, what, r.row, r.maxEdges, r.backed); err != nil {
-		return err
-	}
-	if r.col, err = memory.Grow(r.budget, what, r.col, r.maxEdges, r.backed); err != nil {
-		return err
+	for end := range r.nodes {
+		if r.nodes[end], err = memory.Grow(r.budget, what, r.nodes[end], r.maxEdges, r.backed); err != nil {
+			return err
+		}
 	}
 	if r.field != patternField {
-		r.values, err = memory.Grow(r.budget, what, r.values, r.maxEdges, r.backed)
+		r.weights, err = memory.Grow(r.budget, what, r.weights, r.maxEdges, r.backed)
 	}
 	return err
 }
@@ -67,12 +76,12 @@ func (r *marketReader) grow() (err error) {
 func (r *marketReader) readEntries() error {
 	sizesLine := r.line
 	row, col := r.firstRow(0), 0
-	for count := 0; ; count++ {
+	for {
 		if !r.dense {
-			count += r.readPlainEntries(r.entries - count)
+			r.readPlain(r.scanner, r.comma, r.entries)
 		}
 		err := r.nextLine(true)
-		switch {
+		switch count := r.edges(); {
 		case err == nil && count == r.entries:
 			return r.errorf("more entries than the %d that line %d declares", r.entries, sizesLine)
 		case err == nil:
@@ -99,26 +108,26 @@ func (r *marketReader) readEntries() error {
 
 func (r *marketReader) readPosition() (row, col int, err error) {
 	if row, err = r.integer("the row", 1, r.rows); err == nil {
+		r.comma = r.buf[r.pos]
 		col, err = r.integer("the column", 1, r.cols)
 	}
 	return row - 1, col - 1, err
 }
 
-// readEntry reads the rest of a line, and adds the edge and its mirror.
+// readEntry reads the rest of a line, and adds its edge.
 func (r *marketReader) readEntry(row, col int) error {
 	value, err := r.readValue()
-	if err != nil {
-		return err
-	}
-	if err := r.add(row, col, value); err != nil {
-		return err
-	}
 	switch {
-	case r.symmetry != general && row != col:
-		return r.add(col, row, r.symmetry.mirror(value))
-	case r.symmetry == skewSymmetric && value != 0:
+	case err != nil:
+		return err
+	case r.symmetry == skewSymmetric && row == col && value != 0:
 		return r.errorf("the diagonal of a skew-symmetric matrix must be 0, not %v", value)
+	case r.edges() == r.room():
+		if err := r.grow(); err != nil {
+			return r.errorf("%w", err)
+		}
 	}
+	r.add(col, row, value)
 	return nil
 }
 
@@ -136,15 +145,34 @@ func (r *marketReader) readValue() (float64, error) {
 	return value, r.endLine("the value")
 }
 
-func (r *marketReader) add(row, col int, value float64) error {
-	if len(r.row) == cap(r.row) {
-		if err := r.grow(); err != nil {
-			return r.errorf("%w", err)
+// addMirrors follows each entry off the diagonal of a symmetric matrix by its mirror. It works in place, and so from the back.
+func (r *marketReader) addMirrors() error {
+	if r.symmetry == general {
+		return nil
+	}
+	end := r.entries
+	for e, row := range r.nodes[target] {
+		if row != r.nodes[source][e] {
+			end++
 		}
 	}
-	r.row, r.col = append(r.row, int32(row)), append(r.col, int32(col))
-	if r.field != patternField {
-		r.values = append(r.values, value)
+	for r.room() < end {
+		if err := r.grow(); err != nil {
+			return err
+		}
+	}
+	r.resize(end)
+	for e := r.entries - 1; e >= 0; e-- {
+		col, row, value := r.nodes[source][e], r.nodes[target][e], 0.0
+		if r.weights != nil {
+			value = r.weights[e]
+		}
+		if row != col {
+			end--
+			r.set(end, row, col, r.symmetry.mirror(value))
+		}
+		end--
+		r.set(end, col, row, value)
 	}
 	return nil
 }

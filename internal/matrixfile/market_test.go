@@ -158,8 +158,8 @@ func FuzzMarket(f *testing.F) {
 		if !bytes.HasPrefix(text, []byte("%")) || len(text) > maxLineBytes/2 {
 			return
 		}
-		// An indented line is never plain, so this compares the two ways to read an entry.
-		indented := bytes.ReplaceAll(text, []byte("\n"), []byte("\n "))
+		// A line that starts with a tab is never plain, so this compares the two ways to read an entry.
+		indented := bytes.ReplaceAll(text, []byte("\n"), []byte("\n\t"))
 		other, otherErr := readText(bytes.NewReader(indented), int64(len(text)), marketFile, Open, memory.NewBudget(1<<24))
 		if got, want := fmt.Sprint(m, err), fmt.Sprint(other, otherErr); got != want {
 			t.Errorf("plain lines give %s, and indented ones %s", got, want)

@@ -106,14 +106,7 @@ func (a archive) coords(shape []int, edges int) ([][]int32, error) {
 		cols, err := a.indices("col", edges, shape[1])
 		return [][]int32{rows, cols}, err
 	}
-	r, err := a.open("coords")
-	if err != nil {
-		return nil, err
-	}
-	if want := []int{len(shape), edges}; !slices.Equal(r.Shape, want) {
-		return nil, fmt.Errorf("coords has the shape %v, and shape and data call for %v", r.Shape, want)
-	}
-	array, err := r.Load(a.budget)
+	array, err := a.load("coords", len(shape), edges)
 	if err != nil {
 		return nil, err
 	}
@@ -184,14 +177,14 @@ func (a archive) indices(name string, count, size int) ([]int32, error) {
 	return array.Int32sIn(0, int32(size-1))
 }
 
-// load loads an array that must have count elements.
-func (a archive) load(name string, count int) (*arrayfile.Array, error) {
+// load loads an array that must have some shape. A single value passes for a list of one.
+func (a archive) load(name string, shape ...int) (*arrayfile.Array, error) {
 	r, err := a.open(name)
 	if err != nil {
 		return nil, err
 	}
-	if len(r.Shape) > 1 || r.Len() != count {
-		return nil, fmt.Errorf("%s has the shape %v, and must be a list of %d", name, r.Shape, count)
+	if !slices.Equal(r.Shape, shape) && (len(r.Shape) > 0 || !slices.Equal(shape, []int{1})) {
+		return nil, fmt.Errorf("%s has the shape %v, and must have %v", name, r.Shape, shape)
 	}
 	return r.Load(a.budget)
 }

@@ -93,7 +93,7 @@ func TestNPZRefusals(t *testing.T) {
 		"shape: the value 2147483648":         {"shape": ints(2, 1<<31)},
 		"rank 9":                              {"shape": ints(1, 1, 1, 1, 1, 1, 1, 1, 1)},
 		"cannot have the shape [2 3 1]":       {"shape": ints(2, 3, 1)},
-		"must be a list of 2000000001":        {"shape": ints(2e9, 3)},
+		"must have [2000000001]":              {"shape": ints(2e9, 3)},
 		"indptr runs from 0 to 1":             {"indptr": ints(0, 1, 1)},
 		"indptr falls from 5 to 2":            {"indptr": ints(0, 5, 2)},
 		"bsr needs rank 3":                    {"format": text("bsr")},

@@ -56,15 +56,6 @@ func scanRun(text []byte, i int, n uint64) (uint64, int) {
 	}
 }
 
-// scanIndex returns the number that starts at text[i], or 0 if there is none that fits.
-func scanIndex(text []byte, i int) (uint64, int) {
-	n, end := scanRun(text, i, 0)
-	if end-i > maxDigits {
-		return 0, end
-	}
-	return n, end
-}
-
 // scanSign returns 1 for a minus and 0 otherwise. It does not branch, since signs are hard to predict.
 func scanSign(text []byte, i int) (negative, end int) {
 	positive := 0

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
@@ -22,13 +21,13 @@ func readText(file io.Reader, fileBytes int64, named fileKind, size Size, budget
 	if err != nil {
 		return nil, err
 	}
-	s := newScanner(decode(text))
+	s := newScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
 	s.longLines = named == smtxFile
 	switch err := s.nextLine(false); {
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("the file is empty")
 	case err != nil && named == unknownFile:
-		return nil, fmt.Errorf("%w; patterns are read from %s", err, Kinds)
+		return nil, fmt.Errorf("%w; patterns are read from %s", err, patternFiles)
 	case err != nil:
 		return nil, err
 	case named == smtxFile:
@@ -36,7 +35,7 @@ func readText(file io.Reader, fileBytes int64, named fileKind, size Size, budget
 	case named == marketFile || atBanner(s):
 		return readMarket(s, fileBytes, budget)
 	case named == unknownFile:
-		return nil, fmt.Errorf("the file has neither a known ending nor Matrix Market's banner; patterns are read from %s", Kinds)
+		return nil, fmt.Errorf("the file has neither a known ending nor Matrix Market's banner; patterns are read from %s", patternFiles)
 	case compressed:
 		fileBytes = 0
 	}
@@ -59,15 +58,6 @@ func decompress(file io.Reader, budget *memory.Budget) (text io.Reader, compress
 		}
 	}
 	return &metered{source: text, budget: budget}, true, nil
-}
-
-// decode honours a byte-order mark. Other text goes around the decoder, which copies it twice.
-func decode(text io.Reader) io.Reader {
-	buffered := bufio.NewReader(text)
-	if start, err := buffered.Peek(1); err == nil && start[0] < utf8.RuneSelf {
-		return buffered
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
 }
 
 // metered counts decompressed bytes against a budget.

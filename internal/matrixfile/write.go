@@ -112,25 +112,10 @@ func (m *Matrix) writeSMTX(w *bufio.Writer) error {
 
 // writeNPZ writes SciPy's coo. That always has values, so those of a bare pattern are all true.
 func (m *Matrix) writeNPZ(w io.Writer, budget *memory.Budget) error {
-	var failures []error
-	checked := func(a *arrayfile.Array, err error) *arrayfile.Array {
-		failures = append(failures, err)
-		return a
+	data := m.Values("data", budget)
+	if !m.Weighted() {
+		data = arrayfile.FromSlice("data", slices.Repeat([]bool{true}, m.Edges()), budget)
 	}
-	var data *arrayfile.Array
-	switch {
-	case m.Float32 != nil:
-		data = checked(arrayfile.FromTensor("data", runtime.View(m.Float32), budget))
-	case m.Float64 != nil:
-		data = checked(arrayfile.FromTensor("data", runtime.View(m.Float64), budget))
-	default:
-		data = checked(arrayfile.FromTensor("data", runtime.View(slices.Repeat([]bool{true}, m.Edges())), budget))
-	}
-	row := checked(arrayfile.FromTensor("row", runtime.View(m.Coords[0]), budget))
-	col := checked(arrayfile.FromTensor("col", runtime.View(m.Coords[1]), budget))
-	shape := checked(arrayfile.FromTensor("shape", runtime.View([]int64{int64(m.Shape[0]), int64(m.Shape[1])}), budget))
-	if err := errors.Join(failures...); err != nil {
-		return err
-	}
-	return arrayfile.WriteNPZ(w, row, col, arrayfile.FromText("format", string(COO)), shape, data)
+	return arrayfile.WriteNPZ(w, arrayfile.FromSlice("row", m.Coords[0], budget), arrayfile.FromSlice("col", m.Coords[1], budget),
+		arrayfile.FromText("format", string(COO)), arrayfile.FromSlice("shape", []int64{int64(m.Shape[0]), int64(m.Shape[1])}, budget), data)
 }

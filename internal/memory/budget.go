@@ -4,7 +4,6 @@ package memory
 import (
 	"fmt"
 	"math/big"
-	"sync"
 	"unsafe"
 
 	"github.com/dustin/go-humanize"
@@ -15,13 +14,10 @@ import (
 // assumed stands for the memory available where the system does not tell.
 const assumed = 2<<30 - 1
 
-// A Budget is the number of bytes that one job may allocate. It is safe for concurrent use.
+// A Budget is the number of bytes that one job may allocate.
 //
 // Bytes are never given back: garbage takes up room until the collector happens to run.
-type Budget struct {
-	mu          sync.Mutex
-	limit, used int64
-}
+type Budget struct{ limit, used int64 }
 
 // NewBudget returns a budget of limit bytes, or of the memory available if limit is not positive.
 func NewBudget(limit int64) *Budget {
@@ -34,11 +30,7 @@ func NewBudget(limit int64) *Budget {
 }
 
 // Left returns the bytes that are not yet reserved.
-func (b *Budget) Left() int64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.limit - b.used
-}
+func (b *Budget) Left() int64 { return b.limit - b.used }
 
 // Reserve takes count × size bytes from the budget, or nothing if they do not fit.
 // The product may be past the range of an int. what is a noun for the message, such as "the result".
@@ -46,10 +38,7 @@ func (b *Budget) Reserve(what string, count, size int) error {
 	if count < 0 || size < 0 {
 		return fmt.Errorf("cannot reserve memory for %s: the size %d × %d is negative", what, count, size)
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	left := b.limit - b.used
-	if size > 0 && int64(count) > left/int64(size) {
+	if left := b.Left(); size > 0 && int64(count) > left/int64(size) {
 		need := new(big.Int).Mul(big.NewInt(int64(count)), big.NewInt(int64(size)))
 		return fmt.Errorf("not enough memory for %s: it takes %s (%d × %d bytes), and %s of the %s limit is left",
 			what, humanize.BigIBytes(need), count, size, humanize.IBytes(uint64(left)), humanize.IBytes(uint64(b.limit)))

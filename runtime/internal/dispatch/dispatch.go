@@ -22,6 +22,7 @@ type Selector struct {
 	name                    string       // of Forced, or of a portable kernel
 	usesNamed, usesPortable bool
 	main                    *abi.Variant
+	demoted                 bool
 	reason, remark          string
 }
 
@@ -132,11 +133,14 @@ func (s *Selector) Use(v *abi.Variant) *abi.Variant {
 
 // UseMain is Use for a variant that may do the main work: the first such one does, unless a later one was named.
 func (s *Selector) UseMain(v *abi.Variant, reason string) *abi.Variant {
-	if s.Use(v) != nil && (s.main == nil || s.Named(v)) {
-		s.main, s.reason = v, reason
+	if s.Use(v) != nil && (s.main == nil || s.demoted || s.Named(v)) {
+		s.main, s.reason, s.demoted = v, reason, false
 	}
 	return v
 }
+
+// Demote says that the variants so far only prepare for the main work.
+func (s *Selector) Demote() { s.demoted = s.main != nil && !s.Named(s.main) }
 
 // Remark adds to the reason.
 func (s *Selector) Remark(text string) { s.remark = text }

@@ -131,6 +131,14 @@ func (c *Call) Set(role Operand, v *view.View) {
 // Has reports whether the call has an operand.
 func (c *Call) Has(role Operand) bool { return c.present&(1<<role) != 0 }
 
+// given returns an operand, or None if the call lacks it.
+func (c *Call) given(role Operand) Operand {
+	if c.Has(role) {
+		return role
+	}
+	return None
+}
+
 // With reports whether the call has any of the options.
 func (c *Call) With(options OptionSet) bool { return c.Given&options != 0 }
 

@@ -16,7 +16,7 @@ type Backend interface {
 	Sample(Sampling)
 	Multiply(Product)
 	Pass(Pass)
-	// Attend does the whole of attention or GAT, forward or backward.
+	// Attend chooses a way to run attention or GAT. Backward, it gives that way's [Sweeps] to [Call.LowerGradient].
 	Attend()
 }
 
@@ -119,9 +119,7 @@ func (c *Call) lowerSoftmax(to Backend) {
 func (c *Call) lowerSpMM(to Backend) {
 	forward := Reduction{Pattern: c.Pattern, W: W, X: X, By: c.Reduce, Alpha: c.Alpha, Arg: Arg, FromEdges: c.Kind == ReduceEdges}
 	if !c.Backward {
-		if forward.Dst, forward.Beta = Out, c.Beta; !c.Has(Arg) {
-			forward.Arg = None
-		}
+		forward.Dst, forward.Beta, forward.Arg = Out, c.Beta, c.given(Arg)
 		to.Reduce(forward)
 		return
 	}
@@ -170,10 +168,3 @@ func (c *Call) lowerSDDMM(to Backend) {
 		to.Reduce(dy)
 	}
 }
-
-// RecomputesOut reports whether attention's backward pass must find the result again, in the compute type.
-// The gradient of a score is p·(g·v - g·out), a difference that would magnify the rounding of a narrow out.
-func (c *Call) RecomputesOut() bool { return c.Views[Out].Type != c.Compute() && c.NeedsOut() }
-
-// NeedsOut reports whether attention's backward pass is asked for any gradient but dv, which alone does without the result.
-func (c *Call) NeedsOut() bool { return c.present&c.outputs()&^(1<<DV) != 0 }

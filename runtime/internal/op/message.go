@@ -64,9 +64,7 @@ func (c *Call) lowerMessage(to Backend) {
 	pass.Results[0] = Result{None, c.ResultPlace(), true}
 	switch {
 	case !c.Backward:
-		if pass.Results[0].Operand, pass.Beta = Out, c.Beta; c.Has(Arg) {
-			pass.Arg = Arg
-		}
+		pass.Results[0].Operand, pass.Beta, pass.Arg = Out, c.Beta, c.given(Arg)
 		to.Pass(pass)
 		return
 	case c.Reduce >= abi.Max && !c.Has(Arg):

@@ -48,14 +48,18 @@ func (j *job) sum(dst, src *view.View, terms, step int, beta float64) {
 		args.dst.stride[0] *= pack
 		args.x.stride[0] *= pack
 	}
-	launch(j, k, args, int(args.axes.count), blockOf(k))
+	launch(j, k, args, int(args.axes.count))
 }
 
 // foldTerms is the most that one launch adds up, which keeps the sum blocked and the threads many.
 const foldTerms = 64
 
-// fold sums src along the axes where dst, which has the same shape, has a stride of 0.
+// fold sums src along the axes where dst has a stride of 0. The others are alike.
 func (j *job) fold(dst, src view.View, beta float64) {
+	if src.Len() == 0 {
+		j.sum(&dst, &dst, 0, 0, beta)
+		return
+	}
 	for axis := range dst.Rank {
 		for dst.Stride[axis] == 0 && src.Shape[axis] > 1 && j.err == nil {
 			length, stride, shape := src.Shape[axis], src.Stride[axis], src.Sizes()

@@ -119,7 +119,8 @@ type job struct {
 	scratchUsed int
 	residents   []*resident // that the steps read
 	selector    dispatch.Selector
-	winners     tensor // the call's Arg, or one in scratch
+	winners     tensor                  // the call's Arg, or one in scratch
+	terms       [op.Operands]*view.View // of the gradients that wait for SumTerms
 	err         error
 }
 
@@ -138,8 +139,8 @@ func (l *Launcher) plan(call *op.Call, s *driver.Session, scratch driver.Pointer
 func (j *job) fail(err error) { j.err = cmp.Or(j.err, err) }
 
 // launch adds a step that needs no dynamic shared memory.
-func launch[Args arguments](j *job, k *abi.CUDAKernel, args Args, threads, block int) {
-	addStep(j, args, step{kernel: k, threads: threads, block: block})
+func launch[Args arguments](j *job, k *abi.CUDAKernel, args Args, threads int) {
+	addStep(j, args, step{kernel: k, threads: threads, block: blockOf(k)})
 }
 
 // addStep adds s, unless it has no threads. It keeps a copy of args, of which the kernel gets the fields that it knows.
@@ -166,6 +167,13 @@ func (j *job) temporary(dtype abi.Dtype, shape ...int) *view.View {
 	v.Memory, v.Offset = scratchMemory(j.scratch), j.scratchUsed
 	j.scratchUsed += ints.CeilDiv(v.Extent(), alignment) * alignment
 	return &v
+}
+
+// zeros is temporary for memory that a launch clears.
+func (j *job) zeros(dtype abi.Dtype, shape ...int) *view.View {
+	v := j.temporary(dtype, shape...)
+	j.sum(v, v, 0, 0, 0)
+	return v
 }
 
 type scratchMemory driver.Pointer

@@ -59,20 +59,17 @@ func (j *job) Pass(p op.Pass) {
 
 	k, accesses := j.kernel(abi.Key{Op: p.Op, Form: p.Form(), Formula: j.Formula.ID}, int(args.width)), j.accesses(args.width, args.packed)
 	if args.pattern = pieces; walked {
-		launch(j, k, args, int(pieces.tasks(args.heads)*accesses), blockOf(k))
+		launch(j, k, args, int(pieces.tasks(args.heads)*accesses))
 	}
 	if args.phase, args.lanes = phaseFinish, lanesFor(accesses); summed {
-		launch(j, k, args, int(pieces.tasks(args.heads)*args.lanes), blockOf(k))
+		launch(j, k, args, int(pieces.tasks(args.heads)*args.lanes))
 	}
 	if args.phase, args.pattern = phaseMerge, rows.hubs; hubs > 0 || p.Arg != op.None {
-		launch(j, k, args, int(rows.hubs.tasks(args.heads)*accesses), blockOf(k))
+		launch(j, k, args, int(rows.hubs.tasks(args.heads)*accesses))
 	}
 	for i, terms := range shared {
-		switch role := p.Results[i].Operand; {
-		case terms != nil && terms.Len() > 0:
-			j.fold(j.Views[role], *terms, p.Beta)
-		case terms != nil && p.Beta == 0:
-			j.Zero(role)
+		if terms != nil {
+			j.fold(j.Views[p.Results[i].Operand], *terms, p.Beta)
 		}
 	}
 }

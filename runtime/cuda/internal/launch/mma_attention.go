@@ -74,107 +74,105 @@ func (j *job) splitTiles(heads int64) int64 {
 	return max(ints.CeilDiv(t.longest, splits), leastSplitTiles)
 }
 
-func (j *job) mmaAttention(a *attentionArgs) {
+// tensorCores is the way through tiles that multiplies on them. Its gradient measures in one pass, and needs no out.
+type tensorCores struct {
+	*job
+	args mmaAttentionArgs // for the rows of the call's pattern
+	k    *abi.CUDAKernel
+}
+
+func (j *job) onTensorCores(a *attentionArgs) *tensorCores {
 	p := j.Pattern
 	args := mmaAttentionArgs{
 		q: a.q, k: a.k, v: a.v, g: a.g, bias: a.bias, slopes: a.slopes, sinks: a.sinks, scoring: a.scoring,
 		repeats: int64(j.Repeat), samples: int64(p.Samples() * j.Repeat), rows: int64(p.Rows), cols: int64(p.Cols), edges: int64(p.Edges),
 		heads: a.heads, group: a.group, dstHeads: a.heads, dstRepeats: int64(j.Repeat), keyWidth: a.keyWidth, valueWidth: a.valueWidth, packed: a.packed,
-		fold: 1, splits: 1, splitTiles: mostUnblockedTiles, seed: a.seed, dropBelow: a.dropBelow, scale: a.scale, boost: a.boost,
+		splits: 1, splitTiles: mostUnblockedTiles, seed: a.seed, dropBelow: a.dropBelow, scale: a.scale, boost: a.boost,
 	}
-	if j.Has(op.W) || j.Has(op.DW) || a.dropBelow != 0 {
+	args.fold, _ = j.foldOf(a)
+	if args.through(j.tiling(p, abi.OpMMAAttention)); j.Has(op.W) || a.dropBelow != 0 {
 		args.spanRows, args.spans = j.mask(p)
 		args.numbers, args.numbered = j.numbers(p), 1
 	}
-	if j.Backward {
-		j.mmaGradients(args)
-		return
-	}
+	return &tensorCores{job: j, args: args}
+}
 
-	k, rows := j.kernel(j.tiledKey(abi.OpMMAAttention), dispatch.AnyWidth), j.tiling(p, abi.OpMMAAttention)
-	args.dst, args.stats = a.out, a.stats
-	args.fold, _ = j.foldOf(a)
-	args.dstHeads /= args.fold
-	args.splitTiles = j.splitTiles(args.dstHeads)
-	if args.splits = ints.CeilDiv(rows.longest, args.splitTiles); args.splits > 1 {
-		args.partial = rowsOf(j.temporary(abi.F32, int(args.samples), int(args.rows*args.splits), int(a.heads), int(padded(a.valueWidth))))
-		args.partialStats = rowsOf(j.temporary(abi.F32, int(args.samples), int(args.rows*args.splits), int(a.heads), 2))
+func (a *mmaAttentionArgs) through(t tiling) {
+	a.blocks, a.runs, a.masks, a.corners, a.ruling, a.count = t.blocks, t.runs, t.masks, t.corners, t.ruling, t.count
+}
+
+func (w *tensorCores) forward() {
+	w.k = w.kernel(w.tiledKey(abi.OpMMAAttention), dispatch.AnyWidth)
+	args := &w.args
+	args.dst, args.stats, args.dstHeads = w.rows(op.Out), w.rows(op.Stats), args.heads/args.fold
+	args.splitTiles = w.splitTiles(args.dstHeads)
+	if args.splits = ints.CeilDiv(w.tiling(w.Pattern, abi.OpMMAAttention).longest, args.splitTiles); args.splits > 1 {
+		args.partial = rowsOf(w.temporary(abi.F32, int(args.samples), int(args.rows*args.splits), int(args.heads), int(padded(args.valueWidth))))
+		args.partialStats = rowsOf(w.temporary(abi.F32, int(args.samples), int(args.rows*args.splits), int(args.heads), 2))
 	}
-	if j.mmaSweep(k, args, rows); args.splits > 1 {
+	if w.launch(args, w.threads(args)); args.splits > 1 {
 		args.phase = phaseMerge
-		addStep(j, args, mmaStep(k, &args, int(args.samples*args.rows*a.heads*warp)))
+		w.launch(args, int(args.samples*args.rows*args.heads*warp))
 	}
 	if args.fold > 1 || args.splits > 1 {
-		j.selector.Remark(fmt.Sprintf("heads in a tile: %d; splits of the keys: %d", args.fold, args.splits))
+		w.selector.Remark(fmt.Sprintf("heads in a tile: %d; splits of the keys: %d", args.fold, args.splits))
 	}
 }
 
-func (j *job) mmaGradients(common mmaAttentionArgs) {
-	k, rows := j.kernel(j.tiledKey(abi.OpMMAAttentionGrad), dispatch.AnyWidth), j.tiling(j.Pattern, abi.OpMMAAttention)
-	common.queries = j.perQuery(4)
-	args := common
-	args.pass = passDelta
-	j.findDeltas(func(terms tensor) {
-		args.sinkTerms = terms
-		j.mmaSweep(k, args, rows)
-	})
-	if !j.NeedsOut() { // the stats alone
+func (w *tensorCores) Measure(m op.Measurement) {
+	w.k, w.args.queries = w.kernel(w.tiledKey(abi.OpMMAAttentionGrad), dispatch.AnyWidth), rowsOf(w.perQuery(4))
+	args := w.args
+	if args.pass, args.sinkTerms = passDelta, w.sinkTerms(m); m.Out == op.None { // the stats alone
 		args.v, args.g = tensor{}, tensor{}
-		j.mmaSweep(k, args, rows)
 	}
-	args = common
-	j.tableGradients(&args.scoring, func(p pass) {
-		args.pass = p
-		j.mmaSweep(k, args, rows)
-	}, func(threads int) {
-		args.pass = passTables
-		addStep(j, args, mmaStep(k, &args, threads))
-	})
-	if args = common; j.Has(op.DW) {
-		dst := &j.Views[op.DW]
-		sums := j.temporary(abi.F32, dst.Sizes()...)
-		j.sum(sums, sums, 0, 0, 0)
-		args.pass, args.dst, args.dstRepeats, args.dstHeads = passBias, rowsOf(sums), int64(dst.Shape[0]), int64(dst.Shape[2])
-		j.mmaSweep(k, args, rows)
-		j.sum(dst, sums, 1, 0, j.GradientBeta())
+	w.launch(&args, w.threads(&args))
+}
+
+func (w *tensorCores) Sweep(s op.Sweep) {
+	if args := w.args; s.Tables {
+		w.tableTerms(&args.scoring, w.threads(&args), func(p pass, threads int) {
+			args.pass = p
+			w.launch(&args, threads)
+		})
 	}
-	common.beta = j.GradientBeta()
-	if args = common; j.Has(op.DX) {
-		args.pass, args.dst = passQueries, j.rows(op.DX)
-		j.mmaSweep(k, args, rows)
+	if args, dst := w.args, &w.Views[s.Bias]; s.Bias != op.None {
+		sums := w.zeros(abi.F32, dst.Sizes()...)
+		args.pass, args.dst, args.dstRepeats, args.dstHeads = passBias, rowsOf(sums), int64(dst.Shape[0]), w.heads(s.Bias)
+		w.launch(&args, w.threads(&args))
+		w.sum(dst, sums, 1, 0, s.Beta)
 	}
-	byKeys := func(dk, dv op.Operand) {
-		args = common
-		args.pass, args.dst, args.dv = passKeys, j.rows(dk), j.rows(dv)
-		if args.dstHeads, _ = j.sizes(op.V); !j.Has(dk) {
+	passes := [][2]op.Operand{s.Results}
+	if padded(w.args.keyWidth)+padded(w.args.valueWidth) > widestSums {
+		passes = [][2]op.Operand{{0: s.Results[0]}, {1: s.Results[1]}}
+	}
+	for _, results := range passes {
+		args := w.args
+		args.pass, args.dst, args.dv, args.dstHeads, args.beta = passQueries, w.rows(results[0]), w.rows(results[1]), w.heads(s.Own[0]), s.Beta
+		if args.through(w.tiling(s.Pattern, abi.OpMMAAttention)); s.ByColumn {
+			args.pass = passKeys
+		}
+		if results[0] == op.None { // dv needs no g·v
 			args.v = tensor{}
 		}
-		if j.Has(dk) || j.Has(dv) {
-			j.mmaSweep(k, args, j.tiling(j.Pattern.T(), abi.OpMMAAttention))
+		if results != [2]op.Operand{} {
+			w.launch(&args, w.threads(&args))
 		}
 	}
-	if padded(common.keyWidth)+padded(common.valueWidth) > widestSums {
-		byKeys(op.DY, op.None)
-		byKeys(op.None, op.DV)
-	} else {
-		byKeys(op.DY, op.DV)
-	}
 }
 
-// mmaSweep launches a block of threads for each split of each head of each block of rows.
-func (j *job) mmaSweep(k *abi.CUDAKernel, args mmaAttentionArgs, t tiling) {
-	args.blocks, args.runs, args.masks, args.corners, args.ruling, args.count = t.blocks, t.runs, t.masks, t.corners, t.ruling, t.count
-	addStep(j, args, mmaStep(k, &args, int(args.count*args.dstRepeats*args.dstHeads*args.splits)*blockOf(k)))
+// threads returns a block for each split of each head of each block of rows.
+func (w *tensorCores) threads(args *mmaAttentionArgs) int {
+	return int(args.count*args.dstRepeats*args.dstHeads*args.splits) * blockOf(w.k)
 }
 
-// mmaStep gives a launch the widths of its panels, and shared memory for them.
-func mmaStep(k *abi.CUDAKernel, args *mmaAttentionArgs, threads int) step {
+// launch gives the kernel the widths of its panels, and shared memory for them.
+func (w *tensorCores) launch(args *mmaAttentionArgs, threads int) {
 	const rows, padding, size = 2 * tileSize, 8, 2
 	key, value := padded(args.keyWidth), padded(args.valueWidth)
-	return step{
-		kernel: k, threads: threads, block: blockOf(k), shared: int(rows * (key + padding + value + padding) * size),
+	addStep(w.job, *args, step{
+		kernel: w.k, threads: threads, block: blockOf(w.k), shared: int(rows * (key + padding + value + padding) * size),
 		options: []string{fmt.Sprint("-DKGEN_KEY_WIDTH=", key), fmt.Sprint("-DKGEN_VALUE_WIDTH=", value)},
-	}
+	})
 }
 
 func padded(width int64) int64 { return ints.CeilDiv(width, fragmentSize) * fragmentSize }

@@ -9,9 +9,11 @@ import (
 	"github.com/kgen/kgen/runtime/internal/view"
 )
 
+func (j *job) heads(role op.Operand) int64 { return int64(j.Views[role].Shape[2]) }
+
 // sizes returns the heads and the width of an operand.
 func (j *job) sizes(role op.Operand) (heads, width int64) {
-	return int64(j.Views[role].Shape[2]), int64(j.Views[role].Shape[3])
+	return j.heads(role), int64(j.Views[role].Shape[3])
 }
 
 // Reduce gives a kernel the term of a reduction as w·x, where w may be as wide as x, and be divided by x instead.
@@ -66,7 +68,7 @@ func (j *job) reduceRows(p *sparse.Pattern, args spmmArgs) {
 	k := j.kernel(j.gathering(key, args.x), int(args.width))
 	for phase, pieces := range rows.summing() {
 		args.phase, args.pattern = phase, pieces
-		launch(j, k, args, int(pieces.tasks(args.heads)*args.tiles*args.lanes), blockOf(k))
+		launch(j, k, args, int(pieces.tasks(args.heads)*args.tiles*args.lanes))
 	}
 }
 
@@ -93,7 +95,7 @@ func (j *job) Sample(s op.Sampling) {
 		key.Combine, threads = abi.Dot, args.lanes
 	}
 	k := j.kernel(j.gathering(key, args.y), int(args.width))
-	launch(j, k, args, int(args.dstRepeats*args.pattern.count*args.dstHeads*threads), blockOf(k))
+	launch(j, k, args, int(args.dstRepeats*args.pattern.count*args.dstHeads*threads))
 }
 
 // Multiply refuses: cuBLAS does that job.

@@ -76,8 +76,7 @@ func (j *job) convertQuantized(dst, src *view.View) {
 		j.sum(dst, values, 1, 0, 0)
 		return
 	}
-	fault := j.temporary(abi.F32, 2)
-	j.sum(fault, fault, 0, 0, 0)
+	fault := j.zeros(abi.F32, 2)
 	j.recode(dst, values, dst.Type, fault.Address())
 	j.verdict = func() error { return j.findFault(values, dst.Type, fault.Address()) }
 }
@@ -99,9 +98,9 @@ func (j *job) recode(dst, src *view.View, dtype abi.Dtype, fault driver.Pointer)
 	if fault != 0 {
 		checking := args
 		checking.dst = tensor{}
-		launch(j, k, checking, threads, blockOf(k))
+		launch(j, k, checking, threads)
 	}
-	launch(j, k, args, threads, blockOf(k))
+	launch(j, k, args, threads)
 }
 
 // findFault waits for the launches of recode, and explains the first block that they refused, if any.

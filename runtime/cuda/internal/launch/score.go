@@ -34,60 +34,27 @@ func (j *job) scoreKey(kind abi.Op) abi.Key {
 	return abi.Key{Op: kind, Formula: j.Score.ID}
 }
 
-// tableGradients adds the launches that sum them, if any is wanted. A pass goes through all edges, and finish starts a thread for each element.
-func (j *job) tableGradients(s *scoring, edges func(pass), finish func(threads int)) {
+// tableTerms sums the tables' gradients in scratch memory. It runs two passes in which some threads go through
+// all edges, and one with a thread for each element.
+func (j *job) tableTerms(s *scoring, threads int, run func(p pass, threads int)) {
 	for role := range j.TableGradients {
 		s.elements += int64(j.Views[role].Len())
 	}
-	if s.elements == 0 {
-		return
-	}
-	all, first := j.temporary(abi.F64, int(s.elements), tableSumWords), 0
-	j.sum(all, all, 0, 0, 0)
+	all, first := j.zeros(abi.F64, int(s.elements), tableSumWords), 0
 	s.sums = all.Address()
-	var sums [abi.MaxVariables]view.View
 	for role := range j.TableGradients {
-		v, own := &j.Views[role], &sums[role-op.DInput]
-		*own = view.Packed(j.Compute(), v.Sizes())
-		own.Memory, own.Offset, first = all.Memory, all.Offset+first*all.Stride[0], first+v.Len()
+		own := view.Packed(j.Compute(), j.Views[role].Sizes())
+		own.Memory, own.Offset, first = all.Memory, all.Offset+first*all.Stride[0], first+own.Len()
 		for axis := range own.Rank {
 			own.Stride[axis] *= all.Stride[0] / own.Type.Size()
 		}
-		s.tables[role-op.DInput].sums = own.Address()
+		j.terms[role], s.tables[role-op.DInput].sums = &own, own.Address()
 	}
 	if len(j.Score.Lookups) > 0 {
-		edges(passLargestTerms)
-		edges(passTerms)
-		finish(int(s.elements))
+		run(passLargestTerms, threads)
+		run(passTerms, threads)
+		run(passTables, int(s.elements))
 	}
-	for role := range j.TableGradients {
-		j.sum(&j.Views[role], &sums[role-op.DInput], 1, 0, j.GradientBeta())
-	}
-}
-
-// sinks describes them as rows, of which all are the same.
-func (j *job) sinks() tensor {
-	v := &j.Views[op.Sinks]
-	return tensor{data: v.Address(), size: int64(v.Type.Size()), stride: [8]int64{2: int64(v.Stride[0])}}
-}
-
-// findDeltas adds that pass, if the call needs it. For the gradient of the sinks it also leaves a term for each row, and those are summed.
-func (j *job) findDeltas(deltas func(terms tensor)) {
-	if !j.NeedsOut() {
-		return
-	}
-	if !j.Has(op.DSinks) {
-		deltas(tensor{})
-		return
-	}
-	g, dst := &j.Views[op.G], j.Views[op.DSinks]
-	terms := j.temporary(j.Compute(), g.Shape[0], g.Shape[1], g.Shape[2], 1)
-	if deltas(rowsOf(terms)); terms.Len() == 0 {
-		j.sum(&dst, &dst, 0, 0, j.GradientBeta())
-		return
-	}
-	dst.Rank, dst.Shape, dst.Stride = terms.Rank, terms.Shape, [view.MaxRank]int{2: dst.Stride[0]}
-	j.fold(dst, *terms, j.GradientBeta())
 }
 
 // ignoresSinks reports whether the call has sinks, and a kernel of attention takes the arguments from before there were any.

@@ -24,17 +24,15 @@ func (j *job) kernel(key abi.Key, width int) *abi.CUDAKernel {
 		}
 		chosen = all[at]
 	}
-	j.selector.Use(chosen)
 	if chosen == nil {
 		j.fail(fault.New(fault.ErrDevice, "no CUDA variant of %v takes %v: add the entry %s to a spec, and import the cuda subpackage of what it generates",
 			key.Op, key.In, j.specEntry(key.In)))
 		return &abi.CUDAKernel{}
 	}
-	switch again := j.Backward && (key.Op == abi.OpAttention || key.Op == abi.OpGAT || key.Op == abi.OpTiledAttention); {
-	case again && !j.selector.Named(chosen):
-	case key.Op == abi.OpMMAAttention || key.Op == abi.OpMMAAttentionGrad:
+	switch key.Op {
+	case abi.OpMMAAttention, abi.OpMMAAttentionGrad:
 		j.selector.UseMain(chosen, "the operands are on a GPU with tensor cores, and the pattern has dense tiles, of which the empty ones are skipped")
-	case key.Op == abi.OpTiledAttention || key.Op == abi.OpTiledAttentionGrad:
+	case abi.OpTiledAttention, abi.OpTiledAttentionGrad:
 		j.selector.UseMain(chosen, "the operands are on a GPU, and the pattern has dense tiles, of which the empty ones are skipped")
 	default:
 		j.selector.UseMain(chosen, "the operands are on a GPU")

@@ -119,7 +119,7 @@ func (j *job) sparseSoftmax(n op.Normalization) {
 	args.indices, args.partial = rows.indices, rowsOf(j.temporary(j.Compute(), j.Repeat, rows.slots, int(heads.count), 2))
 	run := func(args sparseSoftmaxArgs, phase phase, pieces pattern) {
 		args.phase, args.pattern = phase, pieces
-		launch(j, k, args, int(pieces.tasks(heads.count)*args.lanes), blockOf(k))
+		launch(j, k, args, int(pieces.tasks(heads.count)*args.lanes))
 	}
 	merging := args
 	merging.lanes, merging.side = warp, 1

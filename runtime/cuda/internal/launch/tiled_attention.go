@@ -6,6 +6,7 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/dispatch"
 	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
 const (
@@ -39,7 +40,7 @@ func (j *job) suitsTiles(a *attentionArgs, variants []*abi.Variant) bool {
 // longestSum returns the most tiles that a block of the call adds up.
 func (j *job) longestSum(a *attentionArgs, kind abi.Op) int64 {
 	longest := j.tiling(j.Pattern, kind).longest
-	if j.Has(op.DY) || j.Has(op.DV) {
+	if j.SweepsColumns() {
 		longest = max(longest, j.tiling(j.Pattern.T(), kind).longest*a.group)
 	}
 	return longest
@@ -56,55 +57,60 @@ func (j *job) takesPlainTiles(a *attentionArgs) bool {
 	})
 }
 
-func (j *job) tiledAttention(a *attentionArgs) {
-	args := tiledAttentionArgs{
-		rowKeys: a.q, colKeys: a.k, slopes: a.slopes, stats: a.stats, sinks: a.sinks, scoring: a.scoring, repeats: int64(j.Repeat),
-		dstHeads: a.heads, group: a.group, keyWidth: a.keyWidth, valueWidth: a.valueWidth, packed: a.packed, scale: a.scale,
-	}
-	rows := j.tiling(j.Pattern, abi.OpTiledAttention)
-	if !j.Backward {
-		args.dst, args.summed, args.dstWidth = a.out, a.v, a.valueWidth
-		j.sweep(j.kernel(j.tiledKey(abi.OpTiledAttention), dispatch.AnyWidth), args, rows)
-		return
-	}
-	again := args
-	again.summed = a.v
-	again.dst, again.dstWidth = j.resultAgain(a)
-	j.sweep(j.kernel(j.tiledKey(abi.OpTiledAttention), dispatch.AnyWidth), again, rows)
+// plainTiles is the way through tiles without tensor cores. Its kernel has one result at a time.
+type plainTiles struct {
+	*job
+	operands attentionArgs
+	grad     *abi.CUDAKernel
+}
 
-	k := j.kernel(j.tiledKey(abi.OpTiledAttentionGrad), dispatch.AnyWidth)
-	args.pass, args.delta, args.rowValues, args.colValues, args.beta = passDelta, a.delta, a.g, a.out, a.beta
-	j.findDeltas(func(terms tensor) {
-		args.sinkTerms = terms
-		j.sweep(k, args, rows)
-	})
-	args.colValues = a.v
-	j.tableGradients(&args.scoring, func(p pass) {
-		args.pass = p
-		j.sweep(k, args, rows)
-	}, func(threads int) {
-		args.pass = passTables
-		launch(j, k, args, threads, blockOf(k))
-	})
-	if j.Has(op.DX) {
-		args.pass, args.dst, args.summed, args.dstWidth = passQueries, j.rows(op.DX), a.k, a.keyWidth
-		j.sweep(k, args, rows)
-	}
-	args.rowKeys, args.colKeys, args.rowValues, args.colValues = a.k, a.q, a.v, a.g
-	args.dstHeads, _ = j.sizes(op.V)
-	if j.Has(op.DY) {
-		args.pass, args.dst, args.summed, args.dstWidth = passKeys, j.rows(op.DY), a.q, a.keyWidth
-		j.sweep(k, args, j.tiling(j.Pattern.T(), abi.OpTiledAttention))
-	}
-	if j.Has(op.DV) {
-		args.pass, args.dst, args.summed, args.dstWidth = passValues, j.rows(op.DV), a.g, a.valueWidth
-		j.sweep(k, args, j.tiling(j.Pattern.T(), abi.OpTiledAttention))
+// over returns the arguments of a pass by the rows of a pattern, which have some heads, and its threads:
+// a block for each head of each block of rows.
+func (w *plainTiles) over(p *sparse.Pattern, heads int64, k *abi.CUDAKernel) (args tiledAttentionArgs, threads int) {
+	a, t := &w.operands, w.tiling(p, abi.OpTiledAttention)
+	return tiledAttentionArgs{
+		rowKeys: a.q, colKeys: a.k, slopes: a.slopes, stats: a.stats, delta: a.delta, sinks: a.sinks, scoring: a.scoring, repeats: int64(w.Repeat),
+		dstHeads: heads, group: a.group, keyWidth: a.keyWidth, valueWidth: a.valueWidth, packed: a.packed, scale: a.scale,
+		blocks: t.blocks, runs: t.runs, masks: t.masks, corners: t.corners, ruling: t.ruling, count: t.count, cols: t.cols,
+	}, int(t.count*heads) * w.Repeat * blockOf(k)
+}
+
+func (w *plainTiles) forward() { w.attend(w.operands.out, w.operands.valueWidth) }
+
+func (w *plainTiles) attend(dst tensor, width int64) {
+	k := w.kernel(w.tiledKey(abi.OpTiledAttention), dispatch.AnyWidth)
+	args, threads := w.over(w.Pattern, w.operands.heads, k)
+	args.dst, args.summed, args.dstWidth = dst, w.operands.v, width
+	launch(w.job, k, args, threads)
+}
+
+func (w *plainTiles) Measure(m op.Measurement) {
+	a := &w.operands
+	w.attend(w.roomToMeasure(a, m))
+	w.selector.Demote()
+	w.grad = w.kernel(w.tiledKey(abi.OpTiledAttentionGrad), dispatch.AnyWidth)
+	if args, threads := w.over(w.Pattern, a.heads, w.grad); m.Out != op.None {
+		args.pass, args.rowValues, args.colValues, args.sinkTerms = passDelta, a.g, a.out, w.sinkTerms(m)
+		launch(w.job, w.grad, args, threads)
 	}
 }
 
-// sweep launches a block of threads for each head of each block of rows.
-func (j *job) sweep(k *abi.CUDAKernel, args tiledAttentionArgs, t tiling) {
-	args.blocks, args.runs, args.masks, args.corners, args.count, args.cols = t.blocks, t.runs, t.masks, t.corners, t.count, t.cols
-	args.ruling = t.ruling
-	launch(j, k, args, int(args.count*args.repeats*args.dstHeads)*blockOf(k), blockOf(k))
+func (w *plainTiles) Sweep(s op.Sweep) {
+	if a := &w.operands; s.Tables {
+		args, threads := w.over(w.Pattern, a.heads, w.grad)
+		args.rowValues, args.colValues = a.g, a.v
+		w.tableTerms(&args.scoring, threads, func(p pass, threads int) {
+			args.pass = p
+			launch(w.job, w.grad, args, threads)
+		})
+	}
+	args, threads := w.over(s.Pattern, w.heads(s.Own[0]), w.grad)
+	args.rowKeys, args.colKeys, args.rowValues, args.colValues = w.rows(s.Own[0]), w.rows(s.Other[0]), w.rows(s.Own[1]), w.rows(s.Other[1])
+	for i, result := range s.Results {
+		if result != op.None {
+			args.pass = map[op.Operand]pass{op.DX: passQueries, op.DY: passKeys, op.DV: passValues}[result]
+			args.dst, args.summed, args.dstWidth, args.beta = w.rows(result), w.rows(s.Other[i]), int64(w.Views[result].Shape[3]), s.Beta
+			launch(w.job, w.grad, args, threads)
+		}
+	}
 }

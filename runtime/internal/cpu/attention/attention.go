@@ -1,11 +1,5 @@
 // Package attention plans attention and GAT on the CPU, as sweeps over a pattern. Each computes the scores
-// anew, a block of edges or a tile at a time:
-//
-//	forward, by rows:     out = Σ p·v
-//	backward, by rows:    dq = Σ ds·k             ds = p·(g·v - g·out)
-//	backward, by columns: dk = Σ ds·q, dv = Σ p·g
-//
-// So every result is summed in one order, whoever works on it.
+// anew, a block of edges or a tile at a time, and sums every result in one order, whoever works on it.
 //
 // A row whose scores are all -Inf is dead, and takes no part in any result. Its weights are 0, but 0·NaN
 // is NaN, so the sweeps leave it out.
@@ -36,16 +30,12 @@ type problem struct {
 	drop                  *abi.Variant // nil without dropout
 }
 
-// A sweep gives each of a pattern's rows its results. In the backward sweep by columns the
-// pattern is the transpose, and k and v are the own operands.
+// A sweep is an [op.Sweep] with its operands. Forward, it has own[0] and results[1] alone.
 type sweep struct {
-	pattern            *sparse.Pattern
-	backward, byColumn bool
-	// Scores come from own[0] and other[0], and their gradients from own[1] and other[1].
-	own, other [2]stage.Array
-	// results[0] sums other[0] by the scores' gradients, and results[1] other[1] by the probabilities.
-	results [2]stage.Array
-	beta    float64
+	pattern             *sparse.Pattern
+	backward, byColumn  bool
+	own, other, results [2]stage.Array
+	beta                float64
 	// stats are each query's. A forward sweep writes the maximum and the sum, if present. A backward one reads
 	// the maximum, the inverse of the sum, and g·out.
 	stats     stage.Array
@@ -62,13 +52,7 @@ func Plan[C stage.Float](b *plan.Builder) {
 	c, p := b.Call, plan.New[problem](b)
 	*p = problem{
 		gat: c.Kind == op.GAT, repeat: c.Repeat, edges: c.Pattern.Edges, heads: c.Views[op.X].Shape[stage.Heads], scale: c.Scale, slope: c.Slope, dropout: c.Dropout, seed: c.Seed,
-		q: b.Array(op.X), k: b.Array(op.Y), v: b.Array(op.V), g: b.Array(op.G), bias: b.Array(op.W),
-	}
-	for _, operand := range [...]*stage.Array{&p.q, &p.k, &p.v, &p.g} {
-		if operand.Present() && operand.Width() == 0 { // a dot product of nothing is that of zeros
-			operand.Size[stage.Width] = 1
-			*operand = stage.Everywhere(stage.Zero(b.Compute), operand.Size)
-		}
+		q: features(b, op.X), k: features(b, op.Y), v: features(b, op.V), g: features(b, op.G), bias: b.Array(op.W),
 	}
 	if p.score, p.alibi = score.Plan(b); c.Has(op.Sinks) {
 		p.sinks = b.PackVector(op.Sinks)
@@ -81,10 +65,20 @@ func Plan[C stage.Float](b *plan.Builder) {
 		packByHead(b, &p.bias)
 	}
 	if c.Backward {
-		planGradient[C](b, p, byRows)
+		c.LowerGradient(newGradient[C](b, p, byRows))
 	} else {
 		planForward[C](b, p, byRows, b.Array(op.Out), b.Array(op.Stats))
 	}
+}
+
+// features returns q, k, v or g. A dot product of nothing is that of zeros.
+func features(b *plan.Builder, role op.Operand) stage.Array {
+	a := b.Array(role)
+	if a.Present() && a.Width() == 0 {
+		a.Size[stage.Width] = 1
+		return stage.Everywhere(stage.Zero(b.Compute), a.Size)
+	}
+	return a
 }
 
 // packByHead copies edge values so that those of one head are adjacent. A task has one head, and would else load the cache lines of all.

@@ -11,21 +11,26 @@ import (
 	"github.com/kgen/kgen/runtime/internal/stage"
 )
 
-// gradient runs the backward pass.
+// gradient is the CPU's [op.Sweeps], and the step that runs them.
 //
 // It finds each weight again as exp(score - maximum)/sum. Kernels round a score in different ways, and from
 // some size on that rounding is no longer small beside 1. Such stats serve only the kernel that made them.
 type gradient[C stage.Float] struct {
-	usual passes
-	// strict takes all its scores from one kernel. It is usual, unless just one of the pattern and its transpose has tiles.
-	strict  *passes
-	given   stage.Array // the forward call's stats, unless there are none or out must be found again
+	b       *plan.Builder
+	problem *problem
+	// The first way is the usual one, and the last takes all its scores from one kernel.
+	// They are two if just one of the pattern and its transpose has tiles.
+	ways    []way
+	room    [2]way
+	given   stage.Array // the forward call's stats, if they may serve
 	rows    rowStats[C]
 	tables  *score.TableSums
 	spoiled atomic.Bool // see querySums
 }
 
-type passes struct {
+// A way is the tiles, or none, of each direction, and the steps that go through them.
+type way struct {
+	ofRows, ofColumns          tiles
 	measure, byColumns, byRows plan.Steps
 	// Where the sweep by columns sums dq too, finishQueries takes the place of byRows.
 	sumsQueries   bool
@@ -45,61 +50,75 @@ type querySums struct {
 // leastPhaseTasks keeps many workers busy. It cannot depend on their number, as the bits would too.
 const leastPhaseTasks = 24
 
-func planGradient[C stage.Float](b *plan.Builder, p *problem, byRows tiles) {
-	c, g := b.Call, plan.New[gradient[C]](b)
-	again := g.rows.plan(b, p)
-	if g.tables = score.PlanTableSums(b, p.repeat*p.edges*p.heads); !again.Present() {
-		g.given = b.Array(op.Stats)
+func newGradient[C stage.Float](b *plan.Builder, p *problem, ofRows tiles) *gradient[C] {
+	g, ofColumns := plan.New[gradient[C]](b), tiles{product: ofRows.product}
+	g.b, g.problem, g.tables = b, p, score.PlanTableSums(b, p.repeat*p.edges*p.heads)
+	if b.Call.SweepsColumns() {
+		ofColumns = tilesFor(b, p, b.Call.Pattern.T())
 	}
+	mixed := ofRows.product != ofColumns.product
+	if g.ways = g.room[:0]; !mixed || b.Call.Score == nil { // no maximum shows when a formula's scores are too large to mix
+		g.ways = append(g.ways, way{ofRows: ofRows, ofColumns: ofColumns})
+	}
+	if mixed {
+		g.ways = append(g.ways, way{})
+	}
+	return g
+}
 
-	var byColumns tiles
-	if c.Has(op.DY) || c.Has(op.DV) {
-		byColumns = tilesFor(b, p, c.Pattern.T())
-	} else {
-		byColumns.product = byRows.product
-	}
-	if c.Score != nil { // no row's maximum tells how far a formula has magnified the rounding
-		if g.given = (stage.Array{}); byRows.product != byColumns.product {
-			byRows, byColumns = tiles{}, tiles{}
-		}
-	}
-	if strides := &g.rows.stats.Stride; byRows.tiling == nil && byColumns.tiling == nil { // an edge gathers each stat of all heads at once
+func (g *gradient[C]) Measure(m op.Measurement) {
+	b, p, usual := g.b, g.problem, &g.ways[0]
+	again := g.rows.plan(b, p, m)
+	if strides := &g.rows.stats.Stride; usual.ofRows.tiling == nil && usual.ofColumns.tiling == nil { // an edge gathers each stat of all heads at once
 		strides[stage.Heads], strides[stage.Width] = strides[stage.Width], p.heads*strides[stage.Width]
-		g.rows.degrees = schedule.DegreesOf(c.Pattern)
+		g.rows.degrees = schedule.DegreesOf(b.Call.Pattern)
 	}
-	g.usual, g.strict = g.planPasses(b, p, again, byRows, byColumns), &g.usual
-	if byRows.product != byColumns.product {
-		g.strict = plan.New[passes](b)
-		*g.strict = g.planPasses(b, p, again, tiles{}, tiles{})
+	for i := range g.ways {
+		w := &g.ways[i]
+		w.measure = b.Aside(func() { planForward[C](b, p, w.ofRows, again, g.rows.stats) })
 	}
+	g.given = b.Array(m.Stats)
+	b.Select.Demote()
 	b.Add(g)
-	if score.PlanTableGradients[C](b, g.tables); c.Has(op.DSinks) {
-		dsinks := stage.Array{Buffer: b.Buffer(op.DSinks), Size: [4]int{1, p.heads, 1, 1}, Stride: [4]int{stage.Rows: c.Views[op.DSinks].Stride[0]}}
-		plan.Sum[C, float64](b, dsinks, g.rows.sinkTerms, c.GradientBeta() != 0)
+}
+
+func (g *gradient[C]) Sweep(step op.Sweep) {
+	b := g.b
+	s := sweep{pattern: step.Pattern, backward: true, byColumn: step.ByColumn, beta: step.Beta, stats: g.rows.stats, mayBeDead: &g.rows.mayBeDead, dbias: b.Array(step.Bias)}
+	for i := range s.own {
+		s.own[i], s.other[i], s.results[i] = features(b, step.Own[i]), features(b, step.Other[i]), b.Array(step.Results[i])
+	}
+	if step.Tables {
+		s.tables = g.tables
+	}
+	for i := range g.ways {
+		if w := &g.ways[i]; step.ByColumn {
+			g.planByColumns(w, s)
+		} else {
+			w.byRows = b.Aside(func() { planByRows[C](b, g.problem, w.ofRows, s) })
+		}
 	}
 }
 
-func (g *gradient[C]) planPasses(b *plan.Builder, p *problem, out stage.Array, byRows, byColumns tiles) (all passes) {
-	c := b.Call
-	columns := sweep{
-		pattern: c.Pattern.T(), backward: true, byColumn: true, beta: c.GradientBeta(), stats: g.rows.stats, mayBeDead: &g.rows.mayBeDead,
-		own: [2]stage.Array{p.k, p.v}, other: [2]stage.Array{p.q, p.g}, results: [2]stage.Array{b.Array(op.DY), b.Array(op.DV)},
+func (g *gradient[C]) SumTerms(dst op.Operand, beta float64) {
+	if dst != op.DSinks {
+		score.PlanTableGradient[C](g.b, g.tables, dst, beta != 0)
+		return
 	}
-	tables := g.tables // go with a sweep that is sure to run
-	if c.Has(op.DY) || c.Has(op.DV) {
-		columns.tables, tables = tables, nil
-		columns.dq = g.querySumsFor(b, p, byRows, byColumns)
-	}
-	all.byColumns = b.Aside(func() {
-		b.Clear(columns.dq.sums)
-		planSweep[C](b, p, byColumns, &columns)
+	dsinks := stage.Array{Buffer: g.b.Buffer(dst), Size: [4]int{1, g.problem.heads, 1, 1}, Stride: [4]int{stage.Rows: g.b.Call.Views[dst].Stride[0]}}
+	plan.Sum[C, float64](g.b, dsinks, g.rows.sinkTerms, beta != 0)
+}
+
+func (g *gradient[C]) planByColumns(w *way, s sweep) {
+	b, p := g.b, g.problem
+	s.dq = g.querySumsFor(b, p, w.ofRows, w.ofColumns)
+	w.byColumns = b.Aside(func() {
+		b.Clear(s.dq.sums)
+		planSweep[C](b, p, w.ofColumns, &s)
 	})
-	if all.sumsQueries = columns.dq.spoiled != nil; all.sumsQueries {
-		all.finishQueries = b.Aside(func() { finishQueries[C](b, p, &columns.dq) })
+	if w.sumsQueries = s.dq.spoiled != nil; w.sumsQueries {
+		w.finishQueries = b.Aside(func() { finishQueries[C](b, p, &s.dq) })
 	}
-	all.byRows = b.Aside(func() { g.planByRows(b, p, byRows, tables) })
-	all.measure = b.Aside(func() { planForward[C](b, p, byRows, out, g.rows.stats) })
-	return all
 }
 
 // querySumsFor returns the zero value where dq needs a sweep of its own.
@@ -135,12 +154,8 @@ func finishQueries[C stage.Float](b *plan.Builder, p *problem, left *querySums) 
 }
 
 // planByRows adds the sweep that gives dq and the bias's gradient.
-func (g *gradient[C]) planByRows(b *plan.Builder, p *problem, t tiles, tables *score.TableSums) {
-	pattern, dbias := b.Call.Pattern, b.Array(op.DW)
-	s := sweep{
-		pattern: pattern, backward: true, beta: b.Call.GradientBeta(), stats: g.rows.stats, mayBeDead: &g.rows.mayBeDead, dbias: dbias, tables: tables,
-		own: [2]stage.Array{p.q, p.g}, other: [2]stage.Array{p.k, p.v}, results: [2]stage.Array{b.Array(op.DX)},
-	}
+func planByRows[C stage.Float](b *plan.Builder, p *problem, t tiles, s sweep) {
+	pattern, dbias := s.pattern, s.dbias
 	shared := dbias.Present() && (dbias.Samples() != p.repeat || dbias.Heads() != p.heads)
 	if shared { // it is first taken for each repeat and head
 		s.dbias = b.Scratch(b.Compute, [4]int{p.repeat, pattern.Edges, p.heads, 1})
@@ -155,20 +170,20 @@ func (g *gradient[C]) planByRows(b *plan.Builder, p *problem, t tiles, tables *s
 }
 
 func (g *gradient[C]) Run(r *plan.Runner) {
-	passes, stats := &g.usual, &g.given
+	w, stats := &g.ways[0], &g.given
 	if !stats.Present() {
-		passes.measure.Run(r)
+		w.measure.Run(r)
 		stats = &g.rows.stats
 	}
-	if large := g.rows.fill(r, stats); large && (g.given.Present() || g.strict != passes) {
-		passes = g.strict
-		passes.measure.Run(r)
+	if large := g.rows.fill(r, stats); large && (g.given.Present() || len(g.ways) > 1) {
+		w = &g.ways[len(g.ways)-1]
+		w.measure.Run(r)
 		g.rows.fill(r, &g.rows.stats)
 	}
 	g.spoiled.Store(false)
-	if passes.byColumns.Run(r); passes.sumsQueries && !g.spoiled.Load() {
-		passes.finishQueries.Run(r)
+	if w.byColumns.Run(r); w.sumsQueries && !g.spoiled.Load() {
+		w.finishQueries.Run(r)
 	} else {
-		passes.byRows.Run(r)
+		w.byRows.Run(r)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/kgen/kgen/runtime/internal/stage"
 )
 
-// rowStats turns each row's maximum and sum into the stats of a backward sweep. A sink has no value, so its gradient is -Σ p·g·out.
+// rowStats turns each row's maximum and sum into the stats of a backward sweep.
 type rowStats[C stage.Float] struct {
 	stats, g, out    stage.Array
 	sinks, sinkTerms stage.Array // the latter for each task and head, if wanted
@@ -25,16 +25,16 @@ type rowStats[C stage.Float] struct {
 }
 
 // plan returns scratch for the forward result, if that must be found again.
-func (s *rowStats[C]) plan(b *plan.Builder, p *problem) (again stage.Array) {
+func (s *rowStats[C]) plan(b *plan.Builder, p *problem, m op.Measurement) (again stage.Array) {
 	size := p.q.Size
 	size[stage.Width] = 3
 	s.stats, s.g, s.sinks, s.dot = b.Scratch(b.Compute, size), p.g, p.sinks, b.Kernel(abi.Key{Op: abi.OpSDDMM}, p.g.Width())
-	if s.out = b.Array(op.Out); b.Call.RecomputesOut() {
+	if s.out = b.Array(m.Out); m.Recompute {
 		again = b.Scratch(b.Compute, s.out.Size)
 		s.out = again
 	}
 	s.rowsEach = max(8, schedule.BlockSize/max(1, p.heads)/ints.CeilDiv(p.g.Width(), 4))
-	if b.TaskScratch(3*min(s.rowsEach, p.g.Rows())*p.heads, p.g.Width()); b.Call.Has(op.DSinks) {
+	if b.TaskScratch(3*min(s.rowsEach, p.g.Rows())*p.heads, p.g.Width()); m.Sinks {
 		s.sinkTerms = b.Scratch(abi.F64, [4]int{size[stage.Samples] * ints.CeilDiv(size[stage.Rows], s.rowsEach), p.heads, 1, 1})
 	}
 	return again
@@ -49,7 +49,7 @@ func (s *rowStats[C]) fill(r *plan.Runner, from *stage.Array) (large bool) {
 	return s.large.Load()
 }
 
-// deltas returns g·out for some rows, with the heads as columns.
+// deltas returns g·out for some rows, with the heads as columns. Without out, they are 0.
 func (s *rowStats[C]) deltas(w *stage.Worker, sample, top, count int) stage.Plane {
 	heads, columns := s.stats.Heads(), s.out.Width()
 	dots := stage.Zeroed[C](w, count*heads)

@@ -43,14 +43,12 @@ func PlanTableSums(b *plan.Builder, scores int) *TableSums {
 	return t
 }
 
-// PlanTableGradients adds the steps that join the copies.
-func PlanTableGradients[C stage.Float](b *plan.Builder, t *TableSums) {
-	for role := range b.Call.TableGradients {
-		v := &b.Call.Views[role]
-		joined, packed := b.Scratch(b.Compute, [4]int{1, v.Len(), 1, 1}), view.Packed(b.Compute, v.Shape[:v.Rank])
-		plan.Sum[C, float64](b, joined, t.sums[role-op.DInput], false)
-		b.TransferTensor(b.Buffer(role), joined.Buffer, v.Shape[:v.Rank], v.Stride[:], packed.Stride[:], b.Call.GradientBeta() != 0)
-	}
+// PlanTableGradient adds the steps that join the copies of one table's sums.
+func PlanTableGradient[C stage.Float](b *plan.Builder, t *TableSums, role op.Operand, add bool) {
+	v := &b.Call.Views[role]
+	joined, packed := b.Scratch(b.Compute, [4]int{1, v.Len(), 1, 1}), view.Packed(b.Compute, v.Shape[:v.Rank])
+	plan.Sum[C, float64](b, joined, t.sums[role-op.DInput], false)
+	b.TransferTensor(b.Buffer(role), joined.Buffer, v.Shape[:v.Rank], v.Stride[:], packed.Stride[:], add)
 }
 
 // Parallel runs the tasks of a sweep, whose sums t are. Most sweeps have none, and t is nil.

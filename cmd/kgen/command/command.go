@@ -9,11 +9,13 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 )
 
 // commandLine lists the commands. Each has a file of its own, a Help method with
@@ -33,9 +35,6 @@ const (
 	exitUsage   = 2
 )
 
-// usageError is what a command's Run returns for a wrong command line that the parser cannot see.
-type usageError struct{ error }
-
 // Main runs the command line of the process, and ends it. --version prints version or, if that is empty, the main module's.
 func Main(version string) {
 	os.Exit(execute(version, os.Args[1:], os.Stdout, os.Stderr))
@@ -54,7 +53,9 @@ func execute(version string, args []string, stdout, stderr io.Writer) int {
 	pkg, rest, err := cutPackage(args)
 	var ctx *kong.Context
 	if err = cmp.Or(missingValue(parser.Model, args), err); err == nil && pkg == "" {
-		ctx, err = parser.Parse(args)
+		if ctx, err = parser.Parse(args); err == nil {
+			err = emptyFlag(ctx)
+		}
 	}
 	status := 0
 	switch {
@@ -62,7 +63,7 @@ func execute(version string, args []string, stdout, stderr io.Writer) int {
 		if failed, ok := errors.AsType[*kong.ParseError](err); ok {
 			ctx = failed.Context
 		}
-		err = usageError{err}
+		err = usage.Errorf("%w", err)
 	case pkg != "":
 		status, err = withPackage(pkg, rest, stdout, stderr)
 	default:
@@ -77,7 +78,7 @@ func execute(version string, args []string, stdout, stderr io.Writer) int {
 		return exitFailure
 	}
 	fmt.Fprintln(stderr, "kgen:", err)
-	if _, ok := errors.AsType[usageError](err); !ok {
+	if _, ok := errors.AsType[usage.Error](err); !ok {
 		return exitFailure
 	}
 	command := "kgen"
@@ -101,6 +102,20 @@ func missingValue(app *kong.Application, args []string) error {
 	for i := 1; i < len(args) && args[i-1] != "--"; i++ {
 		if takesValue[args[i-1]] && strings.HasPrefix(args[i], "--") {
 			return fmt.Errorf("%s needs a value, but is followed by %s", args[i-1], args[i])
+		}
+	}
+	return nil
+}
+
+// emptyFlag refuses --keep "$unset", which would otherwise pass for a flag that is not given.
+func emptyFlag(ctx *kong.Context) error {
+	for _, step := range ctx.Path {
+		if step.Flag == nil {
+			continue
+		}
+		value := ctx.FlagValue(step.Flag)
+		if list, _ := value.([]string); value == "" || slices.Contains(list, "") {
+			return fmt.Errorf("--%s is empty", step.Flag.Name)
 		}
 	}
 	return nil

@@ -1,15 +1,12 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,6 +16,7 @@ import (
 
 	"github.com/kgen/kgen/cmd/kgen/internal/compare"
 	"github.com/kgen/kgen/cmd/kgen/internal/compare/harness"
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/internal/atomicfile"
 )
 
@@ -55,25 +53,25 @@ const widestCompared = 1 << 16
 func (c compareCommand) check() error {
 	for _, op := range c.Op {
 		if !slices.Contains(harness.Ops, op) {
-			return fmt.Errorf("unknown op %q: the ops are %s", op, strings.Join(harness.Ops, ", "))
+			return usage.Errorf("unknown op %q: the ops are %s", op, strings.Join(harness.Ops, ", "))
 		}
 	}
 	switch {
 	case slices.ContainsFunc(c.Width, func(width int) bool { return width < 1 || width > widestCompared }):
-		return fmt.Errorf("--width is %v, and each must be from 1 to %d", c.Width, widestCompared)
+		return usage.Errorf("--width is %v, and each must be from 1 to %d", c.Width, widestCompared)
 	case c.Rounds < compare.FewestRounds:
-		return fmt.Errorf("--rounds is %d, and a confidence interval needs %d", c.Rounds, compare.FewestRounds)
+		return usage.Errorf("--rounds is %d, and a confidence interval needs %d", c.Rounds, compare.FewestRounds)
 	case c.Sample < 0 || c.Timeout <= c.Sample:
-		return fmt.Errorf("--sample is %v, and must be from 0 to less than --timeout, which is %v", c.Sample, c.Timeout)
+		return usage.Errorf("--sample is %v, and must be from 0 to less than --timeout, which is %v", c.Sample, c.Timeout)
 	case !(c.FailBelow >= 0) || math.IsInf(c.FailBelow, 0):
-		return fmt.Errorf("--fail-below is %v, and must be a ratio such as 0.9", c.FailBelow)
+		return usage.Errorf("--fail-below is %v, and must be a ratio such as 0.9", c.FailBelow)
 	}
 	return nil
 }
 
 func (c compareCommand) Run(ctx *kong.Context) error {
-	if err := cmp.Or(emptyFlag(ctx), c.check()); err != nil {
-		return usageError{err}
+	if err := c.check(); err != nil {
+		return err
 	}
 	job := compare.Job{
 		Package: c.Package, Pattern: c.Pattern, Ops: c.Op, Dtypes: c.Dtype, Widths: slices.Compact(slices.Sorted(slices.Values(c.Width))),
@@ -83,9 +81,7 @@ func (c compareCommand) Run(ctx *kong.Context) error {
 	interruptible, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	report, err := job.Run(interruptible)
-	if _, isUsage := errors.AsType[compare.UsageError](err); isUsage {
-		return usageError{err}
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	write := map[string]func(io.Writer) error{
@@ -93,7 +89,7 @@ func (c compareCommand) Run(ctx *kong.Context) error {
 	}
 	err = write[c.Format](ctx.Stdout)
 	if c.SVG != "" {
-		err = errors.Join(err, atomicfile.Write(filepath.Dir(c.SVG), atomicfile.File{Name: filepath.Base(c.SVG), Write: report.WriteSVG}))
+		err = errors.Join(err, atomicfile.WriteFile(c.SVG, report.WriteSVG))
 	}
 	return errors.Join(err, report.Verdict(c.FailBelow))
 }

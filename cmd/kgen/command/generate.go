@@ -1,10 +1,6 @@
 package command
 
-import (
-	"errors"
-
-	"github.com/kgen/kgen/cmd/kgen/internal/generate"
-)
+import "github.com/kgen/kgen/cmd/kgen/internal/generate"
 
 type generateCommand struct {
 	Specs []string `arg:"" name:"spec" sep:"none" help:"Spec files, or folders of them."`
@@ -22,9 +18,6 @@ Examples:
 }
 
 func (c generateCommand) Run() error {
-	if c.Out == "" {
-		return usageError{errors.New("--out needs a folder, and is empty")}
-	}
 	result, err := generate.Build(c.Out, c.Specs...)
 	if err != nil {
 		return err

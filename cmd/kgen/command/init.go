@@ -1,12 +1,12 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/generate"
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 )
 
 type initCommand struct {
@@ -23,7 +23,7 @@ Example:
 
 func (c initCommand) Run(ctx *kong.Context) error {
 	if c.Dir == "" {
-		return usageError{errors.New("the folder's name is empty")}
+		return usage.Errorf("the folder's name is empty")
 	}
 	paths, err := generate.Init(c.Dir)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/run"
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/runtime"
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/cuda"
@@ -65,8 +66,8 @@ type listedVariant struct {
 var assembled = []abi.Target{abi.AVX2, abi.AVX512, abi.NEON}
 
 func (c listCommand) Run(ctx *kong.Context) error {
-	if err := cmp.Or(emptyFlag(ctx), c.checkFilters()); err != nil {
-		return usageError{err}
+	if err := c.checkFilters(); err != nil {
+		return err
 	}
 	list := listing{Variants: []listedVariant{}, Dtypes: run.Dtypes(), Quantized: run.QuantizedDtypes(), Masks: run.Masks(), Scores: run.Scores(), Messages: run.Messages(), MaskTables: run.MaskTables()}
 	for _, target := range runtime.Targets() {
@@ -115,7 +116,7 @@ func (c listCommand) checkFilters() error {
 		if passes(value, valid...) {
 			return nil
 		}
-		return fmt.Errorf("unknown %s %q: the %ss are %s", flag, value, flag, strings.Join(valid, ", "))
+		return usage.Errorf("unknown %s %q: the %ss are %s", flag, value, flag, strings.Join(valid, ", "))
 	}
 	return cmp.Or(check("op", c.Op, ops...), check("dtype", c.Dtype, append(run.Dtypes(), run.QuantizedDtypes()...)...),
 		check("target", c.Target, abi.AVX2.String(), abi.AVX512.String(), abi.NEON.String(), abi.CUDA.String(), abi.Go.String()))

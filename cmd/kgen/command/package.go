@@ -70,8 +70,6 @@ func withPackage(pattern string, args []string, stdout, stderr io.Writer) (statu
 	defer stop()
 	pkg, err := userbuild.Find(ctx, pattern)
 	switch {
-	case errors.Is(err, userbuild.ErrNotOne):
-		return 0, usageError{err}
 	case err != nil:
 		return 0, err
 	case pkg.Name == "main":

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -67,9 +66,7 @@ func build(ctx context.Context, pkg, scratch string) (*testBinary, error) {
 		}
 	}
 	found, err := userbuild.Find(ctx, pkg)
-	if errors.Is(err, userbuild.ErrNotOne) {
-		return nil, UsageError{err}
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	b := &testBinary{Package: found, scratch: scratch, file: filepath.Join(scratch, "compare.exe")}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/compare/harness"
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/internal/memory"
 	"github.com/kgen/kgen/runtime"
 )
@@ -36,9 +37,6 @@ type Job struct {
 	// Terminal shows the progress, unless it is nil.
 	Terminal io.Writer
 }
-
-// UsageError is an error in the flags.
-type UsageError struct{ error }
 
 // Run checks the kernels and times those that are right. A wrong kernel is in the report, and no error.
 func (j Job) Run(ctx context.Context) (*Report, error) {
@@ -104,7 +102,7 @@ func (j Job) supervise(ctx context.Context, binary *testBinary, request harness.
 			}
 			continue
 		case outcome.Usage:
-			return nil, UsageError{errors.New(outcome.Error)}
+			return nil, usage.Errorf("%s", outcome.Error)
 		case outcome.Error != "":
 			return nil, errors.New(outcome.Error)
 		}

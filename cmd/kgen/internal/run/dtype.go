@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/internal/arrayfile"
 	"github.com/kgen/kgen/runtime"
 	"github.com/kgen/kgen/runtime/abi"
@@ -42,25 +43,33 @@ func Dtypes() []string { return dtypeNames(false) }
 // QuantizedDtypes returns those that [Job.Quantized] takes.
 func QuantizedDtypes() []string { return dtypeNames(true) }
 
+func dtypes() []abi.NamedDtype {
+	return unreplaced(abi.Dtypes(), func(d abi.NamedDtype) string { return d.Name })
+}
+
 func dtypeNames(quantized bool) (names []string) {
-	for _, d := range abi.Dtypes() {
+	for _, d := range dtypes() {
 		if (d.Dtype.Quantized != nil) == quantized {
 			names = append(names, d.Name)
 		}
 	}
-	return slices.Compact(names)
+	return names
 }
 
-func dtypeNamed(name string) (abi.Dtype, error) {
-	for _, d := range abi.Dtypes() {
-		if d.Name == name && d.Dtype.Quantized == nil {
+// dtypeNamed returns the dtype of --quantized, or else of --dtype.
+func dtypeNamed(name string, quantized bool) (abi.Dtype, error) {
+	for _, d := range dtypes() {
+		if d.Name == name && (d.Dtype.Quantized != nil) == quantized {
 			return d.Dtype, nil
 		}
 	}
-	if slices.Contains(QuantizedDtypes(), name) {
-		return abi.Dtype{}, usagef("%s is a quantized dtype, whose rows are bytes: pass it as --quantized, and make such rows with kgen run convert", name)
+	switch {
+	case quantized:
+		return abi.Dtype{}, usage.Errorf("unknown quantized dtype %q: they are %s; %s", name, strings.Join(QuantizedDtypes(), ", "), ownPackage)
+	case slices.Contains(QuantizedDtypes(), name):
+		return abi.Dtype{}, usage.Errorf("%s is a quantized dtype, whose rows are bytes: pass it as --quantized, and make such rows with kgen run convert", name)
 	}
-	return abi.Dtype{}, usagef("unknown dtype %q: the dtypes are %s; %s", name, strings.Join(Dtypes(), ", "), ownPackage)
+	return abi.Dtype{}, usage.Errorf("unknown dtype %q: the dtypes are %s; %s", name, strings.Join(Dtypes(), ", "), ownPackage)
 }
 
 // ownPackage ends the message about a name that is not known.

@@ -6,39 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/runtime/abi"
 )
-
-// inputFlag returns the key of --input NAME=FILE among the workspace's arrays.
-func inputFlag(name string) string { return "input " + name }
-
-func (w *workspace) readInputs() {
-	for _, input := range w.Inputs {
-		switch name, path, _ := strings.Cut(input, "="); {
-		case name == "" || path == "":
-			w.ok(usagef("--input must be NAME=FILE, not %q", input))
-		case slices.Contains(w.unused, name):
-			w.ok(usagef("--input %s is given twice", name))
-		default:
-			w.unused, w.arrays[inputFlag(name)] = append(w.unused, name), w.readArray(inputFlag(name), path)
-		}
-	}
-}
-
-// needInput returns the flag of an array that a score, a message or a mask has.
-func (w *workspace) needInput(owner, name string) string {
-	if w.arrays[inputFlag(name)] == nil {
-		w.ok(usagef("%s needs the array %s: add --input %[2]s=FILE", owner, name))
-	}
-	w.unused = slices.DeleteFunc(w.unused, func(given string) bool { return given == name })
-	return inputFlag(name)
-}
-
-func (w *workspace) refuseUnused() {
-	if len(w.unused) > 0 {
-		w.ok(usagef("--input %s: no score, message or mask of this call has an array of that name", w.unused[0]))
-	}
-}
 
 // spell returns how a flag names a formula, as in "gatv2:slope=X".
 func spell(f *abi.Formula) string {
@@ -94,7 +64,7 @@ func (k formulaKind[T]) parse(source string) (found T, values abi.Params, err er
 	name, list, _ := strings.Cut(source, ":")
 	which := slices.IndexFunc(all, func(t T) bool { return k.formula(t).Name == name })
 	if which < 0 {
-		return found, values, usagef("--%s %s: there is no %[1]s %[3]q; %s, and the %[1]ss are\n  %[5]s", flag, source, name, ownPackage, strings.Join(k.spellings(), "\n  "))
+		return found, values, usage.Errorf("--%s %s: there is no %[1]s %[3]q; %s, and the %[1]ss are\n  %[5]s", flag, source, name, ownPackage, strings.Join(k.spellings(), "\n  "))
 	}
 	f := k.formula(all[which])
 	var names []string
@@ -113,12 +83,12 @@ func (k formulaKind[T]) parse(source string) (found T, values abi.Params, err er
 		return value, nil
 	})
 	if err != nil {
-		return found, values, usagef("--%s %s: %w", flag, source, err)
+		return found, values, usage.Errorf("--%s %s: %w", flag, source, err)
 	}
 	for i, param := range f.Params {
 		switch value, isGiven := given[param.Name]; {
 		case !isGiven:
-			return found, values, usagef("--%s %s: %s is missing from %s", flag, source, param.Name, spell(f))
+			return found, values, usage.Errorf("--%s %s: %s is missing from %s", flag, source, param.Name, spell(f))
 		case param.Int:
 			values.Int[i] = int32(value)
 		default:
@@ -126,38 +96,4 @@ func (k formulaKind[T]) parse(source string) (found T, values abi.Params, err er
 		}
 	}
 	return all[which], values, nil
-}
-
-// parameters parses "a=1,b=-2".
-func parameters[V any](list string, valid []string, parse func(name, text string) (V, error)) (map[string]V, error) {
-	given := map[string]V{}
-	for item := range strings.SplitSeq(list, ",") {
-		if strings.TrimSpace(item) == "" {
-			continue
-		}
-		name, text, _ := strings.Cut(item, "=")
-		name = strings.TrimSpace(name)
-		if len(valid) == 0 {
-			return nil, fmt.Errorf("unknown parameter %q: there are none", name)
-		} else if !slices.Contains(valid, name) {
-			return nil, fmt.Errorf("unknown parameter %q: the parameters are %s", name, strings.Join(valid, ", "))
-		}
-		if _, twice := given[name]; twice {
-			return nil, fmt.Errorf("%s is given twice", name)
-		}
-		value, err := parse(name, strings.TrimSpace(text))
-		if err != nil {
-			return nil, fmt.Errorf("%s %w", name, err)
-		}
-		given[name] = value
-	}
-	return given, nil
-}
-
-func integer(text string, bits int) (int64, error) {
-	value, err := strconv.ParseInt(text, 10, bits)
-	if err != nil {
-		return 0, fmt.Errorf("must be an integer of %d bits at most, not %q", bits, text)
-	}
-	return value, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/runtime"
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -56,19 +57,19 @@ func (w *workspace) namedMask(source string) (*sample, error) {
 	name, list, _ := strings.Cut(source, ":")
 	rule := runtime.Rule{Mask: maskNamed(name)}
 	if rule.Mask == nil {
-		return nil, usagef("--pattern %s: %q is neither a file nor a mask; %s, and the masks are\n  %s", source, name, ownPackage, strings.Join(Masks(), "\n  "))
+		return nil, usage.Errorf("--pattern %s: %q is neither a file nor a mask; %s, and the masks are\n  %s", source, name, ownPackage, strings.Join(Masks(), "\n  "))
 	}
 	given, err := parameters(list, slices.Concat(rule.Mask.Params, []string{"rows", "cols", "offset"}), func(_, text string) (int, error) {
 		value, err := integer(text, strconv.IntSize)
 		return int(value), err
 	})
 	if err != nil {
-		return nil, usagef("--pattern %s: %w", source, err)
+		return nil, usage.Errorf("--pattern %s: %w", source, err)
 	}
 	for _, param := range rule.Mask.Params {
 		value, found := given[param]
 		if !found {
-			return nil, usagef("--pattern %s: %s is missing from %s", source, param, spelling(rule.Mask))
+			return nil, usage.Errorf("--pattern %s: %s is missing from %s", source, param, spelling(rule.Mask))
 		}
 		rule.Params = append(rule.Params, int64(value))
 	}
@@ -79,7 +80,7 @@ func (w *workspace) namedMask(source string) (*sample, error) {
 	s := &sample{source: "the mask " + source, kind: ruleMask, batch: unknown}
 	s.fit = func(operands size) (err error) {
 		if s.size, err = maskSize(given, operands); err != nil {
-			return usagef("--pattern %s: %w", source, err)
+			return usage.Errorf("--pattern %s: %w", source, err)
 		}
 		return nil
 	}

@@ -8,21 +8,6 @@ import (
 	"github.com/kgen/kgen/runtime"
 )
 
-// calls holds an op's two passes, bound to their tensors. Each op has a method that fills it.
-type calls[T runtime.Float] struct {
-	*workspace
-	forward, backward pass
-	results           []result[T]
-}
-
-// A result is a tensor that goes to the file of its name.
-type result[T runtime.Float] struct {
-	name   string
-	tensor runtime.Tensor[T]
-}
-
-type options = []runtime.Option
-
 func (c *calls[T]) softmax() {
 	x, y, dim := c.input("x"), c.output("out", c.shape("x")), c.Dim
 	g, dx := c.input("grad"), c.gradient("x")
@@ -171,33 +156,6 @@ func slopesAndStats[C float32 | float64](w *workspace, result []int) (slopes, st
 		stats = runtime.Stats(blank[C](w, "the rows' statistics", withSize(result, len(result)-1, 2)))
 	}
 	return slopes, stats
-}
-
-func (c *calls[T]) both(opts ...runtime.Option) {
-	c.forward.add(opts...)
-	c.backward.add(opts...)
-}
-
-// input returns the array of a flag, or the zero Tensor if the flag is not given.
-func (c *calls[T]) input(flag string) runtime.Tensor[T] {
-	if c.arrays[flag] == nil {
-		return runtime.Tensor[T]{}
-	}
-	return onDevice(c.workspace, rounded[T](c.workspace, flag))
-}
-
-func (c *calls[T]) output(name string, shape []int) runtime.Tensor[T] {
-	tensor := blank[T](c.workspace, name+".npy", shape)
-	c.results = append(c.results, result[T]{name, tensor})
-	return tensor
-}
-
-// gradient returns the output for the gradient of a flag's array, or the zero Tensor if there is none to compute.
-func (c *calls[T]) gradient(flag string) runtime.Tensor[T] {
-	if c.Grad == "" || c.arrays[flag] == nil {
-		return runtime.Tensor[T]{}
-	}
-	return c.output("d"+flag, c.shape(flag))
 }
 
 // bias binds --bias and its gradient. A bias of -Inf leaves an entry out, so it stays in f32 where T would lose that.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/internal/arrayfile"
 	"github.com/kgen/kgen/internal/matrixfile"
 	"github.com/kgen/kgen/runtime"
@@ -74,7 +75,7 @@ func (s *sample) String() string {
 
 func (w *workspace) readPattern() {
 	if w.PatternAs != "" && !slices.ContainsFunc(w.Patterns, arrayfile.Recognizes) {
-		w.ok(usagef("--pattern-as says how to read an array, such as a .npy, and no --pattern is one"))
+		w.ok(usage.Errorf("--pattern-as says how to read an array, such as a .npy, and no --pattern is one"))
 	}
 	if w.Ptr != "" && w.err == nil {
 		w.samples = append(w.samples, w.segments())
@@ -111,9 +112,9 @@ func (w *workspace) readSample(source string) *sample {
 	case !isArray && (matrixfile.Recognizes(source) || looksLikeFile(source)):
 		return w.readMatrix("pattern", source, w.operandSize())
 	case w.PoolDim != nil:
-		w.ok(usagef("--pool-dim needs an .npz or .mtx file as the pattern, not %s", source))
+		w.ok(usage.Errorf("--pool-dim needs an .npz or .mtx file as the pattern, not %s", source))
 	case !isArray && w.Offset != 0:
-		w.ok(usagef("--offset is for patterns in files: give the mask %s the parameter offset=%d", source, w.Offset))
+		w.ok(usage.Errorf("--offset is for patterns in files: give the mask %s the parameter offset=%d", source, w.Offset))
 	case !isArray:
 		s, err := w.namedMask(source)
 		w.ok(err)

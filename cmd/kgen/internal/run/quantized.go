@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/files"
 	"github.com/kgen/kgen/internal/arrayfile"
 	"github.com/kgen/kgen/internal/atomicfile"
@@ -25,17 +26,12 @@ var gathered = map[Op][]string{SpMM: {"x"}, SDDMM: {"y"}, Attention: {"k", "v"},
 func (w *workspace) quantizedDtype() (abi.Dtype, error) {
 	switch {
 	case gathered[w.Op] == nil || w.Message != "":
-		return abi.Dtype{}, usagef("--quantized is for convert, attention, and spmm and sddmm without a message")
+		return abi.Dtype{}, usage.Errorf("--quantized is for convert, attention, and spmm and sddmm without a message")
 	case w.Dtype != "" && w.Dtype != "f32":
-		return abi.Dtype{}, usagef("with --quantized the other operands and the results are f32, so --dtype cannot be %s", w.Dtype)
+		return abi.Dtype{}, usage.Errorf("with --quantized the other operands and the results are f32, so --dtype cannot be %s", w.Dtype)
 	}
 	w.Dtype = "f32"
-	for _, d := range abi.Dtypes() {
-		if d.Name == w.Quantized && d.Dtype.Quantized != nil {
-			return d.Dtype, nil
-		}
-	}
-	return abi.Dtype{}, usagef("unknown quantized dtype %q: they are %s; %s", w.Quantized, strings.Join(QuantizedDtypes(), ", "), ownPackage)
+	return dtypeNamed(w.Quantized, true)
 }
 
 func runQuantized(w *workspace) (*Report, error) {

@@ -3,7 +3,6 @@
 package run
 
 import (
-	"fmt"
 	"io"
 	"runtime/debug"
 
@@ -79,11 +78,6 @@ type Job struct {
 	Terminal io.Writer
 }
 
-// A UsageError is a fault of the command line itself, and not of a file that it names.
-type UsageError struct{ error }
-
-func usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
-
 // Run does the job. After an error no file has been changed.
 func (job Job) Run() (*Report, error) {
 	w := &workspace{Job: job, budget: memory.NewBudget(job.MaxMemory), progress: showProgress(job.Terminal)}
@@ -100,7 +94,7 @@ func (job Job) Run() (*Report, error) {
 	if w.Quantized != "" {
 		dtype, w.err = w.quantizedDtype()
 	} else if w.Dtype != "" {
-		dtype, w.err = dtypeNamed(w.Dtype)
+		dtype, w.err = dtypeNamed(w.Dtype, false)
 	}
 	if w.CUDA && w.err == nil {
 		if w.gpu, w.err = cuda.Open(0); w.err == nil {
@@ -139,28 +133,4 @@ func runIn[T runtime.Float](w *workspace) (*Report, error) {
 		bind = c.messagePasses
 	}
 	return c.run(bind)
-}
-
-// run binds the op's tensors, times its passes, and reports or saves the results.
-func (c *calls[T]) run(bind func()) (*Report, error) {
-	w := c.workspace
-	bind()
-	w.refuseUnused()
-	if w.err != nil {
-		return nil, w.err
-	}
-	report, err := w.measure(c.forward, c.backward)
-	if err != nil {
-		return nil, w.withFiles(err)
-	}
-	report.Warnings, report.samples = w.warnings, w.samples
-	if w.Out == "" {
-		report.previews = c.previews()
-	} else {
-		c.save()
-	}
-	if w.err != nil {
-		return nil, w.err
-	}
-	return report, nil
 }

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 )
 
 // Module is kgen's own.
@@ -20,9 +22,6 @@ const Module = "github.com/kgen/kgen"
 
 // A Package is the user's.
 type Package struct{ Path, Name, Dir string }
-
-// ErrNotOne reports a pattern that matches several packages, or none.
-var ErrNotOne = errors.New("name one")
 
 // Find loads a package, named as the go command takes it.
 func Find(ctx context.Context, pattern string) (Package, error) {
@@ -32,7 +31,7 @@ func Find(ctx context.Context, pattern string) (Package, error) {
 	}
 	fields := strings.Split(listed, "\n")
 	if len(fields) != 3 {
-		return Package{}, fmt.Errorf("%s is %d packages: %w", pattern, len(fields)/3, ErrNotOne)
+		return Package{}, usage.Errorf("%s is %d packages: name one", pattern, len(fields)/3)
 	}
 	cache, err := Go(ctx, "env", "GOMODCACHE")
 	if err == nil && strings.HasPrefix(fields[2], filepath.Clean(cache)+string(filepath.Separator)) { // where go allows no overlay

@@ -79,8 +79,8 @@ func (o Op) String() string { return spellings[o] }
 // Infix reports whether o stands between its two arguments.
 func (o Op) Infix() bool { return Add <= o && o < Min }
 
-// Compares reports whether o takes two numbers and gives a condition.
-func (o Op) Compares() bool { return Eq <= o && o <= Ge }
+// compares reports whether o takes two numbers and gives a condition.
+func (o Op) compares() bool { return Eq <= o && o <= Ge }
 
 // Deps is the set of loops along which a value changes. Parameters and literals have none.
 type Deps uint8

@@ -90,7 +90,7 @@ func (s *Scope) Read(v *Var, indices ...*Node) *Node {
 // Apply returns an operation on arguments of the right types, or something simpler with the same value.
 func (s *Scope) Apply(op Op, args ...*Node) *Node {
 	n := Node{Op: op, Type: args[len(args)-1].Type, Args: args}
-	if op.Compares() {
+	if op.compares() {
 		n.Type = Bool
 	} else if op == ToFloat {
 		n.Type = Float

@@ -17,7 +17,7 @@ func variant(op abi.Op, in, out string) *plan.Variant {
 		if name == "f32" {
 			return spec.F32
 		}
-		return &spec.Dtype{Name: name, Exponent: 4, Mantissa: 3}
+		return &spec.Dtype{Definition: spec.Definition{Name: name}, Exponent: 4, Mantissa: 3}
 	}
 	return &plan.Variant{Key: abi.Key{Op: op, Target: abi.AVX2}, In: dtype(in), Out: dtype(out), Pos: spec.Pos{File: in + ".yaml", Line: 1}}
 }

@@ -90,8 +90,7 @@ func (r *Result) parent() string { return filepath.Join(r.dir, "..") }
 
 func (r *Result) addBuiltin(pkg gowrap.Package) (err error) {
 	model := pkg.Plan.Spec
-	if slices.ContainsFunc(model.Dtypes, func(d *spec.Dtype) bool { return d.Imported }) ||
-		slices.ContainsFunc(model.Masks, func(m *spec.Mask) bool { return m.Imported }) {
+	if len(spec.Own(model.Dtypes)) < len(model.Dtypes) || len(spec.Own(model.Masks)) < len(model.Masks) {
 		return fmt.Errorf("%s is kgen's built-in package: generate it from the whole of %s", r.dir, filepath.Join(r.parent(), "specs"))
 	}
 	r.beside, err = pkg.BuiltinFiles()

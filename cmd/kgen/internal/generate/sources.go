@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/output"
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 )
 
 // sourceNames names the spec files alike from any working directory and in any
@@ -14,21 +15,11 @@ func sourceNames(dir string, files []string) []string {
 	names := make([]string, len(files))
 	for i, file := range files {
 		names[i] = filepath.Base(file)
-		folder, err := filepath.Rel(realPath(root), realPath(filepath.Dir(file)))
+		folder, err := filepath.Rel(spec.RealPath(root), spec.RealPath(filepath.Dir(file)))
 		if inModule && err == nil && filepath.IsLocal(folder) {
 			names[i] = filepath.ToSlash(filepath.Join(folder, names[i]))
 		}
 	}
 	slices.Sort(names)
 	return names
-}
-
-func realPath(dir string) string {
-	if absolute, err := filepath.Abs(dir); err == nil {
-		dir = absolute
-	}
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		return target
-	}
-	return dir
 }

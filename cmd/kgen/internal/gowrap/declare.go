@@ -1,8 +1,7 @@
 package gowrap
 
 import (
-	"cmp"
-	"fmt"
+	"go/types"
 	"slices"
 	"strings"
 
@@ -11,17 +10,6 @@ import (
 	"github.com/kgen/kgen/cmd/kgen/internal/formula"
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 )
-
-// own returns the scores or the messages that a package defines, by name.
-func own(all []*spec.Formula) []*spec.Formula {
-	own := slices.DeleteFunc(slices.Clone(all), func(m *spec.Formula) bool { return m.Imported })
-	slices.SortFunc(own, func(a, b *spec.Formula) int { return cmp.Compare(a.Name, b.Name) })
-	return own
-}
-
-func (p Package) formulas() []*spec.Formula {
-	return append(own(p.Plan.Spec.Scores), own(p.Plan.Spec.Messages)...)
-}
 
 // formulasFile is empty in the built-in package, which the runtime imports: its formulas stand in the runtime's own file.
 func (p Package) formulasFile(all []*spec.Formula) *jen.File {
@@ -53,7 +41,7 @@ func family(s *spec.Formula) string {
 // declareFormulas emits scores, or messages.
 func declareFormulas(f *jen.File, all []*spec.Formula) {
 	var variables []jen.Code
-	for _, s := range own(all) {
+	for _, s := range spec.Own(all) {
 		variable := "kgen" + family(s) + s.Go
 		formulaConstructor(f, s, variable)
 		f.Line()
@@ -118,57 +106,70 @@ func declareFormula(f *jen.File, s *spec.Formula, variable string) {
 	}
 }
 
-// messageFuncs returns the functions of abi.MessageFuncs, from their parameters on.
-func messageFuncs(m *spec.Formula) [2]jen.Code {
-	function := func(first string, roots []*formula.Node, dst func(root int) string) jen.Code {
-		body, values := printGo(func(v *formula.Var, _ []jen.Code) jen.Code {
-			if v.Kind == formula.Given {
-				return jen.Id("g[d]")
+// describe returns the abi.Formula of f.
+func describe(f *spec.Formula) jen.Code {
+	fields := []jen.Code{field("Name", jen.Lit(f.Name)), field("Expression", jen.Lit(f.Expression())), field("ID", hashLiteral(f.ID()))}
+	for i, vars := range [][]*formula.Var{f.Arrays, f.Params} {
+		var items []jen.Code
+		for _, v := range vars {
+			item := []jen.Code{field("Name", jen.Lit(v.Name))}
+			switch v.Kind {
+			case formula.Input:
+				item = append(item, field("Place", fromABI(strings.Replace("In"+capitalize(spec.Place(v)), "InShared", "Shared", 1))))
+			case formula.Table:
+				item = append(item, field("Rank", jen.Lit(v.Rank)))
 			}
-			return jen.Id(fmt.Sprintf("in[%d][d]", v.Index))
-		}, roots...)
-		for i, value := range values {
-			body = append(body, jen.Id(dst(i)+"[d] =").Add(value))
+			if v.Type == formula.Int {
+				item = append(item, field("Int", jen.True()))
+			}
+			items = append(items, jen.Values(item...))
 		}
-		return jen.Params(jen.Id(first), jen.Id("in [][]C"), jen.Id("p").Op("*").Add(fromABI("Params"))).Block(jen.For(jen.Id("d := range " + dst(0))).Block(body...))
+		if what := []string{"Array", "Param"}[i]; items != nil {
+			fields = append(fields, field(what+"s", jen.Index().Add(fromABI(what)).Values(items...)))
+		}
 	}
-	return [...]jen.Code{
-		function("dst []C", []*formula.Node{m.Value}, func(int) string { return "dst" }),
-		function("dst [][]C, g []C", m.FromEdges.Of, func(i int) string { return fmt.Sprintf("dst[%d]", i) }),
+	fields = append(fields, field("Steps", jen.Lit(f.Steps())))
+	if divisors := formula.Divisors(f.Value); divisors != nil {
+		fields = append(fields, field("DividesByZero", dividesByZero(divisors)))
 	}
+	return fromABI("Formula").Custom(valueLines, fields...)
 }
 
-// scoreFuncs is the like for abi.ScoreFuncs.
-func scoreFuncs(s *spec.Formula) [2]jen.Code {
-	read := func(v *formula.Var, indices []jen.Code) jen.Code {
-		switch {
-		case v.Kind == formula.Table:
-			element := map[formula.Type]string{formula.Int: "int32", formula.Float: "C"}[v.Type]
-			return fromABI("Lookup").Index(jen.Id(element)).Call(append([]jen.Code{jen.Id(fmt.Sprintf("&a.Tables[%d]", v.Index))}, indices...)...)
-		case v.Deps == formula.Sample:
-			return jen.Id("int32(a.Sample)")
-		}
-		return jen.Id(v.Name)
+// argument returns a constructor's name for a variable: that of the spec, unless it would hide a name that Go or the constructor uses.
+func argument(v *formula.Var) *jen.Statement {
+	if types.Universe.Lookup(v.Name) != nil || strings.HasPrefix(v.Name, "kgen") || strings.ToLower(v.Name[:1]) != v.Name[:1] ||
+		slices.Contains([]string{"abi", "generated", "runtime"}, v.Name) {
+		return jen.Id("_" + v.Name) // no name in a spec starts that way
 	}
-	function := func(params string, roots, lookups []*formula.Node) jen.Code {
-		body, values := printGo(read, roots...)
-		if slices.ContainsFunc(s.Params, func(v *formula.Var) bool { return formula.Reads(v, roots...) }) {
-			body = append([]jen.Code{jen.Id("p := &a.Params")}, body...)
-		}
-		var stores []jen.Code
-		indices := values[1+len(lookups):]
-		for i, lookup := range lookups {
-			stores = append(stores, jen.Id(fmt.Sprintf("terms[%d*a.Width], elements[%[1]d*a.Width] =", i)).
-				List(values[1+i], jen.Id(fmt.Sprintf("a.Tables[%d].Element", lookup.Var.Index)).Call(indices[:len(lookup.Args)]...)))
-			indices = indices[len(lookup.Args):]
-		}
-		if stores != nil {
-			body = append(body, jen.If(jen.Id("terms != nil")).Block(stores...))
-		}
-		return jen.Params(jen.Id("a").Op("*").Add(fromABI("Scoring")), jen.Id(params)).Id("C").Block(append(body, jen.Return(values[0]))...)
+	return jen.Id(v.Name)
+}
+
+// parameters returns the parameters of f as a constructor declares them, and the abi.Params that holds them.
+func parameters(f *spec.Formula) (declared []jen.Code, values jen.Code) {
+	var fields []jen.Code
+	for _, v := range f.Params {
+		declared = append(declared, argument(v).Id(goTypes[v.Type]))
 	}
-	return [...]jen.Code{
-		function("score C, row, col, head int32", []*formula.Node{s.Value}, nil),
-		function("score, g C, row, col, head int32, terms []C, elements []int32", s.Backward.Roots(), s.Backward.Lookups),
+	for _, typ := range []formula.Type{formula.Float, formula.Int} {
+		var items []jen.Code
+		for _, v := range f.Params {
+			if v.Type == typ {
+				items = append(items, jen.Lit(v.Index).Op(":").Add(argument(v)))
+			}
+		}
+		if items != nil {
+			fields = append(fields, field(capitalize(strings.TrimRight(goTypes[typ], "3246")), jen.Index(fromABI("MaxVariables")).Id(goTypes[typ]).Values(items...)))
+		}
 	}
+	return declared, fromABI("Params").Values(fields...)
+}
+
+var goTypes = map[formula.Type]string{formula.Int: "int32", formula.Float: "float64"}
+
+// sourceLines returns the spec's text of f as lines of a doc comment.
+func sourceLines(f *spec.Formula) (lines []string) {
+	for _, line := range f.Source {
+		lines = append(lines, "//\t"+line)
+	}
+	return lines
 }

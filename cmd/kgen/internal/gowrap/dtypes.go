@@ -5,7 +5,6 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
-	"github.com/kgen/kgen/cmd/kgen/internal/plan"
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -57,12 +56,12 @@ func dtypeDoc(d *spec.Dtype) []string {
 	if d.Quantized != nil {
 		return quantizedDoc(d)
 	}
-	specials := map[spec.Specials]string{
-		spec.IEEE:    "It has infinities and NaNs as in IEEE 754.",
-		spec.NaNOnly: "It has no infinities, and one NaN of each sign.",
-		spec.FNUZ:    "It has no infinities, and the code of -0 is NaN.",
+	specials := map[abi.Specials]string{
+		abi.IEEE:    "It has infinities and NaNs as in IEEE 754.",
+		abi.NaNOnly: "It has no infinities, and one NaN of each sign.",
+		abi.FNUZ:    "It has no infinities, and the code of -0 is NaN.",
 	}[d.Specials]
-	dtype := plan.Layout(d)
+	dtype := d.ABI()
 	return []string{
 		fmt.Sprintf("%s is the dtype %s: a sign, %d exponent and %d mantissa bits, with bias %d.", d.Go, d.Name, d.Exponent, d.Mantissa, d.Bias),
 		fmt.Sprintf("Its largest finite value is %v. %s", dtype.Decode(dtype.Largest()), specials),
@@ -73,7 +72,7 @@ func constructorDoc(d *spec.Dtype) []string {
 	overflow := "A value out of range gives NaN."
 	if d.Saturate {
 		overflow = "A value out of range, ±Inf too, gives the largest finite one of its sign."
-	} else if d.Specials == spec.IEEE {
+	} else if d.Specials == abi.IEEE {
 		overflow = "A value out of range gives ±Inf."
 	}
 	return []string{fmt.Sprintf("%s rounds value to the nearest %s, and on a tie to the even one.", constructor(d), d.Go), overflow}

@@ -4,9 +4,8 @@ package gowrap
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"slices"
+	"reflect"
 
 	"github.com/dave/jennifer/jen"
 
@@ -99,18 +98,11 @@ func (p Package) packageFile() *jen.File {
 	return f
 }
 
-// dtypes returns those that p defines, by name.
-func (p Package) dtypes() []*spec.Dtype {
-	own := slices.DeleteFunc(slices.Clone(p.Plan.Spec.Dtypes), func(d *spec.Dtype) bool { return d.Imported })
-	slices.SortFunc(own, func(a, b *spec.Dtype) int { return cmp.Compare(a.Name, b.Name) })
-	return own
-}
-
-// masks returns those that p defines, by name.
-func (p Package) masks() []*spec.Mask {
-	own := slices.DeleteFunc(slices.Clone(p.Plan.Spec.Masks), func(m *spec.Mask) bool { return m.Imported })
-	slices.SortFunc(own, func(a, b *spec.Mask) int { return cmp.Compare(a.Name, b.Name) })
-	return own
+// These return what p itself defines.
+func (p Package) dtypes() []*spec.Dtype { return spec.Own(p.Plan.Spec.Dtypes) }
+func (p Package) masks() []*spec.Mask   { return spec.Own(p.Plan.Spec.Masks) }
+func (p Package) formulas() []*spec.Formula {
+	return append(spec.Own(p.Plan.Spec.Scores), spec.Own(p.Plan.Spec.Messages)...)
 }
 
 // Exports returns the exported names that p declares, and where the specs define each.
@@ -133,6 +125,18 @@ func (p Package) Exports() map[string]spec.Pos {
 func fromABI(name string) *jen.Statement { return jen.Qual(abiPath, name) }
 
 func field(name string, value jen.Code) jen.Code { return jen.Id(name).Op(":").Add(value) }
+
+// nonzeroFields returns the fields of a struct of package abi, as its literal has them.
+func nonzeroFields(of any) (fields []jen.Code) {
+	for name, value := range reflect.ValueOf(of).Fields() {
+		if !value.IsZero() {
+			fields = append(fields, field(name.Name, fieldValue(value.Interface())))
+		}
+	}
+	return fields
+}
+
+func hashLiteral(id uint64) jen.Code { return jen.Id(fmt.Sprintf("%#016x", id)) }
 
 // Lists with one item on each line.
 var (

@@ -3,7 +3,6 @@ package gowrap
 import (
 	"fmt"
 	"math"
-	"reflect"
 	"strconv"
 	"strings"
 
@@ -24,13 +23,7 @@ func declareQuantized(f *jen.File, d *spec.Dtype) {
 }
 
 func quantizedLayout(d *spec.Dtype) jen.Code {
-	var fields []jen.Code
-	for name, value := range reflect.ValueOf(*d.Quantized).Fields() {
-		if !value.IsZero() {
-			fields = append(fields, field(name.Name, fieldValue(value.Interface())))
-		}
-	}
-	return jen.Parens(jen.Op("&").Add(fromABI("Quantization")).Custom(valueLines, fields...)).Dot("Dtype").Call()
+	return jen.Parens(jen.Op("&").Add(fromABI("Quantization")).Custom(valueLines, nonzeroFields(*d.Quantized)...)).Dot("Dtype").Call()
 }
 
 func fieldValue(value any) jen.Code {

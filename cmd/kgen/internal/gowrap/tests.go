@@ -36,7 +36,7 @@ func (p Package) testFile() *jen.File {
 		masks = append(masks, subtest(m.Name, "CheckMask", jen.Qual(p.ImportPath, m.Go).Call(zeros...).Dot("Mask")))
 	}
 	for _, s := range p.formulas() {
-		formulas = append(formulas, subtest(s.Name, "CheckFormula", formulaID(s)))
+		formulas = append(formulas, subtest(s.Name, "CheckFormula", hashLiteral(s.ID())))
 	}
 	test("TestDtypes", dtypes...)
 	test("TestMasks", masks...)

@@ -2,9 +2,7 @@ package gowrap
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -88,19 +86,9 @@ func (p Package) tableRow(v *plan.Variant, kernel jen.Code) jen.Code {
 		fields = append(fields, field("Priority", jen.Lit(1)))
 	}
 	if v.Geometry != (abi.Geometry{}) {
-		fields = append(fields, field("Geometry", geometry(v.Geometry)))
+		fields = append(fields, field("Geometry", fromABI("Geometry").Values(nonzeroFields(v.Geometry)...)))
 	}
 	return jen.Values(append(fields, field("Kernel", kernel))...)
-}
-
-func geometry(g abi.Geometry) jen.Code {
-	var fields []jen.Code
-	for size, value := range reflect.ValueOf(g).Fields() {
-		if !value.IsZero() {
-			fields = append(fields, field(size.Name, jen.Lit(value.Interface())))
-		}
-	}
-	return fromABI("Geometry").Values(fields...)
 }
 
 func key(v *plan.Variant) jen.Code {
@@ -122,7 +110,7 @@ func key(v *plan.Variant) jen.Code {
 		fields = append(fields, field("Combine", fromABI(capitalize(v.Combine.String()))))
 	}
 	if v.Key.Formula != 0 {
-		fields = append(fields, field("Formula", jen.Id(fmt.Sprintf("%#016x", v.Key.Formula))))
+		fields = append(fields, field("Formula", hashLiteral(v.Key.Formula)))
 	}
 	return fromABI("Key").Values(append(fields, field("In", jen.Id(layoutVariable(v.In))), field("Out", jen.Id(layoutVariable(v.Out))))...)
 }

@@ -86,7 +86,7 @@ func tiledOps(entry *spec.Entry, dtype *spec.Dtype) []abi.Op {
 		return nil
 	}
 	ops := []abi.Op{abi.OpTiledAttention, abi.OpTiledAttentionGrad}
-	if layout := [...]int{dtype.Exponent, dtype.Mantissa, dtype.Bias}; dtype.Specials == spec.IEEE && (layout == [...]int{5, 10, 15} || layout == [...]int{8, 7, 127}) {
+	if layout := [...]int{dtype.Exponent, dtype.Mantissa, dtype.Bias}; dtype.Specials == abi.IEEE && (layout == [...]int{5, 10, 15} || layout == [...]int{8, 7, 127}) {
 		ops = append(ops, abi.OpMMAAttention, abi.OpMMAAttentionGrad)
 	}
 	return ops

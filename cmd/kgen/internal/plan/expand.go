@@ -54,7 +54,7 @@ func (p *planner) expand(entry *spec.Entry, target abi.Target) {
 // place adds v for the request's target if it pays there. If not, it comes along for a narrower
 // one, without the tuning that was meant for another machine.
 func (r request) place(v Variant) {
-	v.Key.In, v.Key.Out, v.Pos, v.asked.Block = Layout(v.In), Layout(v.Out), r.entry.Pos, nil
+	v.Key.In, v.Key.Out, v.Pos, v.asked.Block = v.In.ABI(), v.Out.ABI(), r.entry.Pos, nil
 	v.Incidental = v.Incidental || v.Source == nil && !v.Has(abi.Spanned) && stepsAside(r.entry, v.Dim, v.asked)
 	for v.Target = r.target; v.Target != abi.Go; v.Target = cpuTargets[v.Target].narrower {
 		var pays bool

@@ -74,7 +74,7 @@ type planner struct {
 
 // add merges v into the plan. An explicit tuning wins over none.
 func (p *planner) add(v Variant) {
-	v.Key.In, v.Key.Out = Layout(v.In), Layout(v.Out)
+	v.Key.In, v.Key.Out = v.In.ABI(), v.Out.ABI()
 	if v.Source != nil {
 		v.Key.Formula = v.Source.ID()
 	}
@@ -113,9 +113,6 @@ func (p *planner) add(v Variant) {
 		}
 	}
 }
-
-// Layout returns d as the runtime knows it.
-func Layout(d *spec.Dtype) abi.Dtype { return d.ABI() }
 
 // Compute returns the dtype in which kernels compute on values of d.
 func Compute(d *spec.Dtype) *spec.Dtype {

@@ -145,7 +145,7 @@ func TestBuiltinPlan(t *testing.T) {
 			if !slices.Contains(widths[v.Key], 0) && !v.Has(abi.Heads|abi.Braided) { // those are shortcuts past the plain kernel
 				t.Errorf("%s has no any-width kernel beside it", v.Name())
 			}
-			if v.Key.In != plan.Layout(v.In) || v.Key.Out != plan.Layout(v.Out) || v.Args() == nil || v.Unroll < 1 || v.Tile < 1 {
+			if v.Key.In != v.In.ABI() || v.Key.Out != v.Out.ABI() || v.Args() == nil || v.Unroll < 1 || v.Tile < 1 {
 				t.Errorf("%s is incomplete: %+v", v.Name(), v)
 			}
 		}

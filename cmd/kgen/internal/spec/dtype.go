@@ -3,6 +3,8 @@ package spec
 import (
 	"fmt"
 	"slices"
+
+	"github.com/kgen/kgen/runtime/abi"
 )
 
 // The exponents of the smallest and the largest normal f32.
@@ -10,13 +12,14 @@ const minF32Exponent, maxF32Exponent = -126, 127
 
 var (
 	dtypeKeys     = []string{"go", "exponent", "mantissa", "bias", "specials", "overflow"}
+	specialsNames = []string{abi.IEEE: "ieee", abi.NaNOnly: "nan-only", abi.FNUZ: "fnuz"}
 	overflowNames = []string{"saturate", "inf", "nan"}
 )
 
 // dtype reads one definition. A faulty one is known all the same, so that the
 // entries that use it do not fail too.
-func (r *reader) dtype(key, value *node, imported bool) {
-	d := &Dtype{Name: key.text, Imported: imported, Pos: key.pos}
+func (r *reader) dtype(def Definition, value *node) {
+	d := &Dtype{Definition: def}
 	r.spec.Dtypes = append(r.spec.Dtypes, d)
 	r.dtypes.add(d.Name, d)
 	if isQuantized(value) {
@@ -24,7 +27,7 @@ func (r *reader) dtype(key, value *node, imported bool) {
 		return
 	}
 	fields, complete := r.fields(value, "a dtype", dtypeKeys, "exponent", "mantissa")
-	d.Go = r.declare(claim{"dtype", d.Name, imported, d.Pos}, fields["go"])
+	d.Go = r.declare(claim{"dtype", def}, fields["go"])
 	if !complete || !r.layout(d, fields) {
 		return
 	}
@@ -46,18 +49,18 @@ func (r *reader) layout(d *Dtype, fields map[string]*node) bool {
 	if n := fields["specials"]; n != nil {
 		var name string
 		if name, specialsOK = r.word(n, "specials", specialsNames); specialsOK {
-			d.Specials = Specials(slices.Index(specialsNames, name))
+			d.Specials = abi.Specials(slices.Index(specialsNames, name))
 		}
 	}
 	if n := fields["overflow"]; n != nil {
 		natural := "nan"
-		if d.Specials == IEEE {
+		if d.Specials == abi.IEEE {
 			natural = "inf"
 		}
 		name, ok := r.word(n, "overflow", overflowNames)
 		d.Saturate = name == "saturate"
 		if ok && specialsOK && !d.Saturate && name != natural {
-			r.errs.Add(n.pos, "with specials %s, overflow is %s or saturate", d.Specials, natural)
+			r.errs.Add(n.pos, "with specials %s, overflow is %s or saturate", specialsNames[d.Specials], natural)
 		}
 	}
 	return exponentOK && mantissaOK && biasOK && specialsOK
@@ -72,12 +75,12 @@ func (d *Dtype) layoutProblem() string {
 	switch {
 	case d.Bits() != 8 && d.Bits() != 16:
 		return fmt.Sprintf("a sign, %d exponent and %d mantissa bits make %d bits, not 8 or 16", d.Exponent, d.Mantissa, d.Bits())
-	case d.Specials == IEEE && d.Exponent < 2:
+	case d.Specials == abi.IEEE && d.Exponent < 2:
 		return "ieee specials take the highest exponent, so normal numbers need at least 2 exponent bits"
-	case d.Specials == IEEE && d.Mantissa < 1:
+	case d.Specials == abi.IEEE && d.Mantissa < 1:
 		return "ieee specials need a mantissa bit to tell NaN from infinity"
 	case d.Exponent == F32.Exponent:
-		if d.Bias != F32.Bias || d.Specials != IEEE {
+		if d.Bias != F32.Bias || d.Specials != abi.IEEE {
 			return "8 exponent bits fit f32 only with bias 127 and ieee specials"
 		}
 	case smallest < minF32Exponent:
@@ -93,7 +96,7 @@ func (d *Dtype) layoutProblem() string {
 // maxExponent returns the power of two of the largest finite value.
 func (d *Dtype) maxExponent() int {
 	top := 1<<d.Exponent - 1
-	if d.Specials == IEEE || d.Specials == NaNOnly && d.Mantissa == 0 {
+	if d.Specials == abi.IEEE || d.Specials == abi.NaNOnly && d.Mantissa == 0 {
 		top--
 	}
 	return top - d.Bias

@@ -4,15 +4,17 @@ import (
 	"fmt"
 	"math"
 	"testing"
+
+	"github.com/kgen/kgen/runtime/abi"
 )
 
 // extremes finds the smallest and largest positive finite values from the codes.
 func extremes(d Dtype) (smallest, largest float64) {
 	code := 1<<(d.Exponent+d.Mantissa) - 1
 	switch d.Specials {
-	case IEEE:
+	case abi.IEEE:
 		code -= 1 << d.Mantissa
-	case NaNOnly:
+	case abi.NaNOnly:
 		code--
 	}
 	unit := 1 << d.Mantissa
@@ -36,11 +38,11 @@ func TestALayoutIsAcceptedExactlyIfItFitsF32(t *testing.T) {
 	for _, bits := range []int{8, 16} {
 		for exponent := 1; exponent <= min(8, bits-1); exponent++ {
 			for bias := -150; bias <= 150; bias++ {
-				for specials := range FNUZ + 1 {
+				for specials := range abi.FNUZ + 1 {
 					d := Dtype{Exponent: exponent, Mantissa: bits - 1 - exponent, Bias: bias, Specials: specials}
 					smallest, largest := extremes(d)
-					fits := smallest >= 0x1p-126 && largest < 0x1p127 || exponent == 8 && bias == 127 && specials == IEEE
-					encodable := specials != IEEE || exponent >= 2 && d.Mantissa >= 1
+					fits := smallest >= 0x1p-126 && largest < 0x1p127 || exponent == 8 && bias == 127 && specials == abi.IEEE
+					encodable := specials != abi.IEEE || exponent >= 2 && d.Mantissa >= 1
 					if problem := d.layoutProblem(); (problem == "") != (fits && encodable) {
 						t.Errorf("%+v spans %g to %g; problem: %q", d, smallest, largest, problem)
 					}

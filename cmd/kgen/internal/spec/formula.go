@@ -18,92 +18,25 @@ const (
 
 // Formula is a score or a message.
 type Formula struct {
-	Name, Go string
-	Scope    *formula.Scope
-	Params   []*formula.Var
-	Arrays   []*formula.Var // a score's tables, or a message's inputs
-	Value    *formula.Node
+	Definition
+	Scope  *formula.Scope
+	Params []*formula.Var
+	Arrays []*formula.Var // a score's tables, or a message's inputs
+	Value  *formula.Node
 	// FromRows and FromEdges are a message's gradients, where that of its result is in row, and in edge.
 	FromRows, FromEdges Gradients
 	// Backward is a score's gradients.
 	Backward ScoreGradients
 	// Source is the spec's own text, for comments: the lets as "z = l + r", and last the value.
-	Source   []string
-	Imported bool // a built-in seen from a user's specs: not to be emitted again
-	Pos      Pos
+	Source []string
 }
 
-// Gradients has G·∂message/∂input for each input.
-type Gradients struct {
-	G  *formula.Var
-	Of []*formula.Node
-}
-
-var (
-	typeNames  = []string{"int", "float"}
-	placeNames = []string{"row", "col", "edge", "shared"} // as abi.Place numbers them
-	placeDeps  = []formula.Deps{formula.Row, formula.Col, formula.Row | formula.Col, 0}
-
-	scoreKeys   = []string{"go", "params", "tables", "let", "value"}
-	messageKeys = []string{"go", "inputs", "params", "let", "value"}
-)
-
-// Place returns where an input of a message lives: row, col, edge or shared.
-func Place(input *formula.Var) string {
-	return placeNames[slices.Index(placeDeps, input.Deps&(formula.Row|formula.Col))]
-}
-
-// score reads one definition. Like a dtype, it is known even if faulty.
-func (r *reader) score(key, value *node, imported bool) {
-	f := newScore(key.text)
-	f.Imported, f.Pos = imported, key.pos
-	r.spec.Scores = append(r.spec.Scores, f)
-	r.scores.add(f.Name, f)
-	fields, _ := r.fields(value, "a score", scoreKeys, "value")
-	tables := r.variables(f, fields["tables"], "table", typeNames, func(name string, typ int) *formula.Var {
-		return f.Scope.Declare(name, formula.Table, formula.Int+formula.Type(typ), 0)
-	})
-	if r.formula(f, "score", fields); f.Value == nil {
-		return
-	}
-	for i, table := range f.Arrays {
-		r.requireRead(table, tables[i].key)
-	}
-	f.deriveScore()
-}
+var typeNames = []string{"int", "float"}
 
 func (r *reader) requireRead(table *formula.Var, name *node) {
 	if table.Rank == 0 {
 		r.errs.Add(name.pos, "no expression reads the table %s, so its number of axes is unknown", table.Name)
 	}
-}
-
-// message reads one definition.
-func (r *reader) message(key, value *node, imported bool) {
-	f := &Formula{Name: key.text, Scope: formula.NewScope(formula.Kernels), Imported: imported, Pos: key.pos}
-	r.spec.Messages = append(r.spec.Messages, f)
-	r.messages.add(f.Name, f)
-	before := len(r.errs)
-	fields, _ := r.fields(value, "a message", messageKeys, "inputs", "value")
-	r.variables(f, fields["inputs"], "input", placeNames, func(name string, place int) *formula.Var {
-		return f.Scope.Declare(name, formula.Input, formula.Float, placeDeps[place]|formula.Channel)
-	})
-	atNode := func(v *formula.Var) bool { return Place(v) == "row" || Place(v) == "col" }
-	if n := fields["inputs"]; n != nil && len(r.errs) == before && !slices.ContainsFunc(f.Arrays, atNode) {
-		r.errs.Add(n.pos, "a message needs an input in row or col, which gives it its heads and its width")
-	}
-	if r.formula(f, "message", fields); f.Value != nil && len(r.errs) == before {
-		f.FromRows, f.FromEdges = f.gradients(formula.Row), f.gradients(formula.Row|formula.Col)
-	}
-}
-
-func (f *Formula) gradients(deps formula.Deps) Gradients {
-	all := Gradients{G: &formula.Var{Name: "g", Type: formula.Float, Deps: deps | formula.Channel}}
-	derived := f.Scope.Gradients(f.Value, f.Scope.Read(all.G))
-	for _, input := range f.Arrays {
-		all.Of = append(all.Of, cmp.Or(derived[f.Scope.Read(input)], f.Scope.Float(0)))
-	}
-	return all
 }
 
 // variables reads a mapping from names to words, declares each name, and returns the pairs.
@@ -126,7 +59,7 @@ func (r *reader) variables(f *Formula, n *node, what string, words []string, dec
 
 // formula reads the keys that scores and messages share.
 func (r *reader) formula(f *Formula, what string, fields map[string]*node) {
-	f.Go = r.declare(claim{what, f.Name, f.Imported, f.Pos}, fields["go"])
+	f.Go = r.declare(claim{what, f.Definition}, fields["go"])
 	r.variables(f, fields["params"], "parameter", typeNames, func(name string, typ int) *formula.Var {
 		return f.Scope.Declare(name, formula.Param, formula.Int+formula.Type(typ), 0)
 	})

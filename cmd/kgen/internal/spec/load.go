@@ -35,7 +35,7 @@ func Load(paths ...string) (*Spec, error) {
 	seen := map[string]bool{}
 	for _, path := range paths {
 		for _, file := range r.expand(path) {
-			resolved := resolve(file)
+			resolved := RealPath(file)
 			if seen[resolved] {
 				continue
 			}
@@ -84,8 +84,8 @@ func isSpecName(name string) bool {
 	return (ext == ".yaml" || ext == ".yml") && !strings.HasPrefix(name, ".")
 }
 
-// resolve returns one name for all the paths that lead to a file.
-func resolve(path string) string {
+// RealPath returns one name for all the paths that lead to a file.
+func RealPath(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/kgen/kgen/runtime/abi"
 )
 
 const builtinFolder = "../../../../specs"
@@ -69,7 +71,7 @@ func (s *Spec) maskNamed(name string) *Mask {
 func TestDocumentedExample(t *testing.T) {
 	s := mustLoad(t, documented(t, "yaml"))
 	e2m5, strided := s.dtypeNamed("e2m5"), s.maskNamed("strided")
-	if want := (Dtype{Name: "e2m5", Go: "E2M5", Exponent: 2, Mantissa: 5, Bias: 1, Specials: NaNOnly, Saturate: true, Pos: e2m5.Pos}); *e2m5 != want {
+	if want := (Dtype{Definition: Definition{Name: "e2m5", Go: "E2M5", Pos: e2m5.Pos}, Exponent: 2, Mantissa: 5, Bias: 1, Specials: abi.NaNOnly, Saturate: true}); *e2m5 != want {
 		t.Errorf("got %+v, want %+v", *e2m5, want)
 	}
 	if got := strided.Go + " " + strided.Expression(); got != "Strided max(0,(row-$0))..row; (row%$1)..row step $1 when (row>$0)" {

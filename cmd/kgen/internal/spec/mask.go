@@ -21,15 +21,15 @@ var (
 )
 
 // mask reads one definition. Like a dtype, it is known even if faulty.
-func (r *reader) mask(key, value *node, imported bool) {
-	m := &Mask{Name: key.text, Scope: formula.NewScope(formula.Masks), Imported: imported, Pos: key.pos}
+func (r *reader) mask(def Definition, value *node) {
+	m := &Mask{Definition: def, Scope: formula.NewScope(formula.Masks)}
 	m.Scope.Declare("row", formula.Given, formula.Int, formula.Row)
 	m.Scope.Declare("rows", formula.Given, formula.Int, 0)
 	m.Scope.Declare("cols", formula.Given, formula.Int, 0)
 	r.spec.Masks = append(r.spec.Masks, m)
 	r.masks.add(m.Name, m)
 	fields, complete := r.fields(value, "a mask", maskKeys, "keep")
-	m.Go = r.declare(claim{"mask", m.Name, imported, m.Pos}, fields["go"])
+	m.Go = r.declare(claim{"mask", def}, fields["go"])
 	before := len(r.errs)
 	params, tables := r.maskNames(fields["params"], "parameter", maxParams), r.maskNames(fields["tables"], "table", maxTables)
 	if len(params) > maxParams || len(tables) > maxTables {

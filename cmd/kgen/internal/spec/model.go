@@ -6,6 +6,9 @@
 package spec
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/kgen/kgen/cmd/kgen/internal/formula"
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -20,43 +23,42 @@ type Spec struct {
 	Entries          []Entry
 }
 
-// Specials says which codes of a dtype are not finite numbers.
-type Specials uint8
+// Definition is what dtypes, masks, scores and messages have in common.
+type Definition struct {
+	Name, Go string
+	Imported bool // a built-in seen from a user's specs: not to be emitted again
+	Pos      Pos
+}
 
-// The ways to encode infinities and NaNs.
-const (
-	IEEE    Specials = iota // the highest exponent holds the infinities and NaNs
-	NaNOnly                 // no infinities; all ones is NaN, with either sign
-	FNUZ                    // no infinities; the code of -0 is NaN
-)
+func (d *Definition) definition() *Definition { return d }
 
-var specialsNames = []string{IEEE: "ieee", NaNOnly: "nan-only", FNUZ: "fnuz"}
-
-// String returns the name that a spec uses.
-func (s Specials) String() string { return specialsNames[s] }
+// Own returns the definitions that are not imported, by name.
+func Own[D interface{ definition() *Definition }](all []D) []D {
+	own := slices.DeleteFunc(slices.Clone(all), func(d D) bool { return d.definition().Imported })
+	slices.SortFunc(own, func(a, b D) int { return cmp.Compare(a.definition().Name, b.definition().Name) })
+	return own
+}
 
 // Dtype is a floating-point layout: a sign, then Exponent and Mantissa bits. A quantized dtype has the size of a byte, and no exponent.
 type Dtype struct {
-	Name, Go                 string
+	Definition
 	Exponent, Mantissa, Bias int
-	Specials                 Specials
+	Specials                 abi.Specials
 	Quantized                *abi.Quantization
 	Saturate                 bool // overflow, and ±Inf too, gives the largest finite value
-	Imported                 bool // a built-in seen from a user's specs: not to be emitted again
-	Pos                      Pos
 }
 
 // The primitive dtypes.
 var (
-	F32 = &Dtype{Name: "f32", Go: "float32", Exponent: 8, Mantissa: 23, Bias: 127}
-	F64 = &Dtype{Name: "f64", Go: "float64", Exponent: 11, Mantissa: 52, Bias: 1023}
+	F32 = &Dtype{Definition: Definition{Name: "f32", Go: "float32"}, Exponent: 8, Mantissa: 23, Bias: 127}
+	F64 = &Dtype{Definition: Definition{Name: "f64", Go: "float64"}, Exponent: 11, Mantissa: 52, Bias: 1023}
 )
 
 // ABI returns d as the runtime knows it.
 func (d *Dtype) ABI() abi.Dtype {
 	return abi.Dtype{
 		Exponent: uint8(d.Exponent), Mantissa: uint8(d.Mantissa), Bias: int16(d.Bias),
-		Specials: abi.Specials(d.Specials), Saturate: d.Saturate, Quantized: d.Quantized,
+		Specials: d.Specials, Saturate: d.Saturate, Quantized: d.Quantized,
 	}
 }
 
@@ -81,13 +83,11 @@ type Loop struct {
 
 // Mask keeps, in each row, the union of its ranges.
 type Mask struct {
-	Name, Go string
-	Params   []string
-	Tables   []*formula.Var
-	Keep     []Range
-	Scope    *formula.Scope
-	Imported bool // a built-in seen from a user's specs: not to be emitted again
-	Pos      Pos
+	Definition
+	Params []string
+	Tables []*formula.Var
+	Keep   []Range
+	Scope  *formula.Scope
 }
 
 // Op names an operation.

@@ -30,26 +30,25 @@ func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, 
 
 // claim is the definition that a name belongs to.
 type claim struct {
-	what, name string
-	imported   bool
-	pos        Pos
+	what string
+	Definition
 }
 
 func (c claim) String() string {
-	if c.imported {
-		return fmt.Sprintf("the built-in %s %q", c.what, c.name)
+	if c.Imported {
+		return fmt.Sprintf("the built-in %s %q", c.what, c.Name)
 	}
-	return fmt.Sprintf("the %s %q at %s", c.what, c.name, c.pos)
+	return fmt.Sprintf("the %s %q at %s", c.what, c.Name, c.Pos)
 }
 
 // declare checks and claims the names of a definition, and returns its Go
 // name. goName is nil where the spec gives none.
 func (r *reader) declare(owner claim, goName *node) string {
-	claims := !owner.imported || !yields(owner.name)
+	claims := !owner.Imported || !yields(owner.Name)
 	if claims && !r.claimName(owner) {
 		return ""
 	}
-	name, at := deriveGoName(owner), owner.pos
+	name, at := deriveGoName(owner), owner.Pos
 	if goName != nil {
 		if !r.expect(goName, "go", scalar) {
 			return ""
@@ -78,15 +77,15 @@ func (r *reader) declare(owner claim, goName *node) string {
 }
 
 func (r *reader) claimName(owner claim) bool {
-	folded := fold(owner.name)
+	folded := fold(owner.Name)
 	switch first, taken := r.names[folded]; {
-	case !namePattern.MatchString(owner.name) || len(owner.name) > maxNameLength:
-		r.errs.Add(owner.pos, "the %s name %q must start with a letter and have at most %d ASCII letters and digits, with single underscores between them",
-			owner.what, owner.name, maxNameLength)
+	case !namePattern.MatchString(owner.Name) || len(owner.Name) > maxNameLength:
+		r.errs.Add(owner.Pos, "the %s name %q must start with a letter and have at most %d ASCII letters and digits, with single underscores between them",
+			owner.what, owner.Name, maxNameLength)
 	case slices.Contains(reservedNames, folded):
-		r.errs.Add(owner.pos, "the %s name %q clashes with the reserved word %q", owner.what, owner.name, folded)
+		r.errs.Add(owner.Pos, "the %s name %q clashes with the reserved word %q", owner.what, owner.Name, folded)
 	case taken:
-		r.errs.Add(owner.pos, "the %s name %q clashes with %s", owner.what, owner.name, first)
+		r.errs.Add(owner.Pos, "the %s name %q clashes with %s", owner.what, owner.Name, first)
 	default:
 		r.names[folded] = owner
 		return true
@@ -97,7 +96,7 @@ func (r *reader) claimName(owner claim) bool {
 // deriveGoName turns the mask block_local into BlockLocal, the dtype e3m4 into E3M4 and the quantized q4_1 into Q4_1.
 func deriveGoName(owner claim) string {
 	var name strings.Builder
-	for word := range strings.SplitSeq(owner.name, "_") {
+	for word := range strings.SplitSeq(owner.Name, "_") {
 		if owner.what == quantizedKind && name.Len() > 0 && word[0] <= '9' {
 			name.WriteByte('_')
 		}

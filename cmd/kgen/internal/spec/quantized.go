@@ -33,7 +33,7 @@ func isQuantized(n *node) bool {
 
 func (r *reader) quantizedDtype(d *Dtype, value *node) {
 	fields, complete := r.fields(value, "a quantized dtype", quantizedKeys, "codes")
-	d.Go = r.declare(claim{quantizedKind, d.Name, d.Imported, d.Pos}, fields["go"])
+	d.Go = r.declare(claim{quantizedKind, d.Definition}, fields["go"])
 	if d.Mantissa, d.Quantized = 7, (&abi.Quantization{Bits: 8}); complete {
 		r.layouts = append(r.layouts, func() { r.quantization(d, fields) })
 	}

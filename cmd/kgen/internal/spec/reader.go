@@ -50,7 +50,7 @@ func (c *choices[T]) add(name string, value T) {
 // A definer reads the definitions of one section.
 type definer struct {
 	section string
-	define  func(key, value *node, imported bool)
+	define  func(def Definition, value *node)
 	names   *[]string // that it has read
 }
 
@@ -80,13 +80,14 @@ func (r *reader) read(sources []source) (*Spec, error) {
 			sections, _ := r.fields(root, "a spec", sectionKeys)
 			for _, d := range r.definers() {
 				for _, p := range r.section(sections[d.section], d.section, mapping).pairs {
-					if !src.imported || !yields(p.key.text) {
-						d.define(p.key, p.value, src.imported)
+					def := Definition{Name: p.key.text, Imported: src.imported, Pos: p.key.pos}
+					if !def.Imported || !yields(def.Name) {
+						d.define(def, p.value)
 						continue
 					}
 					yielding = append(yielding, func() {
-						if !slices.ContainsFunc(*d.names, func(name string) bool { return fold(name) == fold(p.key.text) }) {
-							d.define(p.key, p.value, true)
+						if !slices.ContainsFunc(*d.names, func(name string) bool { return fold(name) == fold(def.Name) }) {
+							d.define(def, p.value)
 						}
 					})
 				}

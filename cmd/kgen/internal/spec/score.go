@@ -17,8 +17,8 @@ var (
 )
 
 func ownScore(name, goName, text, param, table string) *Formula {
-	f := newScore("kgen_" + name) // which leaves the plain name to specs
-	if f.Go, f.Source = goName, []string{text}; param != "" {
+	f := newScore(Definition{Name: "kgen_" + name, Go: goName}) // which leaves the plain name to specs
+	if f.Source = []string{text}; param != "" {
 		f.Params = []*formula.Var{f.Scope.Declare(param, formula.Param, formula.Float, 0)}
 	}
 	if table != "" {
@@ -31,13 +31,33 @@ func ownScore(name, goName, text, param, table string) *Formula {
 
 const everyLoop = formula.Row | formula.Col | formula.Head | formula.Sample
 
-func newScore(name string) *Formula {
-	f := &Formula{Name: name, Scope: formula.NewScope(formula.Kernels)}
+func newScore(def Definition) *Formula {
+	f := &Formula{Definition: def, Scope: formula.NewScope(formula.Kernels)}
 	f.Scope.Declare("score", formula.Given, formula.Float, everyLoop)
 	for i, name := range []string{"row", "col", "head", "sample"} {
 		f.Scope.Declare(name, formula.Given, formula.Int, formula.Row<<i)
 	}
 	return f
+}
+
+var scoreKeys = []string{"go", "params", "tables", "let", "value"}
+
+// score reads one definition. Like a dtype, it is known even if faulty.
+func (r *reader) score(def Definition, value *node) {
+	f := newScore(def)
+	r.spec.Scores = append(r.spec.Scores, f)
+	r.scores.add(f.Name, f)
+	fields, _ := r.fields(value, "a score", scoreKeys, "value")
+	tables := r.variables(f, fields["tables"], "table", typeNames, func(name string, typ int) *formula.Var {
+		return f.Scope.Declare(name, formula.Table, formula.Int+formula.Type(typ), 0)
+	})
+	if r.formula(f, "score", fields); f.Value == nil {
+		return
+	}
+	for i, table := range f.Arrays {
+		r.requireRead(table, tables[i].key)
+	}
+	f.deriveScore()
 }
 
 // ScoreGradients has G times the derivatives of a score. Each is 0 where G is: a hole or

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -102,80 +101,6 @@ func (h *harness) run() error {
 		}
 	}
 	return nil
-}
-
-// A comparison is a workload and the kernels that fit it, the generated one first.
-type comparison struct {
-	workload
-	kernels []*abi.Variant
-}
-
-// plan gives each hand-written kernel its comparisons. One that has none is checked, and reported as skipped.
-func (h *harness) plan() []*comparison {
-	var comparisons []*comparison
-	for _, v := range abi.Variants() {
-		if h.generated(v) || h.faulty(v) || !passes(h.Dtypes, v.In.String()) {
-			continue
-		}
-		all := h.workloads(v)
-		if len(all) == 0 && (len(h.Ops) > 0 || timeable(v.Key)) {
-			continue // a filter leaves it out
-		}
-		if obstacle := h.obstacle(v); obstacle != "" {
-			h.emit(Event{Skipped: &Remark{v.Name, obstacle}})
-			continue
-		}
-		if len(all) == 0 {
-			h.checkOnly(v)
-		}
-		for _, w := range all {
-			at := slices.IndexFunc(comparisons, func(other *comparison) bool { return other.workload == w })
-			if at < 0 {
-				at, comparisons = len(comparisons), append(comparisons, &comparison{w, []*abi.Variant{h.rival(w)}})
-			}
-			comparisons[at].kernels = append(comparisons[at].kernels, v)
-		}
-	}
-	slices.SortStableFunc(comparisons, func(a, b *comparison) int { return a.compare(b.workload) })
-	return comparisons
-}
-
-func passes(filter []string, name string) bool {
-	return len(filter) == 0 || slices.Contains(filter, name)
-}
-
-func (h *harness) generated(v *abi.Variant) bool {
-	return strings.HasPrefix(v.Name, "kgen.") || slices.Contains(h.Generated, v.Name)
-}
-
-func (h *harness) faulty(v *abi.Variant) bool { return slices.Contains(h.Faulty, v.Name) }
-
-func (h *harness) obstacle(v *abi.Variant) string {
-	switch {
-	case v.Target == abi.CUDA:
-		return h.NoGPU
-	case !slices.Contains(h.Targets, v.Target):
-		return fmt.Sprintf("%v is off, or this CPU lacks it", v.Target)
-	}
-	return ""
-}
-
-// rival returns the generated kernel with the highest priority, and of those that for the widest
-// target, or else the portable one.
-func (h *harness) rival(w workload) *abi.Variant {
-	key, targets := w.key, h.Targets
-	if key.Target == abi.CUDA {
-		targets = []abi.Target{abi.CUDA}
-	}
-	best := &abi.Variant{Name: portable, Priority: math.MinInt}
-	for _, key.Target = range targets {
-		candidates := abi.Candidates(key)
-		at := slices.IndexFunc(candidates, func(v *abi.Variant) bool { return h.generated(v) && (v.Dim == 0 || v.Dim == w.dim()) })
-		if at >= 0 && candidates[at].Priority > best.Priority {
-			best = candidates[at]
-		}
-	}
-	return best
 }
 
 func (h *harness) step(kernel, progress string) { h.emit(Event{Step: &Step{kernel, progress}}) }

@@ -52,8 +52,10 @@ func (c quantizedCall) result(variant string) ([]float64, error) {
 	return c.resultOf(c.prepared(variant))
 }
 
-// takes reports whether rows of a dtype can have some width.
-func takes(d abi.Dtype, width int) bool {
-	q := d.Quantized
-	return q == nil || width%max(q.Block, 8/q.Bits) == 0
+// grain returns the number of values of which every width of a dtype is a multiple.
+func grain(d abi.Dtype) int {
+	if d.Quantized == nil {
+		return 1
+	}
+	return max(d.Quantized.Block, 8/d.Quantized.Bits)
 }

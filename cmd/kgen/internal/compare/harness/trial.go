@@ -161,8 +161,8 @@ func checkOnGPU(v *abi.Variant, graph *Graph) error {
 		widths = []int{v.Dim}
 	}
 	for _, w.width = range widths {
-		if q := v.In.Quantized; q != nil && v.Dim == 0 {
-			w.width *= max(q.Block, 8/q.Bits)
+		if v.Dim == 0 {
+			w.width *= grain(v.In)
 		}
 		for _, special := range []bool{false, true} {
 			t, err := newTrial(w, special)

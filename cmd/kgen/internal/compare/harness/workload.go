@@ -126,7 +126,7 @@ func (w workload) fits(v *abi.Variant) bool {
 	if w.op == sparseSoftmax && v.Target != abi.CUDA && w.inner() != (w.width > 1) {
 		return false
 	}
-	return (v.Dim == 0 || v.Dim == w.dim()) && takes(v.In, w.width)
+	return (v.Dim == 0 || v.Dim == w.dim()) && w.width%grain(v.In) == 0
 }
 
 func (w workload) compare(other workload) int {

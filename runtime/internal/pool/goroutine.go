@@ -105,7 +105,7 @@ func (g *goroutine) release(w *worker) {
 	}
 }
 
-// spin polls until ready, for some rounds of about 15 µs, and lets other goroutines run in
+// spin polls until ready, for some rounds of about 15 µs, and lets other threads and goroutines run in
 // between. It counts and does not go by the clock, since the clock of testing/synctest stands still.
 func spin(rounds int, ready func() bool) bool {
 	const polls = 1 << 13
@@ -115,6 +115,7 @@ func spin(rounds int, ready func() bool) bool {
 				return true
 			}
 		}
+		yieldThread()
 		runtime.Gosched()
 	}
 	return false

@@ -28,9 +28,9 @@ const (
 	turnBytes      = 24 << 10
 	// A turn pays for loading and storing its sums, so it should be deep and narrow. Where each
 	// column is used this often, x is copied in slices of some vectors, which fill the cache without gaps.
-	sliceReuse, sliceVectors = 256, 6
+	sliceReuse, sliceVectors = 256, 3
 	// A panel sums this many slices at a time.
-	panelSlices = 3
+	panelSlices = 6
 )
 
 // planByTiles applies to a plain sum over a pattern that has panels.

@@ -139,16 +139,18 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -179,6 +181,8 @@ end_4:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -188,19 +192,19 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_6:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R12)(R11*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -215,12 +219,37 @@ end_6:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
+	VCMPPS $0x3,Y6,Y5,Y7
+	VTESTPS Y7,Y7
+	JEQ end_8
+	VCMPPS $0x3,Y5,Y5,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
+	VMOVAPS Y7,Y5
+	VCMPPS $0x3,Y6,Y6,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
+	VMOVAPS Y7,Y6
+
+end_8:
+	VMOVUPS lows_then_highs<>(SB),Y7
+	VPSHUFB Y7,Y5,Y5
+	VPSHUFB Y7,Y6,Y6
+	VPUNPCKLQDQ Y6,Y5,Y7
+	VPUNPCKHQDQ Y6,Y5,Y5
+	VORPS all_but_odd<>(SB),Y5,Y6
+	VANDPS under_half_2<>(SB),Y6,Y6
+	VPAVGW Y6,Y7,Y6
+	VPSRLW $0xf,Y6,Y6
+	VPADDW Y6,Y5,Y5
+	VPERMQ $0xd8,Y5,Y5
+	VMOVUPS Y5,(R12)(R11*2)
+	VMOVAPS Y3,Y5
+	VMOVAPS Y4,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
 	JEQ end_9
@@ -243,38 +272,13 @@ end_9:
 	VPSRLW $0xf,Y6,Y6
 	VPADDW Y6,Y5,Y5
 	VPERMQ $0xd8,Y5,Y5
-	VMOVUPS Y5,(R12)(R11*2)
-	VMOVAPS Y3,Y5
-	VMOVAPS Y4,Y6
-	VCMPPS $0x3,Y6,Y5,Y7
-	VTESTPS Y7,Y7
-	JEQ end_10
-	VCMPPS $0x3,Y5,Y5,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
-	VMOVAPS Y7,Y5
-	VCMPPS $0x3,Y6,Y6,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
-	VMOVAPS Y7,Y6
-
-end_10:
-	VMOVUPS lows_then_highs<>(SB),Y7
-	VPSHUFB Y7,Y5,Y5
-	VPSHUFB Y7,Y6,Y6
-	VPUNPCKLQDQ Y6,Y5,Y7
-	VPUNPCKHQDQ Y6,Y5,Y5
-	VORPS all_but_odd<>(SB),Y5,Y6
-	VANDPS under_half_2<>(SB),Y6,Y6
-	VPAVGW Y6,Y7,Y6
-	VPSRLW $0xf,Y6,Y6
-	VPADDW Y6,Y5,Y5
-	VPERMQ $0xd8,Y5,Y5
 	VMOVUPS Y5,32(R12)(R11*2)
-	JMP end_8
+	JMP end_7
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -282,7 +286,7 @@ else:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -299,7 +303,7 @@ end_11:
 	VMOVNTPS X1,16(R12)(R11*2)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_12
+	JEQ end_11
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -307,7 +311,7 @@ end_11:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_12:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -323,7 +327,7 @@ end_12:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,48(R12)(R11*2)
 
-end_8:
+end_7:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -336,13 +340,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_15
+	JMP end_14
 
 else_4:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_15
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -353,16 +357,18 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_17
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_17:
+edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -370,31 +376,31 @@ end_17:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_18
+	JEQ end_16
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_18:
+end_16:
 	TESTQ $2,96(SP)
-	JEQ end_19
+	JEQ end_17
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_19:
+end_17:
 	TESTQ $4,96(SP)
-	JEQ end_20
+	JEQ end_18
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_20:
+end_18:
 	TESTQ $8,96(SP)
-	JEQ end_21
+	JEQ end_19
 	VMOVUPS (R13),X3
 
-end_21:
+end_19:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VMULPS Y3,Y2,Y2
@@ -403,59 +409,61 @@ end_21:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_16:
+end_15:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_22
+	JEQ end_20
 	CMPQ 64(SP),$0
-	JEQ end_23
+	JEQ end_21
 	VMULPS 32(SP),Y1,Y1
 
-end_23:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS (SP),Y2
 	LEAQ (R12)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_25
+	JEQ end_23
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_25:
+end_23:
 	TESTQ $2,96(SP)
-	JEQ end_26
+	JEQ end_24
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_26:
+end_24:
 	TESTQ $4,96(SP)
-	JEQ end_27
+	JEQ end_25
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_27:
+end_25:
 	TESTQ $8,96(SP)
-	JEQ end_28
+	JEQ end_26
 	VMOVUPS (R13),X3
 
-end_28:
+end_26:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_24:
 end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -470,31 +478,31 @@ end_22:
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS X3,(R12)(R11*2)
-	JMP end_30
+	JMP end_28
 
 else_6:
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_31
+	JEQ end_29
 	VMOVSD X3,(R12)(R13*2)
 	VPSRLDQ $0x8,X3,X3
 	ADDQ $4,R13
 
-end_31:
+end_29:
 	TESTQ $2,96(SP)
-	JEQ end_32
+	JEQ end_30
 	VMOVSS X3,(R12)(R13*2)
 	VPSRLDQ $0x4,X3,X3
 	ADDQ $2,R13
 
-end_32:
+end_30:
 	TESTQ $1,96(SP)
-	JEQ end_33
+	JEQ end_31
 	VPEXTRW $0x0,X3,(R12)(R13*2)
 
-end_33:
-end_30:
-	JMP end_29
+end_31:
+end_28:
+	JMP end_27
 
 else_5:
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -508,9 +516,9 @@ else_5:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,(R12)(R11*2)
 
-end_29:
-end_15:
-	JMP end_14
+end_27:
+end_14:
+	JMP end_13
 
 else_3:
 	MOVQ R11,R12
@@ -520,7 +528,7 @@ else_3:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_34
+	JEQ end_32
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	MOVL 8(R10),R13
@@ -532,17 +540,19 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_35
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
-end_35:
+edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -561,26 +571,28 @@ end_35:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_34:
+end_32:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_33
 	CMPQ 64(SP),$0
-	JEQ end_37
+	JEQ end_34
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_37:
+end_34:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_38
+	JEQ end_35
 	VMOVUPS (SP),Y3
 	VBROADCASTI128 (R13)(R11*2),Y4
 	VPSHUFB Y0,Y4,Y4
@@ -589,8 +601,8 @@ end_37:
 	VPSHUFB Y0,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_38:
-end_36:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -613,7 +625,7 @@ end_36:
 	VEXTRACTI128 $0x1,Y3,X4
 	VPACKUSDW X4,X3,X4
 	VMOVUPS X4,16(R13)(R12*2)
-	JMP end_39
+	JMP end_36
 
 else_7:
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -637,9 +649,9 @@ else_7:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,16(R13)(R12*2)
 
-end_39:
-end_14:
-	JMP end_13
+end_36:
+end_13:
+	JMP end_12
 
 else_2:
 	CMPQ 88(SP),$24
@@ -652,7 +664,7 @@ else_2:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_41
+	JEQ end_38
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	VMOVUPS inf_2<>(SB),Y3
@@ -665,16 +677,18 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_42
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
-end_42:
+edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -699,27 +713,29 @@ end_42:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_41:
+end_38:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_43
+	JEQ end_39
 	CMPQ 64(SP),$0
-	JEQ end_44
+	JEQ end_40
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_44:
+end_40:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_45
+	JEQ end_41
 	VMOVUPS (SP),Y4
 	VBROADCASTI128 (R13)(R11*2),Y5
 	VPSHUFB Y0,Y5,Y5
@@ -731,15 +747,15 @@ end_44:
 	VPSHUFB Y0,Y5,Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_45:
-end_43:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Y1,Y4
 	VMOVAPS Y2,Y5
 	VCMPPS $0x3,Y5,Y4,Y6
 	VTESTPS Y6,Y6
-	JEQ end_47
+	JEQ end_43
 	VCMPPS $0x3,Y4,Y4,Y6
 	VBLENDVPS Y6,nan_2<>(SB),Y4,Y6
 	VMOVAPS Y6,Y4
@@ -747,7 +763,7 @@ end_43:
 	VBLENDVPS Y6,nan_2<>(SB),Y5,Y6
 	VMOVAPS Y6,Y5
 
-end_47:
+end_43:
 	VMOVUPS lows_then_highs<>(SB),Y6
 	VPSHUFB Y6,Y4,Y4
 	VPSHUFB Y6,Y5,Y5
@@ -770,12 +786,12 @@ end_47:
 	VEXTRACTI128 $0x1,Y4,X5
 	VPACKUSDW X5,X4,X5
 	VMOVUPS X5,32(R13)(R12*2)
-	JMP end_46
+	JMP end_42
 
 else_9:
 	VCMPPS $0x3,Y2,Y1,Y4
 	VTESTPS Y4,Y4
-	JEQ end_48
+	JEQ end_44
 	VCMPPS $0x3,Y1,Y1,Y4
 	VBLENDVPS Y4,nan_2<>(SB),Y1,Y4
 	VMOVAPS Y4,Y1
@@ -783,7 +799,7 @@ else_9:
 	VBLENDVPS Y4,nan_2<>(SB),Y2,Y4
 	VMOVAPS Y4,Y2
 
-end_48:
+end_44:
 	VMOVUPS lows_then_highs<>(SB),Y4
 	VPSHUFB Y4,Y1,Y1
 	VPSHUFB Y4,Y2,Y2
@@ -809,8 +825,8 @@ end_48:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,32(R13)(R12*2)
 
-end_46:
-	JMP end_40
+end_42:
+	JMP end_37
 
 else_8:
 	MOVQ R11,R12
@@ -822,7 +838,7 @@ else_8:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_49
+	JEQ end_45
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	VMOVUPS inf_2<>(SB),Y3
@@ -836,17 +852,19 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_50
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
-end_50:
+edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -877,28 +895,30 @@ end_50:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_49:
+end_45:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_51
+	JEQ end_46
 	CMPQ 64(SP),$0
-	JEQ end_52
+	JEQ end_47
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_52:
+end_47:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_53
+	JEQ end_48
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R13)(R11*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -913,15 +933,15 @@ end_52:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_53:
-end_51:
+end_48:
+end_46:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
-	JEQ end_55
+	JEQ end_50
 	VCMPPS $0x3,Y5,Y5,Y7
 	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
 	VMOVAPS Y7,Y5
@@ -929,7 +949,7 @@ end_51:
 	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
 	VMOVAPS Y7,Y6
 
-end_55:
+end_50:
 	VMOVUPS lows_then_highs<>(SB),Y7
 	VPSHUFB Y7,Y5,Y5
 	VPSHUFB Y7,Y6,Y6
@@ -962,12 +982,12 @@ end_55:
 	VEXTRACTI128 $0x1,Y5,X6
 	VPACKUSDW X6,X5,X6
 	VMOVUPS X6,48(R13)(R12*2)
-	JMP end_54
+	JMP end_49
 
 else_10:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_56
+	JEQ end_51
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -975,7 +995,7 @@ else_10:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_56:
+end_51:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -1011,17 +1031,17 @@ end_56:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,48(R13)(R12*2)
 
-end_54:
-end_40:
-end_13:
+end_49:
+end_37:
+end_12:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_57
+	JEQ end_52
 	SFENCE
 
-end_57:
+end_52:
 	VZEROUPPER
 	RET
 
@@ -1125,16 +1145,18 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1165,6 +1187,8 @@ end_4:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -1174,34 +1198,34 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_6:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R11*4),Y5,Y1
 	VFMADD231PS 32(R12)(R11*4),Y5,Y2
 	VFMADD231PS 64(R12)(R11*4),Y5,Y3
 	VFMADD231PS 96(R12)(R11*4),Y5,Y4
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R12)(R11*4)
 	VMOVUPS Y2,32(R12)(R11*4)
 	VMOVUPS Y3,64(R12)(R11*4)
 	VMOVUPS Y4,96(R12)(R11*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R12)(R11*4)
@@ -1209,7 +1233,7 @@ else:
 	VMOVNTPS Y3,64(R12)(R11*4)
 	VMOVNTPS Y4,96(R12)(R11*4)
 
-end_8:
+end_7:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -1222,13 +1246,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -1239,16 +1263,18 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1256,31 +1282,31 @@ end_13:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_14
+	JEQ end_12
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_14:
+end_12:
 	TESTQ $2,96(SP)
-	JEQ end_15
+	JEQ end_13
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_15:
+end_13:
 	TESTQ $4,96(SP)
-	JEQ end_16
+	JEQ end_14
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_16:
+end_14:
 	TESTQ $8,96(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS (R13),X3
 
-end_17:
+end_15:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VMULPS Y3,Y2,Y2
@@ -1289,69 +1315,71 @@ end_17:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 32(SP),Y1,Y1
 
-end_19:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Y2
 	VMOVUPS 112(SP),Y3
 	VMASKMOVPS (R12)(R11*4),Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS Y1,(R12)(R11*4)
-	JMP end_22
+	JMP end_20
 
 else_6:
 	VMOVAPS Y1,Y2
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS X2,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R13
 
-end_23:
+end_21:
 	TESTQ $2,96(SP)
-	JEQ end_24
+	JEQ end_22
 	VMOVSD X2,(R12)(R13*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R13
 
-end_24:
+end_22:
 	TESTQ $1,96(SP)
-	JEQ end_25
+	JEQ end_23
 	VMOVSS X2,(R12)(R13*4)
 
-end_25:
-end_22:
-	JMP end_21
+end_23:
+end_20:
+	JMP end_19
 
 else_5:
 	VMOVNTPS Y1,(R12)(R11*4)
 
-end_21:
-end_11:
-	JMP end_10
+end_19:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R11,R12
@@ -1361,7 +1389,7 @@ else_3:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_26
+	JEQ end_24
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	MOVL 8(R10),R13
@@ -1373,17 +1401,19 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_27
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
-end_27:
+edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1402,45 +1432,47 @@ end_27:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_26:
+end_24:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_25
 	CMPQ 64(SP),$0
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_29:
+end_26:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y1
 	VFMADD231PS 32(R13)(R12*4),Y3,Y2
 
-end_30:
-end_28:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R12*4)
-	JMP end_31
+	JMP end_28
 
 else_7:
 	VMOVNTPS Y1,(R13)(R11*4)
 	VMOVNTPS Y2,32(R13)(R12*4)
 
-end_31:
-end_10:
-	JMP end_9
+end_28:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$24
@@ -1453,7 +1485,7 @@ else_2:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	VMOVUPS inf_2<>(SB),Y3
@@ -1466,16 +1498,18 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
-end_34:
+edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1500,48 +1534,50 @@ end_34:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_33:
+end_30:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_31
 	CMPQ 64(SP),$0
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_36:
+end_32:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y1
 	VFMADD231PS 32(R13)(R11*4),Y4,Y2
 	VFMADD231PS 64(R13)(R12*4),Y4,Y3
 
-end_37:
-end_35:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R11*4)
 	VMOVUPS Y3,64(R13)(R12*4)
-	JMP end_38
+	JMP end_34
 
 else_9:
 	VMOVNTPS Y1,(R13)(R11*4)
 	VMOVNTPS Y2,32(R13)(R11*4)
 	VMOVNTPS Y3,64(R13)(R12*4)
 
-end_38:
-	JMP end_32
+end_34:
+	JMP end_29
 
 else_8:
 	MOVQ R11,R12
@@ -1553,7 +1589,7 @@ else_8:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_39
+	JEQ end_35
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	VMOVUPS inf_2<>(SB),Y3
@@ -1567,17 +1603,19 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_40
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
-end_40:
+edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1608,43 +1646,45 @@ end_40:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_39:
+end_35:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_41
+	JEQ end_36
 	CMPQ 64(SP),$0
-	JEQ end_42
+	JEQ end_37
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_42:
+end_37:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_43
+	JEQ end_38
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R13)(R11*4),Y5,Y1
 	VFMADD231PS 32(R13)(R11*4),Y5,Y2
 	VFMADD231PS 64(R13)(R11*4),Y5,Y3
 	VFMADD231PS 96(R13)(R12*4),Y5,Y4
 
-end_43:
-end_41:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R11*4)
 	VMOVUPS Y3,64(R13)(R11*4)
 	VMOVUPS Y4,96(R13)(R12*4)
-	JMP end_44
+	JMP end_39
 
 else_10:
 	VMOVNTPS Y1,(R13)(R11*4)
@@ -1652,17 +1692,17 @@ else_10:
 	VMOVNTPS Y3,64(R13)(R11*4)
 	VMOVNTPS Y4,96(R13)(R12*4)
 
-end_44:
-end_32:
-end_9:
+end_39:
+end_29:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_45
+	JEQ end_40
 	SFENCE
 
-end_45:
+end_40:
 	VZEROUPPER
 	RET
 
@@ -1760,16 +1800,18 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1788,6 +1830,8 @@ end_3:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -1807,19 +1851,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R11)(R10*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -1834,12 +1878,37 @@ end_5:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
+	VCMPPS $0x3,Y6,Y5,Y7
+	VTESTPS Y7,Y7
+	JEQ end_7
+	VCMPPS $0x3,Y5,Y5,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
+	VMOVAPS Y7,Y5
+	VCMPPS $0x3,Y6,Y6,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
+	VMOVAPS Y7,Y6
+
+end_7:
+	VMOVUPS lows_then_highs<>(SB),Y7
+	VPSHUFB Y7,Y5,Y5
+	VPSHUFB Y7,Y6,Y6
+	VPUNPCKLQDQ Y6,Y5,Y7
+	VPUNPCKHQDQ Y6,Y5,Y5
+	VORPS all_but_odd<>(SB),Y5,Y6
+	VANDPS under_half_2<>(SB),Y6,Y6
+	VPAVGW Y6,Y7,Y6
+	VPSRLW $0xf,Y6,Y6
+	VPADDW Y6,Y5,Y5
+	VPERMQ $0xd8,Y5,Y5
+	VMOVUPS Y5,(R11)(R10*2)
+	VMOVAPS Y3,Y5
+	VMOVAPS Y4,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
 	JEQ end_8
@@ -1862,38 +1931,13 @@ end_8:
 	VPSRLW $0xf,Y6,Y6
 	VPADDW Y6,Y5,Y5
 	VPERMQ $0xd8,Y5,Y5
-	VMOVUPS Y5,(R11)(R10*2)
-	VMOVAPS Y3,Y5
-	VMOVAPS Y4,Y6
-	VCMPPS $0x3,Y6,Y5,Y7
-	VTESTPS Y7,Y7
-	JEQ end_9
-	VCMPPS $0x3,Y5,Y5,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
-	VMOVAPS Y7,Y5
-	VCMPPS $0x3,Y6,Y6,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
-	VMOVAPS Y7,Y6
-
-end_9:
-	VMOVUPS lows_then_highs<>(SB),Y7
-	VPSHUFB Y7,Y5,Y5
-	VPSHUFB Y7,Y6,Y6
-	VPUNPCKLQDQ Y6,Y5,Y7
-	VPUNPCKHQDQ Y6,Y5,Y5
-	VORPS all_but_odd<>(SB),Y5,Y6
-	VANDPS under_half_2<>(SB),Y6,Y6
-	VPAVGW Y6,Y7,Y6
-	VPSRLW $0xf,Y6,Y6
-	VPADDW Y6,Y5,Y5
-	VPERMQ $0xd8,Y5,Y5
 	VMOVUPS Y5,32(R11)(R10*2)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_10
+	JEQ end_9
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -1901,7 +1945,7 @@ else:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_10:
+end_9:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -1918,7 +1962,7 @@ end_10:
 	VMOVNTPS X1,16(R11)(R10*2)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -1926,7 +1970,7 @@ end_10:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -1942,7 +1986,7 @@ end_11:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,48(R11)(R10*2)
 
-end_7:
+end_6:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -1955,7 +1999,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_14
+	JMP end_13
 
 else_4:
 	VXORPS X1,X1,X1
@@ -1971,10 +2015,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_15
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1984,7 +2030,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_15:
+edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1992,31 +2038,31 @@ end_15:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_16
+	JEQ end_14
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_16:
+end_14:
 	TESTQ $2,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_17:
+end_15:
 	TESTQ $4,104(SP)
-	JEQ end_18
+	JEQ end_16
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_18:
+end_16:
 	TESTQ $8,104(SP)
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (R13),X4
 
-end_19:
+end_17:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
@@ -2028,52 +2074,56 @@ end_19:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_20
+	JEQ end_18
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_20:
+end_18:
 	TESTQ $2,104(SP)
-	JEQ end_21
+	JEQ end_19
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_21:
+end_19:
 	TESTQ $4,104(SP)
-	JEQ end_22
+	JEQ end_20
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_22:
+end_20:
 	TESTQ $8,104(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS (R13),X4
 
-end_23:
+end_21:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_24
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_24:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2081,36 +2131,38 @@ end_24:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_25
+	JEQ end_22
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X4,X4
 
-end_25:
+end_22:
 	TESTQ $2,104(SP)
-	JEQ end_26
+	JEQ end_23
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X4,X4
 
-end_26:
+end_23:
 	TESTQ $4,104(SP)
-	JEQ end_27
+	JEQ end_24
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R12),X4,X4
 
-end_27:
+end_24:
 	TESTQ $8,104(SP)
-	JEQ end_28
+	JEQ end_25
 	VMOVUPS (R12),X4
 
-end_28:
+end_25:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -2128,50 +2180,50 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_29
+	JEQ end_26
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_27
 	VMULPS 32(SP),Y1,Y1
 
-end_30:
+end_27:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS (SP),Y2
 	LEAQ (R11)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_32
+	JEQ end_29
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_32:
+end_29:
 	TESTQ $2,104(SP)
-	JEQ end_33
+	JEQ end_30
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_33:
+end_30:
 	TESTQ $4,104(SP)
-	JEQ end_34
+	JEQ end_31
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_34:
+end_31:
 	TESTQ $8,104(SP)
-	JEQ end_35
+	JEQ end_32
 	VMOVUPS (R12),X3
 
-end_35:
+end_32:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_31:
-end_29:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -2186,31 +2238,31 @@ end_29:
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS X3,(R11)(R10*2)
-	JMP end_37
+	JMP end_34
 
 else_6:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_38
+	JEQ end_35
 	VMOVSD X3,(R11)(R12*2)
 	VPSRLDQ $0x8,X3,X3
 	ADDQ $4,R12
 
-end_38:
+end_35:
 	TESTQ $2,104(SP)
-	JEQ end_39
+	JEQ end_36
 	VMOVSS X3,(R11)(R12*2)
 	VPSRLDQ $0x4,X3,X3
 	ADDQ $2,R12
 
-end_39:
+end_36:
 	TESTQ $1,104(SP)
-	JEQ end_40
+	JEQ end_37
 	VPEXTRW $0x0,X3,(R11)(R12*2)
 
-end_40:
 end_37:
-	JMP end_36
+end_34:
+	JMP end_33
 
 else_5:
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -2224,9 +2276,9 @@ else_5:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,(R11)(R10*2)
 
-end_36:
-end_14:
-	JMP end_13
+end_33:
+end_13:
+	JMP end_12
 
 else_3:
 	MOVQ R10,R11
@@ -2247,10 +2299,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_41
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -2262,7 +2316,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
-end_41:
+edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2286,23 +2340,27 @@ end_41:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_42
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
-end_42:
+edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2315,6 +2373,8 @@ end_42:
 	VFMADD231PS Y6,Y5,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -2334,17 +2394,17 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_43
+	JEQ end_38
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_39
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_44:
+end_39:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_40
 	VMOVUPS (SP),Y3
 	VBROADCASTI128 (R12)(R10*2),Y4
 	VPSHUFB Y0,Y4,Y4
@@ -2353,8 +2413,8 @@ end_44:
 	VPSHUFB Y0,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_45:
-end_43:
+end_40:
+end_38:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -2377,7 +2437,7 @@ end_43:
 	VEXTRACTI128 $0x1,Y3,X4
 	VPACKUSDW X4,X3,X4
 	VMOVUPS X4,16(R12)(R11*2)
-	JMP end_46
+	JMP end_41
 
 else_7:
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -2401,9 +2461,9 @@ else_7:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,16(R12)(R11*2)
 
-end_46:
-end_13:
-	JMP end_12
+end_41:
+end_12:
+	JMP end_11
 
 else_2:
 	CMPQ 96(SP),$24
@@ -2423,16 +2483,18 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_48
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_48:
+edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2448,6 +2510,8 @@ end_48:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -2466,18 +2530,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_49
+	JEQ end_43
 	CMPQ 72(SP),$0
-	JEQ end_50
+	JEQ end_44
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_50:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_45
 	VMOVUPS (SP),Y4
 	VBROADCASTI128 (R12)(R10*2),Y5
 	VPSHUFB Y0,Y5,Y5
@@ -2489,15 +2553,15 @@ end_50:
 	VPSHUFB Y0,Y5,Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_51:
-end_49:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Y1,Y4
 	VMOVAPS Y2,Y5
 	VCMPPS $0x3,Y5,Y4,Y6
 	VTESTPS Y6,Y6
-	JEQ end_53
+	JEQ end_47
 	VCMPPS $0x3,Y4,Y4,Y6
 	VBLENDVPS Y6,nan_2<>(SB),Y4,Y6
 	VMOVAPS Y6,Y4
@@ -2505,7 +2569,7 @@ end_49:
 	VBLENDVPS Y6,nan_2<>(SB),Y5,Y6
 	VMOVAPS Y6,Y5
 
-end_53:
+end_47:
 	VMOVUPS lows_then_highs<>(SB),Y6
 	VPSHUFB Y6,Y4,Y4
 	VPSHUFB Y6,Y5,Y5
@@ -2528,12 +2592,12 @@ end_53:
 	VEXTRACTI128 $0x1,Y4,X5
 	VPACKUSDW X5,X4,X5
 	VMOVUPS X5,32(R12)(R11*2)
-	JMP end_52
+	JMP end_46
 
 else_9:
 	VCMPPS $0x3,Y2,Y1,Y4
 	VTESTPS Y4,Y4
-	JEQ end_54
+	JEQ end_48
 	VCMPPS $0x3,Y1,Y1,Y4
 	VBLENDVPS Y4,nan_2<>(SB),Y1,Y4
 	VMOVAPS Y4,Y1
@@ -2541,7 +2605,7 @@ else_9:
 	VBLENDVPS Y4,nan_2<>(SB),Y2,Y4
 	VMOVAPS Y4,Y2
 
-end_54:
+end_48:
 	VMOVUPS lows_then_highs<>(SB),Y4
 	VPSHUFB Y4,Y1,Y1
 	VPSHUFB Y4,Y2,Y2
@@ -2567,8 +2631,8 @@ end_54:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,32(R12)(R11*2)
 
-end_52:
-	JMP end_47
+end_46:
+	JMP end_42
 
 else_8:
 	MOVQ R10,R11
@@ -2587,17 +2651,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_55
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_55:
+edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2616,6 +2682,8 @@ end_55:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -2635,19 +2703,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_56
+	JEQ end_49
 	CMPQ 72(SP),$0
-	JEQ end_57
+	JEQ end_50
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_57:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_58
+	JEQ end_51
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R12)(R10*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -2662,15 +2730,15 @@ end_57:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_58:
-end_56:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
-	JEQ end_60
+	JEQ end_53
 	VCMPPS $0x3,Y5,Y5,Y7
 	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
 	VMOVAPS Y7,Y5
@@ -2678,7 +2746,7 @@ end_56:
 	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
 	VMOVAPS Y7,Y6
 
-end_60:
+end_53:
 	VMOVUPS lows_then_highs<>(SB),Y7
 	VPSHUFB Y7,Y5,Y5
 	VPSHUFB Y7,Y6,Y6
@@ -2711,12 +2779,12 @@ end_60:
 	VEXTRACTI128 $0x1,Y5,X6
 	VPACKUSDW X6,X5,X6
 	VMOVUPS X6,48(R12)(R11*2)
-	JMP end_59
+	JMP end_52
 
 else_10:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_61
+	JEQ end_54
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -2724,7 +2792,7 @@ else_10:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_61:
+end_54:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -2760,17 +2828,17 @@ end_61:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,48(R12)(R11*2)
 
-end_59:
-end_47:
-end_12:
+end_52:
+end_42:
+end_11:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_62
+	JEQ end_55
 	SFENCE
 
-end_62:
+end_55:
 	VZEROUPPER
 	RET
 
@@ -2874,16 +2942,18 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2914,6 +2984,8 @@ end_4:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2923,19 +2995,19 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_6:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R12)(R11*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -2950,12 +3022,37 @@ end_6:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
+	VCMPPS $0x3,Y6,Y5,Y7
+	VTESTPS Y7,Y7
+	JEQ end_8
+	VCMPPS $0x3,Y5,Y5,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
+	VMOVAPS Y7,Y5
+	VCMPPS $0x3,Y6,Y6,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
+	VMOVAPS Y7,Y6
+
+end_8:
+	VMOVUPS lows_then_highs<>(SB),Y7
+	VPSHUFB Y7,Y5,Y5
+	VPSHUFB Y7,Y6,Y6
+	VPUNPCKLQDQ Y6,Y5,Y7
+	VPUNPCKHQDQ Y6,Y5,Y5
+	VORPS all_but_odd<>(SB),Y5,Y6
+	VANDPS under_half_2<>(SB),Y6,Y6
+	VPAVGW Y6,Y7,Y6
+	VPSRLW $0xf,Y6,Y6
+	VPADDW Y6,Y5,Y5
+	VPERMQ $0xd8,Y5,Y5
+	VMOVUPS Y5,(R12)(R11*2)
+	VMOVAPS Y3,Y5
+	VMOVAPS Y4,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
 	JEQ end_9
@@ -2978,38 +3075,13 @@ end_9:
 	VPSRLW $0xf,Y6,Y6
 	VPADDW Y6,Y5,Y5
 	VPERMQ $0xd8,Y5,Y5
-	VMOVUPS Y5,(R12)(R11*2)
-	VMOVAPS Y3,Y5
-	VMOVAPS Y4,Y6
-	VCMPPS $0x3,Y6,Y5,Y7
-	VTESTPS Y7,Y7
-	JEQ end_10
-	VCMPPS $0x3,Y5,Y5,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
-	VMOVAPS Y7,Y5
-	VCMPPS $0x3,Y6,Y6,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
-	VMOVAPS Y7,Y6
-
-end_10:
-	VMOVUPS lows_then_highs<>(SB),Y7
-	VPSHUFB Y7,Y5,Y5
-	VPSHUFB Y7,Y6,Y6
-	VPUNPCKLQDQ Y6,Y5,Y7
-	VPUNPCKHQDQ Y6,Y5,Y5
-	VORPS all_but_odd<>(SB),Y5,Y6
-	VANDPS under_half_2<>(SB),Y6,Y6
-	VPAVGW Y6,Y7,Y6
-	VPSRLW $0xf,Y6,Y6
-	VPADDW Y6,Y5,Y5
-	VPERMQ $0xd8,Y5,Y5
 	VMOVUPS Y5,32(R12)(R11*2)
-	JMP end_8
+	JMP end_7
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -3017,7 +3089,7 @@ else:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -3034,7 +3106,7 @@ end_11:
 	VMOVNTPS X1,16(R12)(R11*2)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_12
+	JEQ end_11
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -3042,7 +3114,7 @@ end_11:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_12:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -3058,7 +3130,7 @@ end_12:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,48(R12)(R11*2)
 
-end_8:
+end_7:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -3071,13 +3143,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_15
+	JMP end_14
 
 else_4:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_15
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -3088,16 +3160,18 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_17
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_17:
+edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3105,31 +3179,31 @@ end_17:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_18
+	JEQ end_16
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_18:
+end_16:
 	TESTQ $2,96(SP)
-	JEQ end_19
+	JEQ end_17
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_19:
+end_17:
 	TESTQ $4,96(SP)
-	JEQ end_20
+	JEQ end_18
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_20:
+end_18:
 	TESTQ $8,96(SP)
-	JEQ end_21
+	JEQ end_19
 	VMOVUPS (R13),X3
 
-end_21:
+end_19:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VMULPS Y3,Y2,Y2
@@ -3138,59 +3212,61 @@ end_21:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_16:
+end_15:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_22
+	JEQ end_20
 	CMPQ 64(SP),$0
-	JEQ end_23
+	JEQ end_21
 	VMULPS 32(SP),Y1,Y1
 
-end_23:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS (SP),Y2
 	LEAQ (R12)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_25
+	JEQ end_23
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_25:
+end_23:
 	TESTQ $2,96(SP)
-	JEQ end_26
+	JEQ end_24
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_26:
+end_24:
 	TESTQ $4,96(SP)
-	JEQ end_27
+	JEQ end_25
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_27:
+end_25:
 	TESTQ $8,96(SP)
-	JEQ end_28
+	JEQ end_26
 	VMOVUPS (R13),X3
 
-end_28:
+end_26:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_24:
 end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -3205,31 +3281,31 @@ end_22:
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS X3,(R12)(R11*2)
-	JMP end_30
+	JMP end_28
 
 else_6:
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_31
+	JEQ end_29
 	VMOVSD X3,(R12)(R13*2)
 	VPSRLDQ $0x8,X3,X3
 	ADDQ $4,R13
 
-end_31:
+end_29:
 	TESTQ $2,96(SP)
-	JEQ end_32
+	JEQ end_30
 	VMOVSS X3,(R12)(R13*2)
 	VPSRLDQ $0x4,X3,X3
 	ADDQ $2,R13
 
-end_32:
+end_30:
 	TESTQ $1,96(SP)
-	JEQ end_33
+	JEQ end_31
 	VPEXTRW $0x0,X3,(R12)(R13*2)
 
-end_33:
-end_30:
-	JMP end_29
+end_31:
+end_28:
+	JMP end_27
 
 else_5:
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -3243,9 +3319,9 @@ else_5:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,(R12)(R11*2)
 
-end_29:
-end_15:
-	JMP end_14
+end_27:
+end_14:
+	JMP end_13
 
 else_3:
 	MOVQ R11,R12
@@ -3255,7 +3331,7 @@ else_3:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_34
+	JEQ end_32
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	MOVL 8(R10),R13
@@ -3267,17 +3343,19 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_35
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
-end_35:
+edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3296,26 +3374,28 @@ end_35:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_34:
+end_32:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_33
 	CMPQ 64(SP),$0
-	JEQ end_37
+	JEQ end_34
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_37:
+end_34:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_38
+	JEQ end_35
 	VMOVUPS (SP),Y3
 	VBROADCASTI128 (R13)(R11*2),Y4
 	VPSHUFB Y0,Y4,Y4
@@ -3324,8 +3404,8 @@ end_37:
 	VPSHUFB Y0,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_38:
-end_36:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -3348,7 +3428,7 @@ end_36:
 	VEXTRACTI128 $0x1,Y3,X4
 	VPACKUSDW X4,X3,X4
 	VMOVUPS X4,16(R13)(R12*2)
-	JMP end_39
+	JMP end_36
 
 else_7:
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -3372,9 +3452,9 @@ else_7:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,16(R13)(R12*2)
 
-end_39:
-end_14:
-	JMP end_13
+end_36:
+end_13:
+	JMP end_12
 
 else_2:
 	CMPQ 88(SP),$24
@@ -3387,7 +3467,7 @@ else_2:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_41
+	JEQ end_38
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	VMOVUPS inf_1<>(SB),Y3
@@ -3400,16 +3480,18 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_42
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
-end_42:
+edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3434,27 +3516,29 @@ end_42:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_41:
+end_38:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_43
+	JEQ end_39
 	CMPQ 64(SP),$0
-	JEQ end_44
+	JEQ end_40
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_44:
+end_40:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_45
+	JEQ end_41
 	VMOVUPS (SP),Y4
 	VBROADCASTI128 (R13)(R11*2),Y5
 	VPSHUFB Y0,Y5,Y5
@@ -3466,15 +3550,15 @@ end_44:
 	VPSHUFB Y0,Y5,Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_45:
-end_43:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Y1,Y4
 	VMOVAPS Y2,Y5
 	VCMPPS $0x3,Y5,Y4,Y6
 	VTESTPS Y6,Y6
-	JEQ end_47
+	JEQ end_43
 	VCMPPS $0x3,Y4,Y4,Y6
 	VBLENDVPS Y6,nan_2<>(SB),Y4,Y6
 	VMOVAPS Y6,Y4
@@ -3482,7 +3566,7 @@ end_43:
 	VBLENDVPS Y6,nan_2<>(SB),Y5,Y6
 	VMOVAPS Y6,Y5
 
-end_47:
+end_43:
 	VMOVUPS lows_then_highs<>(SB),Y6
 	VPSHUFB Y6,Y4,Y4
 	VPSHUFB Y6,Y5,Y5
@@ -3505,12 +3589,12 @@ end_47:
 	VEXTRACTI128 $0x1,Y4,X5
 	VPACKUSDW X5,X4,X5
 	VMOVUPS X5,32(R13)(R12*2)
-	JMP end_46
+	JMP end_42
 
 else_9:
 	VCMPPS $0x3,Y2,Y1,Y4
 	VTESTPS Y4,Y4
-	JEQ end_48
+	JEQ end_44
 	VCMPPS $0x3,Y1,Y1,Y4
 	VBLENDVPS Y4,nan_2<>(SB),Y1,Y4
 	VMOVAPS Y4,Y1
@@ -3518,7 +3602,7 @@ else_9:
 	VBLENDVPS Y4,nan_2<>(SB),Y2,Y4
 	VMOVAPS Y4,Y2
 
-end_48:
+end_44:
 	VMOVUPS lows_then_highs<>(SB),Y4
 	VPSHUFB Y4,Y1,Y1
 	VPSHUFB Y4,Y2,Y2
@@ -3544,8 +3628,8 @@ end_48:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,32(R13)(R12*2)
 
-end_46:
-	JMP end_40
+end_42:
+	JMP end_37
 
 else_8:
 	MOVQ R11,R12
@@ -3557,7 +3641,7 @@ else_8:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_49
+	JEQ end_45
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	VMOVUPS inf_1<>(SB),Y3
@@ -3571,17 +3655,19 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_50
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
-end_50:
+edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3612,28 +3698,30 @@ end_50:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_49:
+end_45:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_51
+	JEQ end_46
 	CMPQ 64(SP),$0
-	JEQ end_52
+	JEQ end_47
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_52:
+end_47:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_53
+	JEQ end_48
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R13)(R11*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -3648,15 +3736,15 @@ end_52:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_53:
-end_51:
+end_48:
+end_46:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
-	JEQ end_55
+	JEQ end_50
 	VCMPPS $0x3,Y5,Y5,Y7
 	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
 	VMOVAPS Y7,Y5
@@ -3664,7 +3752,7 @@ end_51:
 	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
 	VMOVAPS Y7,Y6
 
-end_55:
+end_50:
 	VMOVUPS lows_then_highs<>(SB),Y7
 	VPSHUFB Y7,Y5,Y5
 	VPSHUFB Y7,Y6,Y6
@@ -3697,12 +3785,12 @@ end_55:
 	VEXTRACTI128 $0x1,Y5,X6
 	VPACKUSDW X6,X5,X6
 	VMOVUPS X6,48(R13)(R12*2)
-	JMP end_54
+	JMP end_49
 
 else_10:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_56
+	JEQ end_51
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -3710,7 +3798,7 @@ else_10:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_56:
+end_51:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -3746,17 +3834,17 @@ end_56:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,48(R13)(R12*2)
 
-end_54:
-end_40:
-end_13:
+end_49:
+end_37:
+end_12:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_57
+	JEQ end_52
 	SFENCE
 
-end_57:
+end_52:
 	VZEROUPPER
 	RET
 
@@ -3860,16 +3948,18 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3900,6 +3990,8 @@ end_4:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3909,34 +4001,34 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_6:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R11*4),Y5,Y1
 	VFMADD231PS 32(R12)(R11*4),Y5,Y2
 	VFMADD231PS 64(R12)(R11*4),Y5,Y3
 	VFMADD231PS 96(R12)(R11*4),Y5,Y4
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R12)(R11*4)
 	VMOVUPS Y2,32(R12)(R11*4)
 	VMOVUPS Y3,64(R12)(R11*4)
 	VMOVUPS Y4,96(R12)(R11*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R12)(R11*4)
@@ -3944,7 +4036,7 @@ else:
 	VMOVNTPS Y3,64(R12)(R11*4)
 	VMOVNTPS Y4,96(R12)(R11*4)
 
-end_8:
+end_7:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -3957,13 +4049,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -3974,16 +4066,18 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3991,31 +4085,31 @@ end_13:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_14
+	JEQ end_12
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_14:
+end_12:
 	TESTQ $2,96(SP)
-	JEQ end_15
+	JEQ end_13
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_15:
+end_13:
 	TESTQ $4,96(SP)
-	JEQ end_16
+	JEQ end_14
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_16:
+end_14:
 	TESTQ $8,96(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS (R13),X3
 
-end_17:
+end_15:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VMULPS Y3,Y2,Y2
@@ -4024,69 +4118,71 @@ end_17:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 32(SP),Y1,Y1
 
-end_19:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Y2
 	VMOVUPS 112(SP),Y3
 	VMASKMOVPS (R12)(R11*4),Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS Y1,(R12)(R11*4)
-	JMP end_22
+	JMP end_20
 
 else_6:
 	VMOVAPS Y1,Y2
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS X2,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R13
 
-end_23:
+end_21:
 	TESTQ $2,96(SP)
-	JEQ end_24
+	JEQ end_22
 	VMOVSD X2,(R12)(R13*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R13
 
-end_24:
+end_22:
 	TESTQ $1,96(SP)
-	JEQ end_25
+	JEQ end_23
 	VMOVSS X2,(R12)(R13*4)
 
-end_25:
-end_22:
-	JMP end_21
+end_23:
+end_20:
+	JMP end_19
 
 else_5:
 	VMOVNTPS Y1,(R12)(R11*4)
 
-end_21:
-end_11:
-	JMP end_10
+end_19:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R11,R12
@@ -4096,7 +4192,7 @@ else_3:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_26
+	JEQ end_24
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	MOVL 8(R10),R13
@@ -4108,17 +4204,19 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_27
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
-end_27:
+edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4137,45 +4235,47 @@ end_27:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_26:
+end_24:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_25
 	CMPQ 64(SP),$0
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_29:
+end_26:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y1
 	VFMADD231PS 32(R13)(R12*4),Y3,Y2
 
-end_30:
-end_28:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R12*4)
-	JMP end_31
+	JMP end_28
 
 else_7:
 	VMOVNTPS Y1,(R13)(R11*4)
 	VMOVNTPS Y2,32(R13)(R12*4)
 
-end_31:
-end_10:
-	JMP end_9
+end_28:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$24
@@ -4188,7 +4288,7 @@ else_2:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	VMOVUPS inf_1<>(SB),Y3
@@ -4201,16 +4301,18 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
-end_34:
+edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4235,48 +4337,50 @@ end_34:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_33:
+end_30:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_31
 	CMPQ 64(SP),$0
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_36:
+end_32:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y1
 	VFMADD231PS 32(R13)(R11*4),Y4,Y2
 	VFMADD231PS 64(R13)(R12*4),Y4,Y3
 
-end_37:
-end_35:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R11*4)
 	VMOVUPS Y3,64(R13)(R12*4)
-	JMP end_38
+	JMP end_34
 
 else_9:
 	VMOVNTPS Y1,(R13)(R11*4)
 	VMOVNTPS Y2,32(R13)(R11*4)
 	VMOVNTPS Y3,64(R13)(R12*4)
 
-end_38:
-	JMP end_32
+end_34:
+	JMP end_29
 
 else_8:
 	MOVQ R11,R12
@@ -4288,7 +4392,7 @@ else_8:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_39
+	JEQ end_35
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	VMOVUPS inf_1<>(SB),Y3
@@ -4302,17 +4406,19 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_40
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
-end_40:
+edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4343,43 +4449,45 @@ end_40:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_39:
+end_35:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_41
+	JEQ end_36
 	CMPQ 64(SP),$0
-	JEQ end_42
+	JEQ end_37
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_42:
+end_37:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_43
+	JEQ end_38
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R13)(R11*4),Y5,Y1
 	VFMADD231PS 32(R13)(R11*4),Y5,Y2
 	VFMADD231PS 64(R13)(R11*4),Y5,Y3
 	VFMADD231PS 96(R13)(R12*4),Y5,Y4
 
-end_43:
-end_41:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R11*4)
 	VMOVUPS Y3,64(R13)(R11*4)
 	VMOVUPS Y4,96(R13)(R12*4)
-	JMP end_44
+	JMP end_39
 
 else_10:
 	VMOVNTPS Y1,(R13)(R11*4)
@@ -4387,17 +4495,17 @@ else_10:
 	VMOVNTPS Y3,64(R13)(R11*4)
 	VMOVNTPS Y4,96(R13)(R12*4)
 
-end_44:
-end_32:
-end_9:
+end_39:
+end_29:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_45
+	JEQ end_40
 	SFENCE
 
-end_45:
+end_40:
 	VZEROUPPER
 	RET
 
@@ -4495,16 +4603,18 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4523,6 +4633,8 @@ end_3:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4531,19 +4643,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R11)(R10*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -4558,12 +4670,37 @@ end_5:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
+	VCMPPS $0x3,Y6,Y5,Y7
+	VTESTPS Y7,Y7
+	JEQ end_7
+	VCMPPS $0x3,Y5,Y5,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
+	VMOVAPS Y7,Y5
+	VCMPPS $0x3,Y6,Y6,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
+	VMOVAPS Y7,Y6
+
+end_7:
+	VMOVUPS lows_then_highs<>(SB),Y7
+	VPSHUFB Y7,Y5,Y5
+	VPSHUFB Y7,Y6,Y6
+	VPUNPCKLQDQ Y6,Y5,Y7
+	VPUNPCKHQDQ Y6,Y5,Y5
+	VORPS all_but_odd<>(SB),Y5,Y6
+	VANDPS under_half_2<>(SB),Y6,Y6
+	VPAVGW Y6,Y7,Y6
+	VPSRLW $0xf,Y6,Y6
+	VPADDW Y6,Y5,Y5
+	VPERMQ $0xd8,Y5,Y5
+	VMOVUPS Y5,(R11)(R10*2)
+	VMOVAPS Y3,Y5
+	VMOVAPS Y4,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
 	JEQ end_8
@@ -4586,38 +4723,13 @@ end_8:
 	VPSRLW $0xf,Y6,Y6
 	VPADDW Y6,Y5,Y5
 	VPERMQ $0xd8,Y5,Y5
-	VMOVUPS Y5,(R11)(R10*2)
-	VMOVAPS Y3,Y5
-	VMOVAPS Y4,Y6
-	VCMPPS $0x3,Y6,Y5,Y7
-	VTESTPS Y7,Y7
-	JEQ end_9
-	VCMPPS $0x3,Y5,Y5,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
-	VMOVAPS Y7,Y5
-	VCMPPS $0x3,Y6,Y6,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
-	VMOVAPS Y7,Y6
-
-end_9:
-	VMOVUPS lows_then_highs<>(SB),Y7
-	VPSHUFB Y7,Y5,Y5
-	VPSHUFB Y7,Y6,Y6
-	VPUNPCKLQDQ Y6,Y5,Y7
-	VPUNPCKHQDQ Y6,Y5,Y5
-	VORPS all_but_odd<>(SB),Y5,Y6
-	VANDPS under_half_2<>(SB),Y6,Y6
-	VPAVGW Y6,Y7,Y6
-	VPSRLW $0xf,Y6,Y6
-	VPADDW Y6,Y5,Y5
-	VPERMQ $0xd8,Y5,Y5
 	VMOVUPS Y5,32(R11)(R10*2)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_10
+	JEQ end_9
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -4625,7 +4737,7 @@ else:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_10:
+end_9:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -4642,7 +4754,7 @@ end_10:
 	VMOVNTPS X1,16(R11)(R10*2)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -4650,7 +4762,7 @@ end_10:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -4666,7 +4778,7 @@ end_11:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,48(R11)(R10*2)
 
-end_7:
+end_6:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -4679,7 +4791,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_14
+	JMP end_13
 
 else_4:
 	VXORPS X1,X1,X1
@@ -4695,10 +4807,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_15
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4708,7 +4822,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_15:
+edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4716,31 +4830,31 @@ end_15:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_16
+	JEQ end_14
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_16:
+end_14:
 	TESTQ $2,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_17:
+end_15:
 	TESTQ $4,104(SP)
-	JEQ end_18
+	JEQ end_16
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_18:
+end_16:
 	TESTQ $8,104(SP)
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (R13),X4
 
-end_19:
+end_17:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
@@ -4752,52 +4866,56 @@ end_19:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_20
+	JEQ end_18
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_20:
+end_18:
 	TESTQ $2,104(SP)
-	JEQ end_21
+	JEQ end_19
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_21:
+end_19:
 	TESTQ $4,104(SP)
-	JEQ end_22
+	JEQ end_20
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_22:
+end_20:
 	TESTQ $8,104(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS (R13),X4
 
-end_23:
+end_21:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_24
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_24:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4805,36 +4923,38 @@ end_24:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_25
+	JEQ end_22
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X4,X4
 
-end_25:
+end_22:
 	TESTQ $2,104(SP)
-	JEQ end_26
+	JEQ end_23
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X4,X4
 
-end_26:
+end_23:
 	TESTQ $4,104(SP)
-	JEQ end_27
+	JEQ end_24
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R12),X4,X4
 
-end_27:
+end_24:
 	TESTQ $8,104(SP)
-	JEQ end_28
+	JEQ end_25
 	VMOVUPS (R12),X4
 
-end_28:
+end_25:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -4844,50 +4964,50 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_29
+	JEQ end_26
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_27
 	VMULPS 32(SP),Y1,Y1
 
-end_30:
+end_27:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS (SP),Y2
 	LEAQ (R11)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_32
+	JEQ end_29
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_32:
+end_29:
 	TESTQ $2,104(SP)
-	JEQ end_33
+	JEQ end_30
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_33:
+end_30:
 	TESTQ $4,104(SP)
-	JEQ end_34
+	JEQ end_31
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_34:
+end_31:
 	TESTQ $8,104(SP)
-	JEQ end_35
+	JEQ end_32
 	VMOVUPS (R12),X3
 
-end_35:
+end_32:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_31:
-end_29:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -4902,31 +5022,31 @@ end_29:
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS X3,(R11)(R10*2)
-	JMP end_37
+	JMP end_34
 
 else_6:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_38
+	JEQ end_35
 	VMOVSD X3,(R11)(R12*2)
 	VPSRLDQ $0x8,X3,X3
 	ADDQ $4,R12
 
-end_38:
+end_35:
 	TESTQ $2,104(SP)
-	JEQ end_39
+	JEQ end_36
 	VMOVSS X3,(R11)(R12*2)
 	VPSRLDQ $0x4,X3,X3
 	ADDQ $2,R12
 
-end_39:
+end_36:
 	TESTQ $1,104(SP)
-	JEQ end_40
+	JEQ end_37
 	VPEXTRW $0x0,X3,(R11)(R12*2)
 
-end_40:
 end_37:
-	JMP end_36
+end_34:
+	JMP end_33
 
 else_5:
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -4940,9 +5060,9 @@ else_5:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,(R11)(R10*2)
 
-end_36:
-end_14:
-	JMP end_13
+end_33:
+end_13:
+	JMP end_12
 
 else_3:
 	MOVQ R10,R11
@@ -4963,10 +5083,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_41
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4978,7 +5100,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
-end_41:
+edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5002,23 +5124,27 @@ end_41:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_42
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
-end_42:
+edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5031,6 +5157,8 @@ end_42:
 	VFMADD231PS Y6,Y5,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -5041,17 +5169,17 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_43
+	JEQ end_38
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_39
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_44:
+end_39:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_40
 	VMOVUPS (SP),Y3
 	VBROADCASTI128 (R12)(R10*2),Y4
 	VPSHUFB Y0,Y4,Y4
@@ -5060,8 +5188,8 @@ end_44:
 	VPSHUFB Y0,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_45:
-end_43:
+end_40:
+end_38:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -5084,7 +5212,7 @@ end_43:
 	VEXTRACTI128 $0x1,Y3,X4
 	VPACKUSDW X4,X3,X4
 	VMOVUPS X4,16(R12)(R11*2)
-	JMP end_46
+	JMP end_41
 
 else_7:
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -5108,9 +5236,9 @@ else_7:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,16(R12)(R11*2)
 
-end_46:
-end_13:
-	JMP end_12
+end_41:
+end_12:
+	JMP end_11
 
 else_2:
 	CMPQ 96(SP),$24
@@ -5130,16 +5258,18 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_48
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_48:
+edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5155,6 +5285,8 @@ end_48:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -5163,18 +5295,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_49
+	JEQ end_43
 	CMPQ 72(SP),$0
-	JEQ end_50
+	JEQ end_44
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_50:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_45
 	VMOVUPS (SP),Y4
 	VBROADCASTI128 (R12)(R10*2),Y5
 	VPSHUFB Y0,Y5,Y5
@@ -5186,15 +5318,15 @@ end_50:
 	VPSHUFB Y0,Y5,Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_51:
-end_49:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Y1,Y4
 	VMOVAPS Y2,Y5
 	VCMPPS $0x3,Y5,Y4,Y6
 	VTESTPS Y6,Y6
-	JEQ end_53
+	JEQ end_47
 	VCMPPS $0x3,Y4,Y4,Y6
 	VBLENDVPS Y6,nan_2<>(SB),Y4,Y6
 	VMOVAPS Y6,Y4
@@ -5202,7 +5334,7 @@ end_49:
 	VBLENDVPS Y6,nan_2<>(SB),Y5,Y6
 	VMOVAPS Y6,Y5
 
-end_53:
+end_47:
 	VMOVUPS lows_then_highs<>(SB),Y6
 	VPSHUFB Y6,Y4,Y4
 	VPSHUFB Y6,Y5,Y5
@@ -5225,12 +5357,12 @@ end_53:
 	VEXTRACTI128 $0x1,Y4,X5
 	VPACKUSDW X5,X4,X5
 	VMOVUPS X5,32(R12)(R11*2)
-	JMP end_52
+	JMP end_46
 
 else_9:
 	VCMPPS $0x3,Y2,Y1,Y4
 	VTESTPS Y4,Y4
-	JEQ end_54
+	JEQ end_48
 	VCMPPS $0x3,Y1,Y1,Y4
 	VBLENDVPS Y4,nan_2<>(SB),Y1,Y4
 	VMOVAPS Y4,Y1
@@ -5238,7 +5370,7 @@ else_9:
 	VBLENDVPS Y4,nan_2<>(SB),Y2,Y4
 	VMOVAPS Y4,Y2
 
-end_54:
+end_48:
 	VMOVUPS lows_then_highs<>(SB),Y4
 	VPSHUFB Y4,Y1,Y1
 	VPSHUFB Y4,Y2,Y2
@@ -5264,8 +5396,8 @@ end_54:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,32(R12)(R11*2)
 
-end_52:
-	JMP end_47
+end_46:
+	JMP end_42
 
 else_8:
 	MOVQ R10,R11
@@ -5284,17 +5416,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_55
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_55:
+edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5313,6 +5447,8 @@ end_55:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -5321,19 +5457,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_56
+	JEQ end_49
 	CMPQ 72(SP),$0
-	JEQ end_57
+	JEQ end_50
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_57:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_58
+	JEQ end_51
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R12)(R10*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -5348,15 +5484,15 @@ end_57:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_58:
-end_56:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
-	JEQ end_60
+	JEQ end_53
 	VCMPPS $0x3,Y5,Y5,Y7
 	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
 	VMOVAPS Y7,Y5
@@ -5364,7 +5500,7 @@ end_56:
 	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
 	VMOVAPS Y7,Y6
 
-end_60:
+end_53:
 	VMOVUPS lows_then_highs<>(SB),Y7
 	VPSHUFB Y7,Y5,Y5
 	VPSHUFB Y7,Y6,Y6
@@ -5397,12 +5533,12 @@ end_60:
 	VEXTRACTI128 $0x1,Y5,X6
 	VPACKUSDW X6,X5,X6
 	VMOVUPS X6,48(R12)(R11*2)
-	JMP end_59
+	JMP end_52
 
 else_10:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_61
+	JEQ end_54
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -5410,7 +5546,7 @@ else_10:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_61:
+end_54:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -5446,17 +5582,17 @@ end_61:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,48(R12)(R11*2)
 
-end_59:
-end_47:
-end_12:
+end_52:
+end_42:
+end_11:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_62
+	JEQ end_55
 	SFENCE
 
-end_62:
+end_55:
 	VZEROUPPER
 	RET
 
@@ -5526,17 +5662,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5567,6 +5705,8 @@ end_3:
 	VFMADD231PS Y10,Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5575,9 +5715,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -5588,10 +5728,10 @@ edges_done:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y9
 	VBROADCASTI128 (R11),Y10
 	VPSHUFB Y0,Y10,Y10
@@ -5618,12 +5758,37 @@ end_5:
 	VPSHUFB Y0,Y10,Y10
 	VFMADD231PS Y10,Y9,Y8
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y9
 	VMOVAPS Y2,Y10
+	VCMPPS $0x3,Y10,Y9,Y11
+	VTESTPS Y11,Y11
+	JEQ end_7
+	VCMPPS $0x3,Y9,Y9,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
+	VMOVAPS Y11,Y9
+	VCMPPS $0x3,Y10,Y10,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
+	VMOVAPS Y11,Y10
+
+end_7:
+	VMOVUPS lows_then_highs<>(SB),Y11
+	VPSHUFB Y11,Y9,Y9
+	VPSHUFB Y11,Y10,Y10
+	VPUNPCKLQDQ Y10,Y9,Y11
+	VPUNPCKHQDQ Y10,Y9,Y9
+	VORPS all_but_odd<>(SB),Y9,Y10
+	VANDPS under_half_2<>(SB),Y10,Y10
+	VPAVGW Y10,Y11,Y10
+	VPSRLW $0xf,Y10,Y10
+	VPADDW Y10,Y9,Y9
+	VPERMQ $0xd8,Y9,Y9
+	VMOVUPS Y9,(R11)
+	VMOVAPS Y3,Y9
+	VMOVAPS Y4,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_8
@@ -5646,9 +5811,9 @@ end_8:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,(R11)
-	VMOVAPS Y3,Y9
-	VMOVAPS Y4,Y10
+	VMOVUPS Y9,32(R11)
+	VMOVAPS Y5,Y9
+	VMOVAPS Y6,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_9
@@ -5671,9 +5836,9 @@ end_9:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,32(R11)
-	VMOVAPS Y5,Y9
-	VMOVAPS Y6,Y10
+	VMOVUPS Y9,64(R11)
+	VMOVAPS Y7,Y9
+	VMOVAPS Y8,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_10
@@ -5696,38 +5861,13 @@ end_10:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,64(R11)
-	VMOVAPS Y7,Y9
-	VMOVAPS Y8,Y10
-	VCMPPS $0x3,Y10,Y9,Y11
-	VTESTPS Y11,Y11
-	JEQ end_11
-	VCMPPS $0x3,Y9,Y9,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
-	VMOVAPS Y11,Y9
-	VCMPPS $0x3,Y10,Y10,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
-	VMOVAPS Y11,Y10
-
-end_11:
-	VMOVUPS lows_then_highs<>(SB),Y11
-	VPSHUFB Y11,Y9,Y9
-	VPSHUFB Y11,Y10,Y10
-	VPUNPCKLQDQ Y10,Y9,Y11
-	VPUNPCKHQDQ Y10,Y9,Y9
-	VORPS all_but_odd<>(SB),Y9,Y10
-	VANDPS under_half_2<>(SB),Y10,Y10
-	VPAVGW Y10,Y11,Y10
-	VPSRLW $0xf,Y10,Y10
-	VPADDW Y10,Y9,Y9
-	VPERMQ $0xd8,Y9,Y9
 	VMOVUPS Y9,96(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y9
 	VTESTPS Y9,Y9
-	JEQ end_12
+	JEQ end_11
 	VCMPPS $0x3,Y1,Y1,Y9
 	VBLENDVPS Y9,nan_2<>(SB),Y1,Y9
 	VMOVAPS Y9,Y1
@@ -5735,7 +5875,7 @@ else:
 	VBLENDVPS Y9,nan_2<>(SB),Y2,Y9
 	VMOVAPS Y9,Y2
 
-end_12:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Y9
 	VPSHUFB Y9,Y1,Y1
 	VPSHUFB Y9,Y2,Y2
@@ -5752,7 +5892,7 @@ end_12:
 	VMOVNTPS X1,16(R11)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_13
+	JEQ end_12
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -5760,7 +5900,7 @@ end_12:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_13:
+end_12:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -5777,7 +5917,7 @@ end_13:
 	VMOVNTPS X1,48(R11)
 	VCMPPS $0x3,Y6,Y5,Y1
 	VTESTPS Y1,Y1
-	JEQ end_14
+	JEQ end_13
 	VCMPPS $0x3,Y5,Y5,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y5,Y1
 	VMOVAPS Y1,Y5
@@ -5785,7 +5925,7 @@ end_13:
 	VBLENDVPS Y1,nan_2<>(SB),Y6,Y1
 	VMOVAPS Y1,Y6
 
-end_14:
+end_13:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y5,Y2
 	VPSHUFB Y1,Y6,Y1
@@ -5802,7 +5942,7 @@ end_14:
 	VMOVNTPS X1,80(R11)
 	VCMPPS $0x3,Y8,Y7,Y1
 	VTESTPS Y1,Y1
-	JEQ end_15
+	JEQ end_14
 	VCMPPS $0x3,Y7,Y7,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y7,Y1
 	VMOVAPS Y1,Y7
@@ -5810,7 +5950,7 @@ end_14:
 	VBLENDVPS Y1,nan_2<>(SB),Y8,Y1
 	VMOVAPS Y1,Y8
 
-end_15:
+end_14:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y7,Y2
 	VPSHUFB Y1,Y8,Y1
@@ -5826,7 +5966,7 @@ end_15:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,112(R11)
 
-end_7:
+end_6:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -5844,17 +5984,19 @@ end_7:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_16
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_16:
+edges_2:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5885,6 +6027,8 @@ end_16:
 	VFMADD231PS Y10,Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -5893,9 +6037,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_15
 	CMPQ 64(SP),$0
-	JEQ end_18
+	JEQ end_16
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -5906,10 +6050,10 @@ edges_done_2:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_18:
+end_16:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (SP),Y9
 	VBROADCASTI128 128(R11),Y10
 	VPSHUFB Y0,Y10,Y10
@@ -5936,12 +6080,62 @@ end_18:
 	VPSHUFB Y0,Y10,Y10
 	VFMADD231PS Y10,Y9,Y8
 
-end_19:
 end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVAPS Y1,Y9
 	VMOVAPS Y2,Y10
+	VCMPPS $0x3,Y10,Y9,Y11
+	VTESTPS Y11,Y11
+	JEQ end_19
+	VCMPPS $0x3,Y9,Y9,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
+	VMOVAPS Y11,Y9
+	VCMPPS $0x3,Y10,Y10,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
+	VMOVAPS Y11,Y10
+
+end_19:
+	VMOVUPS lows_then_highs<>(SB),Y11
+	VPSHUFB Y11,Y9,Y9
+	VPSHUFB Y11,Y10,Y10
+	VPUNPCKLQDQ Y10,Y9,Y11
+	VPUNPCKHQDQ Y10,Y9,Y9
+	VORPS all_but_odd<>(SB),Y9,Y10
+	VANDPS under_half_2<>(SB),Y10,Y10
+	VPAVGW Y10,Y11,Y10
+	VPSRLW $0xf,Y10,Y10
+	VPADDW Y10,Y9,Y9
+	VPERMQ $0xd8,Y9,Y9
+	VMOVUPS Y9,128(R11)
+	VMOVAPS Y3,Y9
+	VMOVAPS Y4,Y10
+	VCMPPS $0x3,Y10,Y9,Y11
+	VTESTPS Y11,Y11
+	JEQ end_20
+	VCMPPS $0x3,Y9,Y9,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
+	VMOVAPS Y11,Y9
+	VCMPPS $0x3,Y10,Y10,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
+	VMOVAPS Y11,Y10
+
+end_20:
+	VMOVUPS lows_then_highs<>(SB),Y11
+	VPSHUFB Y11,Y9,Y9
+	VPSHUFB Y11,Y10,Y10
+	VPUNPCKLQDQ Y10,Y9,Y11
+	VPUNPCKHQDQ Y10,Y9,Y9
+	VORPS all_but_odd<>(SB),Y9,Y10
+	VANDPS under_half_2<>(SB),Y10,Y10
+	VPAVGW Y10,Y11,Y10
+	VPSRLW $0xf,Y10,Y10
+	VPADDW Y10,Y9,Y9
+	VPERMQ $0xd8,Y9,Y9
+	VMOVUPS Y9,160(R11)
+	VMOVAPS Y5,Y9
+	VMOVAPS Y6,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_21
@@ -5964,9 +6158,9 @@ end_21:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,128(R11)
-	VMOVAPS Y3,Y9
-	VMOVAPS Y4,Y10
+	VMOVUPS Y9,192(R11)
+	VMOVAPS Y7,Y9
+	VMOVAPS Y8,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_22
@@ -5989,63 +6183,13 @@ end_22:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,160(R11)
-	VMOVAPS Y5,Y9
-	VMOVAPS Y6,Y10
-	VCMPPS $0x3,Y10,Y9,Y11
-	VTESTPS Y11,Y11
-	JEQ end_23
-	VCMPPS $0x3,Y9,Y9,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
-	VMOVAPS Y11,Y9
-	VCMPPS $0x3,Y10,Y10,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
-	VMOVAPS Y11,Y10
-
-end_23:
-	VMOVUPS lows_then_highs<>(SB),Y11
-	VPSHUFB Y11,Y9,Y9
-	VPSHUFB Y11,Y10,Y10
-	VPUNPCKLQDQ Y10,Y9,Y11
-	VPUNPCKHQDQ Y10,Y9,Y9
-	VORPS all_but_odd<>(SB),Y9,Y10
-	VANDPS under_half_2<>(SB),Y10,Y10
-	VPAVGW Y10,Y11,Y10
-	VPSRLW $0xf,Y10,Y10
-	VPADDW Y10,Y9,Y9
-	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,192(R11)
-	VMOVAPS Y7,Y9
-	VMOVAPS Y8,Y10
-	VCMPPS $0x3,Y10,Y9,Y11
-	VTESTPS Y11,Y11
-	JEQ end_24
-	VCMPPS $0x3,Y9,Y9,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
-	VMOVAPS Y11,Y9
-	VCMPPS $0x3,Y10,Y10,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
-	VMOVAPS Y11,Y10
-
-end_24:
-	VMOVUPS lows_then_highs<>(SB),Y11
-	VPSHUFB Y11,Y9,Y9
-	VPSHUFB Y11,Y10,Y10
-	VPUNPCKLQDQ Y10,Y9,Y11
-	VPUNPCKHQDQ Y10,Y9,Y9
-	VORPS all_but_odd<>(SB),Y9,Y10
-	VANDPS under_half_2<>(SB),Y10,Y10
-	VPAVGW Y10,Y11,Y10
-	VPSRLW $0xf,Y10,Y10
-	VPADDW Y10,Y9,Y9
-	VPERMQ $0xd8,Y9,Y9
 	VMOVUPS Y9,224(R11)
-	JMP end_20
+	JMP end_18
 
 else_2:
 	VCMPPS $0x3,Y2,Y1,Y9
 	VTESTPS Y9,Y9
-	JEQ end_25
+	JEQ end_23
 	VCMPPS $0x3,Y1,Y1,Y9
 	VBLENDVPS Y9,nan_2<>(SB),Y1,Y9
 	VMOVAPS Y9,Y1
@@ -6053,7 +6197,7 @@ else_2:
 	VBLENDVPS Y9,nan_2<>(SB),Y2,Y9
 	VMOVAPS Y9,Y2
 
-end_25:
+end_23:
 	VMOVUPS lows_then_highs<>(SB),Y9
 	VPSHUFB Y9,Y1,Y1
 	VPSHUFB Y9,Y2,Y2
@@ -6070,7 +6214,7 @@ end_25:
 	VMOVNTPS X1,144(R11)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_26
+	JEQ end_24
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -6078,7 +6222,7 @@ end_25:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_26:
+end_24:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -6095,7 +6239,7 @@ end_26:
 	VMOVNTPS X1,176(R11)
 	VCMPPS $0x3,Y6,Y5,Y1
 	VTESTPS Y1,Y1
-	JEQ end_27
+	JEQ end_25
 	VCMPPS $0x3,Y5,Y5,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y5,Y1
 	VMOVAPS Y1,Y5
@@ -6103,7 +6247,7 @@ end_26:
 	VBLENDVPS Y1,nan_2<>(SB),Y6,Y1
 	VMOVAPS Y1,Y6
 
-end_27:
+end_25:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y5,Y2
 	VPSHUFB Y1,Y6,Y1
@@ -6120,7 +6264,7 @@ end_27:
 	VMOVNTPS X1,208(R11)
 	VCMPPS $0x3,Y8,Y7,Y1
 	VTESTPS Y1,Y1
-	JEQ end_28
+	JEQ end_26
 	VCMPPS $0x3,Y7,Y7,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y7,Y1
 	VMOVAPS Y1,Y7
@@ -6128,7 +6272,7 @@ end_27:
 	VBLENDVPS Y1,nan_2<>(SB),Y8,Y1
 	VMOVAPS Y1,Y8
 
-end_28:
+end_26:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y7,Y2
 	VPSHUFB Y1,Y8,Y1
@@ -6144,15 +6288,15 @@ end_28:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,240(R11)
 
-end_20:
+end_18:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_29
+	JEQ end_27
 	SFENCE
 
-end_29:
+end_27:
 	VZEROUPPER
 	RET
 
@@ -6218,17 +6362,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6259,6 +6405,8 @@ end_3:
 	VFMADD231PS Y10,Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -6267,9 +6415,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -6280,10 +6428,10 @@ edges_done:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y9
 	VBROADCASTI128 (R11),Y10
 	VPSHUFB Y0,Y10,Y10
@@ -6310,12 +6458,37 @@ end_5:
 	VPSHUFB Y0,Y10,Y10
 	VFMADD231PS Y10,Y9,Y8
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y9
 	VMOVAPS Y2,Y10
+	VCMPPS $0x3,Y10,Y9,Y11
+	VTESTPS Y11,Y11
+	JEQ end_7
+	VCMPPS $0x3,Y9,Y9,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
+	VMOVAPS Y11,Y9
+	VCMPPS $0x3,Y10,Y10,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
+	VMOVAPS Y11,Y10
+
+end_7:
+	VMOVUPS lows_then_highs<>(SB),Y11
+	VPSHUFB Y11,Y9,Y9
+	VPSHUFB Y11,Y10,Y10
+	VPUNPCKLQDQ Y10,Y9,Y11
+	VPUNPCKHQDQ Y10,Y9,Y9
+	VORPS all_but_odd<>(SB),Y9,Y10
+	VANDPS under_half_2<>(SB),Y10,Y10
+	VPAVGW Y10,Y11,Y10
+	VPSRLW $0xf,Y10,Y10
+	VPADDW Y10,Y9,Y9
+	VPERMQ $0xd8,Y9,Y9
+	VMOVUPS Y9,(R11)
+	VMOVAPS Y3,Y9
+	VMOVAPS Y4,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_8
@@ -6338,9 +6511,9 @@ end_8:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,(R11)
-	VMOVAPS Y3,Y9
-	VMOVAPS Y4,Y10
+	VMOVUPS Y9,32(R11)
+	VMOVAPS Y5,Y9
+	VMOVAPS Y6,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_9
@@ -6363,9 +6536,9 @@ end_9:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,32(R11)
-	VMOVAPS Y5,Y9
-	VMOVAPS Y6,Y10
+	VMOVUPS Y9,64(R11)
+	VMOVAPS Y7,Y9
+	VMOVAPS Y8,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_10
@@ -6388,38 +6561,13 @@ end_10:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,64(R11)
-	VMOVAPS Y7,Y9
-	VMOVAPS Y8,Y10
-	VCMPPS $0x3,Y10,Y9,Y11
-	VTESTPS Y11,Y11
-	JEQ end_11
-	VCMPPS $0x3,Y9,Y9,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
-	VMOVAPS Y11,Y9
-	VCMPPS $0x3,Y10,Y10,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
-	VMOVAPS Y11,Y10
-
-end_11:
-	VMOVUPS lows_then_highs<>(SB),Y11
-	VPSHUFB Y11,Y9,Y9
-	VPSHUFB Y11,Y10,Y10
-	VPUNPCKLQDQ Y10,Y9,Y11
-	VPUNPCKHQDQ Y10,Y9,Y9
-	VORPS all_but_odd<>(SB),Y9,Y10
-	VANDPS under_half_2<>(SB),Y10,Y10
-	VPAVGW Y10,Y11,Y10
-	VPSRLW $0xf,Y10,Y10
-	VPADDW Y10,Y9,Y9
-	VPERMQ $0xd8,Y9,Y9
 	VMOVUPS Y9,96(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y9
 	VTESTPS Y9,Y9
-	JEQ end_12
+	JEQ end_11
 	VCMPPS $0x3,Y1,Y1,Y9
 	VBLENDVPS Y9,nan_2<>(SB),Y1,Y9
 	VMOVAPS Y9,Y1
@@ -6427,7 +6575,7 @@ else:
 	VBLENDVPS Y9,nan_2<>(SB),Y2,Y9
 	VMOVAPS Y9,Y2
 
-end_12:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Y9
 	VPSHUFB Y9,Y1,Y1
 	VPSHUFB Y9,Y2,Y2
@@ -6444,7 +6592,7 @@ end_12:
 	VMOVNTPS X1,16(R11)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_13
+	JEQ end_12
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -6452,7 +6600,7 @@ end_12:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_13:
+end_12:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -6469,7 +6617,7 @@ end_13:
 	VMOVNTPS X1,48(R11)
 	VCMPPS $0x3,Y6,Y5,Y1
 	VTESTPS Y1,Y1
-	JEQ end_14
+	JEQ end_13
 	VCMPPS $0x3,Y5,Y5,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y5,Y1
 	VMOVAPS Y1,Y5
@@ -6477,7 +6625,7 @@ end_13:
 	VBLENDVPS Y1,nan_2<>(SB),Y6,Y1
 	VMOVAPS Y1,Y6
 
-end_14:
+end_13:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y5,Y2
 	VPSHUFB Y1,Y6,Y1
@@ -6494,7 +6642,7 @@ end_14:
 	VMOVNTPS X1,80(R11)
 	VCMPPS $0x3,Y8,Y7,Y1
 	VTESTPS Y1,Y1
-	JEQ end_15
+	JEQ end_14
 	VCMPPS $0x3,Y7,Y7,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y7,Y1
 	VMOVAPS Y1,Y7
@@ -6502,7 +6650,7 @@ end_14:
 	VBLENDVPS Y1,nan_2<>(SB),Y8,Y1
 	VMOVAPS Y1,Y8
 
-end_15:
+end_14:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y7,Y2
 	VPSHUFB Y1,Y8,Y1
@@ -6518,15 +6666,15 @@ end_15:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,112(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_16
+	JEQ end_15
 	SFENCE
 
-end_16:
+end_15:
 	VZEROUPPER
 	RET
 
@@ -6624,16 +6772,18 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6652,6 +6802,8 @@ end_3:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -6660,34 +6812,34 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R10*4),Y5,Y1
 	VFMADD231PS 32(R11)(R10*4),Y5,Y2
 	VFMADD231PS 64(R11)(R10*4),Y5,Y3
 	VFMADD231PS 96(R11)(R10*4),Y5,Y4
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)(R10*4)
 	VMOVUPS Y2,32(R11)(R10*4)
 	VMOVUPS Y3,64(R11)(R10*4)
 	VMOVUPS Y4,96(R11)(R10*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)(R10*4)
@@ -6695,7 +6847,7 @@ else:
 	VMOVNTPS Y3,64(R11)(R10*4)
 	VMOVNTPS Y4,96(R11)(R10*4)
 
-end_7:
+end_6:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -6708,7 +6860,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X1,X1,X1
@@ -6724,10 +6876,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_11
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6737,7 +6891,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_11:
+edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6745,31 +6899,31 @@ end_11:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_12
+	JEQ end_10
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_12:
+end_10:
 	TESTQ $2,104(SP)
-	JEQ end_13
+	JEQ end_11
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_13:
+end_11:
 	TESTQ $4,104(SP)
-	JEQ end_14
+	JEQ end_12
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_14:
+end_12:
 	TESTQ $8,104(SP)
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS (R13),X4
 
-end_15:
+end_13:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
@@ -6781,52 +6935,56 @@ end_15:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_16
+	JEQ end_14
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_16:
+end_14:
 	TESTQ $2,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_17:
+end_15:
 	TESTQ $4,104(SP)
-	JEQ end_18
+	JEQ end_16
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_18:
+end_16:
 	TESTQ $8,104(SP)
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (R13),X4
 
-end_19:
+end_17:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_20
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_20:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6834,36 +6992,38 @@ end_20:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_21
+	JEQ end_18
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X4,X4
 
-end_21:
+end_18:
 	TESTQ $2,104(SP)
-	JEQ end_22
+	JEQ end_19
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X4,X4
 
-end_22:
+end_19:
 	TESTQ $4,104(SP)
-	JEQ end_23
+	JEQ end_20
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R12),X4,X4
 
-end_23:
+end_20:
 	TESTQ $8,104(SP)
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (R12),X4
 
-end_24:
+end_21:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -6873,60 +7033,60 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_22
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_23
 	VMULPS 32(SP),Y1,Y1
 
-end_26:
+end_23:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_27
+	JEQ end_24
 	VMOVUPS (SP),Y2
 	VMOVUPS 112(SP),Y3
 	VMASKMOVPS (R11)(R10*4),Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_27:
-end_25:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS Y1,(R11)(R10*4)
-	JMP end_29
+	JMP end_26
 
 else_6:
 	VMOVAPS Y1,Y2
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_30:
+end_27:
 	TESTQ $2,104(SP)
-	JEQ end_31
+	JEQ end_28
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_31:
+end_28:
 	TESTQ $1,104(SP)
-	JEQ end_32
+	JEQ end_29
 	VMOVSS X2,(R11)(R12*4)
 
-end_32:
 end_29:
-	JMP end_28
+end_26:
+	JMP end_25
 
 else_5:
 	VMOVNTPS Y1,(R11)(R10*4)
 
-end_28:
-end_10:
-	JMP end_9
+end_25:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R10,R11
@@ -6947,10 +7107,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_33
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6962,7 +7124,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
-end_33:
+edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6986,23 +7148,27 @@ end_33:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_34
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
-end_34:
+edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7015,6 +7181,8 @@ end_34:
 	VFMADD231PS Y6,Y5,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -7025,36 +7193,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_35
+	JEQ end_30
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_32
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y1
 	VFMADD231PS 32(R12)(R11*4),Y3,Y2
 
-end_37:
-end_35:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y1,(R12)(R10*4)
 	VMOVUPS Y2,32(R12)(R11*4)
-	JMP end_38
+	JMP end_33
 
 else_7:
 	VMOVNTPS Y1,(R12)(R10*4)
 	VMOVNTPS Y2,32(R12)(R11*4)
 
-end_38:
-end_9:
-	JMP end_8
+end_33:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 96(SP),$24
@@ -7074,16 +7242,18 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_40
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_40:
+edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7099,6 +7269,8 @@ end_40:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -7107,39 +7279,39 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_41
+	JEQ end_35
 	CMPQ 72(SP),$0
-	JEQ end_42
+	JEQ end_36
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_42:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_43
+	JEQ end_37
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y1
 	VFMADD231PS 32(R12)(R10*4),Y4,Y2
 	VFMADD231PS 64(R12)(R11*4),Y4,Y3
 
-end_43:
-end_41:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y1,(R12)(R10*4)
 	VMOVUPS Y2,32(R12)(R10*4)
 	VMOVUPS Y3,64(R12)(R11*4)
-	JMP end_44
+	JMP end_38
 
 else_9:
 	VMOVNTPS Y1,(R12)(R10*4)
 	VMOVNTPS Y2,32(R12)(R10*4)
 	VMOVNTPS Y3,64(R12)(R11*4)
 
-end_44:
-	JMP end_39
+end_38:
+	JMP end_34
 
 else_8:
 	MOVQ R10,R11
@@ -7158,17 +7330,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_45
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_45:
+edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7187,6 +7361,8 @@ end_45:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -7195,34 +7371,34 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_46
+	JEQ end_39
 	CMPQ 72(SP),$0
-	JEQ end_47
+	JEQ end_40
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_47:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_48
+	JEQ end_41
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R10*4),Y5,Y1
 	VFMADD231PS 32(R12)(R10*4),Y5,Y2
 	VFMADD231PS 64(R12)(R10*4),Y5,Y3
 	VFMADD231PS 96(R12)(R11*4),Y5,Y4
 
-end_48:
-end_46:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y1,(R12)(R10*4)
 	VMOVUPS Y2,32(R12)(R10*4)
 	VMOVUPS Y3,64(R12)(R10*4)
 	VMOVUPS Y4,96(R12)(R11*4)
-	JMP end_49
+	JMP end_42
 
 else_10:
 	VMOVNTPS Y1,(R12)(R10*4)
@@ -7230,16 +7406,16 @@ else_10:
 	VMOVNTPS Y3,64(R12)(R10*4)
 	VMOVNTPS Y4,96(R12)(R11*4)
 
-end_49:
-end_39:
-end_8:
+end_42:
+end_34:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_50
+	JEQ end_43
 	SFENCE
 
-end_50:
+end_43:
 	VZEROUPPER
 	RET

@@ -173,17 +173,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -214,6 +216,8 @@ end_4:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -223,19 +227,19 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R11)(R10*2),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -250,12 +254,38 @@ end_6:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
+	VCMPPS $0x3,Z5,Z4,K2
+	KORTESTW K2,K2
+	JEQ end_8
+	VCMPPS $0x3,Z4,Z4,K2
+	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
+	VMOVAPS Z6,Z4
+	VCMPPS $0x3,Z5,Z5,K2
+	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
+	VMOVAPS Z6,Z5
+
+end_8:
+	VMOVUPS lows_then_highs<>(SB),Z6
+	VPSHUFB Z6,Z4,Z4
+	VPSHUFB Z6,Z5,Z5
+	VPUNPCKLQDQ Z5,Z4,Z6
+	VPUNPCKHQDQ Z5,Z4,Z4
+	VORPS.BCST all_but_odd<>(SB),Z4,Z5
+	VANDPS.BCST under_half_2<>(SB),Z5,Z5
+	VPAVGW Z5,Z6,Z5
+	VPSRLW $0xf,Z5,Z5
+	VPADDW Z5,Z4,Z4
+	VPMOVZXBQ evens_then_odds<>(SB),Z5
+	VPERMQ Z4,Z5,Z4
+	VMOVUPS Z4,(R11)(R10*2)
+	VMOVAPS Z2,Z4
+	VMOVAPS Z3,Z5
 	VCMPPS $0x3,Z5,Z4,K2
 	KORTESTW K2,K2
 	JEQ end_9
@@ -279,39 +309,13 @@ end_9:
 	VPADDW Z5,Z4,Z4
 	VPMOVZXBQ evens_then_odds<>(SB),Z5
 	VPERMQ Z4,Z5,Z4
-	VMOVUPS Z4,(R11)(R10*2)
-	VMOVAPS Z2,Z4
-	VMOVAPS Z3,Z5
-	VCMPPS $0x3,Z5,Z4,K2
-	KORTESTW K2,K2
-	JEQ end_10
-	VCMPPS $0x3,Z4,Z4,K2
-	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
-	VMOVAPS Z6,Z4
-	VCMPPS $0x3,Z5,Z5,K2
-	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
-	VMOVAPS Z6,Z5
-
-end_10:
-	VMOVUPS lows_then_highs<>(SB),Z6
-	VPSHUFB Z6,Z4,Z4
-	VPSHUFB Z6,Z5,Z5
-	VPUNPCKLQDQ Z5,Z4,Z6
-	VPUNPCKHQDQ Z5,Z4,Z4
-	VORPS.BCST all_but_odd<>(SB),Z4,Z5
-	VANDPS.BCST under_half_2<>(SB),Z5,Z5
-	VPAVGW Z5,Z6,Z5
-	VPSRLW $0xf,Z5,Z5
-	VPADDW Z5,Z4,Z4
-	VPMOVZXBQ evens_then_odds<>(SB),Z5
-	VPERMQ Z4,Z5,Z4
 	VMOVUPS Z4,64(R11)(R10*2)
-	JMP end_8
+	JMP end_7
 
 else:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z4
 	VMOVAPS Z4,Z0
@@ -319,7 +323,7 @@ else:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z4
 	VMOVAPS Z4,Z1
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -337,7 +341,7 @@ end_11:
 	VMOVNTPS Y0,32(R11)(R10*2)
 	VCMPPS $0x3,Z3,Z2,K2
 	KORTESTW K2,K2
-	JEQ end_12
+	JEQ end_11
 	VCMPPS $0x3,Z2,Z2,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z2,K2,Z0
 	VMOVAPS Z0,Z2
@@ -345,7 +349,7 @@ end_11:
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K2,Z0
 	VMOVAPS Z0,Z3
 
-end_12:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Z0
 	VPSHUFB Z0,Z2,Z1
 	VPSHUFB Z0,Z3,Z0
@@ -362,7 +366,7 @@ end_12:
 	VEXTRACTF32X8 $0x1,Z0,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_8:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -375,13 +379,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_15
+	JMP end_14
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_16
+	JEQ end_15
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -392,17 +396,19 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_17
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_17:
+edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -416,32 +422,34 @@ end_17:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_16:
+end_15:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 136(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 64(SP),Z0,Z0
 
-end_19:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VPMOVZXWD Y2,Z2
 	VPSLLD $0x10,Z2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Z0,Z0,K2
@@ -464,7 +472,7 @@ end_18:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_21
+	JMP end_19
 
 else_5:
 	VCMPPS $0x3,Z0,Z0,K2
@@ -477,9 +485,9 @@ else_5:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_21:
-end_15:
-	JMP end_14
+end_19:
+end_14:
+	JMP end_13
 
 else_3:
 	MOVQ R10,R11
@@ -489,7 +497,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_20
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -501,17 +509,19 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_23
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_23:
+edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -530,26 +540,28 @@ end_23:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_22:
+end_20:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_24
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_25
+	JEQ end_22
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_25:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_26
+	JEQ end_23
 	VMOVUPS (SP),Z2
 	VPMOVZXWD (R12)(R10*2),Z3
 	VPSLLD $0x10,Z3,Z3
@@ -558,8 +570,8 @@ end_25:
 	VPSLLD $0x10,Z3,Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_26:
-end_24:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCMPPS $0x3,Z0,Z0,K2
@@ -580,7 +592,7 @@ end_24:
 	VBLENDMPS.BCST nan_2<>(SB),Z2,K2,Z2
 	VPMOVDW Z2,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_27
+	JMP end_24
 
 else_6:
 	VCMPPS $0x3,Z0,Z0,K2
@@ -602,9 +614,9 @@ else_6:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_27:
-end_14:
-	JMP end_13
+end_24:
+end_13:
+	JMP end_12
 
 else_2:
 	CMPQ 160(SP),$48
@@ -617,7 +629,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_29
+	JEQ end_26
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -630,10 +642,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_30
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -641,7 +655,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_30:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -666,27 +680,29 @@ end_30:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_29:
+end_26:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_31
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_32
+	JEQ end_28
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_32:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_33
+	JEQ end_29
 	VMOVUPS (SP),Z3
 	VPMOVZXWD (R12)(R10*2),Z4
 	VPSLLD $0x10,Z4,Z4
@@ -698,15 +714,15 @@ end_32:
 	VPSLLD $0x10,Z4,Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_33:
-end_31:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVAPS Z0,Z3
 	VMOVAPS Z1,Z4
 	VCMPPS $0x3,Z4,Z3,K2
 	KORTESTW K2,K2
-	JEQ end_35
+	JEQ end_31
 	VCMPPS $0x3,Z3,Z3,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K2,Z5
 	VMOVAPS Z5,Z3
@@ -714,7 +730,7 @@ end_31:
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z5
 	VMOVAPS Z5,Z4
 
-end_35:
+end_31:
 	VMOVUPS lows_then_highs<>(SB),Z5
 	VPSHUFB Z5,Z3,Z3
 	VPSHUFB Z5,Z4,Z4
@@ -737,12 +753,12 @@ end_35:
 	VBLENDMPS.BCST nan_2<>(SB),Z3,K2,Z3
 	VPMOVDW Z3,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_34
+	JMP end_30
 
 else_8:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_36
+	JEQ end_32
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z3
 	VMOVAPS Z3,Z0
@@ -750,7 +766,7 @@ else_8:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z3
 	VMOVAPS Z3,Z1
 
-end_36:
+end_32:
 	VMOVUPS lows_then_highs<>(SB),Z3
 	VPSHUFB Z3,Z0,Z0
 	VPSHUFB Z3,Z1,Z1
@@ -776,8 +792,8 @@ end_36:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_34:
-	JMP end_28
+end_30:
+	JMP end_25
 
 else_7:
 	MOVQ R10,R11
@@ -789,7 +805,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_37
+	JEQ end_33
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -803,10 +819,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_38
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -814,7 +832,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_38:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -845,28 +863,30 @@ end_38:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_37:
+end_33:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_39
+	JEQ end_34
 	CMPQ 136(SP),$0
-	JEQ end_40
+	JEQ end_35
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_40:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_36
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R12)(R10*2),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -881,15 +901,15 @@ end_40:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_41:
-end_39:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
 	VCMPPS $0x3,Z5,Z4,K2
 	KORTESTW K2,K2
-	JEQ end_43
+	JEQ end_38
 	VCMPPS $0x3,Z4,Z4,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
 	VMOVAPS Z6,Z4
@@ -897,7 +917,7 @@ end_39:
 	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
 	VMOVAPS Z6,Z5
 
-end_43:
+end_38:
 	VMOVUPS lows_then_highs<>(SB),Z6
 	VPSHUFB Z6,Z4,Z4
 	VPSHUFB Z6,Z5,Z5
@@ -929,12 +949,12 @@ end_43:
 	VBLENDMPS.BCST nan_2<>(SB),Z4,K2,Z4
 	VPMOVDW Z4,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_42
+	JMP end_37
 
 else_9:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_44
+	JEQ end_39
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z4
 	VMOVAPS Z4,Z0
@@ -942,7 +962,7 @@ else_9:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z4
 	VMOVAPS Z4,Z1
 
-end_44:
+end_39:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -977,17 +997,17 @@ end_44:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_42:
-end_28:
-end_13:
+end_37:
+end_25:
+end_12:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_45
+	JEQ end_40
 	SFENCE
 
-end_45:
+end_40:
 	VZEROUPPER
 	RET
 
@@ -1088,17 +1108,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1129,6 +1151,8 @@ end_4:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -1138,34 +1162,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -1173,7 +1197,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_8:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -1186,13 +1210,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -1203,17 +1227,19 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1227,30 +1253,32 @@ end_13:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPS 64(SP),Z0,Z0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -1265,14 +1293,14 @@ end_14:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -1282,7 +1310,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_18
+	JEQ end_16
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -1294,17 +1322,19 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1323,45 +1353,47 @@ end_19:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_18:
+end_16:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_20
+	JEQ end_17
 	CMPQ 136(SP),$0
-	JEQ end_21
+	JEQ end_18
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_21:
+end_18:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_22:
-end_20:
+end_19:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_23
+	JMP end_20
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_23:
-end_10:
-	JMP end_9
+end_20:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -1374,7 +1406,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1387,10 +1419,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1398,7 +1432,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1423,48 +1457,50 @@ end_26:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_30:
-	JMP end_24
+end_26:
+	JMP end_21
 
 else_7:
 	MOVQ R10,R11
@@ -1476,7 +1512,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_31
+	JEQ end_27
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1490,10 +1526,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1501,7 +1539,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1532,43 +1570,45 @@ end_32:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_31:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_29
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_34:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_35:
-end_33:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_36
+	JMP end_31
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -1576,17 +1616,17 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_36:
-end_24:
-end_9:
+end_31:
+end_21:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_37
+	JEQ end_32
 	SFENCE
 
-end_37:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -1680,17 +1720,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1709,6 +1751,8 @@ end_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -1728,19 +1772,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 136(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R11)(R10*2),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -1755,12 +1799,38 @@ end_5:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
+	VCMPPS $0x3,Z5,Z4,K2
+	KORTESTW K2,K2
+	JEQ end_7
+	VCMPPS $0x3,Z4,Z4,K2
+	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
+	VMOVAPS Z6,Z4
+	VCMPPS $0x3,Z5,Z5,K2
+	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
+	VMOVAPS Z6,Z5
+
+end_7:
+	VMOVUPS lows_then_highs<>(SB),Z6
+	VPSHUFB Z6,Z4,Z4
+	VPSHUFB Z6,Z5,Z5
+	VPUNPCKLQDQ Z5,Z4,Z6
+	VPUNPCKHQDQ Z5,Z4,Z4
+	VORPS.BCST all_but_odd<>(SB),Z4,Z5
+	VANDPS.BCST under_half_2<>(SB),Z5,Z5
+	VPAVGW Z5,Z6,Z5
+	VPSRLW $0xf,Z5,Z5
+	VPADDW Z5,Z4,Z4
+	VPMOVZXBQ evens_then_odds<>(SB),Z5
+	VPERMQ Z4,Z5,Z4
+	VMOVUPS Z4,(R11)(R10*2)
+	VMOVAPS Z2,Z4
+	VMOVAPS Z3,Z5
 	VCMPPS $0x3,Z5,Z4,K2
 	KORTESTW K2,K2
 	JEQ end_8
@@ -1784,39 +1854,13 @@ end_8:
 	VPADDW Z5,Z4,Z4
 	VPMOVZXBQ evens_then_odds<>(SB),Z5
 	VPERMQ Z4,Z5,Z4
-	VMOVUPS Z4,(R11)(R10*2)
-	VMOVAPS Z2,Z4
-	VMOVAPS Z3,Z5
-	VCMPPS $0x3,Z5,Z4,K2
-	KORTESTW K2,K2
-	JEQ end_9
-	VCMPPS $0x3,Z4,Z4,K2
-	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
-	VMOVAPS Z6,Z4
-	VCMPPS $0x3,Z5,Z5,K2
-	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
-	VMOVAPS Z6,Z5
-
-end_9:
-	VMOVUPS lows_then_highs<>(SB),Z6
-	VPSHUFB Z6,Z4,Z4
-	VPSHUFB Z6,Z5,Z5
-	VPUNPCKLQDQ Z5,Z4,Z6
-	VPUNPCKHQDQ Z5,Z4,Z4
-	VORPS.BCST all_but_odd<>(SB),Z4,Z5
-	VANDPS.BCST under_half_2<>(SB),Z5,Z5
-	VPAVGW Z5,Z6,Z5
-	VPSRLW $0xf,Z5,Z5
-	VPADDW Z5,Z4,Z4
-	VPMOVZXBQ evens_then_odds<>(SB),Z5
-	VPERMQ Z4,Z5,Z4
 	VMOVUPS Z4,64(R11)(R10*2)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_10
+	JEQ end_9
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z4
 	VMOVAPS Z4,Z0
@@ -1824,7 +1868,7 @@ else:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z4
 	VMOVAPS Z4,Z1
 
-end_10:
+end_9:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -1842,7 +1886,7 @@ end_10:
 	VMOVNTPS Y0,32(R11)(R10*2)
 	VCMPPS $0x3,Z3,Z2,K2
 	KORTESTW K2,K2
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Z2,Z2,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z2,K2,Z0
 	VMOVAPS Z0,Z2
@@ -1850,7 +1894,7 @@ end_10:
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K2,Z0
 	VMOVAPS Z0,Z3
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Z0
 	VPSHUFB Z0,Z2,Z1
 	VPSHUFB Z0,Z3,Z0
@@ -1867,7 +1911,7 @@ end_11:
 	VEXTRACTF32X8 $0x1,Z0,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_7:
+end_6:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -1880,7 +1924,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_14
+	JMP end_13
 
 else_4:
 	VXORPS X0,X0,X0
@@ -1896,10 +1940,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_15
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1911,7 +1957,7 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
-end_15:
+edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1931,23 +1977,27 @@ end_15:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_16
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_16:
+edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1958,6 +2008,8 @@ end_16:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -1975,23 +2027,23 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_17
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_18
+	JEQ end_15
 	VMULPS 64(SP),Z0,Z0
 
-end_18:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_19
+	JEQ end_16
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VPMOVZXWD Y2,Z2
 	VPSLLD $0x10,Z2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_19:
-end_17:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Z0,Z0,K2
@@ -2014,7 +2066,7 @@ end_17:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_20
+	JMP end_17
 
 else_5:
 	VCMPPS $0x3,Z0,Z0,K2
@@ -2027,9 +2079,9 @@ else_5:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_20:
-end_14:
-	JMP end_13
+end_17:
+end_13:
+	JMP end_12
 
 else_3:
 	MOVQ R10,R11
@@ -2050,10 +2102,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_21
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -2065,7 +2119,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
-end_21:
+edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2089,23 +2143,27 @@ end_21:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_22
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_22:
+edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2118,6 +2176,8 @@ end_22:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -2137,17 +2197,17 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_18
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_19
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_24:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_20
 	VMOVUPS (SP),Z2
 	VPMOVZXWD (R12)(R10*2),Z3
 	VPSLLD $0x10,Z3,Z3
@@ -2156,8 +2216,8 @@ end_24:
 	VPSLLD $0x10,Z3,Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_25:
-end_23:
+end_20:
+end_18:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCMPPS $0x3,Z0,Z0,K2
@@ -2178,7 +2238,7 @@ end_23:
 	VBLENDMPS.BCST nan_2<>(SB),Z2,K2,Z2
 	VPMOVDW Z2,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_26
+	JMP end_21
 
 else_6:
 	VCMPPS $0x3,Z0,Z0,K2
@@ -2200,9 +2260,9 @@ else_6:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_26:
-end_13:
-	JMP end_12
+end_21:
+end_12:
+	JMP end_11
 
 else_2:
 	CMPQ 160(SP),$48
@@ -2222,10 +2282,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_28
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2233,7 +2295,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_28:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2249,6 +2311,8 @@ end_28:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -2267,18 +2331,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_24
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_30:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_25
 	VMOVUPS (SP),Z3
 	VPMOVZXWD (R12)(R10*2),Z4
 	VPSLLD $0x10,Z4,Z4
@@ -2290,15 +2354,15 @@ end_30:
 	VPSLLD $0x10,Z4,Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_31:
-end_29:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVAPS Z0,Z3
 	VMOVAPS Z1,Z4
 	VCMPPS $0x3,Z4,Z3,K2
 	KORTESTW K2,K2
-	JEQ end_33
+	JEQ end_27
 	VCMPPS $0x3,Z3,Z3,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K2,Z5
 	VMOVAPS Z5,Z3
@@ -2306,7 +2370,7 @@ end_29:
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z5
 	VMOVAPS Z5,Z4
 
-end_33:
+end_27:
 	VMOVUPS lows_then_highs<>(SB),Z5
 	VPSHUFB Z5,Z3,Z3
 	VPSHUFB Z5,Z4,Z4
@@ -2329,12 +2393,12 @@ end_33:
 	VBLENDMPS.BCST nan_2<>(SB),Z3,K2,Z3
 	VPMOVDW Z3,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_32
+	JMP end_26
 
 else_8:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_34
+	JEQ end_28
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z3
 	VMOVAPS Z3,Z0
@@ -2342,7 +2406,7 @@ else_8:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z3
 	VMOVAPS Z3,Z1
 
-end_34:
+end_28:
 	VMOVUPS lows_then_highs<>(SB),Z3
 	VPSHUFB Z3,Z0,Z0
 	VPSHUFB Z3,Z1,Z1
@@ -2368,8 +2432,8 @@ end_34:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_32:
-	JMP end_27
+end_26:
+	JMP end_22
 
 else_7:
 	MOVQ R10,R11
@@ -2388,10 +2452,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2399,7 +2465,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_35:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2418,6 +2484,8 @@ end_35:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -2437,19 +2505,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_36
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_37
+	JEQ end_30
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_37:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_38
+	JEQ end_31
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R12)(R10*2),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -2464,15 +2532,15 @@ end_37:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_38:
-end_36:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
 	VCMPPS $0x3,Z5,Z4,K2
 	KORTESTW K2,K2
-	JEQ end_40
+	JEQ end_33
 	VCMPPS $0x3,Z4,Z4,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
 	VMOVAPS Z6,Z4
@@ -2480,7 +2548,7 @@ end_36:
 	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
 	VMOVAPS Z6,Z5
 
-end_40:
+end_33:
 	VMOVUPS lows_then_highs<>(SB),Z6
 	VPSHUFB Z6,Z4,Z4
 	VPSHUFB Z6,Z5,Z5
@@ -2512,12 +2580,12 @@ end_40:
 	VBLENDMPS.BCST nan_2<>(SB),Z4,K2,Z4
 	VPMOVDW Z4,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_39
+	JMP end_32
 
 else_9:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_41
+	JEQ end_34
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z4
 	VMOVAPS Z4,Z0
@@ -2525,7 +2593,7 @@ else_9:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z4
 	VMOVAPS Z4,Z1
 
-end_41:
+end_34:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -2560,17 +2628,17 @@ end_41:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_39:
-end_27:
-end_12:
+end_32:
+end_22:
+end_11:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_42
+	JEQ end_35
 	SFENCE
 
-end_42:
+end_35:
 	VZEROUPPER
 	RET
 
@@ -2671,17 +2739,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2712,6 +2782,8 @@ end_4:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2721,19 +2793,19 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R11)(R10*2),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -2748,12 +2820,38 @@ end_6:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
+	VCMPPS $0x3,Z5,Z4,K2
+	KORTESTW K2,K2
+	JEQ end_8
+	VCMPPS $0x3,Z4,Z4,K2
+	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
+	VMOVAPS Z6,Z4
+	VCMPPS $0x3,Z5,Z5,K2
+	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
+	VMOVAPS Z6,Z5
+
+end_8:
+	VMOVUPS lows_then_highs<>(SB),Z6
+	VPSHUFB Z6,Z4,Z4
+	VPSHUFB Z6,Z5,Z5
+	VPUNPCKLQDQ Z5,Z4,Z6
+	VPUNPCKHQDQ Z5,Z4,Z4
+	VORPS.BCST all_but_odd<>(SB),Z4,Z5
+	VANDPS.BCST under_half_2<>(SB),Z5,Z5
+	VPAVGW Z5,Z6,Z5
+	VPSRLW $0xf,Z5,Z5
+	VPADDW Z5,Z4,Z4
+	VPMOVZXBQ evens_then_odds<>(SB),Z5
+	VPERMQ Z4,Z5,Z4
+	VMOVUPS Z4,(R11)(R10*2)
+	VMOVAPS Z2,Z4
+	VMOVAPS Z3,Z5
 	VCMPPS $0x3,Z5,Z4,K2
 	KORTESTW K2,K2
 	JEQ end_9
@@ -2777,39 +2875,13 @@ end_9:
 	VPADDW Z5,Z4,Z4
 	VPMOVZXBQ evens_then_odds<>(SB),Z5
 	VPERMQ Z4,Z5,Z4
-	VMOVUPS Z4,(R11)(R10*2)
-	VMOVAPS Z2,Z4
-	VMOVAPS Z3,Z5
-	VCMPPS $0x3,Z5,Z4,K2
-	KORTESTW K2,K2
-	JEQ end_10
-	VCMPPS $0x3,Z4,Z4,K2
-	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
-	VMOVAPS Z6,Z4
-	VCMPPS $0x3,Z5,Z5,K2
-	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
-	VMOVAPS Z6,Z5
-
-end_10:
-	VMOVUPS lows_then_highs<>(SB),Z6
-	VPSHUFB Z6,Z4,Z4
-	VPSHUFB Z6,Z5,Z5
-	VPUNPCKLQDQ Z5,Z4,Z6
-	VPUNPCKHQDQ Z5,Z4,Z4
-	VORPS.BCST all_but_odd<>(SB),Z4,Z5
-	VANDPS.BCST under_half_2<>(SB),Z5,Z5
-	VPAVGW Z5,Z6,Z5
-	VPSRLW $0xf,Z5,Z5
-	VPADDW Z5,Z4,Z4
-	VPMOVZXBQ evens_then_odds<>(SB),Z5
-	VPERMQ Z4,Z5,Z4
 	VMOVUPS Z4,64(R11)(R10*2)
-	JMP end_8
+	JMP end_7
 
 else:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z4
 	VMOVAPS Z4,Z0
@@ -2817,7 +2889,7 @@ else:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z4
 	VMOVAPS Z4,Z1
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -2835,7 +2907,7 @@ end_11:
 	VMOVNTPS Y0,32(R11)(R10*2)
 	VCMPPS $0x3,Z3,Z2,K2
 	KORTESTW K2,K2
-	JEQ end_12
+	JEQ end_11
 	VCMPPS $0x3,Z2,Z2,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z2,K2,Z0
 	VMOVAPS Z0,Z2
@@ -2843,7 +2915,7 @@ end_11:
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K2,Z0
 	VMOVAPS Z0,Z3
 
-end_12:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Z0
 	VPSHUFB Z0,Z2,Z1
 	VPSHUFB Z0,Z3,Z0
@@ -2860,7 +2932,7 @@ end_12:
 	VEXTRACTF32X8 $0x1,Z0,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_8:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -2873,13 +2945,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_15
+	JMP end_14
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_16
+	JEQ end_15
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2890,17 +2962,19 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_17
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_17:
+edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2914,32 +2988,34 @@ end_17:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_16:
+end_15:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 136(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 64(SP),Z0,Z0
 
-end_19:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VPMOVZXWD Y2,Z2
 	VPSLLD $0x10,Z2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Z0,Z0,K2
@@ -2962,7 +3038,7 @@ end_18:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_21
+	JMP end_19
 
 else_5:
 	VCMPPS $0x3,Z0,Z0,K2
@@ -2975,9 +3051,9 @@ else_5:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_21:
-end_15:
-	JMP end_14
+end_19:
+end_14:
+	JMP end_13
 
 else_3:
 	MOVQ R10,R11
@@ -2987,7 +3063,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_20
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2999,17 +3075,19 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_23
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_23:
+edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3028,26 +3106,28 @@ end_23:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_22:
+end_20:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_24
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_25
+	JEQ end_22
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_25:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_26
+	JEQ end_23
 	VMOVUPS (SP),Z2
 	VPMOVZXWD (R12)(R10*2),Z3
 	VPSLLD $0x10,Z3,Z3
@@ -3056,8 +3136,8 @@ end_25:
 	VPSLLD $0x10,Z3,Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_26:
-end_24:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCMPPS $0x3,Z0,Z0,K2
@@ -3078,7 +3158,7 @@ end_24:
 	VBLENDMPS.BCST nan_2<>(SB),Z2,K2,Z2
 	VPMOVDW Z2,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_27
+	JMP end_24
 
 else_6:
 	VCMPPS $0x3,Z0,Z0,K2
@@ -3100,9 +3180,9 @@ else_6:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_27:
-end_14:
-	JMP end_13
+end_24:
+end_13:
+	JMP end_12
 
 else_2:
 	CMPQ 160(SP),$48
@@ -3115,7 +3195,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_29
+	JEQ end_26
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -3128,10 +3208,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_30
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3139,7 +3221,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_30:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3164,27 +3246,29 @@ end_30:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_29:
+end_26:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_31
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_32
+	JEQ end_28
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_32:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_33
+	JEQ end_29
 	VMOVUPS (SP),Z3
 	VPMOVZXWD (R12)(R10*2),Z4
 	VPSLLD $0x10,Z4,Z4
@@ -3196,15 +3280,15 @@ end_32:
 	VPSLLD $0x10,Z4,Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_33:
-end_31:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVAPS Z0,Z3
 	VMOVAPS Z1,Z4
 	VCMPPS $0x3,Z4,Z3,K2
 	KORTESTW K2,K2
-	JEQ end_35
+	JEQ end_31
 	VCMPPS $0x3,Z3,Z3,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K2,Z5
 	VMOVAPS Z5,Z3
@@ -3212,7 +3296,7 @@ end_31:
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z5
 	VMOVAPS Z5,Z4
 
-end_35:
+end_31:
 	VMOVUPS lows_then_highs<>(SB),Z5
 	VPSHUFB Z5,Z3,Z3
 	VPSHUFB Z5,Z4,Z4
@@ -3235,12 +3319,12 @@ end_35:
 	VBLENDMPS.BCST nan_2<>(SB),Z3,K2,Z3
 	VPMOVDW Z3,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_34
+	JMP end_30
 
 else_8:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_36
+	JEQ end_32
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z3
 	VMOVAPS Z3,Z0
@@ -3248,7 +3332,7 @@ else_8:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z3
 	VMOVAPS Z3,Z1
 
-end_36:
+end_32:
 	VMOVUPS lows_then_highs<>(SB),Z3
 	VPSHUFB Z3,Z0,Z0
 	VPSHUFB Z3,Z1,Z1
@@ -3274,8 +3358,8 @@ end_36:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_34:
-	JMP end_28
+end_30:
+	JMP end_25
 
 else_7:
 	MOVQ R10,R11
@@ -3287,7 +3371,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_37
+	JEQ end_33
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -3301,10 +3385,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_38
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3312,7 +3398,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_38:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3343,28 +3429,30 @@ end_38:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_37:
+end_33:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_39
+	JEQ end_34
 	CMPQ 136(SP),$0
-	JEQ end_40
+	JEQ end_35
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_40:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_36
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R12)(R10*2),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -3379,15 +3467,15 @@ end_40:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_41:
-end_39:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
 	VCMPPS $0x3,Z5,Z4,K2
 	KORTESTW K2,K2
-	JEQ end_43
+	JEQ end_38
 	VCMPPS $0x3,Z4,Z4,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
 	VMOVAPS Z6,Z4
@@ -3395,7 +3483,7 @@ end_39:
 	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
 	VMOVAPS Z6,Z5
 
-end_43:
+end_38:
 	VMOVUPS lows_then_highs<>(SB),Z6
 	VPSHUFB Z6,Z4,Z4
 	VPSHUFB Z6,Z5,Z5
@@ -3427,12 +3515,12 @@ end_43:
 	VBLENDMPS.BCST nan_2<>(SB),Z4,K2,Z4
 	VPMOVDW Z4,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_42
+	JMP end_37
 
 else_9:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_44
+	JEQ end_39
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z4
 	VMOVAPS Z4,Z0
@@ -3440,7 +3528,7 @@ else_9:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z4
 	VMOVAPS Z4,Z1
 
-end_44:
+end_39:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -3475,17 +3563,17 @@ end_44:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_42:
-end_28:
-end_13:
+end_37:
+end_25:
+end_12:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_45
+	JEQ end_40
 	SFENCE
 
-end_45:
+end_40:
 	VZEROUPPER
 	RET
 
@@ -3586,17 +3674,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3627,6 +3717,8 @@ end_4:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3636,34 +3728,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -3671,7 +3763,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_8:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -3684,13 +3776,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -3701,17 +3793,19 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3725,30 +3819,32 @@ end_13:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPS 64(SP),Z0,Z0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -3763,14 +3859,14 @@ end_14:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -3780,7 +3876,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_18
+	JEQ end_16
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -3792,17 +3888,19 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3821,45 +3919,47 @@ end_19:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_18:
+end_16:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_20
+	JEQ end_17
 	CMPQ 136(SP),$0
-	JEQ end_21
+	JEQ end_18
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_21:
+end_18:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_22:
-end_20:
+end_19:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_23
+	JMP end_20
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_23:
-end_10:
-	JMP end_9
+end_20:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -3872,7 +3972,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -3885,10 +3985,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3896,7 +3998,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3921,48 +4023,50 @@ end_26:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_30:
-	JMP end_24
+end_26:
+	JMP end_21
 
 else_7:
 	MOVQ R10,R11
@@ -3974,7 +4078,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_31
+	JEQ end_27
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -3988,10 +4092,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3999,7 +4105,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4030,43 +4136,45 @@ end_32:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_31:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_29
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_34:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_35:
-end_33:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_36
+	JMP end_31
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -4074,17 +4182,17 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_36:
-end_24:
-end_9:
+end_31:
+end_21:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_37
+	JEQ end_32
 	SFENCE
 
-end_37:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -4178,17 +4286,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4207,6 +4317,8 @@ end_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4215,19 +4327,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 136(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R11)(R10*2),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -4242,12 +4354,38 @@ end_5:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
+	VCMPPS $0x3,Z5,Z4,K2
+	KORTESTW K2,K2
+	JEQ end_7
+	VCMPPS $0x3,Z4,Z4,K2
+	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
+	VMOVAPS Z6,Z4
+	VCMPPS $0x3,Z5,Z5,K2
+	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
+	VMOVAPS Z6,Z5
+
+end_7:
+	VMOVUPS lows_then_highs<>(SB),Z6
+	VPSHUFB Z6,Z4,Z4
+	VPSHUFB Z6,Z5,Z5
+	VPUNPCKLQDQ Z5,Z4,Z6
+	VPUNPCKHQDQ Z5,Z4,Z4
+	VORPS.BCST all_but_odd<>(SB),Z4,Z5
+	VANDPS.BCST under_half_2<>(SB),Z5,Z5
+	VPAVGW Z5,Z6,Z5
+	VPSRLW $0xf,Z5,Z5
+	VPADDW Z5,Z4,Z4
+	VPMOVZXBQ evens_then_odds<>(SB),Z5
+	VPERMQ Z4,Z5,Z4
+	VMOVUPS Z4,(R11)(R10*2)
+	VMOVAPS Z2,Z4
+	VMOVAPS Z3,Z5
 	VCMPPS $0x3,Z5,Z4,K2
 	KORTESTW K2,K2
 	JEQ end_8
@@ -4271,39 +4409,13 @@ end_8:
 	VPADDW Z5,Z4,Z4
 	VPMOVZXBQ evens_then_odds<>(SB),Z5
 	VPERMQ Z4,Z5,Z4
-	VMOVUPS Z4,(R11)(R10*2)
-	VMOVAPS Z2,Z4
-	VMOVAPS Z3,Z5
-	VCMPPS $0x3,Z5,Z4,K2
-	KORTESTW K2,K2
-	JEQ end_9
-	VCMPPS $0x3,Z4,Z4,K2
-	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
-	VMOVAPS Z6,Z4
-	VCMPPS $0x3,Z5,Z5,K2
-	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
-	VMOVAPS Z6,Z5
-
-end_9:
-	VMOVUPS lows_then_highs<>(SB),Z6
-	VPSHUFB Z6,Z4,Z4
-	VPSHUFB Z6,Z5,Z5
-	VPUNPCKLQDQ Z5,Z4,Z6
-	VPUNPCKHQDQ Z5,Z4,Z4
-	VORPS.BCST all_but_odd<>(SB),Z4,Z5
-	VANDPS.BCST under_half_2<>(SB),Z5,Z5
-	VPAVGW Z5,Z6,Z5
-	VPSRLW $0xf,Z5,Z5
-	VPADDW Z5,Z4,Z4
-	VPMOVZXBQ evens_then_odds<>(SB),Z5
-	VPERMQ Z4,Z5,Z4
 	VMOVUPS Z4,64(R11)(R10*2)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_10
+	JEQ end_9
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z4
 	VMOVAPS Z4,Z0
@@ -4311,7 +4423,7 @@ else:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z4
 	VMOVAPS Z4,Z1
 
-end_10:
+end_9:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -4329,7 +4441,7 @@ end_10:
 	VMOVNTPS Y0,32(R11)(R10*2)
 	VCMPPS $0x3,Z3,Z2,K2
 	KORTESTW K2,K2
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Z2,Z2,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z2,K2,Z0
 	VMOVAPS Z0,Z2
@@ -4337,7 +4449,7 @@ end_10:
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K2,Z0
 	VMOVAPS Z0,Z3
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Z0
 	VPSHUFB Z0,Z2,Z1
 	VPSHUFB Z0,Z3,Z0
@@ -4354,7 +4466,7 @@ end_11:
 	VEXTRACTF32X8 $0x1,Z0,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_7:
+end_6:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -4367,7 +4479,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_14
+	JMP end_13
 
 else_4:
 	VXORPS X0,X0,X0
@@ -4383,10 +4495,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_15
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4398,7 +4512,7 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
-end_15:
+edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4418,23 +4532,27 @@ end_15:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_16
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_16:
+edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4445,6 +4563,8 @@ end_16:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -4454,23 +4574,23 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_17
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_18
+	JEQ end_15
 	VMULPS 64(SP),Z0,Z0
 
-end_18:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_19
+	JEQ end_16
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VPMOVZXWD Y2,Z2
 	VPSLLD $0x10,Z2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_19:
-end_17:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Z0,Z0,K2
@@ -4493,7 +4613,7 @@ end_17:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_20
+	JMP end_17
 
 else_5:
 	VCMPPS $0x3,Z0,Z0,K2
@@ -4506,9 +4626,9 @@ else_5:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_20:
-end_14:
-	JMP end_13
+end_17:
+end_13:
+	JMP end_12
 
 else_3:
 	MOVQ R10,R11
@@ -4529,10 +4649,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_21
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4544,7 +4666,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
-end_21:
+edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4568,23 +4690,27 @@ end_21:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_22
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_22:
+edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4597,6 +4723,8 @@ end_22:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -4607,17 +4735,17 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_18
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_19
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_24:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_20
 	VMOVUPS (SP),Z2
 	VPMOVZXWD (R12)(R10*2),Z3
 	VPSLLD $0x10,Z3,Z3
@@ -4626,8 +4754,8 @@ end_24:
 	VPSLLD $0x10,Z3,Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_25:
-end_23:
+end_20:
+end_18:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCMPPS $0x3,Z0,Z0,K2
@@ -4648,7 +4776,7 @@ end_23:
 	VBLENDMPS.BCST nan_2<>(SB),Z2,K2,Z2
 	VPMOVDW Z2,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_26
+	JMP end_21
 
 else_6:
 	VCMPPS $0x3,Z0,Z0,K2
@@ -4670,9 +4798,9 @@ else_6:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_26:
-end_13:
-	JMP end_12
+end_21:
+end_12:
+	JMP end_11
 
 else_2:
 	CMPQ 160(SP),$48
@@ -4692,10 +4820,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_28
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4703,7 +4833,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_28:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4719,6 +4849,8 @@ end_28:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -4727,18 +4859,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_24
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_30:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_25
 	VMOVUPS (SP),Z3
 	VPMOVZXWD (R12)(R10*2),Z4
 	VPSLLD $0x10,Z4,Z4
@@ -4750,15 +4882,15 @@ end_30:
 	VPSLLD $0x10,Z4,Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_31:
-end_29:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVAPS Z0,Z3
 	VMOVAPS Z1,Z4
 	VCMPPS $0x3,Z4,Z3,K2
 	KORTESTW K2,K2
-	JEQ end_33
+	JEQ end_27
 	VCMPPS $0x3,Z3,Z3,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K2,Z5
 	VMOVAPS Z5,Z3
@@ -4766,7 +4898,7 @@ end_29:
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z5
 	VMOVAPS Z5,Z4
 
-end_33:
+end_27:
 	VMOVUPS lows_then_highs<>(SB),Z5
 	VPSHUFB Z5,Z3,Z3
 	VPSHUFB Z5,Z4,Z4
@@ -4789,12 +4921,12 @@ end_33:
 	VBLENDMPS.BCST nan_2<>(SB),Z3,K2,Z3
 	VPMOVDW Z3,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_32
+	JMP end_26
 
 else_8:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_34
+	JEQ end_28
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z3
 	VMOVAPS Z3,Z0
@@ -4802,7 +4934,7 @@ else_8:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z3
 	VMOVAPS Z3,Z1
 
-end_34:
+end_28:
 	VMOVUPS lows_then_highs<>(SB),Z3
 	VPSHUFB Z3,Z0,Z0
 	VPSHUFB Z3,Z1,Z1
@@ -4828,8 +4960,8 @@ end_34:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_32:
-	JMP end_27
+end_26:
+	JMP end_22
 
 else_7:
 	MOVQ R10,R11
@@ -4848,10 +4980,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4859,7 +4993,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_35:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4878,6 +5012,8 @@ end_35:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -4886,19 +5022,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_36
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_37
+	JEQ end_30
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_37:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_38
+	JEQ end_31
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R12)(R10*2),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -4913,15 +5049,15 @@ end_37:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_38:
-end_36:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
 	VCMPPS $0x3,Z5,Z4,K2
 	KORTESTW K2,K2
-	JEQ end_40
+	JEQ end_33
 	VCMPPS $0x3,Z4,Z4,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K2,Z6
 	VMOVAPS Z6,Z4
@@ -4929,7 +5065,7 @@ end_36:
 	VBLENDMPS.BCST nan_1<>(SB),Z5,K2,Z6
 	VMOVAPS Z6,Z5
 
-end_40:
+end_33:
 	VMOVUPS lows_then_highs<>(SB),Z6
 	VPSHUFB Z6,Z4,Z4
 	VPSHUFB Z6,Z5,Z5
@@ -4961,12 +5097,12 @@ end_40:
 	VBLENDMPS.BCST nan_2<>(SB),Z4,K2,Z4
 	VPMOVDW Z4,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_39
+	JMP end_32
 
 else_9:
 	VCMPPS $0x3,Z1,Z0,K2
 	KORTESTW K2,K2
-	JEQ end_41
+	JEQ end_34
 	VCMPPS $0x3,Z0,Z0,K2
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K2,Z4
 	VMOVAPS Z4,Z0
@@ -4974,7 +5110,7 @@ else_9:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K2,Z4
 	VMOVAPS Z4,Z1
 
-end_41:
+end_34:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -5009,17 +5145,17 @@ end_41:
 	VPMOVDW Z0,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_39:
-end_27:
-end_12:
+end_32:
+end_22:
+end_11:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_42
+	JEQ end_35
 	SFENCE
 
-end_42:
+end_35:
 	VZEROUPPER
 	RET
 
@@ -5084,10 +5220,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -5096,7 +5234,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5127,6 +5265,8 @@ end_3:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5135,9 +5275,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 128(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -5148,10 +5288,10 @@ edges_done:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z8
 	VPMOVZXWD (R11),Z9
 	VPSLLD $0x10,Z9,Z9
@@ -5178,12 +5318,38 @@ end_5:
 	VPSLLD $0x10,Z9,Z9
 	VFMADD231PS Z9,Z8,Z7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Z0,Z8
 	VMOVAPS Z1,Z9
+	VCMPPS $0x3,Z9,Z8,K1
+	KORTESTW K1,K1
+	JEQ end_7
+	VCMPPS $0x3,Z8,Z8,K1
+	VBLENDMPS.BCST nan_1<>(SB),Z8,K1,Z10
+	VMOVAPS Z10,Z8
+	VCMPPS $0x3,Z9,Z9,K1
+	VBLENDMPS.BCST nan_1<>(SB),Z9,K1,Z10
+	VMOVAPS Z10,Z9
+
+end_7:
+	VMOVUPS lows_then_highs<>(SB),Z10
+	VPSHUFB Z10,Z8,Z8
+	VPSHUFB Z10,Z9,Z9
+	VPUNPCKLQDQ Z9,Z8,Z10
+	VPUNPCKHQDQ Z9,Z8,Z8
+	VORPS.BCST all_but_odd<>(SB),Z8,Z9
+	VANDPS.BCST under_half_2<>(SB),Z9,Z9
+	VPAVGW Z9,Z10,Z9
+	VPSRLW $0xf,Z9,Z9
+	VPADDW Z9,Z8,Z8
+	VPMOVZXBQ evens_then_odds<>(SB),Z9
+	VPERMQ Z8,Z9,Z8
+	VMOVUPS Z8,(R11)
+	VMOVAPS Z2,Z8
+	VMOVAPS Z3,Z9
 	VCMPPS $0x3,Z9,Z8,K1
 	KORTESTW K1,K1
 	JEQ end_8
@@ -5207,9 +5373,9 @@ end_8:
 	VPADDW Z9,Z8,Z8
 	VPMOVZXBQ evens_then_odds<>(SB),Z9
 	VPERMQ Z8,Z9,Z8
-	VMOVUPS Z8,(R11)
-	VMOVAPS Z2,Z8
-	VMOVAPS Z3,Z9
+	VMOVUPS Z8,64(R11)
+	VMOVAPS Z4,Z8
+	VMOVAPS Z5,Z9
 	VCMPPS $0x3,Z9,Z8,K1
 	KORTESTW K1,K1
 	JEQ end_9
@@ -5233,9 +5399,9 @@ end_9:
 	VPADDW Z9,Z8,Z8
 	VPMOVZXBQ evens_then_odds<>(SB),Z9
 	VPERMQ Z8,Z9,Z8
-	VMOVUPS Z8,64(R11)
-	VMOVAPS Z4,Z8
-	VMOVAPS Z5,Z9
+	VMOVUPS Z8,128(R11)
+	VMOVAPS Z6,Z8
+	VMOVAPS Z7,Z9
 	VCMPPS $0x3,Z9,Z8,K1
 	KORTESTW K1,K1
 	JEQ end_10
@@ -5259,39 +5425,13 @@ end_10:
 	VPADDW Z9,Z8,Z8
 	VPMOVZXBQ evens_then_odds<>(SB),Z9
 	VPERMQ Z8,Z9,Z8
-	VMOVUPS Z8,128(R11)
-	VMOVAPS Z6,Z8
-	VMOVAPS Z7,Z9
-	VCMPPS $0x3,Z9,Z8,K1
-	KORTESTW K1,K1
-	JEQ end_11
-	VCMPPS $0x3,Z8,Z8,K1
-	VBLENDMPS.BCST nan_1<>(SB),Z8,K1,Z10
-	VMOVAPS Z10,Z8
-	VCMPPS $0x3,Z9,Z9,K1
-	VBLENDMPS.BCST nan_1<>(SB),Z9,K1,Z10
-	VMOVAPS Z10,Z9
-
-end_11:
-	VMOVUPS lows_then_highs<>(SB),Z10
-	VPSHUFB Z10,Z8,Z8
-	VPSHUFB Z10,Z9,Z9
-	VPUNPCKLQDQ Z9,Z8,Z10
-	VPUNPCKHQDQ Z9,Z8,Z8
-	VORPS.BCST all_but_odd<>(SB),Z8,Z9
-	VANDPS.BCST under_half_2<>(SB),Z9,Z9
-	VPAVGW Z9,Z10,Z9
-	VPSRLW $0xf,Z9,Z9
-	VPADDW Z9,Z8,Z8
-	VPMOVZXBQ evens_then_odds<>(SB),Z9
-	VPERMQ Z8,Z9,Z8
 	VMOVUPS Z8,192(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCMPPS $0x3,Z1,Z0,K1
 	KORTESTW K1,K1
-	JEQ end_12
+	JEQ end_11
 	VCMPPS $0x3,Z0,Z0,K1
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K1,Z8
 	VMOVAPS Z8,Z0
@@ -5299,7 +5439,7 @@ else:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K1,Z8
 	VMOVAPS Z8,Z1
 
-end_12:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Z8
 	VPSHUFB Z8,Z0,Z0
 	VPSHUFB Z8,Z1,Z1
@@ -5317,7 +5457,7 @@ end_12:
 	VMOVNTPS Y0,32(R11)
 	VCMPPS $0x3,Z3,Z2,K1
 	KORTESTW K1,K1
-	JEQ end_13
+	JEQ end_12
 	VCMPPS $0x3,Z2,Z2,K1
 	VBLENDMPS.BCST nan_1<>(SB),Z2,K1,Z0
 	VMOVAPS Z0,Z2
@@ -5325,7 +5465,7 @@ end_12:
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K1,Z0
 	VMOVAPS Z0,Z3
 
-end_13:
+end_12:
 	VMOVUPS lows_then_highs<>(SB),Z0
 	VPSHUFB Z0,Z2,Z1
 	VPSHUFB Z0,Z3,Z0
@@ -5343,7 +5483,7 @@ end_13:
 	VMOVNTPS Y0,96(R11)
 	VCMPPS $0x3,Z5,Z4,K1
 	KORTESTW K1,K1
-	JEQ end_14
+	JEQ end_13
 	VCMPPS $0x3,Z4,Z4,K1
 	VBLENDMPS.BCST nan_1<>(SB),Z4,K1,Z0
 	VMOVAPS Z0,Z4
@@ -5351,7 +5491,7 @@ end_13:
 	VBLENDMPS.BCST nan_1<>(SB),Z5,K1,Z0
 	VMOVAPS Z0,Z5
 
-end_14:
+end_13:
 	VMOVUPS lows_then_highs<>(SB),Z0
 	VPSHUFB Z0,Z4,Z1
 	VPSHUFB Z0,Z5,Z0
@@ -5369,7 +5509,7 @@ end_14:
 	VMOVNTPS Y0,160(R11)
 	VCMPPS $0x3,Z7,Z6,K1
 	KORTESTW K1,K1
-	JEQ end_15
+	JEQ end_14
 	VCMPPS $0x3,Z6,Z6,K1
 	VBLENDMPS.BCST nan_1<>(SB),Z6,K1,Z0
 	VMOVAPS Z0,Z6
@@ -5377,7 +5517,7 @@ end_14:
 	VBLENDMPS.BCST nan_1<>(SB),Z7,K1,Z0
 	VMOVAPS Z0,Z7
 
-end_15:
+end_14:
 	VMOVUPS lows_then_highs<>(SB),Z0
 	VPSHUFB Z0,Z6,Z1
 	VPSHUFB Z0,Z7,Z0
@@ -5394,15 +5534,15 @@ end_15:
 	VEXTRACTF32X8 $0x1,Z0,Y0
 	VMOVNTPS Y0,224(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_16
+	JEQ end_15
 	SFENCE
 
-end_16:
+end_15:
 	VZEROUPPER
 	RET
 
@@ -5463,17 +5603,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5492,6 +5634,8 @@ end_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5500,19 +5644,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 128(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z4
 	VPMOVZXWD (R11),Z5
 	VPSLLD $0x10,Z5,Z5
@@ -5527,12 +5671,38 @@ end_5:
 	VPSLLD $0x10,Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Z0,Z4
 	VMOVAPS Z1,Z5
+	VCMPPS $0x3,Z5,Z4,K1
+	KORTESTW K1,K1
+	JEQ end_7
+	VCMPPS $0x3,Z4,Z4,K1
+	VBLENDMPS.BCST nan_1<>(SB),Z4,K1,Z6
+	VMOVAPS Z6,Z4
+	VCMPPS $0x3,Z5,Z5,K1
+	VBLENDMPS.BCST nan_1<>(SB),Z5,K1,Z6
+	VMOVAPS Z6,Z5
+
+end_7:
+	VMOVUPS lows_then_highs<>(SB),Z6
+	VPSHUFB Z6,Z4,Z4
+	VPSHUFB Z6,Z5,Z5
+	VPUNPCKLQDQ Z5,Z4,Z6
+	VPUNPCKHQDQ Z5,Z4,Z4
+	VORPS.BCST all_but_odd<>(SB),Z4,Z5
+	VANDPS.BCST under_half_2<>(SB),Z5,Z5
+	VPAVGW Z5,Z6,Z5
+	VPSRLW $0xf,Z5,Z5
+	VPADDW Z5,Z4,Z4
+	VPMOVZXBQ evens_then_odds<>(SB),Z5
+	VPERMQ Z4,Z5,Z4
+	VMOVUPS Z4,(R11)
+	VMOVAPS Z2,Z4
+	VMOVAPS Z3,Z5
 	VCMPPS $0x3,Z5,Z4,K1
 	KORTESTW K1,K1
 	JEQ end_8
@@ -5556,39 +5726,13 @@ end_8:
 	VPADDW Z5,Z4,Z4
 	VPMOVZXBQ evens_then_odds<>(SB),Z5
 	VPERMQ Z4,Z5,Z4
-	VMOVUPS Z4,(R11)
-	VMOVAPS Z2,Z4
-	VMOVAPS Z3,Z5
-	VCMPPS $0x3,Z5,Z4,K1
-	KORTESTW K1,K1
-	JEQ end_9
-	VCMPPS $0x3,Z4,Z4,K1
-	VBLENDMPS.BCST nan_1<>(SB),Z4,K1,Z6
-	VMOVAPS Z6,Z4
-	VCMPPS $0x3,Z5,Z5,K1
-	VBLENDMPS.BCST nan_1<>(SB),Z5,K1,Z6
-	VMOVAPS Z6,Z5
-
-end_9:
-	VMOVUPS lows_then_highs<>(SB),Z6
-	VPSHUFB Z6,Z4,Z4
-	VPSHUFB Z6,Z5,Z5
-	VPUNPCKLQDQ Z5,Z4,Z6
-	VPUNPCKHQDQ Z5,Z4,Z4
-	VORPS.BCST all_but_odd<>(SB),Z4,Z5
-	VANDPS.BCST under_half_2<>(SB),Z5,Z5
-	VPAVGW Z5,Z6,Z5
-	VPSRLW $0xf,Z5,Z5
-	VPADDW Z5,Z4,Z4
-	VPMOVZXBQ evens_then_odds<>(SB),Z5
-	VPERMQ Z4,Z5,Z4
 	VMOVUPS Z4,64(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCMPPS $0x3,Z1,Z0,K1
 	KORTESTW K1,K1
-	JEQ end_10
+	JEQ end_9
 	VCMPPS $0x3,Z0,Z0,K1
 	VBLENDMPS.BCST nan_1<>(SB),Z0,K1,Z4
 	VMOVAPS Z4,Z0
@@ -5596,7 +5740,7 @@ else:
 	VBLENDMPS.BCST nan_1<>(SB),Z1,K1,Z4
 	VMOVAPS Z4,Z1
 
-end_10:
+end_9:
 	VMOVUPS lows_then_highs<>(SB),Z4
 	VPSHUFB Z4,Z0,Z0
 	VPSHUFB Z4,Z1,Z1
@@ -5614,7 +5758,7 @@ end_10:
 	VMOVNTPS Y0,32(R11)
 	VCMPPS $0x3,Z3,Z2,K1
 	KORTESTW K1,K1
-	JEQ end_11
+	JEQ end_10
 	VCMPPS $0x3,Z2,Z2,K1
 	VBLENDMPS.BCST nan_1<>(SB),Z2,K1,Z0
 	VMOVAPS Z0,Z2
@@ -5622,7 +5766,7 @@ end_10:
 	VBLENDMPS.BCST nan_1<>(SB),Z3,K1,Z0
 	VMOVAPS Z0,Z3
 
-end_11:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Z0
 	VPSHUFB Z0,Z2,Z1
 	VPSHUFB Z0,Z3,Z0
@@ -5639,15 +5783,15 @@ end_11:
 	VEXTRACTF32X8 $0x1,Z0,Y0
 	VMOVNTPS Y0,96(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_12
+	JEQ end_11
 	SFENCE
 
-end_12:
+end_11:
 	VZEROUPPER
 	RET
 
@@ -5741,17 +5885,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5770,6 +5916,8 @@ end_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5778,34 +5926,34 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 136(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -5813,7 +5961,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_7:
+end_6:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -5826,7 +5974,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -5842,10 +5990,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5857,7 +6007,7 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
-end_11:
+edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5877,23 +6027,27 @@ end_11:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_12
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_12:
+edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5904,6 +6058,8 @@ end_12:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -5913,21 +6069,21 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_13
+	JEQ end_10
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	VMULPS 64(SP),Z0,Z0
 
-end_14:
+end_11:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_15:
-end_13:
+end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -5942,14 +6098,14 @@ end_13:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_16
+	JMP end_13
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_16:
-end_10:
-	JMP end_9
+end_13:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R10,R11
@@ -5970,10 +6126,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_17
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5985,7 +6143,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
-end_17:
+edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6009,23 +6167,27 @@ end_17:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_18
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_18:
+edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6038,6 +6200,8 @@ end_18:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -6048,36 +6212,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_15
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_20:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_21:
-end_19:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_22
+	JMP end_17
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_22:
-end_9:
-	JMP end_8
+end_17:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 160(SP),$48
@@ -6097,10 +6261,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_24
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6108,7 +6274,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_24:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6124,6 +6290,8 @@ end_24:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -6132,39 +6300,39 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_20
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_26:
+end_20:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_21
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_27:
-end_25:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_28
+	JMP end_22
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_28:
-	JMP end_23
+end_22:
+	JMP end_18
 
 else_7:
 	MOVQ R10,R11
@@ -6183,10 +6351,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_29
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6194,7 +6364,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_29:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6213,6 +6383,8 @@ end_29:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -6221,34 +6393,34 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_30
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_24
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_31:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_25
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_32:
-end_30:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_33
+	JMP end_26
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -6256,16 +6428,16 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_33:
-end_23:
-end_8:
+end_26:
+end_18:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_34
+	JEQ end_27
 	SFENCE
 
-end_34:
+end_27:
 	VZEROUPPER
 	RET

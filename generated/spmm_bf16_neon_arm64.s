@@ -161,15 +161,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -192,6 +194,8 @@ end_4:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -201,17 +205,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -226,8 +230,8 @@ end_6:
 	FMOVD 24(R12),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -290,11 +294,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -304,15 +308,17 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -324,31 +330,33 @@ end_12:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	SHLL4S(2,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	FCMEQ4S(0,0,1)
 	MVN16B(1,1)
 	USHR4S(16,0,2)
@@ -364,8 +372,8 @@ end_13:
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -373,7 +381,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -384,15 +392,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -408,24 +418,26 @@ end_17:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -435,8 +447,8 @@ end_19:
 	FMOVD 8(R13),F3
 	SHLL4S(3,3)
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	FCMEQ4S(0,0,2)
 	MVN16B(2,2)
 	USHR4S(16,0,3)
@@ -463,8 +475,8 @@ end_18:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -476,7 +488,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -488,15 +500,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -516,25 +530,27 @@ end_23:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -547,8 +563,8 @@ end_25:
 	FMOVD 16(R13),F4
 	SHLL4S(4,4)
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	FCMEQ4S(0,0,3)
 	MVN16B(3,3)
 	USHR4S(16,0,4)
@@ -586,7 +602,7 @@ end_24:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -596,7 +612,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -609,9 +625,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -619,7 +637,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -643,26 +661,28 @@ end_28:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -678,8 +698,8 @@ end_30:
 	FMOVD 24(R13),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -728,8 +748,8 @@ end_29:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -830,15 +850,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -861,6 +883,8 @@ end_4:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -870,17 +894,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -891,8 +915,8 @@ end_6:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -911,11 +935,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -925,15 +949,17 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -945,35 +971,37 @@ end_12:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -981,7 +1009,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -992,15 +1020,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1016,24 +1046,26 @@ end_17:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -1041,14 +1073,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1060,7 +1092,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1072,15 +1104,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1100,25 +1134,27 @@ end_23:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -1128,13 +1164,13 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1144,7 +1180,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1157,9 +1193,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1167,7 +1205,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1191,26 +1229,28 @@ end_28:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -1222,15 +1262,15 @@ end_30:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -1325,15 +1365,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1352,6 +1394,8 @@ end_3:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -1370,17 +1414,17 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -1395,8 +1439,8 @@ end_5:
 	FMOVD 24(R12),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_5:
+end_3:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -1459,7 +1503,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_8
 else_3:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -1472,9 +1516,11 @@ else_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_10
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -1484,7 +1530,7 @@ edge_groups:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_10:
+edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1505,20 +1551,24 @@ end_10:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_11
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_11:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1529,6 +1579,8 @@ end_11:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -1545,22 +1597,22 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_9
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_10
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_13:
+end_10:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_11
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	SHLL4S(2,2)
 	FMLA4S(1,2,0)
-end_14:
-end_12:
+end_11:
+end_9:
 	FCMEQ4S(0,0,1)
 	MVN16B(1,1)
 	USHR4S(16,0,2)
@@ -1576,8 +1628,8 @@ end_12:
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1595,9 +1647,11 @@ else_2:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_15
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R13,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -1607,7 +1661,7 @@ edge_groups_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_15:
+edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -1634,20 +1688,24 @@ end_15:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R13,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_16
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_16:
+edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1661,6 +1719,8 @@ end_16:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -1679,15 +1739,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_12
 	MOVD 48(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_13
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_18:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_19
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -1697,8 +1757,8 @@ end_18:
 	FMOVD 8(R13),F3
 	SHLL4S(3,3)
 	FMLA4S(2,3,1)
-end_19:
-end_17:
+end_14:
+end_12:
 	FCMEQ4S(0,0,2)
 	MVN16B(2,2)
 	USHR4S(16,0,3)
@@ -1725,8 +1785,8 @@ end_17:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_8:
-	B end_7
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1745,15 +1805,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_21
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_21:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1770,6 +1832,8 @@ end_21:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -1787,16 +1851,16 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_16
 	MOVD 48(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_17
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_23:
+end_17:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_24
+	BEQ end_18
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -1809,8 +1873,8 @@ end_23:
 	FMOVD 16(R13),F4
 	SHLL4S(4,4)
 	FMLA4S(3,4,2)
-end_24:
-end_22:
+end_18:
+end_16:
 	FCMEQ4S(0,0,3)
 	MVN16B(3,3)
 	USHR4S(16,0,4)
@@ -1848,7 +1912,7 @@ end_22:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_20
+	B end_15
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1865,9 +1929,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_25
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1875,7 +1941,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_25:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1895,6 +1961,8 @@ end_25:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -1913,17 +1981,17 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_19
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_20
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_27:
+end_20:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -1939,8 +2007,8 @@ end_27:
 	FMOVD 24(R13),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_28:
-end_26:
+end_21:
+end_19:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -1989,8 +2057,8 @@ end_26:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_20:
-end_7:
+end_15:
+end_6:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -2091,15 +2159,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2122,6 +2192,8 @@ end_4:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -2131,17 +2203,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -2156,8 +2228,8 @@ end_6:
 	FMOVD 24(R12),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -2220,11 +2292,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -2234,15 +2306,17 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2254,31 +2328,33 @@ end_12:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	SHLL4S(2,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	FCMEQ4S(0,0,1)
 	MVN16B(1,1)
 	USHR4S(16,0,2)
@@ -2294,8 +2370,8 @@ end_13:
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2303,7 +2379,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -2314,15 +2390,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2338,24 +2416,26 @@ end_17:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -2365,8 +2445,8 @@ end_19:
 	FMOVD 8(R13),F3
 	SHLL4S(3,3)
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	FCMEQ4S(0,0,2)
 	MVN16B(2,2)
 	USHR4S(16,0,3)
@@ -2393,8 +2473,8 @@ end_18:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2406,7 +2486,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2418,15 +2498,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2446,25 +2528,27 @@ end_23:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -2477,8 +2561,8 @@ end_25:
 	FMOVD 16(R13),F4
 	SHLL4S(4,4)
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	FCMEQ4S(0,0,3)
 	MVN16B(3,3)
 	USHR4S(16,0,4)
@@ -2516,7 +2600,7 @@ end_24:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2526,7 +2610,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2539,9 +2623,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2549,7 +2635,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2573,26 +2659,28 @@ end_28:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -2608,8 +2696,8 @@ end_30:
 	FMOVD 24(R13),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -2658,8 +2746,8 @@ end_29:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -2760,15 +2848,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2791,6 +2881,8 @@ end_4:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -2800,17 +2892,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -2821,8 +2913,8 @@ end_6:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -2841,11 +2933,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -2855,15 +2947,17 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2875,35 +2969,37 @@ end_12:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2911,7 +3007,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -2922,15 +3018,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2946,24 +3044,26 @@ end_17:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -2971,14 +3071,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2990,7 +3090,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -3002,15 +3102,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3030,25 +3132,27 @@ end_23:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -3058,13 +3162,13 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3074,7 +3178,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -3087,9 +3191,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -3097,7 +3203,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3121,26 +3227,28 @@ end_28:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -3152,15 +3260,15 @@ end_30:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -3245,16 +3353,18 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3309,6 +3419,8 @@ end_3:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -3317,9 +3429,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -3337,9 +3449,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F16
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F17
@@ -3390,8 +3502,8 @@ end_5:
 	FMOVD 120(R12),F17
 	SHLL4S(17,17)
 	FMLA4S(16,17,15)
-end_6:
-end_4:
+end_5:
+end_3:
 	FCMEQ4S(0,0,16)
 	MVN16B(16,16)
 	USHR4S(16,0,17)
@@ -3652,15 +3764,17 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R10),F16
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -3714,6 +3828,8 @@ end_3:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -3722,9 +3838,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 48(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -3742,9 +3858,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F16
 	FMOVD (R10),F17
 	SHLL4S(17,17)
@@ -3794,8 +3910,8 @@ end_5:
 	FMOVD 120(R10),F17
 	SHLL4S(17,17)
 	FMLA4S(16,17,15)
-end_6:
-end_4:
+end_5:
+end_3:
 	FCMEQ4S(0,0,16)
 	MVN16B(16,16)
 	USHR4S(16,0,17)
@@ -4072,15 +4188,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4111,6 +4229,8 @@ end_3:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -4119,9 +4239,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -4131,9 +4251,9 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F8
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F9
@@ -4160,8 +4280,8 @@ end_5:
 	FMOVD 56(R12),F9
 	SHLL4S(9,9)
 	FMLA4S(8,9,7)
-end_6:
-end_4:
+end_5:
+end_3:
 	FCMEQ4S(0,0,8)
 	MVN16B(8,8)
 	USHR4S(16,0,9)
@@ -4271,7 +4391,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_4
-	B end_10
+	B end_9
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -4284,9 +4404,11 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_11
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -4296,7 +4418,7 @@ edge_groups:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_11:
+edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4317,20 +4439,24 @@ end_11:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4341,6 +4467,8 @@ end_12:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -4350,22 +4478,22 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_10
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_11
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_11:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_12
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	SHLL4S(2,2)
 	FMLA4S(1,2,0)
-end_15:
-end_13:
+end_12:
+end_10:
 	FCMEQ4S(0,0,1)
 	MVN16B(1,1)
 	USHR4S(16,0,2)
@@ -4381,8 +4509,8 @@ end_13:
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_3:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4400,9 +4528,11 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_16
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R13,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -4412,7 +4542,7 @@ edge_groups_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_16:
+edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4439,20 +4569,24 @@ end_16:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R13,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4466,6 +4600,8 @@ end_17:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -4476,15 +4612,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_13
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_14
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_15
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -4494,8 +4630,8 @@ end_19:
 	FMOVD 8(R13),F3
 	SHLL4S(3,3)
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_15:
+end_13:
 	FCMEQ4S(0,0,2)
 	MVN16B(2,2)
 	USHR4S(16,0,3)
@@ -4522,8 +4658,8 @@ end_18:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -4542,15 +4678,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_22
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_22:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4567,6 +4705,8 @@ end_22:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -4575,16 +4715,16 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_17
 	MOVD 48(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_18
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_24:
+end_18:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_25
+	BEQ end_19
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -4597,8 +4737,8 @@ end_24:
 	FMOVD 16(R13),F4
 	SHLL4S(4,4)
 	FMLA4S(3,4,2)
-end_25:
-end_23:
+end_19:
+end_17:
 	FCMEQ4S(0,0,3)
 	MVN16B(3,3)
 	USHR4S(16,0,4)
@@ -4636,7 +4776,7 @@ end_23:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_21
+	B end_16
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4653,9 +4793,11 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_26
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4663,7 +4805,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_26:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4683,6 +4825,8 @@ end_26:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -4691,17 +4835,17 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_28:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_29
+	BEQ end_22
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -4717,8 +4861,8 @@ end_28:
 	FMOVD 24(R13),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_29:
-end_27:
+end_22:
+end_20:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -4767,9 +4911,9 @@ end_27:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,24(R11)
-end_21:
-end_8:
-	B end_7
+end_16:
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -4793,15 +4937,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_32
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_32:
+edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4824,6 +4970,8 @@ end_32:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -4832,18 +4980,18 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_34:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_35
+	BEQ end_27
 	FMOVQ 16(RSP),F5
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F6
@@ -4862,8 +5010,8 @@ end_34:
 	FMOVD 32(R13),F6
 	SHLL4S(6,6)
 	FMLA4S(5,6,4)
-end_35:
-end_33:
+end_27:
+end_25:
 	FCMEQ4S(0,0,5)
 	MVN16B(5,5)
 	USHR4S(16,0,6)
@@ -4923,7 +5071,7 @@ end_33:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,32(R11)
-	B end_31
+	B end_24
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4942,15 +5090,17 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_36:
+edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4976,6 +5126,8 @@ end_36:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -4984,9 +5136,9 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_28
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_29
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -4994,9 +5146,9 @@ edges_done_7:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_38:
+end_29:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_30
 	FMOVQ 16(RSP),F6
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F7
@@ -5018,8 +5170,8 @@ end_38:
 	FMOVD 40(R13),F7
 	SHLL4S(7,7)
 	FMLA4S(6,7,5)
-end_39:
-end_37:
+end_30:
+end_28:
 	FCMEQ4S(0,0,6)
 	MVN16B(6,6)
 	USHR4S(16,0,7)
@@ -5090,8 +5242,8 @@ end_37:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,40(R11)
-end_31:
-	B end_30
+end_24:
+	B end_23
 else_6:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -5114,15 +5266,17 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_41
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_41:
+edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5151,6 +5305,8 @@ end_41:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -5159,9 +5315,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_32
 	MOVD 48(RSP),R13
-	CBZ R13,end_43
+	CBZ R13,end_33
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -5170,9 +5326,9 @@ edges_done_8:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_43:
+end_33:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_44
+	BEQ end_34
 	FMOVQ 16(RSP),F7
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F8
@@ -5197,8 +5353,8 @@ end_43:
 	FMOVD 48(R13),F8
 	SHLL4S(8,8)
 	FMLA4S(7,8,6)
-end_44:
-end_42:
+end_34:
+end_32:
 	FCMEQ4S(0,0,7)
 	MVN16B(7,7)
 	USHR4S(16,0,8)
@@ -5280,7 +5436,7 @@ end_42:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,48(R11)
-	B end_40
+	B end_31
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5301,9 +5457,11 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_45
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5311,7 +5469,7 @@ edges_9:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_45:
+edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5343,6 +5501,8 @@ end_45:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -5351,9 +5511,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_35
 	MOVD 48(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_36
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -5363,9 +5523,9 @@ edges_done_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_47:
+end_36:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_48
+	BEQ end_37
 	FMOVQ 16(RSP),F8
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F9
@@ -5393,8 +5553,8 @@ end_47:
 	FMOVD 56(R13),F9
 	SHLL4S(9,9)
 	FMLA4S(8,9,7)
-end_48:
-end_46:
+end_37:
+end_35:
 	FCMEQ4S(0,0,8)
 	MVN16B(8,8)
 	USHR4S(16,0,9)
@@ -5487,9 +5647,9 @@ end_46:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,56(R10)
-end_40:
-end_30:
-end_7:
+end_31:
+end_23:
+end_6:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -5588,15 +5748,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5627,6 +5789,8 @@ end_3:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -5635,9 +5799,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -5647,9 +5811,9 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -5668,8 +5832,8 @@ end_5:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_6:
-end_4:
+end_5:
+end_3:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -5693,7 +5857,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_4
-	B end_10
+	B end_9
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -5706,9 +5870,11 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_11
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -5718,7 +5884,7 @@ edge_groups:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_11:
+edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5739,20 +5905,24 @@ end_11:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5763,6 +5933,8 @@ end_12:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -5772,26 +5944,26 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_10
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_11
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_11:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_12
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_15:
-end_13:
+end_12:
+end_10:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_3:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5809,9 +5981,11 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_16
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R13,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -5821,7 +5995,7 @@ edge_groups_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_16:
+edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -5848,20 +6022,24 @@ end_16:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R13,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5875,6 +6053,8 @@ end_17:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -5885,15 +6065,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_13
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_14
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_15
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -5901,14 +6081,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_15:
+end_13:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -5927,15 +6107,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_22
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_22:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5952,6 +6134,8 @@ end_22:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -5960,16 +6144,16 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_17
 	MOVD 48(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_18
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_24:
+end_18:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_25
+	BEQ end_19
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -5979,13 +6163,13 @@ end_24:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_25:
-end_23:
+end_19:
+end_17:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_16
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6002,9 +6186,11 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_26
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6012,7 +6198,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_26:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6032,6 +6218,8 @@ end_26:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -6040,17 +6228,17 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_28:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_29
+	BEQ end_22
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -6062,16 +6250,16 @@ end_28:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_29:
-end_27:
+end_22:
+end_20:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_21:
-end_8:
-	B end_7
+end_16:
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -6095,15 +6283,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_32
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_32:
+edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6126,6 +6316,8 @@ end_32:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -6134,18 +6326,18 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_34:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_35
+	BEQ end_27
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -6159,14 +6351,14 @@ end_34:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_35:
-end_33:
+end_27:
+end_25:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_31
+	B end_24
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6185,15 +6377,17 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_36:
+edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6219,6 +6413,8 @@ end_36:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -6227,9 +6423,9 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_28
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_29
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -6237,9 +6433,9 @@ edges_done_7:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_38:
+end_29:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_30
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -6255,16 +6451,16 @@ end_38:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_39:
-end_37:
+end_30:
+end_28:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_31:
-	B end_30
+end_24:
+	B end_23
 else_6:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -6287,15 +6483,17 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_41
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_41:
+edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6324,6 +6522,8 @@ end_41:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -6332,9 +6532,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_32
 	MOVD 48(RSP),R13
-	CBZ R13,end_43
+	CBZ R13,end_33
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -6343,9 +6543,9 @@ edges_done_8:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_43:
+end_33:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_44
+	BEQ end_34
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -6363,15 +6563,15 @@ end_43:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_44:
-end_42:
+end_34:
+end_32:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_40
+	B end_31
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6392,9 +6592,11 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_45
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6402,7 +6604,7 @@ edges_9:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_45:
+edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6434,6 +6636,8 @@ end_45:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -6442,9 +6646,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_35
 	MOVD 48(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_36
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -6454,9 +6658,9 @@ edges_done_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_47:
+end_36:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_48
+	BEQ end_37
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -6476,8 +6680,8 @@ end_47:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_48:
-end_46:
+end_37:
+end_35:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -6485,9 +6689,9 @@ end_46:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_40:
-end_30:
-end_7:
+end_31:
+end_23:
+end_6:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9

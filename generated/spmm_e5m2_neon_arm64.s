@@ -176,15 +176,17 @@ end_4:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R9,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
-end_5:
+edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -197,6 +199,8 @@ end_5:
 	FMAX4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R9,R5
 	BLT edges
 edges_done:
@@ -205,22 +209,22 @@ edges_done:
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_6
+	CBZ R10,end_5
 	MOVD 48(RSP),R10
-	CBZ R10,end_7
+	CBZ R10,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_7:
+end_6:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_8
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_8:
-end_6:
+end_7:
+end_5:
 	MOVD 72(RSP),R10
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
@@ -250,20 +254,20 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_10
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_10:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
-	CBZ R10,end_11
+	CBZ R10,end_10
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
-end_11:
+end_10:
 	MOVWU 8(R9),R10
 	ADD R5,R10,R10
 	MOVWU 4(R9),R11
@@ -271,16 +275,18 @@ end_11:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R10,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -296,6 +302,8 @@ end_12:
 	FMAX4S(1,2,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R10,R5
 	BLT edges_2
 edges_done_2:
@@ -304,30 +312,30 @@ edges_done_2:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_13
+	CBZ R11,end_11
 	MOVD 48(RSP),R11
-	CBZ R11,end_14
+	CBZ R11,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_14:
+end_12:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,0)
-end_15:
+end_13:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_16
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,1)
-end_16:
-end_13:
+end_14:
+end_11:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FMOVQ F0,(R11)
@@ -338,7 +346,7 @@ end_13:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_9
+	B end_8
 else_2:
 	MOVD 80(RSP),R7
 	ADD $-8,R7,R7
@@ -356,24 +364,24 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_17
+	BGE end_15
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_17:
+end_15:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R10
-	CBZ R10,end_18
+	CBZ R10,end_16
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
 	FMOVQ _inf_2,F3
-end_18:
+end_16:
 	MOVWU 8(R9),R10
 	ADD R5,R10,R10
 	MOVWU 4(R9),R11
@@ -381,16 +389,18 @@ end_18:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_19
+	BGE edges_3
+edges_ahead_3:
+	CMP R10,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_19:
+edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -414,6 +424,8 @@ end_19:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R10,R5
 	BLT edges_3
 edges_done_3:
@@ -422,36 +434,36 @@ edges_done_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_20
+	CBZ R11,end_17
 	MOVD 48(RSP),R11
-	CBZ R11,end_21
+	CBZ R11,end_18
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_21:
+end_18:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_22
+	BEQ end_19
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,1)
-end_22:
+end_19:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,3)
-end_23:
 end_20:
+end_17:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -462,7 +474,7 @@ end_20:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-end_9:
+end_8:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $16,R7,R7
@@ -547,15 +559,17 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R9,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -567,6 +581,8 @@ end_4:
 	FMLA4SE(0,1,2,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R9,R5
 	BLT edges
 edges_done:
@@ -582,22 +598,22 @@ edges_done:
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_5
+	CBZ R10,end_4
 	MOVD 48(RSP),R10
-	CBZ R10,end_6
+	CBZ R10,end_5
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_5:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVD 72(RSP),R10
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
@@ -627,13 +643,13 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_8:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
@@ -643,16 +659,18 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R10,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -666,6 +684,8 @@ end_10:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R10,R5
 	BLT edges_2
 edges_done_2:
@@ -682,30 +702,30 @@ edges_done_2:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_9
 	MOVD 48(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_10
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_10:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_11
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,0)
-end_13:
+end_11:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_12:
+end_9:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FMOVQ F0,(R11)
@@ -716,7 +736,7 @@ end_11:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_8
+	B end_7
 else_2:
 	MOVD 80(RSP),R7
 	CMP $16,R7
@@ -737,13 +757,13 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_16
+	BGE end_14
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_16:
+end_14:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -755,16 +775,18 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R10,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -784,6 +806,8 @@ end_17:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R10,R5
 	BLT edges_3
 edges_done_3:
@@ -802,36 +826,36 @@ edges_done_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_18
+	CBZ R11,end_15
 	MOVD 48(RSP),R11
-	CBZ R11,end_19
+	CBZ R11,end_16
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_19:
+end_16:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,1)
-end_20:
+end_17:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_21
+	BEQ end_18
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,3)
-end_21:
 end_18:
+end_15:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -842,7 +866,7 @@ end_18:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-	B end_15
+	B end_13
 else_3:
 	MOVD 80(RSP),R7
 	ADD $-16,R7,R7
@@ -860,13 +884,13 @@ else_3:
 	MOVD R10,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_22
+	BGE end_19
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_22:
+end_19:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -882,16 +906,18 @@ end_22:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_4:
 	CMP R6,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R10,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -926,6 +952,8 @@ end_23:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_4
 	CMP R10,R5
 	BLT edges_4
 edges_done_4:
@@ -948,9 +976,9 @@ edges_done_4:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_24
+	CBZ R11,end_20
 	MOVD 48(RSP),R11
-	CBZ R11,end_25
+	CBZ R11,end_21
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -960,10 +988,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_25:
+end_21:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -974,10 +1002,10 @@ end_25:
 	FMLA4S(8,9,2)
 	FMOVQ 48(R11),F9
 	FMLA4S(8,9,3)
-end_26:
+end_22:
 	MOVD 128(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_27
+	BEQ end_23
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -988,8 +1016,8 @@ end_26:
 	FMLA4S(8,9,6)
 	FMOVQ 48(R11),F9
 	FMLA4S(8,9,7)
-end_27:
-end_24:
+end_23:
+end_20:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -1002,8 +1030,8 @@ end_24:
 	MOVD 136(RSP),R10
 	CMP R10,R9
 	BLT rows_4
-end_15:
-end_8:
+end_13:
+end_7:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $32,R7,R7
@@ -1092,15 +1120,17 @@ end_4:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R9,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
-end_5:
+edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -1113,6 +1143,8 @@ end_5:
 	FMIN4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R9,R5
 	BLT edges
 edges_done:
@@ -1121,22 +1153,22 @@ edges_done:
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_6
+	CBZ R10,end_5
 	MOVD 48(RSP),R10
-	CBZ R10,end_7
+	CBZ R10,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_7:
+end_6:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_8
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_8:
-end_6:
+end_7:
+end_5:
 	MOVD 72(RSP),R10
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
@@ -1166,20 +1198,20 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_10
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_10:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
-	CBZ R10,end_11
+	CBZ R10,end_10
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
-end_11:
+end_10:
 	MOVWU 8(R9),R10
 	ADD R5,R10,R10
 	MOVWU 4(R9),R11
@@ -1187,16 +1219,18 @@ end_11:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R10,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1212,6 +1246,8 @@ end_12:
 	FMIN4S(1,2,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R10,R5
 	BLT edges_2
 edges_done_2:
@@ -1220,30 +1256,30 @@ edges_done_2:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_13
+	CBZ R11,end_11
 	MOVD 48(RSP),R11
-	CBZ R11,end_14
+	CBZ R11,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_14:
+end_12:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,0)
-end_15:
+end_13:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_16
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,1)
-end_16:
-end_13:
+end_14:
+end_11:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FMOVQ F0,(R11)
@@ -1254,7 +1290,7 @@ end_13:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_9
+	B end_8
 else_2:
 	MOVD 80(RSP),R7
 	ADD $-8,R7,R7
@@ -1272,24 +1308,24 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_17
+	BGE end_15
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_17:
+end_15:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R10
-	CBZ R10,end_18
+	CBZ R10,end_16
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
 	FMOVQ _inf_1,F3
-end_18:
+end_16:
 	MOVWU 8(R9),R10
 	ADD R5,R10,R10
 	MOVWU 4(R9),R11
@@ -1297,16 +1333,18 @@ end_18:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_19
+	BGE edges_3
+edges_ahead_3:
+	CMP R10,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_19:
+edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1330,6 +1368,8 @@ end_19:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R10,R5
 	BLT edges_3
 edges_done_3:
@@ -1338,36 +1378,36 @@ edges_done_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_20
+	CBZ R11,end_17
 	MOVD 48(RSP),R11
-	CBZ R11,end_21
+	CBZ R11,end_18
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_21:
+end_18:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_22
+	BEQ end_19
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,1)
-end_22:
+end_19:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,3)
-end_23:
 end_20:
+end_17:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -1378,7 +1418,7 @@ end_20:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-end_9:
+end_8:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $16,R7,R7
@@ -1463,15 +1503,17 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R9,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -1483,6 +1525,8 @@ end_4:
 	FMLA4SE(0,1,2,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R9,R5
 	BLT edges
 edges_done:
@@ -1491,15 +1535,15 @@ edges_done:
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_5
+	CBZ R10,end_4
 	MOVD 48(RSP),R10
-	CBZ R10,end_6
+	CBZ R10,end_5
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_5:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10,R9,R25
@@ -1507,8 +1551,8 @@ end_6:
 	SHLL8H(2,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVD 72(RSP),R10
 	FMOVQ _sign,F1
 	BIC16B(1,0,2)
@@ -1566,13 +1610,13 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_8:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
@@ -1582,16 +1626,18 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R10,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1605,6 +1651,8 @@ end_10:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R10,R5
 	BLT edges_2
 edges_done_2:
@@ -1613,32 +1661,32 @@ edges_done_2:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_9
 	MOVD 48(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_10
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_10:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_11
 	FMOVQ 16(RSP),F2
 	FMOVS (R10)(R11),F3
 	SHLL8H(3,3)
 	FCVTL4S(3,3)
 	FMLA4S(2,3,0)
-end_13:
+end_11:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F2
 	FMOVS (R10)(R11),F3
 	SHLL8H(3,3)
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_12:
+end_9:
 	MOVD 72(RSP),R11
 	FMOVQ _sign,F2
 	BIC16B(2,0,3)
@@ -1696,7 +1744,7 @@ end_11:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_8
+	B end_7
 else_2:
 	MOVD 80(RSP),R7
 	CMP $16,R7
@@ -1717,13 +1765,13 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_16
+	BGE end_14
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_16:
+end_14:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -1735,16 +1783,18 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R10,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1764,6 +1814,8 @@ end_17:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R10,R5
 	BLT edges_3
 edges_done_3:
@@ -1772,18 +1824,18 @@ edges_done_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_18
+	CBZ R11,end_15
 	MOVD 48(RSP),R11
-	CBZ R11,end_19
+	CBZ R11,end_16
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_19:
+end_16:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F4
 	FMOVS (R10)(R11),F5
 	SHLL8H(5,5)
@@ -1794,10 +1846,10 @@ end_19:
 	SHLL8H(5,5)
 	FCVTL4S(5,5)
 	FMLA4S(4,5,1)
-end_20:
+end_17:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_21
+	BEQ end_18
 	FMOVQ 16(RSP),F4
 	FMOVS (R10)(R11),F5
 	SHLL8H(5,5)
@@ -1808,8 +1860,8 @@ end_20:
 	SHLL8H(5,5)
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_21:
 end_18:
+end_15:
 	MOVD 72(RSP),R11
 	FMOVQ _sign,F4
 	BIC16B(4,0,5)
@@ -1913,7 +1965,7 @@ end_18:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-	B end_15
+	B end_13
 else_3:
 	MOVD 80(RSP),R7
 	ADD $-16,R7,R7
@@ -1931,13 +1983,13 @@ else_3:
 	MOVD R10,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_22
+	BGE end_19
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_22:
+end_19:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -1953,16 +2005,18 @@ end_22:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_4:
 	CMP R6,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R10,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1997,6 +2051,8 @@ end_23:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_4
 	CMP R10,R5
 	BLT edges_4
 edges_done_4:
@@ -2005,9 +2061,9 @@ edges_done_4:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_24
+	CBZ R11,end_20
 	MOVD 48(RSP),R11
-	CBZ R11,end_25
+	CBZ R11,end_21
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -2017,10 +2073,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_25:
+end_21:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F8
 	FMOVS (R10)(R11),F9
 	SHLL8H(9,9)
@@ -2039,10 +2095,10 @@ end_25:
 	SHLL8H(9,9)
 	FCVTL4S(9,9)
 	FMLA4S(8,9,3)
-end_26:
+end_22:
 	MOVD 128(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_27
+	BEQ end_23
 	FMOVQ 16(RSP),F8
 	FMOVS (R10)(R11),F9
 	SHLL8H(9,9)
@@ -2061,8 +2117,8 @@ end_26:
 	SHLL8H(9,9)
 	FCVTL4S(9,9)
 	FMLA4S(8,9,7)
-end_27:
-end_24:
+end_23:
+end_20:
 	MOVD 72(RSP),R11
 	FMOVQ _sign,F8
 	BIC16B(8,0,9)
@@ -2254,8 +2310,8 @@ end_24:
 	MOVD 136(RSP),R10
 	CMP R10,R9
 	BLT rows_4
-end_15:
-end_8:
+end_13:
+end_7:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $32,R7,R7
@@ -2340,15 +2396,17 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R9,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -2360,6 +2418,8 @@ end_4:
 	FMLA4SE(0,1,2,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R9,R5
 	BLT edges
 edges_done:
@@ -2368,22 +2428,22 @@ edges_done:
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_5
+	CBZ R10,end_4
 	MOVD 48(RSP),R10
-	CBZ R10,end_6
+	CBZ R10,end_5
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_5:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVD 72(RSP),R10
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
@@ -2413,13 +2473,13 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_8:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
@@ -2429,16 +2489,18 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R10,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2452,6 +2514,8 @@ end_10:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R10,R5
 	BLT edges_2
 edges_done_2:
@@ -2460,30 +2524,30 @@ edges_done_2:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_9
 	MOVD 48(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_10
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_10:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_11
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,0)
-end_13:
+end_11:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_12:
+end_9:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FMOVQ F0,(R11)
@@ -2494,7 +2558,7 @@ end_11:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_8
+	B end_7
 else_2:
 	MOVD 80(RSP),R7
 	CMP $16,R7
@@ -2515,13 +2579,13 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_16
+	BGE end_14
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_16:
+end_14:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2533,16 +2597,18 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R10,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2562,6 +2628,8 @@ end_17:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R10,R5
 	BLT edges_3
 edges_done_3:
@@ -2570,36 +2638,36 @@ edges_done_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_18
+	CBZ R11,end_15
 	MOVD 48(RSP),R11
-	CBZ R11,end_19
+	CBZ R11,end_16
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_19:
+end_16:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,1)
-end_20:
+end_17:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_21
+	BEQ end_18
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,3)
-end_21:
 end_18:
+end_15:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -2610,7 +2678,7 @@ end_18:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-	B end_15
+	B end_13
 else_3:
 	MOVD 80(RSP),R7
 	CMP $32,R7
@@ -2631,13 +2699,13 @@ else_3:
 	MOVD R10,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_23
+	BGE end_20
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_23:
+end_20:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2653,16 +2721,18 @@ end_23:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_4:
 	CMP R6,R5
-	BGE end_24
+	BGE edges_4
+edges_ahead_4:
+	CMP R10,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
-end_24:
+edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2697,6 +2767,8 @@ end_24:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_4
 	CMP R10,R5
 	BLT edges_4
 edges_done_4:
@@ -2705,9 +2777,9 @@ edges_done_4:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_25
+	CBZ R11,end_21
 	MOVD 48(RSP),R11
-	CBZ R11,end_26
+	CBZ R11,end_22
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -2717,10 +2789,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_26:
+end_22:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_27
+	BEQ end_23
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -2731,10 +2803,10 @@ end_26:
 	FMLA4S(8,9,2)
 	FMOVQ 48(R11),F9
 	FMLA4S(8,9,3)
-end_27:
+end_23:
 	MOVD 128(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_28
+	BEQ end_24
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -2745,8 +2817,8 @@ end_27:
 	FMLA4S(8,9,6)
 	FMOVQ 48(R11),F9
 	FMLA4S(8,9,7)
-end_28:
-end_25:
+end_24:
+end_21:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -2759,7 +2831,7 @@ end_25:
 	MOVD 136(RSP),R10
 	CMP R10,R9
 	BLT rows_4
-	B end_22
+	B end_19
 else_4:
 	MOVD 80(RSP),R7
 	ADD $-32,R7,R7
@@ -2777,13 +2849,13 @@ else_4:
 	MOVD R10,152(RSP)
 rows_5:
 	CMP R6,R5
-	BGE end_29
+	BGE end_25
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_29:
+end_25:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2807,16 +2879,18 @@ end_29:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_5
-edges_5:
 	CMP R6,R5
-	BGE end_30
+	BGE edges_5
+edges_ahead_5:
+	CMP R10,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM 24(R12),PLDL1KEEP
-end_30:
+edges_5:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2879,6 +2953,8 @@ end_30:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_5
 	CMP R10,R5
 	BLT edges_5
 edges_done_5:
@@ -2887,9 +2963,9 @@ edges_done_5:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_31
+	CBZ R11,end_26
 	MOVD 48(RSP),R11
-	CBZ R11,end_32
+	CBZ R11,end_27
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -2907,10 +2983,10 @@ edges_done_5:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_32:
+end_27:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_33
+	BEQ end_28
 	FMOVQ 16(RSP),F16
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F17
@@ -2929,10 +3005,10 @@ end_32:
 	FMLA4S(16,17,6)
 	FMOVQ 112(R11),F17
 	FMLA4S(16,17,7)
-end_33:
+end_28:
 	MOVD 144(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_34
+	BEQ end_29
 	FMOVQ 16(RSP),F16
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F17
@@ -2951,8 +3027,8 @@ end_33:
 	FMLA4S(16,17,14)
 	FMOVQ 112(R11),F17
 	FMLA4S(16,17,15)
-end_34:
-end_31:
+end_29:
+end_26:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -2969,9 +3045,9 @@ end_31:
 	MOVD 152(RSP),R10
 	CMP R10,R9
 	BLT rows_5
-end_22:
-end_15:
-end_8:
+end_19:
+end_13:
+end_7:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $64,R7,R7

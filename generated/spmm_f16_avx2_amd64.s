@@ -120,16 +120,18 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -156,6 +158,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -165,19 +169,19 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -188,8 +192,8 @@ end_6:
 	VCVTPH2PS 48(R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X4
@@ -200,7 +204,7 @@ end_5:
 	VMOVUPS X4,32(R12)(R11*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R12)(R11*2)
-	JMP end_8
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -212,7 +216,7 @@ else:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R12)(R11*2)
 
-end_8:
+end_7:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -225,13 +229,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -242,16 +246,18 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -259,31 +265,31 @@ end_13:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_14
+	JEQ end_12
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_14:
+end_12:
 	TESTQ $2,96(SP)
-	JEQ end_15
+	JEQ end_13
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_15:
+end_13:
 	TESTQ $4,96(SP)
-	JEQ end_16
+	JEQ end_14
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_16:
+end_14:
 	TESTQ $8,96(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS (R13),X2
 
-end_17:
+end_15:
 	VCVTPH2PS X2,Y2
 	VMULPS Y2,Y1,Y1
 	VMAXPS Y0,Y1,Y0
@@ -291,97 +297,99 @@ end_17:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 32(SP),Y0,Y0
 
-end_19:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	LEAQ (R12)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_21
+	JEQ end_19
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_21:
+end_19:
 	TESTQ $2,96(SP)
-	JEQ end_22
+	JEQ end_20
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_22:
+end_20:
 	TESTQ $4,96(SP)
-	JEQ end_23
+	JEQ end_21
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_23:
+end_21:
 	TESTQ $8,96(SP)
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS (R13),X2
 
-end_24:
+end_22:
 	VCVTPH2PS X2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Y0,X1
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS X1,(R12)(R11*2)
-	JMP end_26
+	JMP end_24
 
 else_6:
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_27
+	JEQ end_25
 	VMOVSD X1,(R12)(R13*2)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $4,R13
 
-end_27:
+end_25:
 	TESTQ $2,96(SP)
-	JEQ end_28
+	JEQ end_26
 	VMOVSS X1,(R12)(R13*2)
 	VPSRLDQ $0x4,X1,X1
 	ADDQ $2,R13
 
-end_28:
+end_26:
 	TESTQ $1,96(SP)
-	JEQ end_29
+	JEQ end_27
 	VPEXTRW $0x0,X1,(R12)(R13*2)
 
-end_29:
-end_26:
-	JMP end_25
+end_27:
+end_24:
+	JMP end_23
 
 else_5:
 	VCVTPS2PH $0x0,Y0,X0
 	VMOVNTPS X0,(R12)(R11*2)
 
-end_25:
-end_11:
-	JMP end_10
+end_23:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R11,R12
@@ -391,7 +399,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_30
+	JEQ end_28
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R13
@@ -403,17 +411,19 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_31
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
-end_31:
+edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -430,41 +440,43 @@ end_31:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_30:
+end_28:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_32
+	JEQ end_29
 	CMPQ 64(SP),$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_33:
+end_30:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_34
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	VCVTPH2PS (R13)(R11*2),Y3
 	VFMADD231PS Y3,Y2,Y0
 	VCVTPH2PS 16(R13)(R12*2),Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_34:
-end_32:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCVTPS2PH $0x0,Y0,X2
 	VMOVUPS X2,(R13)(R11*2)
 	VCVTPS2PH $0x0,Y1,X2
 	VMOVUPS X2,16(R13)(R12*2)
-	JMP end_35
+	JMP end_32
 
 else_7:
 	VCVTPS2PH $0x0,Y0,X0
@@ -472,9 +484,9 @@ else_7:
 	VCVTPS2PH $0x0,Y1,X0
 	VMOVNTPS X0,16(R13)(R12*2)
 
-end_35:
-end_10:
-	JMP end_9
+end_32:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$24
@@ -487,7 +499,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_37
+	JEQ end_34
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -500,16 +512,18 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_38
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
-end_38:
+edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -531,27 +545,29 @@ end_38:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_37:
+end_34:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_35
 	CMPQ 64(SP),$0
-	JEQ end_40
+	JEQ end_36
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_40:
+end_36:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_41
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VCVTPH2PS (R13)(R11*2),Y4
 	VFMADD231PS Y4,Y3,Y0
@@ -560,8 +576,8 @@ end_40:
 	VCVTPH2PS 32(R13)(R12*2),Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_41:
-end_39:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Y0,X3
@@ -570,7 +586,7 @@ end_39:
 	VMOVUPS X3,16(R13)(R11*2)
 	VCVTPS2PH $0x0,Y2,X3
 	VMOVUPS X3,32(R13)(R12*2)
-	JMP end_42
+	JMP end_38
 
 else_9:
 	VCVTPS2PH $0x0,Y0,X0
@@ -580,8 +596,8 @@ else_9:
 	VCVTPS2PH $0x0,Y2,X0
 	VMOVNTPS X0,32(R13)(R12*2)
 
-end_42:
-	JMP end_36
+end_38:
+	JMP end_33
 
 else_8:
 	MOVQ R11,R12
@@ -593,7 +609,7 @@ else_8:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_43
+	JEQ end_39
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -607,17 +623,19 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_44
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
-end_44:
+edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -644,28 +662,30 @@ end_44:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_43:
+end_39:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_45
+	JEQ end_40
 	CMPQ 64(SP),$0
-	JEQ end_46
+	JEQ end_41
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_46:
+end_41:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_47
+	JEQ end_42
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R13)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -676,8 +696,8 @@ end_46:
 	VCVTPH2PS 48(R13)(R12*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_47:
-end_45:
+end_42:
+end_40:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VCVTPS2PH $0x0,Y0,X4
@@ -688,7 +708,7 @@ end_45:
 	VMOVUPS X4,32(R13)(R11*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R13)(R12*2)
-	JMP end_48
+	JMP end_43
 
 else_10:
 	VCVTPS2PH $0x0,Y0,X0
@@ -700,17 +720,17 @@ else_10:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R13)(R12*2)
 
-end_48:
-end_36:
-end_9:
+end_43:
+end_33:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_49
+	JEQ end_44
 	SFENCE
 
-end_49:
+end_44:
 	VZEROUPPER
 	RET
 
@@ -813,16 +833,18 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -849,6 +871,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -858,34 +882,34 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -893,7 +917,7 @@ else:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_8:
+end_7:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -906,13 +930,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -923,16 +947,18 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -940,31 +966,31 @@ end_13:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_14
+	JEQ end_12
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_14:
+end_12:
 	TESTQ $2,96(SP)
-	JEQ end_15
+	JEQ end_13
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_15:
+end_13:
 	TESTQ $4,96(SP)
-	JEQ end_16
+	JEQ end_14
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_16:
+end_14:
 	TESTQ $8,96(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS (R13),X2
 
-end_17:
+end_15:
 	VCVTPH2PS X2,Y2
 	VMULPS Y2,Y1,Y1
 	VMAXPS Y0,Y1,Y0
@@ -972,69 +998,71 @@ end_17:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 32(SP),Y0,Y0
 
-end_19:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_22
+	JMP end_20
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS X1,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R13
 
-end_23:
+end_21:
 	TESTQ $2,96(SP)
-	JEQ end_24
+	JEQ end_22
 	VMOVSD X1,(R12)(R13*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R13
 
-end_24:
+end_22:
 	TESTQ $1,96(SP)
-	JEQ end_25
+	JEQ end_23
 	VMOVSS X1,(R12)(R13*4)
 
-end_25:
-end_22:
-	JMP end_21
+end_23:
+end_20:
+	JMP end_19
 
 else_5:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_21:
-end_11:
-	JMP end_10
+end_19:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R11,R12
@@ -1044,7 +1072,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_26
+	JEQ end_24
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R13
@@ -1056,17 +1084,19 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_27
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
-end_27:
+edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1083,45 +1113,47 @@ end_27:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_26:
+end_24:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_25
 	CMPQ 64(SP),$0
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_29:
+end_26:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	VFMADD231PS 32(R13)(R12*4),Y2,Y1
 
-end_30:
-end_28:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R12*4)
-	JMP end_31
+	JMP end_28
 
 else_7:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R12*4)
 
-end_31:
-end_10:
-	JMP end_9
+end_28:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$24
@@ -1134,7 +1166,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1147,16 +1179,18 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
-end_34:
+edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1178,48 +1212,50 @@ end_34:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_33:
+end_30:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_31
 	CMPQ 64(SP),$0
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_32:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y0
 	VFMADD231PS 32(R13)(R11*4),Y3,Y1
 	VFMADD231PS 64(R13)(R12*4),Y3,Y2
 
-end_37:
-end_35:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R12*4)
-	JMP end_38
+	JMP end_34
 
 else_9:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R11*4)
 	VMOVNTPS Y2,64(R13)(R12*4)
 
-end_38:
-	JMP end_32
+end_34:
+	JMP end_29
 
 else_8:
 	MOVQ R11,R12
@@ -1231,7 +1267,7 @@ else_8:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_39
+	JEQ end_35
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1245,17 +1281,19 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_40
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
-end_40:
+edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1282,43 +1320,45 @@ end_40:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_39:
+end_35:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_41
+	JEQ end_36
 	CMPQ 64(SP),$0
-	JEQ end_42
+	JEQ end_37
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_42:
+end_37:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_43
+	JEQ end_38
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y0
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	VFMADD231PS 64(R13)(R11*4),Y4,Y2
 	VFMADD231PS 96(R13)(R12*4),Y4,Y3
 
-end_43:
-end_41:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R12*4)
-	JMP end_44
+	JMP end_39
 
 else_10:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1326,17 +1366,17 @@ else_10:
 	VMOVNTPS Y2,64(R13)(R11*4)
 	VMOVNTPS Y3,96(R13)(R12*4)
 
-end_44:
-end_32:
-end_9:
+end_39:
+end_29:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_45
+	JEQ end_40
 	SFENCE
 
-end_45:
+end_40:
 	VZEROUPPER
 	RET
 
@@ -1433,16 +1473,18 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1457,6 +1499,8 @@ end_3:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -1476,19 +1520,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R11)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -1499,8 +1543,8 @@ end_5:
 	VCVTPH2PS 48(R11)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X4
@@ -1511,7 +1555,7 @@ end_4:
 	VMOVUPS X4,32(R11)(R10*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R11)(R10*2)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -1523,7 +1567,7 @@ else:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R11)(R10*2)
 
-end_7:
+end_6:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -1536,7 +1580,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -1552,10 +1596,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_11
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1565,7 +1611,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_11:
+edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1573,31 +1619,31 @@ end_11:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_12
+	JEQ end_10
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_12:
+end_10:
 	TESTQ $2,104(SP)
-	JEQ end_13
+	JEQ end_11
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_13:
+end_11:
 	TESTQ $4,104(SP)
-	JEQ end_14
+	JEQ end_12
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_14:
+end_12:
 	TESTQ $8,104(SP)
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS (R13),X3
 
-end_15:
+end_13:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
@@ -1608,51 +1654,55 @@ end_15:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_16
+	JEQ end_14
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_16:
+end_14:
 	TESTQ $2,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_17:
+end_15:
 	TESTQ $4,104(SP)
-	JEQ end_18
+	JEQ end_16
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_18:
+end_16:
 	TESTQ $8,104(SP)
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (R13),X3
 
-end_19:
+end_17:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_20
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_20:
+edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1660,35 +1710,37 @@ end_20:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_21
+	JEQ end_18
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_21:
+end_18:
 	TESTQ $2,104(SP)
-	JEQ end_22
+	JEQ end_19
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_22:
+end_19:
 	TESTQ $4,104(SP)
-	JEQ end_23
+	JEQ end_20
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_23:
+end_20:
 	TESTQ $8,104(SP)
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (R12),X3
 
-end_24:
+end_21:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -1706,88 +1758,88 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_22
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_23
 	VMULPS 32(SP),Y0,Y0
 
-end_26:
+end_23:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_27
+	JEQ end_24
 	VMOVUPS (SP),Y1
 	LEAQ (R11)(R10*2),R12
 	VXORPS X2,X2,X2
 	TESTQ $1,104(SP)
-	JEQ end_28
+	JEQ end_25
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X2,X2
 
-end_28:
+end_25:
 	TESTQ $2,104(SP)
-	JEQ end_29
+	JEQ end_26
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X2,X2
 
-end_29:
+end_26:
 	TESTQ $4,104(SP)
-	JEQ end_30
+	JEQ end_27
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R12),X2,X2
 
-end_30:
+end_27:
 	TESTQ $8,104(SP)
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS (R12),X2
 
-end_31:
+end_28:
 	VCVTPH2PS X2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_27:
-end_25:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Y0,X1
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS X1,(R11)(R10*2)
-	JMP end_33
+	JMP end_30
 
 else_6:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_34
+	JEQ end_31
 	VMOVSD X1,(R11)(R12*2)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $4,R12
 
-end_34:
+end_31:
 	TESTQ $2,104(SP)
-	JEQ end_35
+	JEQ end_32
 	VMOVSS X1,(R11)(R12*2)
 	VPSRLDQ $0x4,X1,X1
 	ADDQ $2,R12
 
-end_35:
+end_32:
 	TESTQ $1,104(SP)
-	JEQ end_36
+	JEQ end_33
 	VPEXTRW $0x0,X1,(R11)(R12*2)
 
-end_36:
 end_33:
-	JMP end_32
+end_30:
+	JMP end_29
 
 else_5:
 	VCVTPS2PH $0x0,Y0,X0
 	VMOVNTPS X0,(R11)(R10*2)
 
-end_32:
-end_10:
-	JMP end_9
+end_29:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R10,R11
@@ -1808,10 +1860,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_37
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1823,7 +1877,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
-end_37:
+edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1843,23 +1897,27 @@ end_37:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_38
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
-end_38:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1870,6 +1928,8 @@ end_38:
 	VFMADD231PS Y5,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -1889,32 +1949,32 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_39
+	JEQ end_34
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_35
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_40:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_36
 	VMOVUPS (SP),Y2
 	VCVTPH2PS (R12)(R10*2),Y3
 	VFMADD231PS Y3,Y2,Y0
 	VCVTPH2PS 16(R12)(R11*2),Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_41:
-end_39:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCVTPS2PH $0x0,Y0,X2
 	VMOVUPS X2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Y1,X2
 	VMOVUPS X2,16(R12)(R11*2)
-	JMP end_42
+	JMP end_37
 
 else_7:
 	VCVTPS2PH $0x0,Y0,X0
@@ -1922,9 +1982,9 @@ else_7:
 	VCVTPS2PH $0x0,Y1,X0
 	VMOVNTPS X0,16(R12)(R11*2)
 
-end_42:
-end_9:
-	JMP end_8
+end_37:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 96(SP),$24
@@ -1944,16 +2004,18 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_44
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_44:
+edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1966,6 +2028,8 @@ end_44:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -1984,18 +2048,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_45
+	JEQ end_39
 	CMPQ 72(SP),$0
-	JEQ end_46
+	JEQ end_40
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_46:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_47
+	JEQ end_41
 	VMOVUPS (SP),Y3
 	VCVTPH2PS (R12)(R10*2),Y4
 	VFMADD231PS Y4,Y3,Y0
@@ -2004,8 +2068,8 @@ end_46:
 	VCVTPH2PS 32(R12)(R11*2),Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_47:
-end_45:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Y0,X3
@@ -2014,7 +2078,7 @@ end_45:
 	VMOVUPS X3,16(R12)(R10*2)
 	VCVTPS2PH $0x0,Y2,X3
 	VMOVUPS X3,32(R12)(R11*2)
-	JMP end_48
+	JMP end_42
 
 else_9:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2024,8 +2088,8 @@ else_9:
 	VCVTPS2PH $0x0,Y2,X0
 	VMOVNTPS X0,32(R12)(R11*2)
 
-end_48:
-	JMP end_43
+end_42:
+	JMP end_38
 
 else_8:
 	MOVQ R10,R11
@@ -2044,17 +2108,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_49
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_49:
+edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2069,6 +2135,8 @@ end_49:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -2088,19 +2156,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_50
+	JEQ end_43
 	CMPQ 72(SP),$0
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_51:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_52
+	JEQ end_45
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R12)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -2111,8 +2179,8 @@ end_51:
 	VCVTPH2PS 48(R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_52:
-end_50:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VCVTPS2PH $0x0,Y0,X4
@@ -2123,7 +2191,7 @@ end_50:
 	VMOVUPS X4,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R12)(R11*2)
-	JMP end_53
+	JMP end_46
 
 else_10:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2135,17 +2203,17 @@ else_10:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R12)(R11*2)
 
-end_53:
-end_43:
-end_8:
+end_46:
+end_38:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_54
+	JEQ end_47
 	SFENCE
 
-end_54:
+end_47:
 	VZEROUPPER
 	RET
 
@@ -2248,16 +2316,18 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2284,6 +2354,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2293,19 +2365,19 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -2316,8 +2388,8 @@ end_6:
 	VCVTPH2PS 48(R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X4
@@ -2328,7 +2400,7 @@ end_5:
 	VMOVUPS X4,32(R12)(R11*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R12)(R11*2)
-	JMP end_8
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2340,7 +2412,7 @@ else:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R12)(R11*2)
 
-end_8:
+end_7:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -2353,13 +2425,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -2370,16 +2442,18 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2387,31 +2461,31 @@ end_13:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_14
+	JEQ end_12
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_14:
+end_12:
 	TESTQ $2,96(SP)
-	JEQ end_15
+	JEQ end_13
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_15:
+end_13:
 	TESTQ $4,96(SP)
-	JEQ end_16
+	JEQ end_14
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_16:
+end_14:
 	TESTQ $8,96(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS (R13),X2
 
-end_17:
+end_15:
 	VCVTPH2PS X2,Y2
 	VMULPS Y2,Y1,Y1
 	VMINPS Y0,Y1,Y0
@@ -2419,97 +2493,99 @@ end_17:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 32(SP),Y0,Y0
 
-end_19:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	LEAQ (R12)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_21
+	JEQ end_19
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_21:
+end_19:
 	TESTQ $2,96(SP)
-	JEQ end_22
+	JEQ end_20
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_22:
+end_20:
 	TESTQ $4,96(SP)
-	JEQ end_23
+	JEQ end_21
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_23:
+end_21:
 	TESTQ $8,96(SP)
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS (R13),X2
 
-end_24:
+end_22:
 	VCVTPH2PS X2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Y0,X1
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS X1,(R12)(R11*2)
-	JMP end_26
+	JMP end_24
 
 else_6:
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_27
+	JEQ end_25
 	VMOVSD X1,(R12)(R13*2)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $4,R13
 
-end_27:
+end_25:
 	TESTQ $2,96(SP)
-	JEQ end_28
+	JEQ end_26
 	VMOVSS X1,(R12)(R13*2)
 	VPSRLDQ $0x4,X1,X1
 	ADDQ $2,R13
 
-end_28:
+end_26:
 	TESTQ $1,96(SP)
-	JEQ end_29
+	JEQ end_27
 	VPEXTRW $0x0,X1,(R12)(R13*2)
 
-end_29:
-end_26:
-	JMP end_25
+end_27:
+end_24:
+	JMP end_23
 
 else_5:
 	VCVTPS2PH $0x0,Y0,X0
 	VMOVNTPS X0,(R12)(R11*2)
 
-end_25:
-end_11:
-	JMP end_10
+end_23:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R11,R12
@@ -2519,7 +2595,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_30
+	JEQ end_28
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R13
@@ -2531,17 +2607,19 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_31
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
-end_31:
+edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2558,41 +2636,43 @@ end_31:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_30:
+end_28:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_32
+	JEQ end_29
 	CMPQ 64(SP),$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_33:
+end_30:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_34
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	VCVTPH2PS (R13)(R11*2),Y3
 	VFMADD231PS Y3,Y2,Y0
 	VCVTPH2PS 16(R13)(R12*2),Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_34:
-end_32:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCVTPS2PH $0x0,Y0,X2
 	VMOVUPS X2,(R13)(R11*2)
 	VCVTPS2PH $0x0,Y1,X2
 	VMOVUPS X2,16(R13)(R12*2)
-	JMP end_35
+	JMP end_32
 
 else_7:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2600,9 +2680,9 @@ else_7:
 	VCVTPS2PH $0x0,Y1,X0
 	VMOVNTPS X0,16(R13)(R12*2)
 
-end_35:
-end_10:
-	JMP end_9
+end_32:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$24
@@ -2615,7 +2695,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_37
+	JEQ end_34
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -2628,16 +2708,18 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_38
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
-end_38:
+edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2659,27 +2741,29 @@ end_38:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_37:
+end_34:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_35
 	CMPQ 64(SP),$0
-	JEQ end_40
+	JEQ end_36
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_40:
+end_36:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_41
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VCVTPH2PS (R13)(R11*2),Y4
 	VFMADD231PS Y4,Y3,Y0
@@ -2688,8 +2772,8 @@ end_40:
 	VCVTPH2PS 32(R13)(R12*2),Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_41:
-end_39:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Y0,X3
@@ -2698,7 +2782,7 @@ end_39:
 	VMOVUPS X3,16(R13)(R11*2)
 	VCVTPS2PH $0x0,Y2,X3
 	VMOVUPS X3,32(R13)(R12*2)
-	JMP end_42
+	JMP end_38
 
 else_9:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2708,8 +2792,8 @@ else_9:
 	VCVTPS2PH $0x0,Y2,X0
 	VMOVNTPS X0,32(R13)(R12*2)
 
-end_42:
-	JMP end_36
+end_38:
+	JMP end_33
 
 else_8:
 	MOVQ R11,R12
@@ -2721,7 +2805,7 @@ else_8:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_43
+	JEQ end_39
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -2735,17 +2819,19 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_44
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
-end_44:
+edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2772,28 +2858,30 @@ end_44:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_43:
+end_39:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_45
+	JEQ end_40
 	CMPQ 64(SP),$0
-	JEQ end_46
+	JEQ end_41
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_46:
+end_41:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_47
+	JEQ end_42
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R13)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -2804,8 +2892,8 @@ end_46:
 	VCVTPH2PS 48(R13)(R12*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_47:
-end_45:
+end_42:
+end_40:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VCVTPS2PH $0x0,Y0,X4
@@ -2816,7 +2904,7 @@ end_45:
 	VMOVUPS X4,32(R13)(R11*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R13)(R12*2)
-	JMP end_48
+	JMP end_43
 
 else_10:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2828,17 +2916,17 @@ else_10:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R13)(R12*2)
 
-end_48:
-end_36:
-end_9:
+end_43:
+end_33:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_49
+	JEQ end_44
 	SFENCE
 
-end_49:
+end_44:
 	VZEROUPPER
 	RET
 
@@ -2941,16 +3029,18 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2977,6 +3067,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2986,34 +3078,34 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -3021,7 +3113,7 @@ else:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_8:
+end_7:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -3034,13 +3126,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -3051,16 +3143,18 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3068,31 +3162,31 @@ end_13:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_14
+	JEQ end_12
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_14:
+end_12:
 	TESTQ $2,96(SP)
-	JEQ end_15
+	JEQ end_13
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_15:
+end_13:
 	TESTQ $4,96(SP)
-	JEQ end_16
+	JEQ end_14
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_16:
+end_14:
 	TESTQ $8,96(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS (R13),X2
 
-end_17:
+end_15:
 	VCVTPH2PS X2,Y2
 	VMULPS Y2,Y1,Y1
 	VMINPS Y0,Y1,Y0
@@ -3100,69 +3194,71 @@ end_17:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 32(SP),Y0,Y0
 
-end_19:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_22
+	JMP end_20
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS X1,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R13
 
-end_23:
+end_21:
 	TESTQ $2,96(SP)
-	JEQ end_24
+	JEQ end_22
 	VMOVSD X1,(R12)(R13*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R13
 
-end_24:
+end_22:
 	TESTQ $1,96(SP)
-	JEQ end_25
+	JEQ end_23
 	VMOVSS X1,(R12)(R13*4)
 
-end_25:
-end_22:
-	JMP end_21
+end_23:
+end_20:
+	JMP end_19
 
 else_5:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_21:
-end_11:
-	JMP end_10
+end_19:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R11,R12
@@ -3172,7 +3268,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_26
+	JEQ end_24
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R13
@@ -3184,17 +3280,19 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_27
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
-end_27:
+edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3211,45 +3309,47 @@ end_27:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_26:
+end_24:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_25
 	CMPQ 64(SP),$0
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_29:
+end_26:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	VFMADD231PS 32(R13)(R12*4),Y2,Y1
 
-end_30:
-end_28:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R12*4)
-	JMP end_31
+	JMP end_28
 
 else_7:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R12*4)
 
-end_31:
-end_10:
-	JMP end_9
+end_28:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$24
@@ -3262,7 +3362,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -3275,16 +3375,18 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
-end_34:
+edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3306,48 +3408,50 @@ end_34:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_33:
+end_30:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_31
 	CMPQ 64(SP),$0
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_32:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y0
 	VFMADD231PS 32(R13)(R11*4),Y3,Y1
 	VFMADD231PS 64(R13)(R12*4),Y3,Y2
 
-end_37:
-end_35:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R12*4)
-	JMP end_38
+	JMP end_34
 
 else_9:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R11*4)
 	VMOVNTPS Y2,64(R13)(R12*4)
 
-end_38:
-	JMP end_32
+end_34:
+	JMP end_29
 
 else_8:
 	MOVQ R11,R12
@@ -3359,7 +3463,7 @@ else_8:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_39
+	JEQ end_35
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -3373,17 +3477,19 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_40
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
-end_40:
+edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3410,43 +3516,45 @@ end_40:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_39:
+end_35:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_41
+	JEQ end_36
 	CMPQ 64(SP),$0
-	JEQ end_42
+	JEQ end_37
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_42:
+end_37:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_43
+	JEQ end_38
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y0
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	VFMADD231PS 64(R13)(R11*4),Y4,Y2
 	VFMADD231PS 96(R13)(R12*4),Y4,Y3
 
-end_43:
-end_41:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R12*4)
-	JMP end_44
+	JMP end_39
 
 else_10:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -3454,17 +3562,17 @@ else_10:
 	VMOVNTPS Y2,64(R13)(R11*4)
 	VMOVNTPS Y3,96(R13)(R12*4)
 
-end_44:
-end_32:
-end_9:
+end_39:
+end_29:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_45
+	JEQ end_40
 	SFENCE
 
-end_45:
+end_40:
 	VZEROUPPER
 	RET
 
@@ -3561,16 +3669,18 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3585,6 +3695,8 @@ end_3:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3593,19 +3705,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R11)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -3616,8 +3728,8 @@ end_5:
 	VCVTPH2PS 48(R11)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X4
@@ -3628,7 +3740,7 @@ end_4:
 	VMOVUPS X4,32(R11)(R10*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R11)(R10*2)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -3640,7 +3752,7 @@ else:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R11)(R10*2)
 
-end_7:
+end_6:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -3653,7 +3765,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -3669,10 +3781,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_11
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3682,7 +3796,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_11:
+edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3690,31 +3804,31 @@ end_11:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_12
+	JEQ end_10
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_12:
+end_10:
 	TESTQ $2,104(SP)
-	JEQ end_13
+	JEQ end_11
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_13:
+end_11:
 	TESTQ $4,104(SP)
-	JEQ end_14
+	JEQ end_12
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_14:
+end_12:
 	TESTQ $8,104(SP)
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS (R13),X3
 
-end_15:
+end_13:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
@@ -3725,51 +3839,55 @@ end_15:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_16
+	JEQ end_14
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_16:
+end_14:
 	TESTQ $2,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_17:
+end_15:
 	TESTQ $4,104(SP)
-	JEQ end_18
+	JEQ end_16
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_18:
+end_16:
 	TESTQ $8,104(SP)
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (R13),X3
 
-end_19:
+end_17:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_20
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_20:
+edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3777,35 +3895,37 @@ end_20:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_21
+	JEQ end_18
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_21:
+end_18:
 	TESTQ $2,104(SP)
-	JEQ end_22
+	JEQ end_19
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_22:
+end_19:
 	TESTQ $4,104(SP)
-	JEQ end_23
+	JEQ end_20
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_23:
+end_20:
 	TESTQ $8,104(SP)
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (R12),X3
 
-end_24:
+end_21:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -3815,88 +3935,88 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_22
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_23
 	VMULPS 32(SP),Y0,Y0
 
-end_26:
+end_23:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_27
+	JEQ end_24
 	VMOVUPS (SP),Y1
 	LEAQ (R11)(R10*2),R12
 	VXORPS X2,X2,X2
 	TESTQ $1,104(SP)
-	JEQ end_28
+	JEQ end_25
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X2,X2
 
-end_28:
+end_25:
 	TESTQ $2,104(SP)
-	JEQ end_29
+	JEQ end_26
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X2,X2
 
-end_29:
+end_26:
 	TESTQ $4,104(SP)
-	JEQ end_30
+	JEQ end_27
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R12),X2,X2
 
-end_30:
+end_27:
 	TESTQ $8,104(SP)
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS (R12),X2
 
-end_31:
+end_28:
 	VCVTPH2PS X2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_27:
-end_25:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Y0,X1
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS X1,(R11)(R10*2)
-	JMP end_33
+	JMP end_30
 
 else_6:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_34
+	JEQ end_31
 	VMOVSD X1,(R11)(R12*2)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $4,R12
 
-end_34:
+end_31:
 	TESTQ $2,104(SP)
-	JEQ end_35
+	JEQ end_32
 	VMOVSS X1,(R11)(R12*2)
 	VPSRLDQ $0x4,X1,X1
 	ADDQ $2,R12
 
-end_35:
+end_32:
 	TESTQ $1,104(SP)
-	JEQ end_36
+	JEQ end_33
 	VPEXTRW $0x0,X1,(R11)(R12*2)
 
-end_36:
 end_33:
-	JMP end_32
+end_30:
+	JMP end_29
 
 else_5:
 	VCVTPS2PH $0x0,Y0,X0
 	VMOVNTPS X0,(R11)(R10*2)
 
-end_32:
-end_10:
-	JMP end_9
+end_29:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R10,R11
@@ -3917,10 +4037,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_37
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -3932,7 +4054,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
-end_37:
+edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3952,23 +4074,27 @@ end_37:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_38
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
-end_38:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3979,6 +4105,8 @@ end_38:
 	VFMADD231PS Y5,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -3989,32 +4117,32 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_39
+	JEQ end_34
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_35
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_40:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_36
 	VMOVUPS (SP),Y2
 	VCVTPH2PS (R12)(R10*2),Y3
 	VFMADD231PS Y3,Y2,Y0
 	VCVTPH2PS 16(R12)(R11*2),Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_41:
-end_39:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCVTPS2PH $0x0,Y0,X2
 	VMOVUPS X2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Y1,X2
 	VMOVUPS X2,16(R12)(R11*2)
-	JMP end_42
+	JMP end_37
 
 else_7:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4022,9 +4150,9 @@ else_7:
 	VCVTPS2PH $0x0,Y1,X0
 	VMOVNTPS X0,16(R12)(R11*2)
 
-end_42:
-end_9:
-	JMP end_8
+end_37:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 96(SP),$24
@@ -4044,16 +4172,18 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_44
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_44:
+edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4066,6 +4196,8 @@ end_44:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -4074,18 +4206,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_45
+	JEQ end_39
 	CMPQ 72(SP),$0
-	JEQ end_46
+	JEQ end_40
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_46:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_47
+	JEQ end_41
 	VMOVUPS (SP),Y3
 	VCVTPH2PS (R12)(R10*2),Y4
 	VFMADD231PS Y4,Y3,Y0
@@ -4094,8 +4226,8 @@ end_46:
 	VCVTPH2PS 32(R12)(R11*2),Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_47:
-end_45:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Y0,X3
@@ -4104,7 +4236,7 @@ end_45:
 	VMOVUPS X3,16(R12)(R10*2)
 	VCVTPS2PH $0x0,Y2,X3
 	VMOVUPS X3,32(R12)(R11*2)
-	JMP end_48
+	JMP end_42
 
 else_9:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4114,8 +4246,8 @@ else_9:
 	VCVTPS2PH $0x0,Y2,X0
 	VMOVNTPS X0,32(R12)(R11*2)
 
-end_48:
-	JMP end_43
+end_42:
+	JMP end_38
 
 else_8:
 	MOVQ R10,R11
@@ -4134,17 +4266,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_49
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_49:
+edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4159,6 +4293,8 @@ end_49:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -4167,19 +4303,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_50
+	JEQ end_43
 	CMPQ 72(SP),$0
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_51:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_52
+	JEQ end_45
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R12)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -4190,8 +4326,8 @@ end_51:
 	VCVTPH2PS 48(R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_52:
-end_50:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VCVTPS2PH $0x0,Y0,X4
@@ -4202,7 +4338,7 @@ end_50:
 	VMOVUPS X4,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R12)(R11*2)
-	JMP end_53
+	JMP end_46
 
 else_10:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4214,17 +4350,17 @@ else_10:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R12)(R11*2)
 
-end_53:
-end_43:
-end_8:
+end_46:
+end_38:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_54
+	JEQ end_47
 	SFENCE
 
-end_54:
+end_47:
 	VZEROUPPER
 	RET
 
@@ -4293,17 +4429,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4326,6 +4464,8 @@ end_3:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4334,9 +4474,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -4347,10 +4487,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y8
 	VCVTPH2PS (R11),Y9
 	VFMADD231PS Y9,Y8,Y0
@@ -4369,8 +4509,8 @@ end_5:
 	VCVTPH2PS 112(R11),Y9
 	VFMADD231PS Y9,Y8,Y7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X8
@@ -4389,7 +4529,7 @@ end_4:
 	VMOVUPS X8,96(R11)
 	VCVTPS2PH $0x0,Y7,X8
 	VMOVUPS X8,112(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4409,7 +4549,7 @@ else:
 	VCVTPS2PH $0x0,Y7,X0
 	VMOVNTPS X0,112(R11)
 
-end_7:
+end_6:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -4427,17 +4567,19 @@ end_7:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_8
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_8:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4460,6 +4602,8 @@ end_8:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -4468,9 +4612,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_9
+	JEQ end_7
 	CMPQ 64(SP),$0
-	JEQ end_10
+	JEQ end_8
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -4481,10 +4625,10 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_10:
+end_8:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS (SP),Y8
 	VCVTPH2PS 128(R11),Y9
 	VFMADD231PS Y9,Y8,Y0
@@ -4503,8 +4647,8 @@ end_10:
 	VCVTPH2PS 240(R11),Y9
 	VFMADD231PS Y9,Y8,Y7
 
-end_11:
 end_9:
+end_7:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VCVTPS2PH $0x0,Y0,X8
@@ -4523,7 +4667,7 @@ end_9:
 	VMOVUPS X8,224(R11)
 	VCVTPS2PH $0x0,Y7,X8
 	VMOVUPS X8,240(R11)
-	JMP end_12
+	JMP end_10
 
 else_2:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4543,15 +4687,15 @@ else_2:
 	VCVTPS2PH $0x0,Y7,X0
 	VMOVNTPS X0,240(R11)
 
-end_12:
+end_10:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_11
 	SFENCE
 
-end_13:
+end_11:
 	VZEROUPPER
 	RET
 
@@ -4616,17 +4760,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4649,6 +4795,8 @@ end_3:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4657,9 +4805,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -4670,10 +4818,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y8
 	VCVTPH2PS (R11),Y9
 	VFMADD231PS Y9,Y8,Y0
@@ -4692,8 +4840,8 @@ end_5:
 	VCVTPH2PS 112(R11),Y9
 	VFMADD231PS Y9,Y8,Y7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X8
@@ -4712,7 +4860,7 @@ end_4:
 	VMOVUPS X8,96(R11)
 	VCVTPS2PH $0x0,Y7,X8
 	VMOVUPS X8,112(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4732,15 +4880,15 @@ else:
 	VCVTPS2PH $0x0,Y7,X0
 	VMOVNTPS X0,112(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -4837,16 +4985,18 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4861,6 +5011,8 @@ end_3:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4869,34 +5021,34 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R11)(R10*4),Y4,Y0
 	VFMADD231PS 32(R11)(R10*4),Y4,Y1
 	VFMADD231PS 64(R11)(R10*4),Y4,Y2
 	VFMADD231PS 96(R11)(R10*4),Y4,Y3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
 	VMOVUPS Y3,96(R11)(R10*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -4904,7 +5056,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*4)
 	VMOVNTPS Y3,96(R11)(R10*4)
 
-end_7:
+end_6:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -4917,7 +5069,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -4933,10 +5085,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_11
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4946,7 +5100,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_11:
+edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4954,31 +5108,31 @@ end_11:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_12
+	JEQ end_10
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_12:
+end_10:
 	TESTQ $2,104(SP)
-	JEQ end_13
+	JEQ end_11
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_13:
+end_11:
 	TESTQ $4,104(SP)
-	JEQ end_14
+	JEQ end_12
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_14:
+end_12:
 	TESTQ $8,104(SP)
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS (R13),X3
 
-end_15:
+end_13:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
@@ -4989,51 +5143,55 @@ end_15:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_16
+	JEQ end_14
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_16:
+end_14:
 	TESTQ $2,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_17:
+end_15:
 	TESTQ $4,104(SP)
-	JEQ end_18
+	JEQ end_16
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_18:
+end_16:
 	TESTQ $8,104(SP)
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (R13),X3
 
-end_19:
+end_17:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_20
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
-end_20:
+edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5041,35 +5199,37 @@ end_20:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_21
+	JEQ end_18
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_21:
+end_18:
 	TESTQ $2,104(SP)
-	JEQ end_22
+	JEQ end_19
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_22:
+end_19:
 	TESTQ $4,104(SP)
-	JEQ end_23
+	JEQ end_20
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_23:
+end_20:
 	TESTQ $8,104(SP)
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (R12),X3
 
-end_24:
+end_21:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -5079,60 +5239,60 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_22
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_23
 	VMULPS 32(SP),Y0,Y0
 
-end_26:
+end_23:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_27
+	JEQ end_24
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_27:
-end_25:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_29
+	JMP end_26
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_30:
+end_27:
 	TESTQ $2,104(SP)
-	JEQ end_31
+	JEQ end_28
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_31:
+end_28:
 	TESTQ $1,104(SP)
-	JEQ end_32
+	JEQ end_29
 	VMOVSS X1,(R11)(R12*4)
 
-end_32:
 end_29:
-	JMP end_28
+end_26:
+	JMP end_25
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_28:
-end_10:
-	JMP end_9
+end_25:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R10,R11
@@ -5153,10 +5313,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_33
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5168,7 +5330,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
-end_33:
+edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5188,23 +5350,27 @@ end_33:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_34
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
-end_34:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5215,6 +5381,8 @@ end_34:
 	VFMADD231PS Y5,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -5225,36 +5393,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_35
+	JEQ end_30
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_36:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_32
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_37:
-end_35:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_38
+	JMP end_33
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_38:
-end_9:
-	JMP end_8
+end_33:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 96(SP),$24
@@ -5274,16 +5442,18 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_40
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
-end_40:
+edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5296,6 +5466,8 @@ end_40:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -5304,39 +5476,39 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_41
+	JEQ end_35
 	CMPQ 72(SP),$0
-	JEQ end_42
+	JEQ end_36
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_42:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_43
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_43:
-end_41:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_44
+	JMP end_38
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_44:
-	JMP end_39
+end_38:
+	JMP end_34
 
 else_8:
 	MOVQ R10,R11
@@ -5355,17 +5527,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_45
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_45:
+edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5380,6 +5554,8 @@ end_45:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -5388,34 +5564,34 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_46
+	JEQ end_39
 	CMPQ 72(SP),$0
-	JEQ end_47
+	JEQ end_40
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_47:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_48
+	JEQ end_41
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_48:
-end_46:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_49
+	JMP end_42
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -5423,16 +5599,16 @@ else_10:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_49:
-end_39:
-end_8:
+end_42:
+end_34:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_50
+	JEQ end_43
 	SFENCE
 
-end_50:
+end_43:
 	VZEROUPPER
 	RET

@@ -142,17 +142,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -179,6 +181,8 @@ end_4:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -188,19 +192,19 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -211,8 +215,8 @@ end_6:
 	VCVTPH2PS 96(R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -223,7 +227,7 @@ end_5:
 	VMOVUPS Y4,64(R11)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)(R10*2)
-	JMP end_8
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -235,7 +239,7 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_8:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -248,13 +252,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -265,17 +269,19 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -288,31 +294,33 @@ end_13:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPS 64(SP),Z0,Z0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Z0,Y1
@@ -328,15 +336,15 @@ end_14:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VCVTPS2PH $0x0,Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -346,7 +354,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_18
+	JEQ end_16
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -358,17 +366,19 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -385,41 +395,43 @@ end_19:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_18:
+end_16:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_20
+	JEQ end_17
 	CMPQ 136(SP),$0
-	JEQ end_21
+	JEQ end_18
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_21:
+end_18:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS (SP),Z2
 	VCVTPH2PS (R12)(R10*2),Z3
 	VFMADD231PS Z3,Z2,Z0
 	VCVTPH2PS 32(R12)(R11*2),Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_22:
-end_20:
+end_19:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCVTPS2PH $0x0,Z0,Y2
 	VMOVUPS Y2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Z1,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_23
+	JMP end_20
 
 else_6:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -427,9 +439,9 @@ else_6:
 	VCVTPS2PH $0x0,Z1,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_23:
-end_10:
-	JMP end_9
+end_20:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -442,7 +454,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -455,10 +467,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -466,7 +480,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -488,27 +502,29 @@ end_26:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Z3
 	VCVTPH2PS (R12)(R10*2),Z4
 	VFMADD231PS Z4,Z3,Z0
@@ -517,8 +533,8 @@ end_28:
 	VCVTPH2PS 64(R12)(R11*2),Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VCVTPS2PH $0x0,Z0,Y3
@@ -527,7 +543,7 @@ end_27:
 	VMOVUPS Y3,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Z2,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -537,8 +553,8 @@ else_8:
 	VCVTPS2PH $0x0,Z2,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_30:
-	JMP end_24
+end_26:
+	JMP end_21
 
 else_7:
 	MOVQ R10,R11
@@ -550,7 +566,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_31
+	JEQ end_27
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -564,10 +580,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -575,7 +593,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -602,28 +620,30 @@ end_32:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_31:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_29
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_34:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R12)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -634,8 +654,8 @@ end_34:
 	VCVTPH2PS 96(R12)(R11*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_35:
-end_33:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Z0,Y4
@@ -646,7 +666,7 @@ end_33:
 	VMOVUPS Y4,64(R12)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_36
+	JMP end_31
 
 else_9:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -658,17 +678,17 @@ else_9:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_36:
-end_24:
-end_9:
+end_31:
+end_21:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_37
+	JEQ end_32
 	SFENCE
 
-end_37:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -769,17 +789,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -806,6 +828,8 @@ end_4:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -815,34 +839,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -850,7 +874,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_8:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -863,13 +887,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -880,17 +904,19 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -903,30 +929,32 @@ end_13:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPS 64(SP),Z0,Z0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -941,14 +969,14 @@ end_14:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -958,7 +986,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_18
+	JEQ end_16
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -970,17 +998,19 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -997,45 +1027,47 @@ end_19:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_18:
+end_16:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_20
+	JEQ end_17
 	CMPQ 136(SP),$0
-	JEQ end_21
+	JEQ end_18
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_21:
+end_18:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_22:
-end_20:
+end_19:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_23
+	JMP end_20
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_23:
-end_10:
-	JMP end_9
+end_20:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -1048,7 +1080,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1061,10 +1093,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1072,7 +1106,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1094,48 +1128,50 @@ end_26:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_30:
-	JMP end_24
+end_26:
+	JMP end_21
 
 else_7:
 	MOVQ R10,R11
@@ -1147,7 +1183,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_31
+	JEQ end_27
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1161,10 +1197,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1172,7 +1210,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1199,43 +1237,45 @@ end_32:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_31:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_29
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_34:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_35:
-end_33:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_36
+	JMP end_31
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -1243,17 +1283,17 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_36:
-end_24:
-end_9:
+end_31:
+end_21:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_37
+	JEQ end_32
 	SFENCE
 
-end_37:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -1347,17 +1387,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1372,6 +1414,8 @@ end_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -1391,19 +1435,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 136(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -1414,8 +1458,8 @@ end_5:
 	VCVTPH2PS 96(R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -1426,7 +1470,7 @@ end_4:
 	VMOVUPS Y4,64(R11)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)(R10*2)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -1438,7 +1482,7 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_7:
+end_6:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -1451,7 +1495,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -1467,10 +1511,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1482,7 +1528,7 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
-end_11:
+edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1500,23 +1546,27 @@ end_11:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_12
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_12:
+edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1526,6 +1576,8 @@ end_12:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -1543,22 +1595,22 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_13
+	JEQ end_10
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	VMULPS 64(SP),Z0,Z0
 
-end_14:
+end_11:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_15:
-end_13:
+end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Z0,Y1
@@ -1574,15 +1626,15 @@ end_13:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_16
+	JMP end_13
 
 else_5:
 	VCVTPS2PH $0x0,Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_16:
-end_10:
-	JMP end_9
+end_13:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R10,R11
@@ -1603,10 +1655,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_17
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1618,7 +1672,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
-end_17:
+edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1638,23 +1692,27 @@ end_17:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_18
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_18:
+edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1665,6 +1723,8 @@ end_18:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -1684,32 +1744,32 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_15
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_20:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VCVTPH2PS (R12)(R10*2),Z3
 	VFMADD231PS Z3,Z2,Z0
 	VCVTPH2PS 32(R12)(R11*2),Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_21:
-end_19:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCVTPS2PH $0x0,Z0,Y2
 	VMOVUPS Y2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Z1,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_22
+	JMP end_17
 
 else_6:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -1717,9 +1777,9 @@ else_6:
 	VCVTPS2PH $0x0,Z1,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_22:
-end_9:
-	JMP end_8
+end_17:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 160(SP),$48
@@ -1739,10 +1799,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_24
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1750,7 +1812,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_24:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1763,6 +1825,8 @@ end_24:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -1781,18 +1845,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_20
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_26:
+end_20:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_21
 	VMOVUPS (SP),Z3
 	VCVTPH2PS (R12)(R10*2),Z4
 	VFMADD231PS Z4,Z3,Z0
@@ -1801,8 +1865,8 @@ end_26:
 	VCVTPH2PS 64(R12)(R11*2),Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_27:
-end_25:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VCVTPS2PH $0x0,Z0,Y3
@@ -1811,7 +1875,7 @@ end_25:
 	VMOVUPS Y3,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Z2,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_28
+	JMP end_22
 
 else_8:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -1821,8 +1885,8 @@ else_8:
 	VCVTPS2PH $0x0,Z2,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_28:
-	JMP end_23
+end_22:
+	JMP end_18
 
 else_7:
 	MOVQ R10,R11
@@ -1841,10 +1905,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_29
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1852,7 +1918,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_29:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1867,6 +1933,8 @@ end_29:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -1886,19 +1954,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_30
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_24
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_31:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_25
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R12)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -1909,8 +1977,8 @@ end_31:
 	VCVTPH2PS 96(R12)(R11*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_32:
-end_30:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Z0,Y4
@@ -1921,7 +1989,7 @@ end_30:
 	VMOVUPS Y4,64(R12)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_33
+	JMP end_26
 
 else_9:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -1933,17 +2001,17 @@ else_9:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_33:
-end_23:
-end_8:
+end_26:
+end_18:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_34
+	JEQ end_27
 	SFENCE
 
-end_34:
+end_27:
 	VZEROUPPER
 	RET
 
@@ -2044,17 +2112,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2081,6 +2151,8 @@ end_4:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2090,19 +2162,19 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -2113,8 +2185,8 @@ end_6:
 	VCVTPH2PS 96(R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -2125,7 +2197,7 @@ end_5:
 	VMOVUPS Y4,64(R11)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)(R10*2)
-	JMP end_8
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2137,7 +2209,7 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_8:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -2150,13 +2222,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2167,17 +2239,19 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2190,31 +2264,33 @@ end_13:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPS 64(SP),Z0,Z0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Z0,Y1
@@ -2230,15 +2306,15 @@ end_14:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VCVTPS2PH $0x0,Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -2248,7 +2324,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_18
+	JEQ end_16
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2260,17 +2336,19 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2287,41 +2365,43 @@ end_19:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_18:
+end_16:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_20
+	JEQ end_17
 	CMPQ 136(SP),$0
-	JEQ end_21
+	JEQ end_18
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_21:
+end_18:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS (SP),Z2
 	VCVTPH2PS (R12)(R10*2),Z3
 	VFMADD231PS Z3,Z2,Z0
 	VCVTPH2PS 32(R12)(R11*2),Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_22:
-end_20:
+end_19:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCVTPS2PH $0x0,Z0,Y2
 	VMOVUPS Y2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Z1,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_23
+	JMP end_20
 
 else_6:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2329,9 +2409,9 @@ else_6:
 	VCVTPS2PH $0x0,Z1,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_23:
-end_10:
-	JMP end_9
+end_20:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -2344,7 +2424,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -2357,10 +2437,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2368,7 +2450,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2390,27 +2472,29 @@ end_26:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Z3
 	VCVTPH2PS (R12)(R10*2),Z4
 	VFMADD231PS Z4,Z3,Z0
@@ -2419,8 +2503,8 @@ end_28:
 	VCVTPH2PS 64(R12)(R11*2),Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VCVTPS2PH $0x0,Z0,Y3
@@ -2429,7 +2513,7 @@ end_27:
 	VMOVUPS Y3,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Z2,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2439,8 +2523,8 @@ else_8:
 	VCVTPS2PH $0x0,Z2,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_30:
-	JMP end_24
+end_26:
+	JMP end_21
 
 else_7:
 	MOVQ R10,R11
@@ -2452,7 +2536,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_31
+	JEQ end_27
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -2466,10 +2550,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2477,7 +2563,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2504,28 +2590,30 @@ end_32:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_31:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_29
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_34:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R12)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -2536,8 +2624,8 @@ end_34:
 	VCVTPH2PS 96(R12)(R11*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_35:
-end_33:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Z0,Y4
@@ -2548,7 +2636,7 @@ end_33:
 	VMOVUPS Y4,64(R12)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_36
+	JMP end_31
 
 else_9:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2560,17 +2648,17 @@ else_9:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_36:
-end_24:
-end_9:
+end_31:
+end_21:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_37
+	JEQ end_32
 	SFENCE
 
-end_37:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -2671,17 +2759,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2708,6 +2798,8 @@ end_4:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2717,34 +2809,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -2752,7 +2844,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_8:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -2765,13 +2857,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2782,17 +2874,19 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2805,30 +2899,32 @@ end_13:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPS 64(SP),Z0,Z0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -2843,14 +2939,14 @@ end_14:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -2860,7 +2956,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_18
+	JEQ end_16
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2872,17 +2968,19 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2899,45 +2997,47 @@ end_19:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_18:
+end_16:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_20
+	JEQ end_17
 	CMPQ 136(SP),$0
-	JEQ end_21
+	JEQ end_18
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_21:
+end_18:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_22:
-end_20:
+end_19:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_23
+	JMP end_20
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_23:
-end_10:
-	JMP end_9
+end_20:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -2950,7 +3050,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -2963,10 +3063,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2974,7 +3076,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2996,48 +3098,50 @@ end_26:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_30:
-	JMP end_24
+end_26:
+	JMP end_21
 
 else_7:
 	MOVQ R10,R11
@@ -3049,7 +3153,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_31
+	JEQ end_27
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -3063,10 +3167,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3074,7 +3180,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3101,43 +3207,45 @@ end_32:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_31:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_29
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_34:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_35:
-end_33:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_36
+	JMP end_31
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -3145,17 +3253,17 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_36:
-end_24:
-end_9:
+end_31:
+end_21:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_37
+	JEQ end_32
 	SFENCE
 
-end_37:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -3249,17 +3357,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3274,6 +3384,8 @@ end_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3282,19 +3394,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 136(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -3305,8 +3417,8 @@ end_5:
 	VCVTPH2PS 96(R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -3317,7 +3429,7 @@ end_4:
 	VMOVUPS Y4,64(R11)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)(R10*2)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3329,7 +3441,7 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_7:
+end_6:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -3342,7 +3454,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -3358,10 +3470,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3373,7 +3487,7 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
-end_11:
+edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3391,23 +3505,27 @@ end_11:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_12
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_12:
+edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3417,6 +3535,8 @@ end_12:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -3426,22 +3546,22 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_13
+	JEQ end_10
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	VMULPS 64(SP),Z0,Z0
 
-end_14:
+end_11:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_15:
-end_13:
+end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Z0,Y1
@@ -3457,15 +3577,15 @@ end_13:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_16
+	JMP end_13
 
 else_5:
 	VCVTPS2PH $0x0,Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_16:
-end_10:
-	JMP end_9
+end_13:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R10,R11
@@ -3486,10 +3606,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_17
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -3501,7 +3623,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
-end_17:
+edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3521,23 +3643,27 @@ end_17:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_18
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_18:
+edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3548,6 +3674,8 @@ end_18:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -3558,32 +3686,32 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_15
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_20:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VCVTPH2PS (R12)(R10*2),Z3
 	VFMADD231PS Z3,Z2,Z0
 	VCVTPH2PS 32(R12)(R11*2),Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_21:
-end_19:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCVTPS2PH $0x0,Z0,Y2
 	VMOVUPS Y2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Z1,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_22
+	JMP end_17
 
 else_6:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3591,9 +3719,9 @@ else_6:
 	VCVTPS2PH $0x0,Z1,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_22:
-end_9:
-	JMP end_8
+end_17:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 160(SP),$48
@@ -3613,10 +3741,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_24
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3624,7 +3754,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_24:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3637,6 +3767,8 @@ end_24:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -3645,18 +3777,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_20
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_26:
+end_20:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_21
 	VMOVUPS (SP),Z3
 	VCVTPH2PS (R12)(R10*2),Z4
 	VFMADD231PS Z4,Z3,Z0
@@ -3665,8 +3797,8 @@ end_26:
 	VCVTPH2PS 64(R12)(R11*2),Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_27:
-end_25:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VCVTPS2PH $0x0,Z0,Y3
@@ -3675,7 +3807,7 @@ end_25:
 	VMOVUPS Y3,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Z2,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_28
+	JMP end_22
 
 else_8:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3685,8 +3817,8 @@ else_8:
 	VCVTPS2PH $0x0,Z2,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_28:
-	JMP end_23
+end_22:
+	JMP end_18
 
 else_7:
 	MOVQ R10,R11
@@ -3705,10 +3837,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_29
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3716,7 +3850,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_29:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3731,6 +3865,8 @@ end_29:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -3739,19 +3875,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_30
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_24
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_31:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_25
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R12)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -3762,8 +3898,8 @@ end_31:
 	VCVTPH2PS 96(R12)(R11*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_32:
-end_30:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Z0,Y4
@@ -3774,7 +3910,7 @@ end_30:
 	VMOVUPS Y4,64(R12)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_33
+	JMP end_26
 
 else_9:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3786,17 +3922,17 @@ else_9:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_33:
-end_23:
-end_8:
+end_26:
+end_18:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_34
+	JEQ end_27
 	SFENCE
 
-end_34:
+end_27:
 	VZEROUPPER
 	RET
 
@@ -3861,10 +3997,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -3873,7 +4011,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3896,6 +4034,8 @@ end_3:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3904,9 +4044,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 128(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -3917,10 +4057,10 @@ edges_done:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z8
 	VCVTPH2PS (R11),Z9
 	VFMADD231PS Z9,Z8,Z0
@@ -3939,8 +4079,8 @@ end_5:
 	VCVTPH2PS 224(R11),Z9
 	VFMADD231PS Z9,Z8,Z7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y8
@@ -3959,7 +4099,7 @@ end_4:
 	VMOVUPS Y8,192(R11)
 	VCVTPS2PH $0x0,Z7,Y8
 	VMOVUPS Y8,224(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3979,15 +4119,15 @@ else:
 	VCVTPS2PH $0x0,Z7,Y0
 	VMOVNTPS Y0,224(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -4048,17 +4188,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4073,6 +4215,8 @@ end_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4081,19 +4225,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 128(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -4104,8 +4248,8 @@ end_5:
 	VCVTPH2PS 96(R11),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -4116,7 +4260,7 @@ end_4:
 	VMOVUPS Y4,64(R11)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -4128,15 +4272,15 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -4230,17 +4374,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4255,6 +4401,8 @@ end_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4263,34 +4411,34 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 136(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -4298,7 +4446,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_7:
+end_6:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -4311,7 +4459,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -4327,10 +4475,12 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4342,7 +4492,7 @@ edge_groups:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
-end_11:
+edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4360,23 +4510,27 @@ end_11:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_12
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
-end_12:
+edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4386,6 +4540,8 @@ end_12:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -4395,21 +4551,21 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_13
+	JEQ end_10
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	VMULPS 64(SP),Z0,Z0
 
-end_14:
+end_11:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_15:
-end_13:
+end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -4424,14 +4580,14 @@ end_13:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_16
+	JMP end_13
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_16:
-end_10:
-	JMP end_9
+end_13:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R10,R11
@@ -4452,10 +4608,12 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_17
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4467,7 +4625,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
-end_17:
+edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4487,23 +4645,27 @@ end_17:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_18
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
-end_18:
+edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4514,6 +4676,8 @@ end_18:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -4524,36 +4688,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_15
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_20:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_21:
-end_19:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_22
+	JMP end_17
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_22:
-end_9:
-	JMP end_8
+end_17:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 160(SP),$48
@@ -4573,10 +4737,12 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_24
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4584,7 +4750,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
-end_24:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4597,6 +4763,8 @@ end_24:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -4605,39 +4773,39 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_20
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_26:
+end_20:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_21
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_27:
-end_25:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_28
+	JMP end_22
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_28:
-	JMP end_23
+end_22:
+	JMP end_18
 
 else_7:
 	MOVQ R10,R11
@@ -4656,10 +4824,12 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_29
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4667,7 +4837,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
-end_29:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4682,6 +4852,8 @@ end_29:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -4690,34 +4862,34 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_30
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_24
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_31:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_25
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_32:
-end_30:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_33
+	JMP end_26
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -4725,16 +4897,16 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_33:
-end_23:
-end_8:
+end_26:
+end_18:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_34
+	JEQ end_27
 	SFENCE
 
-end_34:
+end_27:
 	VZEROUPPER
 	RET

@@ -143,15 +143,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -174,6 +176,8 @@ end_4:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -183,17 +187,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -208,8 +212,8 @@ end_6:
 	FMOVD 24(R12),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -234,11 +238,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -248,15 +252,17 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -268,37 +274,39 @@ end_12:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	FCVTN4H(0,0)
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -306,7 +314,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -317,15 +325,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -341,24 +351,26 @@ end_17:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -368,16 +380,16 @@ end_19:
 	FMOVD 8(R13),F3
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
 	FCVTN4H(1,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -389,7 +401,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -401,15 +413,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -429,25 +443,27 @@ end_23:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -460,8 +476,8 @@ end_25:
 	FMOVD 16(R13),F4
 	FCVTL4S(4,4)
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -470,7 +486,7 @@ end_24:
 	FCVTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -480,7 +496,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -493,9 +509,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -503,7 +521,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -527,26 +545,28 @@ end_28:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -562,8 +582,8 @@ end_30:
 	FMOVD 24(R13),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R10
 	FMOVD F0,(R10)
@@ -574,8 +594,8 @@ end_29:
 	FCVTN4H(3,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -676,15 +696,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -707,6 +729,8 @@ end_4:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -716,17 +740,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -737,8 +761,8 @@ end_6:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -757,11 +781,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -771,15 +795,17 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -791,35 +817,37 @@ end_12:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -827,7 +855,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -838,15 +866,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -862,24 +892,26 @@ end_17:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -887,14 +919,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -906,7 +938,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -918,15 +950,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -946,25 +980,27 @@ end_23:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -974,13 +1010,13 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -990,7 +1026,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1003,9 +1039,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1013,7 +1051,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1037,26 +1075,28 @@ end_28:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -1068,15 +1108,15 @@ end_30:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -1171,15 +1211,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1198,6 +1240,8 @@ end_3:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -1216,17 +1260,17 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -1241,8 +1285,8 @@ end_5:
 	FMOVD 24(R12),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_5:
+end_3:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -1267,7 +1311,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_8
 else_3:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -1280,9 +1324,11 @@ else_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_10
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -1292,7 +1338,7 @@ edge_groups:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_10:
+edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1313,20 +1359,24 @@ end_10:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_11
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_11:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1337,6 +1387,8 @@ end_11:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -1353,28 +1405,28 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_9
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_10
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_13:
+end_10:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_11
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
-end_14:
-end_12:
+end_11:
+end_9:
 	FCVTN4H(0,0)
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1392,9 +1444,11 @@ else_2:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_15
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R13,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -1404,7 +1458,7 @@ edge_groups_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_15:
+edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -1431,20 +1485,24 @@ end_15:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R13,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_16
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_16:
+edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1458,6 +1516,8 @@ end_16:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -1476,15 +1536,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_12
 	MOVD 48(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_13
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_18:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_19
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -1494,16 +1554,16 @@ end_18:
 	FMOVD 8(R13),F3
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_19:
-end_17:
+end_14:
+end_12:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
 	FCVTN4H(1,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_8:
-	B end_7
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1522,15 +1582,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_21
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_21:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1547,6 +1609,8 @@ end_21:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -1564,16 +1628,16 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_16
 	MOVD 48(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_17
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_23:
+end_17:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_24
+	BEQ end_18
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -1586,8 +1650,8 @@ end_23:
 	FMOVD 16(R13),F4
 	FCVTL4S(4,4)
 	FMLA4S(3,4,2)
-end_24:
-end_22:
+end_18:
+end_16:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -1596,7 +1660,7 @@ end_22:
 	FCVTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_20
+	B end_15
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1613,9 +1677,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_25
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1623,7 +1689,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_25:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1643,6 +1709,8 @@ end_25:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -1661,17 +1729,17 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_19
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_20
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_27:
+end_20:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -1687,8 +1755,8 @@ end_27:
 	FMOVD 24(R13),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_28:
-end_26:
+end_21:
+end_19:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R10
 	FMOVD F0,(R10)
@@ -1699,8 +1767,8 @@ end_26:
 	FCVTN4H(3,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_20:
-end_7:
+end_15:
+end_6:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -1801,15 +1869,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1832,6 +1902,8 @@ end_4:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -1841,17 +1913,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -1866,8 +1938,8 @@ end_6:
 	FMOVD 24(R12),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -1892,11 +1964,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -1906,15 +1978,17 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1926,37 +2000,39 @@ end_12:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	FCVTN4H(0,0)
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1964,7 +2040,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -1975,15 +2051,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1999,24 +2077,26 @@ end_17:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -2026,16 +2106,16 @@ end_19:
 	FMOVD 8(R13),F3
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
 	FCVTN4H(1,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2047,7 +2127,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2059,15 +2139,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2087,25 +2169,27 @@ end_23:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -2118,8 +2202,8 @@ end_25:
 	FMOVD 16(R13),F4
 	FCVTL4S(4,4)
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -2128,7 +2212,7 @@ end_24:
 	FCVTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2138,7 +2222,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2151,9 +2235,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2161,7 +2247,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2185,26 +2271,28 @@ end_28:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -2220,8 +2308,8 @@ end_30:
 	FMOVD 24(R13),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R10
 	FMOVD F0,(R10)
@@ -2232,8 +2320,8 @@ end_29:
 	FCVTN4H(3,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -2334,15 +2422,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2365,6 +2455,8 @@ end_4:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -2374,17 +2466,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -2395,8 +2487,8 @@ end_6:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -2415,11 +2507,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -2429,15 +2521,17 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2449,35 +2543,37 @@ end_12:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2485,7 +2581,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -2496,15 +2592,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2520,24 +2618,26 @@ end_17:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -2545,14 +2645,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2564,7 +2664,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2576,15 +2676,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2604,25 +2706,27 @@ end_23:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -2632,13 +2736,13 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2648,7 +2752,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2661,9 +2765,11 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2671,7 +2777,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2695,26 +2801,28 @@ end_28:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -2726,15 +2834,15 @@ end_30:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -2818,16 +2926,18 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2882,6 +2992,8 @@ end_3:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -2890,9 +3002,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -2910,9 +3022,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F16
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F17
@@ -2963,8 +3075,8 @@ end_5:
 	FMOVD 120(R12),F17
 	FCVTL4S(17,17)
 	FMLA4S(16,17,15)
-end_6:
-end_4:
+end_5:
+end_3:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -3078,15 +3190,17 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R10),F16
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -3140,6 +3254,8 @@ end_3:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -3148,9 +3264,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 48(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -3168,9 +3284,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F16
 	FMOVD (R10),F17
 	FCVTL4S(17,17)
@@ -3220,8 +3336,8 @@ end_5:
 	FMOVD 120(R10),F17
 	FCVTL4S(17,17)
 	FMLA4S(16,17,15)
-end_6:
-end_4:
+end_5:
+end_3:
 	FCVTN4H(0,0)
 	FMOVD F0,(R10)
 	FCVTN4H(1,0)
@@ -3352,15 +3468,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3391,6 +3509,8 @@ end_3:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -3399,9 +3519,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -3411,9 +3531,9 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F8
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F9
@@ -3440,8 +3560,8 @@ end_5:
 	FMOVD 56(R12),F9
 	FCVTL4S(9,9)
 	FMLA4S(8,9,7)
-end_6:
-end_4:
+end_5:
+end_3:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -3477,7 +3597,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_4
-	B end_10
+	B end_9
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -3490,9 +3610,11 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_11
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -3502,7 +3624,7 @@ edge_groups:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_11:
+edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3523,20 +3645,24 @@ end_11:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3547,6 +3673,8 @@ end_12:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -3556,28 +3684,28 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_10
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_11
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_11:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_12
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
-end_15:
-end_13:
+end_12:
+end_10:
 	FCVTN4H(0,0)
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_3:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3595,9 +3723,11 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_16
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R13,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -3607,7 +3737,7 @@ edge_groups_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_16:
+edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3634,20 +3764,24 @@ end_16:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R13,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3661,6 +3795,8 @@ end_17:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -3671,15 +3807,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_13
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_14
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_15
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -3689,16 +3825,16 @@ end_19:
 	FMOVD 8(R13),F3
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_15:
+end_13:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
 	FCVTN4H(1,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -3717,15 +3853,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_22
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_22:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3742,6 +3880,8 @@ end_22:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -3750,16 +3890,16 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_17
 	MOVD 48(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_18
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_24:
+end_18:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_25
+	BEQ end_19
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -3772,8 +3912,8 @@ end_24:
 	FMOVD 16(R13),F4
 	FCVTL4S(4,4)
 	FMLA4S(3,4,2)
-end_25:
-end_23:
+end_19:
+end_17:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -3782,7 +3922,7 @@ end_23:
 	FCVTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_21
+	B end_16
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3799,9 +3939,11 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_26
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -3809,7 +3951,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_26:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3829,6 +3971,8 @@ end_26:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -3837,17 +3981,17 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_28:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_29
+	BEQ end_22
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -3863,8 +4007,8 @@ end_28:
 	FMOVD 24(R13),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_29:
-end_27:
+end_22:
+end_20:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -3875,9 +4019,9 @@ end_27:
 	FCVTN4H(3,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,24(R11)
-end_21:
-end_8:
-	B end_7
+end_16:
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -3901,15 +4045,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_32
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_32:
+edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3932,6 +4078,8 @@ end_32:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -3940,18 +4088,18 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_34:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_35
+	BEQ end_27
 	FMOVQ 16(RSP),F5
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F6
@@ -3970,8 +4118,8 @@ end_34:
 	FMOVD 32(R13),F6
 	FCVTL4S(6,6)
 	FMLA4S(5,6,4)
-end_35:
-end_33:
+end_27:
+end_25:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -3984,7 +4132,7 @@ end_33:
 	FCVTN4H(4,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,32(R11)
-	B end_31
+	B end_24
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4003,15 +4151,17 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_36:
+edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4037,6 +4187,8 @@ end_36:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -4045,9 +4197,9 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_28
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_29
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -4055,9 +4207,9 @@ edges_done_7:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_38:
+end_29:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_30
 	FMOVQ 16(RSP),F6
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F7
@@ -4079,8 +4231,8 @@ end_38:
 	FMOVD 40(R13),F7
 	FCVTL4S(7,7)
 	FMLA4S(6,7,5)
-end_39:
-end_37:
+end_30:
+end_28:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -4095,8 +4247,8 @@ end_37:
 	FCVTN4H(5,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,40(R11)
-end_31:
-	B end_30
+end_24:
+	B end_23
 else_6:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -4119,15 +4271,17 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_41
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_41:
+edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4156,6 +4310,8 @@ end_41:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -4164,9 +4320,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_32
 	MOVD 48(RSP),R13
-	CBZ R13,end_43
+	CBZ R13,end_33
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -4175,9 +4331,9 @@ edges_done_8:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_43:
+end_33:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_44
+	BEQ end_34
 	FMOVQ 16(RSP),F7
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F8
@@ -4202,8 +4358,8 @@ end_43:
 	FMOVD 48(R13),F8
 	FCVTL4S(8,8)
 	FMLA4S(7,8,6)
-end_44:
-end_42:
+end_34:
+end_32:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -4220,7 +4376,7 @@ end_42:
 	FCVTN4H(6,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,48(R11)
-	B end_40
+	B end_31
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4241,9 +4397,11 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_45
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4251,7 +4409,7 @@ edges_9:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_45:
+edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4283,6 +4441,8 @@ end_45:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -4291,9 +4451,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_35
 	MOVD 48(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_36
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -4303,9 +4463,9 @@ edges_done_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_47:
+end_36:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_48
+	BEQ end_37
 	FMOVQ 16(RSP),F8
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F9
@@ -4333,8 +4493,8 @@ end_47:
 	FMOVD 56(R13),F9
 	FCVTL4S(9,9)
 	FMLA4S(8,9,7)
-end_48:
-end_46:
+end_37:
+end_35:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R10
 	FMOVD F0,(R10)
@@ -4353,9 +4513,9 @@ end_46:
 	FCVTN4H(7,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,56(R10)
-end_40:
-end_30:
-end_7:
+end_31:
+end_23:
+end_6:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -4454,15 +4614,17 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4493,6 +4655,8 @@ end_3:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -4501,9 +4665,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -4513,9 +4677,9 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -4534,8 +4698,8 @@ end_5:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_6:
-end_4:
+end_5:
+end_3:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -4559,7 +4723,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_4
-	B end_10
+	B end_9
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -4572,9 +4736,11 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_11
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -4584,7 +4750,7 @@ edge_groups:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_11:
+edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4605,20 +4771,24 @@ end_11:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4629,6 +4799,8 @@ end_12:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -4638,26 +4810,26 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_10
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_11
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_11:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_12
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_15:
-end_13:
+end_12:
+end_10:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_3:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4675,9 +4847,11 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_16
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R13,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -4687,7 +4861,7 @@ edge_groups_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_16:
+edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4714,20 +4888,24 @@ end_16:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R13,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4741,6 +4919,8 @@ end_17:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -4751,15 +4931,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_13
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_14
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_15
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -4767,14 +4947,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_15:
+end_13:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -4793,15 +4973,17 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_22
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_22:
+edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4818,6 +5000,8 @@ end_22:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -4826,16 +5010,16 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_17
 	MOVD 48(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_18
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_24:
+end_18:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_25
+	BEQ end_19
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -4845,13 +5029,13 @@ end_24:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_25:
-end_23:
+end_19:
+end_17:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_16
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4868,9 +5052,11 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_26
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4878,7 +5064,7 @@ edges_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
-end_26:
+edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4898,6 +5084,8 @@ end_26:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -4906,17 +5094,17 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_28:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_29
+	BEQ end_22
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -4928,16 +5116,16 @@ end_28:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_29:
-end_27:
+end_22:
+end_20:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_21:
-end_8:
-	B end_7
+end_16:
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -4961,15 +5149,17 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_32
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_32:
+edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4992,6 +5182,8 @@ end_32:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -5000,18 +5192,18 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_34:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_35
+	BEQ end_27
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -5025,14 +5217,14 @@ end_34:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_35:
-end_33:
+end_27:
+end_25:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_31
+	B end_24
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5051,15 +5243,17 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_36:
+edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5085,6 +5279,8 @@ end_36:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -5093,9 +5289,9 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_28
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_29
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -5103,9 +5299,9 @@ edges_done_7:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_38:
+end_29:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_30
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -5121,16 +5317,16 @@ end_38:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_39:
-end_37:
+end_30:
+end_28:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_31:
-	B end_30
+end_24:
+	B end_23
 else_6:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -5153,15 +5349,17 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_41
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_41:
+edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5190,6 +5388,8 @@ end_41:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -5198,9 +5398,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_32
 	MOVD 48(RSP),R13
-	CBZ R13,end_43
+	CBZ R13,end_33
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -5209,9 +5409,9 @@ edges_done_8:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_43:
+end_33:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_44
+	BEQ end_34
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -5229,15 +5429,15 @@ end_43:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_44:
-end_42:
+end_34:
+end_32:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_40
+	B end_31
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5258,9 +5458,11 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_45
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5268,7 +5470,7 @@ edges_9:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_45:
+edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5300,6 +5502,8 @@ end_45:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -5308,9 +5512,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_35
 	MOVD 48(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_36
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -5320,9 +5524,9 @@ edges_done_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_47:
+end_36:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_48
+	BEQ end_37
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -5342,8 +5546,8 @@ end_47:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_48:
-end_46:
+end_37:
+end_35:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -5351,9 +5555,9 @@ end_46:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_40:
-end_30:
-end_7:
+end_31:
+end_23:
+end_6:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9

@@ -137,17 +137,19 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -191,6 +193,8 @@ end_4:
 	VORPS Y3,Y8,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -207,34 +211,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 72(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R11)(R10*4),Y4,Y0
 	VFMADD231PS 32(R11)(R10*4),Y4,Y1
 	VFMADD231PS 64(R11)(R10*4),Y4,Y2
 	VFMADD231PS 96(R11)(R10*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
 	VMOVUPS Y3,96(R11)(R10*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -242,7 +246,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*4)
 	VMOVNTPS Y3,96(R11)(R10*4)
 
-end_8:
+end_7:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -255,14 +259,14 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	VMOVUPS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -281,16 +285,18 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -309,99 +315,101 @@ end_13:
 	VORPS Y0,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
 	CMPQ 104(SP),$8
 	JNE else_5
 	VMOVUPS Y1,(R11)(R10*4)
-	JMP end_14
+	JMP end_12
 
 else_5:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_15:
+end_13:
 	TESTQ $2,104(SP)
-	JEQ end_16
+	JEQ end_14
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_16:
+end_14:
 	TESTQ $1,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVSS X1,(R11)(R12*4)
 
-end_17:
-end_14:
+end_15:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 72(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 32(SP),Y0,Y0
 
-end_19:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	CMPQ 104(SP),$8
 	JNE else_7
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_22
+	JMP end_20
 
 else_7:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_23:
+end_21:
 	TESTQ $2,104(SP)
-	JEQ end_24
+	JEQ end_22
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_24:
+end_22:
 	TESTQ $1,104(SP)
-	JEQ end_25
+	JEQ end_23
 	VMOVSS X1,(R11)(R12*4)
 
-end_25:
-end_22:
-	JMP end_21
+end_23:
+end_20:
+	JMP end_19
 
 else_6:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_21:
-end_11:
-	JMP end_10
+end_19:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -413,7 +421,7 @@ else_3:
 	VMOVUPS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_26
+	JEQ end_24
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 4(R9),R12
@@ -434,17 +442,19 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_27
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
-end_27:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -470,11 +480,13 @@ end_27:
 	VORPS Y1,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_26:
+end_24:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -484,36 +496,36 @@ end_26:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_28
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_29:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_30:
-end_28:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_31
+	JMP end_28
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_31:
-end_10:
-	JMP end_9
+end_28:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$24
@@ -529,7 +541,7 @@ else_2:
 	VMOVUPS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -552,17 +564,19 @@ else_2:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
-end_34:
+edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -597,11 +611,13 @@ end_34:
 	VORPS Y2,Y6,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_33:
+end_30:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -612,39 +628,39 @@ end_33:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_35
+	JEQ end_31
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_32:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_37:
-end_35:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_38
+	JMP end_34
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_38:
-	JMP end_32
+end_34:
+	JMP end_29
 
 else_9:
 	MOVQ R10,R11
@@ -660,7 +676,7 @@ else_9:
 	VMOVUPS ones<>(SB),Y7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_39
+	JEQ end_35
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -685,10 +701,12 @@ else_9:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_40
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -696,7 +714,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
-end_40:
+edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -740,11 +758,13 @@ end_40:
 	VORPS Y3,Y8,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_39:
+end_35:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -756,34 +776,34 @@ end_39:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_41
+	JEQ end_36
 	CMPQ 72(SP),$0
-	JEQ end_42
+	JEQ end_37
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_42:
+end_37:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_43
+	JEQ end_38
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_43:
-end_41:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_44
+	JMP end_39
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -791,17 +811,17 @@ else_11:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_44:
-end_32:
-end_9:
+end_39:
+end_29:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_45
+	JEQ end_40
 	SFENCE
 
-end_45:
+end_40:
 	VZEROUPPER
 	RET
 
@@ -896,16 +916,18 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_5:
+edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -917,6 +939,8 @@ end_5:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -926,57 +950,57 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_6
+	JEQ end_5
 	CMPQ 64(SP),$0
-	JEQ end_7
+	JEQ end_6
 	VMULPS 32(SP),Y1,Y1
 
-end_7:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_8
+	JEQ end_7
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R11),Y0,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_8:
-end_6:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$8
 	JNE else_3
 	VMOVUPS Y1,(R11)
-	JMP end_10
+	JMP end_9
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R12
 	TESTQ $4,48(AX)
-	JEQ end_11
+	JEQ end_10
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_11:
+end_10:
 	TESTQ $2,48(AX)
-	JEQ end_12
+	JEQ end_11
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_12:
+end_11:
 	TESTQ $1,48(AX)
-	JEQ end_13
+	JEQ end_12
 	VMOVSS X2,(R11)(R12*4)
 
-end_13:
-end_10:
-	JMP end_9
+end_12:
+end_9:
+	JMP end_8
 
 else_2:
 	VMOVNTPS Y1,(R11)
 
-end_9:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
@@ -991,12 +1015,12 @@ else:
 
 rows_2:
 	CMPQ DI,R9
-	JGE end_14
+	JGE end_13
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(DI*4)
 
-end_14:
+end_13:
 	MOVL 8(R10),R11
 	ADDQ R11,R8
 	MOVQ $0,R11
@@ -1014,7 +1038,7 @@ strips:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_15
+	JEQ end_14
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1032,10 +1056,12 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_16
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1044,7 +1070,7 @@ edges_2:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_16:
+edges_2:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1083,18 +1109,20 @@ end_16:
 	VORPS Y7,Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_15:
+end_14:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_15
 	CMPQ 64(SP),$0
-	JEQ end_18
+	JEQ end_16
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -1105,10 +1133,10 @@ end_15:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_18:
+end_16:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -1119,8 +1147,8 @@ end_18:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_19:
 end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R12)(R11*4)
@@ -1131,7 +1159,7 @@ end_17:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_20
+	JMP end_18
 
 else_4:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -1143,7 +1171,7 @@ else_4:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_20:
+end_18:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -1158,13 +1186,13 @@ strips_done:
 	JGT else_7
 	CMPQ 88(SP),$0
 	JGT else_8
-	JMP end_24
+	JMP end_22
 
 else_8:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_23
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -1175,16 +1203,18 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_26
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
-end_26:
+edges_3:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1197,69 +1227,71 @@ end_26:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_25:
+end_23:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_24
 	CMPQ 64(SP),$0
-	JEQ end_28
+	JEQ end_25
 	VMULPS 32(SP),Y0,Y0
 
-end_28:
+end_25:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_29:
-end_27:
+end_26:
+end_24:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 96(SP),$8
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_31
+	JMP end_28
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_32
+	JEQ end_29
 	VMOVUPS X1,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R13
 
-end_32:
+end_29:
 	TESTQ $2,96(SP)
-	JEQ end_33
+	JEQ end_30
 	VMOVSD X1,(R12)(R13*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R13
 
-end_33:
+end_30:
 	TESTQ $1,96(SP)
-	JEQ end_34
+	JEQ end_31
 	VMOVSS X1,(R12)(R13*4)
 
-end_34:
 end_31:
-	JMP end_30
+end_28:
+	JMP end_27
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_30:
-end_24:
-	JMP end_23
+end_27:
+end_22:
+	JMP end_21
 
 else_7:
 	MOVQ R11,R12
@@ -1269,7 +1301,7 @@ else_7:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_35
+	JEQ end_32
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R13
@@ -1281,17 +1313,19 @@ else_7:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_36
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 63(R14)(R12*4)
 
-end_36:
+edges_4:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1306,45 +1340,47 @@ end_36:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_35:
+end_32:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_37
+	JEQ end_33
 	CMPQ 64(SP),$0
-	JEQ end_38
+	JEQ end_34
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_38:
+end_34:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_39
+	JEQ end_35
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	VFMADD231PS 32(R13)(R12*4),Y2,Y1
 
-end_39:
-end_37:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R12*4)
-	JMP end_40
+	JMP end_36
 
 else_11:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R12*4)
 
-end_40:
-end_23:
-	JMP end_22
+end_36:
+end_21:
+	JMP end_20
 
 else_6:
 	CMPQ 88(SP),$24
@@ -1357,7 +1393,7 @@ else_6:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_42
+	JEQ end_38
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1370,17 +1406,19 @@ else_6:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_43
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
-end_43:
+edges_5:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1399,48 +1437,50 @@ end_43:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_42:
+end_38:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_39
 	CMPQ 64(SP),$0
-	JEQ end_45
+	JEQ end_40
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_45:
+end_40:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_46
+	JEQ end_41
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y0
 	VFMADD231PS 32(R13)(R11*4),Y3,Y1
 	VFMADD231PS 64(R13)(R12*4),Y3,Y2
 
-end_46:
-end_44:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R12*4)
-	JMP end_47
+	JMP end_42
 
 else_13:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R11*4)
 	VMOVNTPS Y2,64(R13)(R12*4)
 
-end_47:
-	JMP end_41
+end_42:
+	JMP end_37
 
 else_12:
 	MOVQ R11,R12
@@ -1452,7 +1492,7 @@ else_12:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_48
+	JEQ end_43
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1466,10 +1506,12 @@ else_12:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,R9
-	JGE end_49
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1477,7 +1519,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 127(R14)(R12*4)
 
-end_49:
+edges_6:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1500,43 +1542,45 @@ end_49:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_48:
+end_43:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_50
+	JEQ end_44
 	CMPQ 64(SP),$0
-	JEQ end_51
+	JEQ end_45
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_51:
+end_45:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_52
+	JEQ end_46
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y0
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	VFMADD231PS 64(R13)(R11*4),Y4,Y2
 	VFMADD231PS 96(R13)(R12*4),Y4,Y3
 
-end_52:
-end_50:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R12*4)
-	JMP end_53
+	JMP end_47
 
 else_14:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1544,10 +1588,10 @@ else_14:
 	VMOVNTPS Y2,64(R13)(R11*4)
 	VMOVNTPS Y3,96(R13)(R12*4)
 
-end_53:
-end_41:
-end_22:
-	JMP end_21
+end_47:
+end_37:
+end_20:
+	JMP end_19
 
 else_5:
 	CMPQ 88(SP),$48
@@ -1564,7 +1608,7 @@ else_5:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_56
+	JEQ end_50
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1579,10 +1623,12 @@ else_5:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,R9
-	JGE end_57
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1590,7 +1636,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 128(R14)(R11*4)
 
-end_57:
+edges_7:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1617,18 +1663,20 @@ end_57:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_56:
+end_50:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_58
+	JEQ end_51
 	CMPQ 64(SP),$0
-	JEQ end_59
+	JEQ end_52
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -1636,10 +1684,10 @@ end_56:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_59:
+end_52:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_60
+	JEQ end_53
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R13)(R11*4),Y5,Y0
 	VFMADD231PS 32(R13)(R11*4),Y5,Y1
@@ -1647,8 +1695,8 @@ end_59:
 	VFMADD231PS 96(R13)(R11*4),Y5,Y3
 	VFMADD231PS 128(R13)(R12*4),Y5,Y4
 
-end_60:
-end_58:
+end_53:
+end_51:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R13)(R11*4)
@@ -1656,7 +1704,7 @@ end_58:
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R11*4)
 	VMOVUPS Y4,128(R13)(R12*4)
-	JMP end_61
+	JMP end_54
 
 else_17:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1665,8 +1713,8 @@ else_17:
 	VMOVNTPS Y3,96(R13)(R11*4)
 	VMOVNTPS Y4,128(R13)(R12*4)
 
-end_61:
-	JMP end_55
+end_54:
+	JMP end_49
 
 else_16:
 	MOVQ R11,R12
@@ -1680,7 +1728,7 @@ else_16:
 	VXORPS X5,X5,X5
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_62
+	JEQ end_55
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1696,10 +1744,12 @@ else_16:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,R9
-	JGE end_63
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1708,7 +1758,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 191(R14)(R12*4)
 
-end_63:
+edges_8:
 	VBROADCASTSS (R13),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1739,18 +1789,20 @@ end_63:
 	VORPS Y5,Y6,Y5
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_62:
+end_55:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_64
+	JEQ end_56
 	CMPQ 64(SP),$0
-	JEQ end_65
+	JEQ end_57
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -1759,10 +1811,10 @@ end_62:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_65:
+end_57:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_66
+	JEQ end_58
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R13)(R11*4),Y6,Y0
 	VFMADD231PS 32(R13)(R11*4),Y6,Y1
@@ -1771,8 +1823,8 @@ end_65:
 	VFMADD231PS 128(R13)(R11*4),Y6,Y4
 	VFMADD231PS 160(R13)(R12*4),Y6,Y5
 
-end_66:
-end_64:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R13)(R11*4)
@@ -1781,7 +1833,7 @@ end_64:
 	VMOVUPS Y3,96(R13)(R11*4)
 	VMOVUPS Y4,128(R13)(R11*4)
 	VMOVUPS Y5,160(R13)(R12*4)
-	JMP end_67
+	JMP end_59
 
 else_18:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1791,9 +1843,9 @@ else_18:
 	VMOVNTPS Y4,128(R13)(R11*4)
 	VMOVNTPS Y5,160(R13)(R12*4)
 
-end_67:
-end_55:
-	JMP end_54
+end_59:
+end_49:
+	JMP end_48
 
 else_15:
 	CMPQ 88(SP),$56
@@ -1810,7 +1862,7 @@ else_15:
 	VXORPS X6,X6,X6
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_69
+	JEQ end_61
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1827,10 +1879,12 @@ else_15:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,R9
-	JGE end_70
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1839,7 +1893,7 @@ edges_9:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 192(R14)(R11*4)
 
-end_70:
+edges_9:
 	VBROADCASTSS (R13),Y7
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1874,18 +1928,20 @@ end_70:
 	VORPS Y6,Y7,Y6
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_69:
+end_61:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_71
+	JEQ end_62
 	CMPQ 64(SP),$0
-	JEQ end_72
+	JEQ end_63
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -1895,10 +1951,10 @@ end_69:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_72:
+end_63:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_73
+	JEQ end_64
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R13)(R11*4),Y7,Y0
 	VFMADD231PS 32(R13)(R11*4),Y7,Y1
@@ -1908,8 +1964,8 @@ end_72:
 	VFMADD231PS 160(R13)(R11*4),Y7,Y5
 	VFMADD231PS 192(R13)(R12*4),Y7,Y6
 
-end_73:
-end_71:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R13)(R11*4)
@@ -1919,7 +1975,7 @@ end_71:
 	VMOVUPS Y4,128(R13)(R11*4)
 	VMOVUPS Y5,160(R13)(R11*4)
 	VMOVUPS Y6,192(R13)(R12*4)
-	JMP end_74
+	JMP end_65
 
 else_20:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1930,8 +1986,8 @@ else_20:
 	VMOVNTPS Y5,160(R13)(R11*4)
 	VMOVNTPS Y6,192(R13)(R12*4)
 
-end_74:
-	JMP end_68
+end_65:
+	JMP end_60
 
 else_19:
 	MOVQ R11,R12
@@ -1947,7 +2003,7 @@ else_19:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_75
+	JEQ end_66
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1965,10 +2021,12 @@ else_19:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,R9
-	JGE end_76
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1978,7 +2036,7 @@ edges_10:
 	PREFETCHT0 192(R14)(R11*4)
 	PREFETCHT0 255(R14)(R12*4)
 
-end_76:
+edges_10:
 	VBROADCASTSS (R13),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2017,18 +2075,20 @@ end_76:
 	VORPS Y7,Y8,Y7
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
 edges_done_10:
-end_75:
+end_66:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_77
+	JEQ end_67
 	CMPQ 64(SP),$0
-	JEQ end_78
+	JEQ end_68
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -2039,10 +2099,10 @@ end_75:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_78:
+end_68:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_79
+	JEQ end_69
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R13)(R11*4),Y8,Y0
 	VFMADD231PS 32(R13)(R11*4),Y8,Y1
@@ -2053,8 +2113,8 @@ end_78:
 	VFMADD231PS 192(R13)(R11*4),Y8,Y6
 	VFMADD231PS 224(R13)(R12*4),Y8,Y7
 
-end_79:
-end_77:
+end_69:
+end_67:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R13)(R11*4)
@@ -2065,7 +2125,7 @@ end_77:
 	VMOVUPS Y5,160(R13)(R11*4)
 	VMOVUPS Y6,192(R13)(R11*4)
 	VMOVUPS Y7,224(R13)(R12*4)
-	JMP end_80
+	JMP end_70
 
 else_21:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -2077,20 +2137,20 @@ else_21:
 	VMOVNTPS Y6,192(R13)(R11*4)
 	VMOVNTPS Y7,224(R13)(R12*4)
 
-end_80:
-end_68:
-end_54:
-end_21:
+end_70:
+end_60:
+end_48:
+end_19:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_81
+	JEQ end_71
 	SFENCE
 
-end_81:
+end_71:
 	VZEROUPPER
 	RET
 
@@ -2153,16 +2213,18 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2177,6 +2239,8 @@ end_4:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2186,41 +2250,41 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 32(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11),Y3,Y1
 	VFMADD231PS 32(R11),Y3,Y2
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R11)
 	VMOVNTPS Y2,32(R11)
 
-end_8:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_8
 	SFENCE
 
-end_9:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -2287,17 +2351,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2320,6 +2386,8 @@ end_4:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2329,33 +2397,33 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 32(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
 	VMULPS Y0,Y4,Y4
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11),Y5,Y1
 	VFMADD231PS 32(R11),Y5,Y2
 	VFMADD231PS 64(R11),Y5,Y3
 	VFMADD231PS 96(R11),Y5,Y4
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
 	VMOVUPS Y3,64(R11)
 	VMOVUPS Y4,96(R11)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -2363,15 +2431,15 @@ else:
 	VMOVNTPS Y3,64(R11)
 	VMOVNTPS Y4,96(R11)
 
-end_8:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_8
 	SFENCE
 
-end_9:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -2446,10 +2514,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2458,7 +2528,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2497,6 +2567,8 @@ end_4:
 	VORPS Y8,Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2506,9 +2578,9 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 32(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
@@ -2518,10 +2590,10 @@ end_3:
 	VMULPS Y0,Y7,Y7
 	VMULPS Y0,Y8,Y8
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11),Y9,Y1
 	VFMADD231PS 32(R11),Y9,Y2
@@ -2532,8 +2604,8 @@ end_6:
 	VFMADD231PS 192(R11),Y9,Y7
 	VFMADD231PS 224(R11),Y9,Y8
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
@@ -2544,7 +2616,7 @@ end_5:
 	VMOVUPS Y6,160(R11)
 	VMOVUPS Y7,192(R11)
 	VMOVUPS Y8,224(R11)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -2556,15 +2628,15 @@ else:
 	VMOVNTPS Y7,192(R11)
 	VMOVNTPS Y8,224(R11)
 
-end_8:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_8
 	SFENCE
 
-end_9:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -2659,10 +2731,12 @@ end_3:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_4
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R11
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2672,7 +2746,7 @@ edge_groups:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edge_groups:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2688,22 +2762,26 @@ end_4:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R11
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_5:
+edges:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -2712,6 +2790,8 @@ end_5:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2729,57 +2809,57 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_6
+	JEQ end_4
 	CMPQ 72(SP),$0
-	JEQ end_7
+	JEQ end_5
 	VMULPS 32(SP),Y1,Y1
 
-end_7:
+end_5:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_8
+	JEQ end_6
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R10),Y0,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_8:
 end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$8
 	JNE else_3
 	VMOVUPS Y1,(R10)
-	JMP end_10
+	JMP end_8
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R11
 	TESTQ $4,48(AX)
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS X2,(R10)(R11*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R11
 
-end_11:
+end_9:
 	TESTQ $2,48(AX)
-	JEQ end_12
+	JEQ end_10
 	VMOVSD X2,(R10)(R11*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R11
 
-end_12:
+end_10:
 	TESTQ $1,48(AX)
-	JEQ end_13
+	JEQ end_11
 	VMOVSS X2,(R10)(R11*4)
 
-end_13:
-end_10:
-	JMP end_9
+end_11:
+end_8:
+	JMP end_7
 
 else_2:
 	VMOVNTPS Y1,(R10)
 
-end_9:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
@@ -2794,12 +2874,12 @@ else:
 
 rows_2:
 	CMPQ DI,64(SP)
-	JGE end_14
+	JGE end_12
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_14:
+end_12:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -2824,10 +2904,12 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_15
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2836,7 +2918,7 @@ edges_2:
 	PREFETCHT0 128(R12)(R10*4)
 	PREFETCHT0 192(R12)(R10*4)
 
-end_15:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2851,6 +2933,8 @@ end_15:
 	VFMADD231PS 224(R12)(R10*4),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -2874,9 +2958,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_16
+	JEQ end_13
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_14
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -2887,10 +2971,10 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_17:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_18
+	JEQ end_15
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R11)(R10*4),Y8,Y0
 	VFMADD231PS 32(R11)(R10*4),Y8,Y1
@@ -2901,8 +2985,8 @@ end_17:
 	VFMADD231PS 192(R11)(R10*4),Y8,Y6
 	VFMADD231PS 224(R11)(R10*4),Y8,Y7
 
-end_18:
-end_16:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
@@ -2913,7 +2997,7 @@ end_16:
 	VMOVUPS Y5,160(R11)(R10*4)
 	VMOVUPS Y6,192(R11)(R10*4)
 	VMOVUPS Y7,224(R11)(R10*4)
-	JMP end_19
+	JMP end_16
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -2925,7 +3009,7 @@ else_4:
 	VMOVNTPS Y6,192(R11)(R10*4)
 	VMOVNTPS Y7,224(R11)(R10*4)
 
-end_19:
+end_16:
 	ADDQ $64,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -2940,7 +3024,7 @@ strips_done:
 	JGT else_7
 	CMPQ 96(SP),$0
 	JGT else_8
-	JMP end_23
+	JMP end_20
 
 else_8:
 	VXORPS X0,X0,X0
@@ -2956,10 +3040,12 @@ else_8:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_24
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R12
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2969,7 +3055,7 @@ edge_groups_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
-end_24:
+edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2987,22 +3073,26 @@ end_24:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R12
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_25
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
-end_25:
+edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3012,6 +3102,8 @@ end_25:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -3029,60 +3121,60 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_26
+	JEQ end_21
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_22
 	VMULPS 32(SP),Y0,Y0
 
-end_27:
+end_22:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_28
+	JEQ end_23
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_28:
-end_26:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 104(SP),$8
 	JNE else_10
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_30
+	JMP end_25
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_31
+	JEQ end_26
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_31:
+end_26:
 	TESTQ $2,104(SP)
-	JEQ end_32
+	JEQ end_27
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_32:
+end_27:
 	TESTQ $1,104(SP)
-	JEQ end_33
+	JEQ end_28
 	VMOVSS X1,(R11)(R12*4)
 
-end_33:
-end_30:
-	JMP end_29
+end_28:
+end_25:
+	JMP end_24
 
 else_9:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_29:
-end_23:
-	JMP end_22
+end_24:
+end_20:
+	JMP end_19
 
 else_7:
 	MOVQ R10,R11
@@ -3103,10 +3195,12 @@ else_7:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-
-edge_groups_3:
 	CMPQ DI,64(SP)
-	JGE end_34
+	JGE edge_groups_3
+
+edge_groups_ahead_3:
+	CMPQ DI,R13
+	JGT edge_groups_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -3118,7 +3212,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
-end_34:
+edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3134,23 +3228,27 @@ end_34:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_3
 	CMPQ DI,R13
 	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_35
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
-end_35:
+edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3159,6 +3257,8 @@ end_35:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -3178,36 +3278,36 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_36
+	JEQ end_29
 	CMPQ 72(SP),$0
-	JEQ end_37
+	JEQ end_30
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_37:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_38
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_38:
-end_36:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_39
+	JMP end_32
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_39:
-end_22:
-	JMP end_21
+end_32:
+end_19:
+	JMP end_18
 
 else_6:
 	CMPQ 96(SP),$24
@@ -3227,17 +3327,19 @@ else_6:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_41
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_41:
+edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3247,6 +3349,8 @@ end_41:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -3265,39 +3369,39 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_42
+	JEQ end_34
 	CMPQ 72(SP),$0
-	JEQ end_43
+	JEQ end_35
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_43:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_44
+	JEQ end_36
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_44:
-end_42:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_45
+	JMP end_37
 
 else_13:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_45:
-	JMP end_40
+end_37:
+	JMP end_33
 
 else_12:
 	MOVQ R10,R11
@@ -3316,10 +3420,12 @@ else_12:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,64(SP)
-	JGE end_46
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3327,7 +3433,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
-end_46:
+edges_6:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3338,6 +3444,8 @@ end_46:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -3357,34 +3465,34 @@ edges_done_6:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_47
+	JEQ end_38
 	CMPQ 72(SP),$0
-	JEQ end_48
+	JEQ end_39
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_48:
+end_39:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_49
+	JEQ end_40
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_49:
-end_47:
+end_40:
+end_38:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_50
+	JMP end_41
 
 else_14:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3392,10 +3500,10 @@ else_14:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_50:
-end_40:
-end_21:
-	JMP end_20
+end_41:
+end_33:
+end_18:
+	JMP end_17
 
 else_5:
 	CMPQ 96(SP),$48
@@ -3419,10 +3527,12 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,64(SP)
-	JGE end_53
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3430,7 +3540,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 128(R13)(R10*4)
 
-end_53:
+edges_7:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3442,6 +3552,8 @@ end_53:
 	VFMADD231PS 128(R13)(R11*4),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -3462,9 +3574,9 @@ edges_done_7:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_54
+	JEQ end_44
 	CMPQ 72(SP),$0
-	JEQ end_55
+	JEQ end_45
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -3472,10 +3584,10 @@ edges_done_7:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_55:
+end_45:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_56
+	JEQ end_46
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R10*4),Y5,Y0
 	VFMADD231PS 32(R12)(R10*4),Y5,Y1
@@ -3483,8 +3595,8 @@ end_55:
 	VFMADD231PS 96(R12)(R10*4),Y5,Y3
 	VFMADD231PS 128(R12)(R11*4),Y5,Y4
 
-end_56:
-end_54:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R10*4)
@@ -3492,7 +3604,7 @@ end_54:
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R10*4)
 	VMOVUPS Y4,128(R12)(R11*4)
-	JMP end_57
+	JMP end_47
 
 else_17:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3501,8 +3613,8 @@ else_17:
 	VMOVNTPS Y3,96(R12)(R10*4)
 	VMOVNTPS Y4,128(R12)(R11*4)
 
-end_57:
-	JMP end_52
+end_47:
+	JMP end_43
 
 else_16:
 	MOVQ R10,R11
@@ -3523,10 +3635,12 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,64(SP)
-	JGE end_58
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3535,7 +3649,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
-end_58:
+edges_8:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3548,6 +3662,8 @@ end_58:
 	VFMADD231PS 160(R13)(R11*4),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -3569,9 +3685,9 @@ edges_done_8:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_59
+	JEQ end_48
 	CMPQ 72(SP),$0
-	JEQ end_60
+	JEQ end_49
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -3580,10 +3696,10 @@ edges_done_8:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_60:
+end_49:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_61
+	JEQ end_50
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R12)(R10*4),Y6,Y0
 	VFMADD231PS 32(R12)(R10*4),Y6,Y1
@@ -3592,8 +3708,8 @@ end_60:
 	VFMADD231PS 128(R12)(R10*4),Y6,Y4
 	VFMADD231PS 160(R12)(R11*4),Y6,Y5
 
-end_61:
-end_59:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R12)(R10*4)
@@ -3602,7 +3718,7 @@ end_59:
 	VMOVUPS Y3,96(R12)(R10*4)
 	VMOVUPS Y4,128(R12)(R10*4)
 	VMOVUPS Y5,160(R12)(R11*4)
-	JMP end_62
+	JMP end_51
 
 else_18:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3612,9 +3728,9 @@ else_18:
 	VMOVNTPS Y4,128(R12)(R10*4)
 	VMOVNTPS Y5,160(R12)(R11*4)
 
-end_62:
-end_52:
-	JMP end_51
+end_51:
+end_43:
+	JMP end_42
 
 else_15:
 	CMPQ 96(SP),$56
@@ -3638,10 +3754,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,64(SP)
-	JGE end_64
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3650,7 +3768,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
-end_64:
+edges_9:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3664,6 +3782,8 @@ end_64:
 	VFMADD231PS 192(R13)(R11*4),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -3686,9 +3806,9 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_65
+	JEQ end_53
 	CMPQ 72(SP),$0
-	JEQ end_66
+	JEQ end_54
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -3698,10 +3818,10 @@ edges_done_9:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_66:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_67
+	JEQ end_55
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R12)(R10*4),Y7,Y0
 	VFMADD231PS 32(R12)(R10*4),Y7,Y1
@@ -3711,8 +3831,8 @@ end_66:
 	VFMADD231PS 160(R12)(R10*4),Y7,Y5
 	VFMADD231PS 192(R12)(R11*4),Y7,Y6
 
-end_67:
-end_65:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R12)(R10*4)
@@ -3722,7 +3842,7 @@ end_65:
 	VMOVUPS Y4,128(R12)(R10*4)
 	VMOVUPS Y5,160(R12)(R10*4)
 	VMOVUPS Y6,192(R12)(R11*4)
-	JMP end_68
+	JMP end_56
 
 else_20:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3733,8 +3853,8 @@ else_20:
 	VMOVNTPS Y5,160(R12)(R10*4)
 	VMOVNTPS Y6,192(R12)(R11*4)
 
-end_68:
-	JMP end_63
+end_56:
+	JMP end_52
 
 else_19:
 	MOVQ R10,R11
@@ -3757,10 +3877,12 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,64(SP)
-	JGE end_69
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3770,7 +3892,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
-end_69:
+edges_10:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3785,6 +3907,8 @@ end_69:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
@@ -3808,9 +3932,9 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_70
+	JEQ end_57
 	CMPQ 72(SP),$0
-	JEQ end_71
+	JEQ end_58
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -3821,10 +3945,10 @@ edges_done_10:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_71:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_72
+	JEQ end_59
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R10*4),Y8,Y0
 	VFMADD231PS 32(R12)(R10*4),Y8,Y1
@@ -3835,8 +3959,8 @@ end_71:
 	VFMADD231PS 192(R12)(R10*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_72:
-end_70:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R12)(R10*4)
@@ -3847,7 +3971,7 @@ end_70:
 	VMOVUPS Y5,160(R12)(R10*4)
 	VMOVUPS Y6,192(R12)(R10*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_73
+	JMP end_60
 
 else_21:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3859,20 +3983,20 @@ else_21:
 	VMOVNTPS Y6,192(R12)(R10*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_73:
-end_63:
-end_51:
-end_20:
+end_60:
+end_52:
+end_42:
+end_17:
 	ADDQ $12,R9
 	CMPQ R9,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_74
+	JEQ end_61
 	SFENCE
 
-end_74:
+end_61:
 	VZEROUPPER
 	RET
 
@@ -3934,10 +4058,12 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3947,7 +4073,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_3:
+edge_groups:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3963,22 +4089,26 @@ end_3:
 	VFMADD231PS 32(R13),Y5,Y4
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3987,6 +4117,8 @@ end_4:
 	VFMADD231PS 32(R12),Y5,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4006,41 +4138,41 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_5
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_6
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 
-end_6:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_5
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11),Y3,Y1
 	VFMADD231PS 32(R11),Y3,Y2
 
-end_7:
 end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
-	JMP end_8
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
 	VMOVNTPS Y2,32(R11)
 
-end_8:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_7
 	SFENCE
 
-end_9:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -4422,10 +4554,12 @@ end_16:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_17
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4435,7 +4569,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_17:
+edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4451,22 +4585,26 @@ end_17:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_18
+	JGE edges_2
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_18:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4475,6 +4613,8 @@ end_18:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -4492,39 +4632,39 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 200(SP),$0
-	JEQ end_19
+	JEQ end_17
 	CMPQ 192(SP),$0
-	JEQ end_20
+	JEQ end_18
 	VMULPS Y0,Y1,Y1
 
-end_20:
+end_18:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_21
+	JEQ end_19
 	VMOVUPS 160(SP),Y2
 	VMOVSS (R11),X3
 	VFMADD231PS Y3,Y2,Y1
 
-end_21:
 end_19:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y2
 	VMOVSS X2,(R11)
-	JMP end_22
+	JMP end_20
 
 else_10:
 	VMOVNTPS Y1,(R11)
 
-end_22:
+end_20:
 	ADDQ $12,R10
 	CMPQ R10,208(SP)
 	JLT rows_2
 	CMPB 169(AX),$0x0
-	JEQ end_23
+	JEQ end_21
 	SFENCE
 
-end_23:
+end_21:
 end:
 	VZEROUPPER
 	RET
@@ -4585,17 +4725,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4606,6 +4748,8 @@ end_3:
 	VFMADD231PS 96(R12),Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4625,33 +4769,33 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
 	VMULPS Y0,Y4,Y4
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11),Y5,Y1
 	VFMADD231PS 32(R11),Y5,Y2
 	VFMADD231PS 64(R11),Y5,Y3
 	VFMADD231PS 96(R11),Y5,Y4
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
 	VMOVUPS Y3,64(R11)
 	VMOVUPS Y4,96(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -4659,15 +4803,15 @@ else:
 	VMOVNTPS Y3,64(R11)
 	VMOVNTPS Y4,96(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -4731,10 +4875,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4743,7 +4889,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4758,6 +4904,8 @@ end_3:
 	VFMADD231PS 224(R12),Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4781,9 +4929,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
@@ -4793,10 +4941,10 @@ edges_done:
 	VMULPS Y0,Y7,Y7
 	VMULPS Y0,Y8,Y8
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11),Y9,Y1
 	VFMADD231PS 32(R11),Y9,Y2
@@ -4807,8 +4955,8 @@ end_5:
 	VFMADD231PS 192(R11),Y9,Y7
 	VFMADD231PS 224(R11),Y9,Y8
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
@@ -4819,7 +4967,7 @@ end_4:
 	VMOVUPS Y6,160(R11)
 	VMOVUPS Y7,192(R11)
 	VMOVUPS Y8,224(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -4831,15 +4979,15 @@ else:
 	VMOVNTPS Y7,192(R11)
 	VMOVNTPS Y8,224(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -4958,17 +5106,19 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5012,6 +5162,8 @@ end_4:
 	VORPS Y3,Y8,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5028,34 +5180,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 72(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R11)(R10*4),Y4,Y0
 	VFMADD231PS 32(R11)(R10*4),Y4,Y1
 	VFMADD231PS 64(R11)(R10*4),Y4,Y2
 	VFMADD231PS 96(R11)(R10*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
 	VMOVUPS Y3,96(R11)(R10*4)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -5063,7 +5215,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*4)
 	VMOVNTPS Y3,96(R11)(R10*4)
 
-end_8:
+end_7:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -5076,14 +5228,14 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	VMOVUPS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -5102,16 +5254,18 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5130,99 +5284,101 @@ end_13:
 	VORPS Y0,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
 	CMPQ 104(SP),$8
 	JNE else_5
 	VMOVUPS Y1,(R11)(R10*4)
-	JMP end_14
+	JMP end_12
 
 else_5:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_15:
+end_13:
 	TESTQ $2,104(SP)
-	JEQ end_16
+	JEQ end_14
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_16:
+end_14:
 	TESTQ $1,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVSS X1,(R11)(R12*4)
 
-end_17:
-end_14:
+end_15:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_18
+	JEQ end_16
 	CMPQ 72(SP),$0
-	JEQ end_19
+	JEQ end_17
 	VMULPS 32(SP),Y0,Y0
 
-end_19:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_20:
 end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	CMPQ 104(SP),$8
 	JNE else_7
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_22
+	JMP end_20
 
 else_7:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_23:
+end_21:
 	TESTQ $2,104(SP)
-	JEQ end_24
+	JEQ end_22
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_24:
+end_22:
 	TESTQ $1,104(SP)
-	JEQ end_25
+	JEQ end_23
 	VMOVSS X1,(R11)(R12*4)
 
-end_25:
-end_22:
-	JMP end_21
+end_23:
+end_20:
+	JMP end_19
 
 else_6:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_21:
-end_11:
-	JMP end_10
+end_19:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -5234,7 +5390,7 @@ else_3:
 	VMOVUPS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_26
+	JEQ end_24
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 4(R9),R12
@@ -5255,17 +5411,19 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_27
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
-end_27:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5291,11 +5449,13 @@ end_27:
 	VORPS Y1,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_26:
+end_24:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5305,36 +5465,36 @@ end_26:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_28
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_29:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_30:
-end_28:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_31
+	JMP end_28
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_31:
-end_10:
-	JMP end_9
+end_28:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$24
@@ -5350,7 +5510,7 @@ else_2:
 	VMOVUPS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5373,17 +5533,19 @@ else_2:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
-end_34:
+edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5418,11 +5580,13 @@ end_34:
 	VORPS Y2,Y6,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_33:
+end_30:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5433,39 +5597,39 @@ end_33:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_35
+	JEQ end_31
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_32:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_37:
-end_35:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_38
+	JMP end_34
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_38:
-	JMP end_32
+end_34:
+	JMP end_29
 
 else_9:
 	MOVQ R10,R11
@@ -5481,7 +5645,7 @@ else_9:
 	VMOVUPS ones<>(SB),Y7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_39
+	JEQ end_35
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5506,10 +5670,12 @@ else_9:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_40
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5517,7 +5683,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
-end_40:
+edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5561,11 +5727,13 @@ end_40:
 	VORPS Y3,Y8,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_39:
+end_35:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5577,34 +5745,34 @@ end_39:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_41
+	JEQ end_36
 	CMPQ 72(SP),$0
-	JEQ end_42
+	JEQ end_37
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_42:
+end_37:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_43
+	JEQ end_38
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_43:
-end_41:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_44
+	JMP end_39
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -5612,17 +5780,17 @@ else_11:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_44:
-end_32:
-end_9:
+end_39:
+end_29:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_45
+	JEQ end_40
 	SFENCE
 
-end_45:
+end_40:
 	VZEROUPPER
 	RET
 
@@ -5717,16 +5885,18 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_5:
+edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5738,6 +5908,8 @@ end_5:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5747,57 +5919,57 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_6
+	JEQ end_5
 	CMPQ 64(SP),$0
-	JEQ end_7
+	JEQ end_6
 	VMULPS 32(SP),Y1,Y1
 
-end_7:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_8
+	JEQ end_7
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R11),Y0,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_8:
-end_6:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$8
 	JNE else_3
 	VMOVUPS Y1,(R11)
-	JMP end_10
+	JMP end_9
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R12
 	TESTQ $4,48(AX)
-	JEQ end_11
+	JEQ end_10
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_11:
+end_10:
 	TESTQ $2,48(AX)
-	JEQ end_12
+	JEQ end_11
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_12:
+end_11:
 	TESTQ $1,48(AX)
-	JEQ end_13
+	JEQ end_12
 	VMOVSS X2,(R11)(R12*4)
 
-end_13:
-end_10:
-	JMP end_9
+end_12:
+end_9:
+	JMP end_8
 
 else_2:
 	VMOVNTPS Y1,(R11)
 
-end_9:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
@@ -5812,12 +5984,12 @@ else:
 
 rows_2:
 	CMPQ DI,R9
-	JGE end_14
+	JGE end_13
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(DI*4)
 
-end_14:
+end_13:
 	MOVL 8(R10),R11
 	ADDQ R11,R8
 	MOVQ $0,R11
@@ -5835,7 +6007,7 @@ strips:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_15
+	JEQ end_14
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5853,10 +6025,12 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_16
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5865,7 +6039,7 @@ edges_2:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_16:
+edges_2:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5904,18 +6078,20 @@ end_16:
 	VORPS Y7,Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_15:
+end_14:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_15
 	CMPQ 64(SP),$0
-	JEQ end_18
+	JEQ end_16
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -5926,10 +6102,10 @@ end_15:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_18:
+end_16:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -5940,8 +6116,8 @@ end_18:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_19:
 end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R12)(R11*4)
@@ -5952,7 +6128,7 @@ end_17:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_20
+	JMP end_18
 
 else_4:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -5964,7 +6140,7 @@ else_4:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_20:
+end_18:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -5979,13 +6155,13 @@ strips_done:
 	JGT else_7
 	CMPQ 88(SP),$0
 	JGT else_8
-	JMP end_24
+	JMP end_22
 
 else_8:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_23
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -5996,16 +6172,18 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_26
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
-end_26:
+edges_3:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6018,69 +6196,71 @@ end_26:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_25:
+end_23:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_24
 	CMPQ 64(SP),$0
-	JEQ end_28
+	JEQ end_25
 	VMULPS 32(SP),Y0,Y0
 
-end_28:
+end_25:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_29:
-end_27:
+end_26:
+end_24:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 96(SP),$8
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_31
+	JMP end_28
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_32
+	JEQ end_29
 	VMOVUPS X1,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R13
 
-end_32:
+end_29:
 	TESTQ $2,96(SP)
-	JEQ end_33
+	JEQ end_30
 	VMOVSD X1,(R12)(R13*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R13
 
-end_33:
+end_30:
 	TESTQ $1,96(SP)
-	JEQ end_34
+	JEQ end_31
 	VMOVSS X1,(R12)(R13*4)
 
-end_34:
 end_31:
-	JMP end_30
+end_28:
+	JMP end_27
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_30:
-end_24:
-	JMP end_23
+end_27:
+end_22:
+	JMP end_21
 
 else_7:
 	MOVQ R11,R12
@@ -6090,7 +6270,7 @@ else_7:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_35
+	JEQ end_32
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R13
@@ -6102,17 +6282,19 @@ else_7:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_36
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 63(R14)(R12*4)
 
-end_36:
+edges_4:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6127,45 +6309,47 @@ end_36:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_35:
+end_32:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_37
+	JEQ end_33
 	CMPQ 64(SP),$0
-	JEQ end_38
+	JEQ end_34
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_38:
+end_34:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_39
+	JEQ end_35
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	VFMADD231PS 32(R13)(R12*4),Y2,Y1
 
-end_39:
-end_37:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R12*4)
-	JMP end_40
+	JMP end_36
 
 else_11:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R12*4)
 
-end_40:
-end_23:
-	JMP end_22
+end_36:
+end_21:
+	JMP end_20
 
 else_6:
 	CMPQ 88(SP),$24
@@ -6178,7 +6362,7 @@ else_6:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_42
+	JEQ end_38
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6191,17 +6375,19 @@ else_6:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_43
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
-end_43:
+edges_5:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6220,48 +6406,50 @@ end_43:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_42:
+end_38:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_39
 	CMPQ 64(SP),$0
-	JEQ end_45
+	JEQ end_40
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_45:
+end_40:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_46
+	JEQ end_41
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y0
 	VFMADD231PS 32(R13)(R11*4),Y3,Y1
 	VFMADD231PS 64(R13)(R12*4),Y3,Y2
 
-end_46:
-end_44:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R12*4)
-	JMP end_47
+	JMP end_42
 
 else_13:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R11*4)
 	VMOVNTPS Y2,64(R13)(R12*4)
 
-end_47:
-	JMP end_41
+end_42:
+	JMP end_37
 
 else_12:
 	MOVQ R11,R12
@@ -6273,7 +6461,7 @@ else_12:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_48
+	JEQ end_43
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6287,10 +6475,12 @@ else_12:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,R9
-	JGE end_49
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6298,7 +6488,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 127(R14)(R12*4)
 
-end_49:
+edges_6:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6321,43 +6511,45 @@ end_49:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_48:
+end_43:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_50
+	JEQ end_44
 	CMPQ 64(SP),$0
-	JEQ end_51
+	JEQ end_45
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_51:
+end_45:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_52
+	JEQ end_46
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y0
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	VFMADD231PS 64(R13)(R11*4),Y4,Y2
 	VFMADD231PS 96(R13)(R12*4),Y4,Y3
 
-end_52:
-end_50:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R12*4)
-	JMP end_53
+	JMP end_47
 
 else_14:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6365,10 +6557,10 @@ else_14:
 	VMOVNTPS Y2,64(R13)(R11*4)
 	VMOVNTPS Y3,96(R13)(R12*4)
 
-end_53:
-end_41:
-end_22:
-	JMP end_21
+end_47:
+end_37:
+end_20:
+	JMP end_19
 
 else_5:
 	CMPQ 88(SP),$48
@@ -6385,7 +6577,7 @@ else_5:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_56
+	JEQ end_50
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6400,10 +6592,12 @@ else_5:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,R9
-	JGE end_57
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6411,7 +6605,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 128(R14)(R11*4)
 
-end_57:
+edges_7:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6438,18 +6632,20 @@ end_57:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_56:
+end_50:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_58
+	JEQ end_51
 	CMPQ 64(SP),$0
-	JEQ end_59
+	JEQ end_52
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -6457,10 +6653,10 @@ end_56:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_59:
+end_52:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_60
+	JEQ end_53
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R13)(R11*4),Y5,Y0
 	VFMADD231PS 32(R13)(R11*4),Y5,Y1
@@ -6468,8 +6664,8 @@ end_59:
 	VFMADD231PS 96(R13)(R11*4),Y5,Y3
 	VFMADD231PS 128(R13)(R12*4),Y5,Y4
 
-end_60:
-end_58:
+end_53:
+end_51:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R13)(R11*4)
@@ -6477,7 +6673,7 @@ end_58:
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R11*4)
 	VMOVUPS Y4,128(R13)(R12*4)
-	JMP end_61
+	JMP end_54
 
 else_17:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6486,8 +6682,8 @@ else_17:
 	VMOVNTPS Y3,96(R13)(R11*4)
 	VMOVNTPS Y4,128(R13)(R12*4)
 
-end_61:
-	JMP end_55
+end_54:
+	JMP end_49
 
 else_16:
 	MOVQ R11,R12
@@ -6501,7 +6697,7 @@ else_16:
 	VXORPS X5,X5,X5
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_62
+	JEQ end_55
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6517,10 +6713,12 @@ else_16:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,R9
-	JGE end_63
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6529,7 +6727,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 191(R14)(R12*4)
 
-end_63:
+edges_8:
 	VBROADCASTSS (R13),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6560,18 +6758,20 @@ end_63:
 	VORPS Y5,Y6,Y5
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_62:
+end_55:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_64
+	JEQ end_56
 	CMPQ 64(SP),$0
-	JEQ end_65
+	JEQ end_57
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -6580,10 +6780,10 @@ end_62:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_65:
+end_57:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_66
+	JEQ end_58
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R13)(R11*4),Y6,Y0
 	VFMADD231PS 32(R13)(R11*4),Y6,Y1
@@ -6592,8 +6792,8 @@ end_65:
 	VFMADD231PS 128(R13)(R11*4),Y6,Y4
 	VFMADD231PS 160(R13)(R12*4),Y6,Y5
 
-end_66:
-end_64:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R13)(R11*4)
@@ -6602,7 +6802,7 @@ end_64:
 	VMOVUPS Y3,96(R13)(R11*4)
 	VMOVUPS Y4,128(R13)(R11*4)
 	VMOVUPS Y5,160(R13)(R12*4)
-	JMP end_67
+	JMP end_59
 
 else_18:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6612,9 +6812,9 @@ else_18:
 	VMOVNTPS Y4,128(R13)(R11*4)
 	VMOVNTPS Y5,160(R13)(R12*4)
 
-end_67:
-end_55:
-	JMP end_54
+end_59:
+end_49:
+	JMP end_48
 
 else_15:
 	CMPQ 88(SP),$56
@@ -6631,7 +6831,7 @@ else_15:
 	VXORPS X6,X6,X6
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_69
+	JEQ end_61
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6648,10 +6848,12 @@ else_15:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,R9
-	JGE end_70
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6660,7 +6862,7 @@ edges_9:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 192(R14)(R11*4)
 
-end_70:
+edges_9:
 	VBROADCASTSS (R13),Y7
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6695,18 +6897,20 @@ end_70:
 	VORPS Y6,Y7,Y6
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_69:
+end_61:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_71
+	JEQ end_62
 	CMPQ 64(SP),$0
-	JEQ end_72
+	JEQ end_63
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -6716,10 +6920,10 @@ end_69:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_72:
+end_63:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_73
+	JEQ end_64
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R13)(R11*4),Y7,Y0
 	VFMADD231PS 32(R13)(R11*4),Y7,Y1
@@ -6729,8 +6933,8 @@ end_72:
 	VFMADD231PS 160(R13)(R11*4),Y7,Y5
 	VFMADD231PS 192(R13)(R12*4),Y7,Y6
 
-end_73:
-end_71:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R13)(R11*4)
@@ -6740,7 +6944,7 @@ end_71:
 	VMOVUPS Y4,128(R13)(R11*4)
 	VMOVUPS Y5,160(R13)(R11*4)
 	VMOVUPS Y6,192(R13)(R12*4)
-	JMP end_74
+	JMP end_65
 
 else_20:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6751,8 +6955,8 @@ else_20:
 	VMOVNTPS Y5,160(R13)(R11*4)
 	VMOVNTPS Y6,192(R13)(R12*4)
 
-end_74:
-	JMP end_68
+end_65:
+	JMP end_60
 
 else_19:
 	MOVQ R11,R12
@@ -6768,7 +6972,7 @@ else_19:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_75
+	JEQ end_66
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6786,10 +6990,12 @@ else_19:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,R9
-	JGE end_76
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6799,7 +7005,7 @@ edges_10:
 	PREFETCHT0 192(R14)(R11*4)
 	PREFETCHT0 255(R14)(R12*4)
 
-end_76:
+edges_10:
 	VBROADCASTSS (R13),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6838,18 +7044,20 @@ end_76:
 	VORPS Y7,Y8,Y7
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
 edges_done_10:
-end_75:
+end_66:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_77
+	JEQ end_67
 	CMPQ 64(SP),$0
-	JEQ end_78
+	JEQ end_68
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -6860,10 +7068,10 @@ end_75:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_78:
+end_68:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_79
+	JEQ end_69
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R13)(R11*4),Y8,Y0
 	VFMADD231PS 32(R13)(R11*4),Y8,Y1
@@ -6874,8 +7082,8 @@ end_78:
 	VFMADD231PS 192(R13)(R11*4),Y8,Y6
 	VFMADD231PS 224(R13)(R12*4),Y8,Y7
 
-end_79:
-end_77:
+end_69:
+end_67:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R13)(R11*4)
@@ -6886,7 +7094,7 @@ end_77:
 	VMOVUPS Y5,160(R13)(R11*4)
 	VMOVUPS Y6,192(R13)(R11*4)
 	VMOVUPS Y7,224(R13)(R12*4)
-	JMP end_80
+	JMP end_70
 
 else_21:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6898,20 +7106,20 @@ else_21:
 	VMOVNTPS Y6,192(R13)(R11*4)
 	VMOVNTPS Y7,224(R13)(R12*4)
 
-end_80:
-end_68:
-end_54:
-end_21:
+end_70:
+end_60:
+end_48:
+end_19:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_81
+	JEQ end_71
 	SFENCE
 
-end_81:
+end_71:
 	VZEROUPPER
 	RET
 
@@ -7006,10 +7214,12 @@ end_3:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_4
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R11
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -7019,7 +7229,7 @@ edge_groups:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edge_groups:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7035,22 +7245,26 @@ end_4:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R11
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_5:
+edges:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -7059,6 +7273,8 @@ end_5:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -7068,57 +7284,57 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_6
+	JEQ end_4
 	CMPQ 72(SP),$0
-	JEQ end_7
+	JEQ end_5
 	VMULPS 32(SP),Y1,Y1
 
-end_7:
+end_5:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_8
+	JEQ end_6
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R10),Y0,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_8:
 end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$8
 	JNE else_3
 	VMOVUPS Y1,(R10)
-	JMP end_10
+	JMP end_8
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R11
 	TESTQ $4,48(AX)
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS X2,(R10)(R11*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R11
 
-end_11:
+end_9:
 	TESTQ $2,48(AX)
-	JEQ end_12
+	JEQ end_10
 	VMOVSD X2,(R10)(R11*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R11
 
-end_12:
+end_10:
 	TESTQ $1,48(AX)
-	JEQ end_13
+	JEQ end_11
 	VMOVSS X2,(R10)(R11*4)
 
-end_13:
-end_10:
-	JMP end_9
+end_11:
+end_8:
+	JMP end_7
 
 else_2:
 	VMOVNTPS Y1,(R10)
 
-end_9:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
@@ -7133,12 +7349,12 @@ else:
 
 rows_2:
 	CMPQ DI,64(SP)
-	JGE end_14
+	JGE end_12
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_14:
+end_12:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -7163,10 +7379,12 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_15
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -7175,7 +7393,7 @@ edges_2:
 	PREFETCHT0 128(R12)(R10*4)
 	PREFETCHT0 192(R12)(R10*4)
 
-end_15:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7190,6 +7408,8 @@ end_15:
 	VFMADD231PS 224(R12)(R10*4),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -7198,9 +7418,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_16
+	JEQ end_13
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_14
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -7211,10 +7431,10 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_17:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_18
+	JEQ end_15
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R11)(R10*4),Y8,Y0
 	VFMADD231PS 32(R11)(R10*4),Y8,Y1
@@ -7225,8 +7445,8 @@ end_17:
 	VFMADD231PS 192(R11)(R10*4),Y8,Y6
 	VFMADD231PS 224(R11)(R10*4),Y8,Y7
 
-end_18:
-end_16:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
@@ -7237,7 +7457,7 @@ end_16:
 	VMOVUPS Y5,160(R11)(R10*4)
 	VMOVUPS Y6,192(R11)(R10*4)
 	VMOVUPS Y7,224(R11)(R10*4)
-	JMP end_19
+	JMP end_16
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -7249,7 +7469,7 @@ else_4:
 	VMOVNTPS Y6,192(R11)(R10*4)
 	VMOVNTPS Y7,224(R11)(R10*4)
 
-end_19:
+end_16:
 	ADDQ $64,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -7264,7 +7484,7 @@ strips_done:
 	JGT else_7
 	CMPQ 96(SP),$0
 	JGT else_8
-	JMP end_23
+	JMP end_20
 
 else_8:
 	VXORPS X0,X0,X0
@@ -7280,10 +7500,12 @@ else_8:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_24
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R12
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7293,7 +7515,7 @@ edge_groups_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
-end_24:
+edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7311,22 +7533,26 @@ end_24:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R12
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_25
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
-end_25:
+edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7336,6 +7562,8 @@ end_25:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -7345,60 +7573,60 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_26
+	JEQ end_21
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_22
 	VMULPS 32(SP),Y0,Y0
 
-end_27:
+end_22:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_28
+	JEQ end_23
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_28:
-end_26:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 104(SP),$8
 	JNE else_10
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_30
+	JMP end_25
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_31
+	JEQ end_26
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_31:
+end_26:
 	TESTQ $2,104(SP)
-	JEQ end_32
+	JEQ end_27
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_32:
+end_27:
 	TESTQ $1,104(SP)
-	JEQ end_33
+	JEQ end_28
 	VMOVSS X1,(R11)(R12*4)
 
-end_33:
-end_30:
-	JMP end_29
+end_28:
+end_25:
+	JMP end_24
 
 else_9:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_29:
-end_23:
-	JMP end_22
+end_24:
+end_20:
+	JMP end_19
 
 else_7:
 	CMPQ 96(SP),$16
@@ -7421,10 +7649,12 @@ else_7:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-
-edge_groups_3:
 	CMPQ DI,64(SP)
-	JGE end_35
+	JGE edge_groups_3
+
+edge_groups_ahead_3:
+	CMPQ DI,R13
+	JGT edge_groups_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -7436,7 +7666,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
-end_35:
+edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -7452,23 +7682,27 @@ end_35:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_3
 	CMPQ DI,R13
 	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_36
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
-end_36:
+edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7477,6 +7711,8 @@ end_36:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -7487,35 +7723,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_37
+	JEQ end_30
 	CMPQ 72(SP),$0
-	JEQ end_38
+	JEQ end_31
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_38:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_39
+	JEQ end_32
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_39:
-end_37:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_40
+	JMP end_33
 
 else_12:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_40:
-	JMP end_34
+end_33:
+	JMP end_29
 
 else_11:
 	MOVQ R10,R11
@@ -7533,17 +7769,19 @@ else_11:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_41
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_41:
+edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7553,6 +7791,8 @@ end_41:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -7561,41 +7801,41 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_42
+	JEQ end_34
 	CMPQ 72(SP),$0
-	JEQ end_43
+	JEQ end_35
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_43:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_44
+	JEQ end_36
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_44:
-end_42:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_45
+	JMP end_37
 
 else_13:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_45:
-end_34:
-end_22:
-	JMP end_21
+end_37:
+end_29:
+end_19:
+	JMP end_18
 
 else_6:
 	CMPQ 96(SP),$40
@@ -7618,10 +7858,12 @@ else_6:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,64(SP)
-	JGE end_48
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7629,7 +7871,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
-end_48:
+edges_6:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7640,6 +7882,8 @@ end_48:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -7648,34 +7892,34 @@ edges_done_6:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_49
+	JEQ end_40
 	CMPQ 72(SP),$0
-	JEQ end_50
+	JEQ end_41
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_50:
+end_41:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_42
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_51:
-end_49:
+end_42:
+end_40:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_52
+	JMP end_43
 
 else_16:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -7683,8 +7927,8 @@ else_16:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_52:
-	JMP end_47
+end_43:
+	JMP end_39
 
 else_15:
 	MOVQ R10,R11
@@ -7704,10 +7948,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,64(SP)
-	JGE end_53
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7715,7 +7961,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 128(R13)(R10*4)
 
-end_53:
+edges_7:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7727,6 +7973,8 @@ end_53:
 	VFMADD231PS 128(R13)(R11*4),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -7735,9 +7983,9 @@ edges_done_7:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_54
+	JEQ end_44
 	CMPQ 72(SP),$0
-	JEQ end_55
+	JEQ end_45
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -7745,10 +7993,10 @@ edges_done_7:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_55:
+end_45:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_56
+	JEQ end_46
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R10*4),Y5,Y0
 	VFMADD231PS 32(R12)(R10*4),Y5,Y1
@@ -7756,8 +8004,8 @@ end_55:
 	VFMADD231PS 96(R12)(R10*4),Y5,Y3
 	VFMADD231PS 128(R12)(R11*4),Y5,Y4
 
-end_56:
-end_54:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R10*4)
@@ -7765,7 +8013,7 @@ end_54:
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R10*4)
 	VMOVUPS Y4,128(R12)(R11*4)
-	JMP end_57
+	JMP end_47
 
 else_17:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -7774,9 +8022,9 @@ else_17:
 	VMOVNTPS Y3,96(R12)(R10*4)
 	VMOVNTPS Y4,128(R12)(R11*4)
 
-end_57:
 end_47:
-	JMP end_46
+end_39:
+	JMP end_38
 
 else_14:
 	MOVQ R10,R11
@@ -7797,10 +8045,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,64(SP)
-	JGE end_58
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7809,7 +8059,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
-end_58:
+edges_8:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7822,6 +8072,8 @@ end_58:
 	VFMADD231PS 160(R13)(R11*4),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -7830,9 +8082,9 @@ edges_done_8:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_59
+	JEQ end_48
 	CMPQ 72(SP),$0
-	JEQ end_60
+	JEQ end_49
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -7841,10 +8093,10 @@ edges_done_8:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_60:
+end_49:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_61
+	JEQ end_50
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R12)(R10*4),Y6,Y0
 	VFMADD231PS 32(R12)(R10*4),Y6,Y1
@@ -7853,8 +8105,8 @@ end_60:
 	VFMADD231PS 128(R12)(R10*4),Y6,Y4
 	VFMADD231PS 160(R12)(R11*4),Y6,Y5
 
-end_61:
-end_59:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R12)(R10*4)
@@ -7863,7 +8115,7 @@ end_59:
 	VMOVUPS Y3,96(R12)(R10*4)
 	VMOVUPS Y4,128(R12)(R10*4)
 	VMOVUPS Y5,160(R12)(R11*4)
-	JMP end_62
+	JMP end_51
 
 else_18:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -7873,10 +8125,10 @@ else_18:
 	VMOVNTPS Y4,128(R12)(R10*4)
 	VMOVNTPS Y5,160(R12)(R11*4)
 
-end_62:
-end_46:
-end_21:
-	JMP end_20
+end_51:
+end_38:
+end_18:
+	JMP end_17
 
 else_5:
 	CMPQ 96(SP),$80
@@ -7904,10 +8156,12 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,64(SP)
-	JGE end_66
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7916,7 +8170,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
-end_66:
+edges_9:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7930,6 +8184,8 @@ end_66:
 	VFMADD231PS 192(R13)(R11*4),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -7938,9 +8194,9 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_67
+	JEQ end_55
 	CMPQ 72(SP),$0
-	JEQ end_68
+	JEQ end_56
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -7950,10 +8206,10 @@ edges_done_9:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_68:
+end_56:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_69
+	JEQ end_57
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R12)(R10*4),Y7,Y0
 	VFMADD231PS 32(R12)(R10*4),Y7,Y1
@@ -7963,8 +8219,8 @@ end_68:
 	VFMADD231PS 160(R12)(R10*4),Y7,Y5
 	VFMADD231PS 192(R12)(R11*4),Y7,Y6
 
-end_69:
-end_67:
+end_57:
+end_55:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Y0,(R12)(R10*4)
@@ -7974,7 +8230,7 @@ end_67:
 	VMOVUPS Y4,128(R12)(R10*4)
 	VMOVUPS Y5,160(R12)(R10*4)
 	VMOVUPS Y6,192(R12)(R11*4)
-	JMP end_70
+	JMP end_58
 
 else_22:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -7985,8 +8241,8 @@ else_22:
 	VMOVNTPS Y5,160(R12)(R10*4)
 	VMOVNTPS Y6,192(R12)(R11*4)
 
-end_70:
-	JMP end_65
+end_58:
+	JMP end_54
 
 else_21:
 	MOVQ R10,R11
@@ -8009,10 +8265,12 @@ else_21:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,64(SP)
-	JGE end_71
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8022,7 +8280,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
-end_71:
+edges_10:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8037,6 +8295,8 @@ end_71:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
@@ -8045,9 +8305,9 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_72
+	JEQ end_59
 	CMPQ 72(SP),$0
-	JEQ end_73
+	JEQ end_60
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -8058,10 +8318,10 @@ edges_done_10:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_73:
+end_60:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_74
+	JEQ end_61
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R10*4),Y8,Y0
 	VFMADD231PS 32(R12)(R10*4),Y8,Y1
@@ -8072,8 +8332,8 @@ end_73:
 	VFMADD231PS 192(R12)(R10*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_74:
-end_72:
+end_61:
+end_59:
 	CMPB 169(AX),$0x0
 	JNE else_23
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8084,7 +8344,7 @@ end_72:
 	VMOVUPS Y5,160(R12)(R10*4)
 	VMOVUPS Y6,192(R12)(R10*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_75
+	JMP end_62
 
 else_23:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8096,9 +8356,9 @@ else_23:
 	VMOVNTPS Y6,192(R12)(R10*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_75:
-end_65:
-	JMP end_64
+end_62:
+end_54:
+	JMP end_53
 
 else_20:
 	CMPQ 96(SP),$72
@@ -8124,10 +8384,12 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,64(SP)
-	JGE end_77
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8137,7 +8399,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 256(R13)(R10*4)
 
-end_77:
+edges_11:
 	VBROADCASTSS (R12),Y9
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8153,6 +8415,8 @@ end_77:
 	VFMADD231PS 256(R13)(R11*4),Y9,Y8
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
@@ -8161,9 +8425,9 @@ edges_done_11:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_78
+	JEQ end_64
 	CMPQ 72(SP),$0
-	JEQ end_79
+	JEQ end_65
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y0,Y0
 	VMULPS Y9,Y1,Y1
@@ -8175,10 +8439,10 @@ edges_done_11:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_79:
+end_65:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_80
+	JEQ end_66
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R12)(R10*4),Y9,Y0
 	VFMADD231PS 32(R12)(R10*4),Y9,Y1
@@ -8190,8 +8454,8 @@ end_79:
 	VFMADD231PS 224(R12)(R10*4),Y9,Y7
 	VFMADD231PS 256(R12)(R11*4),Y9,Y8
 
-end_80:
-end_78:
+end_66:
+end_64:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8203,7 +8467,7 @@ end_78:
 	VMOVUPS Y6,192(R12)(R10*4)
 	VMOVUPS Y7,224(R12)(R10*4)
 	VMOVUPS Y8,256(R12)(R11*4)
-	JMP end_81
+	JMP end_67
 
 else_25:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8216,8 +8480,8 @@ else_25:
 	VMOVNTPS Y7,224(R12)(R10*4)
 	VMOVNTPS Y8,256(R12)(R11*4)
 
-end_81:
-	JMP end_76
+end_67:
+	JMP end_63
 
 else_24:
 	MOVQ R10,R11
@@ -8242,10 +8506,12 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,64(SP)
-	JGE end_82
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8256,7 +8522,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
-end_82:
+edges_12:
 	VBROADCASTSS (R12),Y10
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8273,6 +8539,8 @@ end_82:
 	VFMADD231PS 288(R13)(R11*4),Y10,Y9
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
@@ -8281,9 +8549,9 @@ edges_done_12:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_83
+	JEQ end_68
 	CMPQ 72(SP),$0
-	JEQ end_84
+	JEQ end_69
 	VMOVUPS 32(SP),Y10
 	VMULPS Y10,Y0,Y0
 	VMULPS Y10,Y1,Y1
@@ -8296,10 +8564,10 @@ edges_done_12:
 	VMULPS Y10,Y8,Y8
 	VMULPS Y10,Y9,Y9
 
-end_84:
+end_69:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_85
+	JEQ end_70
 	VMOVUPS (SP),Y10
 	VFMADD231PS (R12)(R10*4),Y10,Y0
 	VFMADD231PS 32(R12)(R10*4),Y10,Y1
@@ -8312,8 +8580,8 @@ end_84:
 	VFMADD231PS 256(R12)(R10*4),Y10,Y8
 	VFMADD231PS 288(R12)(R11*4),Y10,Y9
 
-end_85:
-end_83:
+end_70:
+end_68:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8326,7 +8594,7 @@ end_83:
 	VMOVUPS Y7,224(R12)(R10*4)
 	VMOVUPS Y8,256(R12)(R10*4)
 	VMOVUPS Y9,288(R12)(R11*4)
-	JMP end_86
+	JMP end_71
 
 else_26:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8340,10 +8608,10 @@ else_26:
 	VMOVNTPS Y8,256(R12)(R10*4)
 	VMOVNTPS Y9,288(R12)(R11*4)
 
-end_86:
-end_76:
-end_64:
-	JMP end_63
+end_71:
+end_63:
+end_53:
+	JMP end_52
 
 else_19:
 	CMPQ 96(SP),$96
@@ -8373,10 +8641,12 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,64(SP)
-	JGE end_89
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8387,7 +8657,7 @@ edges_13:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 320(R13)(R10*4)
 
-end_89:
+edges_13:
 	VBROADCASTSS (R12),Y11
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8405,6 +8675,8 @@ end_89:
 	VFMADD231PS 320(R13)(R11*4),Y11,Y10
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
@@ -8413,9 +8685,9 @@ edges_done_13:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_90
+	JEQ end_74
 	CMPQ 72(SP),$0
-	JEQ end_91
+	JEQ end_75
 	VMOVUPS 32(SP),Y11
 	VMULPS Y11,Y0,Y0
 	VMULPS Y11,Y1,Y1
@@ -8429,10 +8701,10 @@ edges_done_13:
 	VMULPS Y11,Y9,Y9
 	VMULPS Y11,Y10,Y10
 
-end_91:
+end_75:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_92
+	JEQ end_76
 	VMOVUPS (SP),Y11
 	VFMADD231PS (R12)(R10*4),Y11,Y0
 	VFMADD231PS 32(R12)(R10*4),Y11,Y1
@@ -8446,8 +8718,8 @@ end_91:
 	VFMADD231PS 288(R12)(R10*4),Y11,Y9
 	VFMADD231PS 320(R12)(R11*4),Y11,Y10
 
-end_92:
-end_90:
+end_76:
+end_74:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8461,7 +8733,7 @@ end_90:
 	VMOVUPS Y8,256(R12)(R10*4)
 	VMOVUPS Y9,288(R12)(R10*4)
 	VMOVUPS Y10,320(R12)(R11*4)
-	JMP end_93
+	JMP end_77
 
 else_29:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8476,8 +8748,8 @@ else_29:
 	VMOVNTPS Y9,288(R12)(R10*4)
 	VMOVNTPS Y10,320(R12)(R11*4)
 
-end_93:
-	JMP end_88
+end_77:
+	JMP end_73
 
 else_28:
 	MOVQ R10,R11
@@ -8504,10 +8776,12 @@ else_28:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,64(SP)
-	JGE end_94
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8519,7 +8793,7 @@ edges_14:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
-end_94:
+edges_14:
 	VBROADCASTSS (R12),Y12
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8538,6 +8812,8 @@ end_94:
 	VFMADD231PS 352(R13)(R11*4),Y12,Y11
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
@@ -8546,9 +8822,9 @@ edges_done_14:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_95
+	JEQ end_78
 	CMPQ 72(SP),$0
-	JEQ end_96
+	JEQ end_79
 	VMOVUPS 32(SP),Y12
 	VMULPS Y12,Y0,Y0
 	VMULPS Y12,Y1,Y1
@@ -8563,10 +8839,10 @@ edges_done_14:
 	VMULPS Y12,Y10,Y10
 	VMULPS Y12,Y11,Y11
 
-end_96:
+end_79:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_97
+	JEQ end_80
 	VMOVUPS (SP),Y12
 	VFMADD231PS (R12)(R10*4),Y12,Y0
 	VFMADD231PS 32(R12)(R10*4),Y12,Y1
@@ -8581,8 +8857,8 @@ end_96:
 	VFMADD231PS 320(R12)(R10*4),Y12,Y10
 	VFMADD231PS 352(R12)(R11*4),Y12,Y11
 
-end_97:
-end_95:
+end_80:
+end_78:
 	CMPB 169(AX),$0x0
 	JNE else_30
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8597,7 +8873,7 @@ end_95:
 	VMOVUPS Y9,288(R12)(R10*4)
 	VMOVUPS Y10,320(R12)(R10*4)
 	VMOVUPS Y11,352(R12)(R11*4)
-	JMP end_98
+	JMP end_81
 
 else_30:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8613,9 +8889,9 @@ else_30:
 	VMOVNTPS Y10,320(R12)(R10*4)
 	VMOVNTPS Y11,352(R12)(R11*4)
 
-end_98:
-end_88:
-	JMP end_87
+end_81:
+end_73:
+	JMP end_72
 
 else_27:
 	MOVQ R10,R11
@@ -8643,10 +8919,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,64(SP)
-	JGE end_99
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8658,7 +8936,7 @@ edges_15:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 384(R13)(R10*4)
 
-end_99:
+edges_15:
 	VBROADCASTSS (R12),Y13
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8678,6 +8956,8 @@ end_99:
 	VFMADD231PS 384(R13)(R11*4),Y13,Y12
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
@@ -8686,9 +8966,9 @@ edges_done_15:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_100
+	JEQ end_82
 	CMPQ 72(SP),$0
-	JEQ end_101
+	JEQ end_83
 	VMOVUPS 32(SP),Y13
 	VMULPS Y13,Y0,Y0
 	VMULPS Y13,Y1,Y1
@@ -8704,10 +8984,10 @@ edges_done_15:
 	VMULPS Y13,Y11,Y11
 	VMULPS Y13,Y12,Y12
 
-end_101:
+end_83:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_102
+	JEQ end_84
 	VMOVUPS (SP),Y13
 	VFMADD231PS (R12)(R10*4),Y13,Y0
 	VFMADD231PS 32(R12)(R10*4),Y13,Y1
@@ -8723,8 +9003,8 @@ end_101:
 	VFMADD231PS 352(R12)(R10*4),Y13,Y11
 	VFMADD231PS 384(R12)(R11*4),Y13,Y12
 
-end_102:
-end_100:
+end_84:
+end_82:
 	CMPB 169(AX),$0x0
 	JNE else_31
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8740,7 +9020,7 @@ end_100:
 	VMOVUPS Y10,320(R12)(R10*4)
 	VMOVUPS Y11,352(R12)(R10*4)
 	VMOVUPS Y12,384(R12)(R11*4)
-	JMP end_103
+	JMP end_85
 
 else_31:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8757,20 +9037,20 @@ else_31:
 	VMOVNTPS Y11,352(R12)(R10*4)
 	VMOVNTPS Y12,384(R12)(R11*4)
 
-end_103:
-end_87:
-end_63:
-end_20:
+end_85:
+end_72:
+end_52:
+end_17:
 	ADDQ $12,R9
 	CMPQ R9,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_104
+	JEQ end_86
 	SFENCE
 
-end_104:
+end_86:
 	VZEROUPPER
 	RET
 
@@ -8839,10 +9119,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -8851,7 +9133,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8866,6 +9148,8 @@ end_3:
 	VFMADD231PS 224(R12),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -8874,9 +9158,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -8887,10 +9171,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R11),Y8,Y0
 	VFMADD231PS 32(R11),Y8,Y1
@@ -8901,8 +9185,8 @@ end_5:
 	VFMADD231PS 192(R11),Y8,Y6
 	VFMADD231PS 224(R11),Y8,Y7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)
@@ -8913,7 +9197,7 @@ end_4:
 	VMOVUPS Y5,160(R11)
 	VMOVUPS Y6,192(R11)
 	VMOVUPS Y7,224(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y0,(R11)
@@ -8925,7 +9209,7 @@ else:
 	VMOVNTPS Y6,192(R11)
 	VMOVNTPS Y7,224(R11)
 
-end_7:
+end_6:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -8943,10 +9227,12 @@ end_7:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_8
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -8955,7 +9241,7 @@ edges_2:
 	PREFETCHT0 384(R12)
 	PREFETCHT0 448(R12)
 
-end_8:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8970,6 +9256,8 @@ end_8:
 	VFMADD231PS 480(R12),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -8978,9 +9266,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_9
+	JEQ end_7
 	CMPQ 64(SP),$0
-	JEQ end_10
+	JEQ end_8
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -8991,10 +9279,10 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_10:
+end_8:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS (SP),Y8
 	VFMADD231PS 256(R11),Y8,Y0
 	VFMADD231PS 288(R11),Y8,Y1
@@ -9005,8 +9293,8 @@ end_10:
 	VFMADD231PS 448(R11),Y8,Y6
 	VFMADD231PS 480(R11),Y8,Y7
 
-end_11:
 end_9:
+end_7:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,256(R11)
@@ -9017,7 +9305,7 @@ end_9:
 	VMOVUPS Y5,416(R11)
 	VMOVUPS Y6,448(R11)
 	VMOVUPS Y7,480(R11)
-	JMP end_12
+	JMP end_10
 
 else_2:
 	VMOVNTPS Y0,256(R11)
@@ -9029,15 +9317,15 @@ else_2:
 	VMOVNTPS Y6,448(R11)
 	VMOVNTPS Y7,480(R11)
 
-end_12:
+end_10:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_11
 	SFENCE
 
-end_13:
+end_11:
 	VZEROUPPER
 	RET
 
@@ -9099,10 +9387,12 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9112,7 +9402,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_3:
+edge_groups:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9128,22 +9418,26 @@ end_3:
 	VFMADD231PS 32(R13),Y5,Y4
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9152,6 +9446,8 @@ end_4:
 	VFMADD231PS 32(R12),Y5,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -9162,41 +9458,41 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_5
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_6
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 
-end_6:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_5
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11),Y3,Y1
 	VFMADD231PS 32(R11),Y3,Y2
 
-end_7:
 end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
-	JMP end_8
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
 	VMOVNTPS Y2,32(R11)
 
-end_8:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_7
 	SFENCE
 
-end_9:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -9570,10 +9866,12 @@ end_16:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_17
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9583,7 +9881,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_17:
+edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9599,22 +9897,26 @@ end_17:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_18
+	JGE edges_2
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_18:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9623,6 +9925,8 @@ end_18:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -9632,39 +9936,39 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 200(SP),$0
-	JEQ end_19
+	JEQ end_17
 	CMPQ 192(SP),$0
-	JEQ end_20
+	JEQ end_18
 	VMULPS Y0,Y1,Y1
 
-end_20:
+end_18:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_21
+	JEQ end_19
 	VMOVUPS 160(SP),Y2
 	VMOVSS (R11),X3
 	VFMADD231PS Y3,Y2,Y1
 
-end_21:
 end_19:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y2
 	VMOVSS X2,(R11)
-	JMP end_22
+	JMP end_20
 
 else_10:
 	VMOVNTPS Y1,(R11)
 
-end_22:
+end_20:
 	ADDQ $12,R10
 	CMPQ R10,208(SP)
 	JLT rows_2
 	CMPB 169(AX),$0x0
-	JEQ end_23
+	JEQ end_21
 	SFENCE
 
-end_23:
+end_21:
 end:
 	VZEROUPPER
 	RET
@@ -9725,10 +10029,12 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9738,7 +10044,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_3:
+edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9754,22 +10060,26 @@ end_3:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9778,6 +10088,8 @@ end_4:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -9787,40 +10099,40 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_5
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_6
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 
-end_6:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_5
 	VMOVUPS (SP),Y2
 	VMOVSD (R11),X3
 	VFMADD231PS Y3,Y2,Y1
 
-end_7:
 end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y2
 	VMOVSD X2,(R11)
 	VPSRLDQ $0x8,X2,X2
-	JMP end_8
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
 
-end_8:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_7
 	SFENCE
 
-end_9:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -9880,17 +10192,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9901,6 +10215,8 @@ end_3:
 	VFMADD231PS 96(R12),Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -9909,33 +10225,33 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
 	VMULPS Y0,Y4,Y4
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11),Y5,Y1
 	VFMADD231PS 32(R11),Y5,Y2
 	VFMADD231PS 64(R11),Y5,Y3
 	VFMADD231PS 96(R11),Y5,Y4
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
 	VMOVUPS Y3,64(R11)
 	VMOVUPS Y4,96(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -9943,15 +10259,15 @@ else:
 	VMOVNTPS Y3,64(R11)
 	VMOVNTPS Y4,96(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -10011,10 +10327,12 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10024,7 +10342,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_3:
+edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10040,22 +10358,26 @@ end_3:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10064,6 +10386,8 @@ end_4:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -10073,40 +10397,40 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_5
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_6
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 
-end_6:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_5
 	VMOVUPS (SP),Y2
 	VMOVUPS (R11),X3
 	VFMADD231PS Y3,Y2,Y1
 
-end_7:
 end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y2
 	VMOVUPS X2,(R11)
 	VEXTRACTF128 $0x1,Y2,X2
-	JMP end_8
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
 
-end_8:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_7
 	SFENCE
 
-end_9:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -10170,10 +10494,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -10182,7 +10508,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10197,6 +10523,8 @@ end_3:
 	VFMADD231PS 224(R12),Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -10205,9 +10533,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
@@ -10217,10 +10545,10 @@ edges_done:
 	VMULPS Y0,Y7,Y7
 	VMULPS Y0,Y8,Y8
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11),Y9,Y1
 	VFMADD231PS 32(R11),Y9,Y2
@@ -10231,8 +10559,8 @@ end_5:
 	VFMADD231PS 192(R11),Y9,Y7
 	VFMADD231PS 224(R11),Y9,Y8
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
@@ -10243,7 +10571,7 @@ end_4:
 	VMOVUPS Y6,160(R11)
 	VMOVUPS Y7,192(R11)
 	VMOVUPS Y8,224(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -10255,15 +10583,15 @@ else:
 	VMOVNTPS Y7,192(R11)
 	VMOVNTPS Y8,224(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -10323,10 +10651,12 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10336,7 +10666,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_3:
+edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10350,22 +10680,26 @@ end_3:
 	VFMADD231PS (R13),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10373,6 +10707,8 @@ end_4:
 	VFMADD231PS (R12),Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -10382,37 +10718,37 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_5
+	JEQ end_3
 	CMPQ 32(SP),$0
-	JEQ end_6
+	JEQ end_4
 	VMULPS Y0,Y1,Y1
 
-end_6:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_5
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R11),Y2,Y1
 
-end_7:
 end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
-	JMP end_8
+	JMP end_6
 
 else:
 	VMOVNTPS Y1,(R11)
 
-end_8:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_7
 	SFENCE
 
-end_9:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -10515,10 +10851,12 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10527,7 +10865,7 @@ edges:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_3:
+edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10545,6 +10883,8 @@ end_3:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -10553,9 +10893,9 @@ edges_done:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -10566,10 +10906,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -10580,8 +10920,8 @@ end_5:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
@@ -10592,7 +10932,7 @@ end_4:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -10604,7 +10944,7 @@ else:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_7:
+end_6:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -10619,11 +10959,11 @@ strips_done:
 	JGT else_4
 	CMPQ 88(SP),$0
 	JGT else_5
-	JMP end_11
+	JMP end_10
 
 else_5:
-end_11:
-	JMP end_10
+end_10:
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -10644,10 +10984,12 @@ else_4:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_12
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R13
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -10657,7 +10999,7 @@ edge_groups:
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 
-end_12:
+edge_groups:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -10673,22 +11015,26 @@ end_12:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R13
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10697,6 +11043,8 @@ end_13:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -10707,41 +11055,41 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_14
+	JEQ end_11
 	CMPQ 64(SP),$0
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_15:
+end_12:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_13
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R11*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_16:
-end_14:
+end_13:
+end_11:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_17
+	JMP end_14
 
 else_6:
 	VMOVNTPS Y0,(R12)(R11*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_17:
-end_10:
-	JMP end_9
+end_14:
+end_9:
+	JMP end_8
 
 else_3:
 	CMPQ 88(SP),$24
 	JGT else_7
-	JMP end_18
+	JMP end_15
 
 else_7:
 	VXORPS X0,X0,X0
@@ -10760,17 +11108,19 @@ else_7:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10782,6 +11132,8 @@ end_19:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -10790,34 +11142,34 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_20
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_21
+	JEQ end_17
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_21:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_18
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_22:
-end_20:
+end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_23
+	JMP end_19
 
 else_8:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -10825,17 +11177,17 @@ else_8:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_23:
-end_18:
-end_9:
-	JMP end_8
+end_19:
+end_15:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 88(SP),$48
 	JGT else_9
 	CMPQ 88(SP),$40
 	JGT else_10
-	JMP end_25
+	JMP end_21
 
 else_10:
 	VXORPS X0,X0,X0
@@ -10856,10 +11208,12 @@ else_10:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10867,7 +11221,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10882,6 +11236,8 @@ end_26:
 	VFMADD231PS 160(R13)(R11*4),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -10890,9 +11246,9 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_22
 	CMPQ 64(SP),$0
-	JEQ end_28
+	JEQ end_23
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -10901,10 +11257,10 @@ edges_done_4:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_28:
+end_23:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_24
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R12)(R11*4),Y6,Y0
 	VFMADD231PS 32(R12)(R11*4),Y6,Y1
@@ -10913,8 +11269,8 @@ end_28:
 	VFMADD231PS 128(R12)(R11*4),Y6,Y4
 	VFMADD231PS 160(R12)(R11*4),Y6,Y5
 
-end_29:
-end_27:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R11*4)
@@ -10923,7 +11279,7 @@ end_27:
 	VMOVUPS Y3,96(R12)(R11*4)
 	VMOVUPS Y4,128(R12)(R11*4)
 	VMOVUPS Y5,160(R12)(R11*4)
-	JMP end_30
+	JMP end_25
 
 else_11:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -10933,14 +11289,14 @@ else_11:
 	VMOVNTPS Y4,128(R12)(R11*4)
 	VMOVNTPS Y5,160(R12)(R11*4)
 
-end_30:
 end_25:
-	JMP end_24
+end_21:
+	JMP end_20
 
 else_9:
 	CMPQ 88(SP),$56
 	JGT else_12
-	JMP end_31
+	JMP end_26
 
 else_12:
 	VXORPS X0,X0,X0
@@ -10963,10 +11319,12 @@ else_12:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10975,7 +11333,7 @@ edges_5:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10993,6 +11351,8 @@ end_32:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -11001,9 +11361,9 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_33
+	JEQ end_27
 	CMPQ 64(SP),$0
-	JEQ end_34
+	JEQ end_28
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -11014,10 +11374,10 @@ edges_done_5:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_34:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_29
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -11028,8 +11388,8 @@ end_34:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_35:
-end_33:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R11*4)
@@ -11040,7 +11400,7 @@ end_33:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_36
+	JMP end_30
 
 else_13:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11052,18 +11412,18 @@ else_13:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_36:
-end_31:
-end_24:
-end_8:
+end_30:
+end_26:
+end_20:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_37
+	JEQ end_31
 	SFENCE
 
-end_37:
+end_31:
 	VZEROUPPER
 	RET
 
@@ -11166,10 +11526,12 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11178,7 +11540,7 @@ edges:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_3:
+edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11194,6 +11556,8 @@ end_3:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -11202,9 +11566,9 @@ edges_done:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -11215,10 +11579,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -11229,8 +11593,8 @@ end_5:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
@@ -11241,7 +11605,7 @@ end_4:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11253,7 +11617,7 @@ else:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_7:
+end_6:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -11268,20 +11632,20 @@ strips_done:
 	JGT else_4
 	CMPQ 88(SP),$0
 	JGT else_5
-	JMP end_11
-
-else_5:
-end_11:
 	JMP end_10
 
-else_4:
+else_5:
 end_10:
 	JMP end_9
+
+else_4:
+end_9:
+	JMP end_8
 
 else_3:
 	CMPQ 88(SP),$24
 	JGT else_6
-	JMP end_12
+	JMP end_11
 
 else_6:
 	VXORPS X0,X0,X0
@@ -11300,17 +11664,19 @@ else_6:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11321,6 +11687,8 @@ end_13:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -11329,34 +11697,34 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 64(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_15:
+end_13:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_17
+	JMP end_15
 
 else_7:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11364,26 +11732,26 @@ else_7:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_17:
-end_12:
-end_9:
-	JMP end_8
+end_15:
+end_11:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 88(SP),$48
 	JGT else_8
 	CMPQ 88(SP),$40
 	JGT else_9
-	JMP end_19
+	JMP end_17
 
 else_9:
-end_19:
-	JMP end_18
+end_17:
+	JMP end_16
 
 else_8:
 	CMPQ 88(SP),$56
 	JGT else_10
-	JMP end_20
+	JMP end_18
 
 else_10:
 	VXORPS X0,X0,X0
@@ -11406,10 +11774,12 @@ else_10:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_21
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11418,7 +11788,7 @@ edges_3:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_21:
+edges_3:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11434,6 +11804,8 @@ end_21:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -11442,9 +11814,9 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_22
+	JEQ end_19
 	CMPQ 64(SP),$0
-	JEQ end_23
+	JEQ end_20
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -11455,10 +11827,10 @@ edges_done_3:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_23:
+end_20:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -11469,8 +11841,8 @@ end_23:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_24:
-end_22:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R11*4)
@@ -11481,7 +11853,7 @@ end_22:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_25
+	JMP end_22
 
 else_11:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11493,18 +11865,18 @@ else_11:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_25:
-end_20:
+end_22:
 end_18:
-end_8:
+end_16:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_26
+	JEQ end_23
 	SFENCE
 
-end_26:
+end_23:
 	VZEROUPPER
 	RET
 
@@ -11607,10 +11979,12 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11619,7 +11993,7 @@ edges:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_3:
+edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11641,6 +12015,8 @@ end_3:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -11649,9 +12025,9 @@ edges_done:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -11662,10 +12038,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -11676,8 +12052,8 @@ end_5:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
@@ -11688,7 +12064,7 @@ end_4:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11700,7 +12076,7 @@ else:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_7:
+end_6:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -11715,7 +12091,7 @@ strips_done:
 	JGT else_4
 	CMPQ 88(SP),$0
 	JGT else_5
-	JMP end_11
+	JMP end_10
 
 else_5:
 	VXORPS X0,X0,X0
@@ -11734,10 +12110,12 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_12
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R13
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -11747,7 +12125,7 @@ edge_groups:
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 
-end_12:
+edge_groups:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -11761,22 +12139,26 @@ end_12:
 	VFMADD231PS (R14)(R11*4),Y2,Y1
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R13
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11784,6 +12166,8 @@ end_13:
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -11793,31 +12177,31 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_14
+	JEQ end_11
 	CMPQ 64(SP),$0
-	JEQ end_15
+	JEQ end_12
 	VMULPS 32(SP),Y0,Y0
 
-end_15:
+end_12:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_13
 	VMOVUPS (SP),Y1
 	VFMADD231PS (R12)(R11*4),Y1,Y0
 
-end_16:
-end_14:
+end_13:
+end_11:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_17
+	JMP end_14
 
 else_6:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_17:
-end_11:
-	JMP end_10
+end_14:
+end_10:
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -11838,10 +12222,12 @@ else_4:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,R9
-	JGE end_18
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -11851,7 +12237,7 @@ edge_groups_2:
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 
-end_18:
+edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -11869,22 +12255,26 @@ end_18:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11894,6 +12284,8 @@ end_19:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -11904,36 +12296,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_20
+	JEQ end_15
 	CMPQ 64(SP),$0
-	JEQ end_21
+	JEQ end_16
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_21:
+end_16:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_17
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R11*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_22:
-end_20:
+end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_23
+	JMP end_18
 
 else_7:
 	VMOVNTPS Y0,(R12)(R11*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_23:
-end_10:
-	JMP end_9
+end_18:
+end_9:
+	JMP end_8
 
 else_3:
 	CMPQ 88(SP),$24
@@ -11953,17 +12345,19 @@ else_3:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_25
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-end_25:
+edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11975,6 +12369,8 @@ end_25:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -11983,39 +12379,39 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_20
 	CMPQ 64(SP),$0
-	JEQ end_27
+	JEQ end_21
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_27:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_22
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R11*4),Y3,Y0
 	VFMADD231PS 32(R12)(R11*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_28:
-end_26:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_29
+	JMP end_23
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_29:
-	JMP end_24
+end_23:
+	JMP end_19
 
 else_8:
 	VXORPS X0,X0,X0
@@ -12034,17 +12430,19 @@ else_8:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_30
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-end_30:
+edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12058,6 +12456,8 @@ end_30:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -12066,34 +12466,34 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_24
 	CMPQ 64(SP),$0
-	JEQ end_32
+	JEQ end_25
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_32:
+end_25:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_33
+	JEQ end_26
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_33:
-end_31:
+end_26:
+end_24:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_34
+	JMP end_27
 
 else_10:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12101,10 +12501,10 @@ else_10:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_34:
-end_24:
-end_9:
-	JMP end_8
+end_27:
+end_19:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 88(SP),$48
@@ -12128,10 +12528,12 @@ else_2:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,R9
-	JGE end_37
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12139,7 +12541,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-end_37:
+edges_6:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12155,6 +12557,8 @@ end_37:
 	VFMADD231PS 128(R13)(R11*4),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -12163,9 +12567,9 @@ edges_done_6:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_38
+	JEQ end_30
 	CMPQ 64(SP),$0
-	JEQ end_39
+	JEQ end_31
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -12173,10 +12577,10 @@ edges_done_6:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_39:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_40
+	JEQ end_32
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R11*4),Y5,Y0
 	VFMADD231PS 32(R12)(R11*4),Y5,Y1
@@ -12184,8 +12588,8 @@ end_39:
 	VFMADD231PS 96(R12)(R11*4),Y5,Y3
 	VFMADD231PS 128(R12)(R11*4),Y5,Y4
 
-end_40:
-end_38:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12193,7 +12597,7 @@ end_38:
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
 	VMOVUPS Y4,128(R12)(R11*4)
-	JMP end_41
+	JMP end_33
 
 else_13:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12202,8 +12606,8 @@ else_13:
 	VMOVNTPS Y3,96(R12)(R11*4)
 	VMOVNTPS Y4,128(R12)(R11*4)
 
-end_41:
-	JMP end_36
+end_33:
+	JMP end_29
 
 else_12:
 	VXORPS X0,X0,X0
@@ -12224,10 +12628,12 @@ else_12:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,R9
-	JGE end_42
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12235,7 +12641,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-end_42:
+edges_7:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12253,6 +12659,8 @@ end_42:
 	VFMADD231PS 160(R13)(R11*4),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -12261,9 +12669,9 @@ edges_done_7:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_43
+	JEQ end_34
 	CMPQ 64(SP),$0
-	JEQ end_44
+	JEQ end_35
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -12272,10 +12680,10 @@ edges_done_7:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_44:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_36
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R12)(R11*4),Y6,Y0
 	VFMADD231PS 32(R12)(R11*4),Y6,Y1
@@ -12284,8 +12692,8 @@ end_44:
 	VFMADD231PS 128(R12)(R11*4),Y6,Y4
 	VFMADD231PS 160(R12)(R11*4),Y6,Y5
 
-end_45:
-end_43:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12294,7 +12702,7 @@ end_43:
 	VMOVUPS Y3,96(R12)(R11*4)
 	VMOVUPS Y4,128(R12)(R11*4)
 	VMOVUPS Y5,160(R12)(R11*4)
-	JMP end_46
+	JMP end_37
 
 else_14:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12304,9 +12712,9 @@ else_14:
 	VMOVNTPS Y4,128(R12)(R11*4)
 	VMOVNTPS Y5,160(R12)(R11*4)
 
-end_46:
-end_36:
-	JMP end_35
+end_37:
+end_29:
+	JMP end_28
 
 else_11:
 	CMPQ 88(SP),$56
@@ -12330,10 +12738,12 @@ else_11:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,R9
-	JGE end_48
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12342,7 +12752,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_48:
+edges_8:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12362,6 +12772,8 @@ end_48:
 	VFMADD231PS 192(R13)(R11*4),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -12370,9 +12782,9 @@ edges_done_8:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_49
+	JEQ end_39
 	CMPQ 64(SP),$0
-	JEQ end_50
+	JEQ end_40
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -12382,10 +12794,10 @@ edges_done_8:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_50:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_41
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R12)(R11*4),Y7,Y0
 	VFMADD231PS 32(R12)(R11*4),Y7,Y1
@@ -12395,8 +12807,8 @@ end_50:
 	VFMADD231PS 160(R12)(R11*4),Y7,Y5
 	VFMADD231PS 192(R12)(R11*4),Y7,Y6
 
-end_51:
-end_49:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12406,7 +12818,7 @@ end_49:
 	VMOVUPS Y4,128(R12)(R11*4)
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
-	JMP end_52
+	JMP end_42
 
 else_16:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12417,8 +12829,8 @@ else_16:
 	VMOVNTPS Y5,160(R12)(R11*4)
 	VMOVNTPS Y6,192(R12)(R11*4)
 
-end_52:
-	JMP end_47
+end_42:
+	JMP end_38
 
 else_15:
 	VXORPS X0,X0,X0
@@ -12441,10 +12853,12 @@ else_15:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,R9
-	JGE end_53
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12453,7 +12867,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_53:
+edges_9:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12475,6 +12889,8 @@ end_53:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -12483,9 +12899,9 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_54
+	JEQ end_43
 	CMPQ 64(SP),$0
-	JEQ end_55
+	JEQ end_44
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -12496,10 +12912,10 @@ edges_done_9:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_55:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_56
+	JEQ end_45
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -12510,8 +12926,8 @@ end_55:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_56:
-end_54:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12522,7 +12938,7 @@ end_54:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_57
+	JMP end_46
 
 else_17:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12534,18 +12950,18 @@ else_17:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_57:
-end_47:
-end_35:
-end_8:
+end_46:
+end_38:
+end_28:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_58
+	JEQ end_47
 	SFENCE
 
-end_58:
+end_47:
 	VZEROUPPER
 	RET
 
@@ -12645,17 +13061,19 @@ strips:
 	LEAQ (R12)(R11*4),R11
 	CMPQ SI,DI
 	JGE edges_done
-
-edges:
 	CMPQ SI,64(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,DI
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R9*4)
 	PREFETCHT0 64(R12)(R9*4)
 
-end_3:
+edges:
 	VBROADCASTSS (R10),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ DX,R12
@@ -12682,6 +13100,8 @@ end_3:
 	VADDPS Y3,Y4,Y3
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead
 	CMPQ SI,DI
 	JLT edges
 
@@ -12690,34 +13110,34 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R9*4),Y4,Y0
 	VFMADD231PS 32(R10)(R9*4),Y4,Y1
 	VFMADD231PS 64(R10)(R9*4),Y4,Y2
 	VFMADD231PS 96(R10)(R9*4),Y4,Y3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R10)(R9*4)
 	VMOVUPS Y1,32(R10)(R9*4)
 	VMOVUPS Y2,64(R10)(R9*4)
 	VMOVUPS Y3,96(R10)(R9*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y0,(R10)(R9*4)
@@ -12725,7 +13145,7 @@ else:
 	VMOVNTPS Y2,64(R10)(R9*4)
 	VMOVNTPS Y3,96(R10)(R9*4)
 
-end_7:
+end_6:
 	ADDQ $32,R9
 	CMPQ R9,88(SP)
 	JLT strips
@@ -12738,7 +13158,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -12755,16 +13175,18 @@ else_4:
 	LEAQ (R12)(R11*4),R11
 	CMPQ SI,DI
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,64(SP)
-	JGE end_11
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,DI
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R9*4)
 
-end_11:
+edges_2:
 	VBROADCASTSS (R10),Y1
 	MOVL (BX)(SI*4),R12
 	IMULQ DX,R12
@@ -12783,6 +13205,8 @@ end_11:
 	VADDPS Y0,Y1,Y0
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead_2
 	CMPQ SI,DI
 	JLT edges_2
 
@@ -12791,60 +13215,60 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_12
+	JEQ end_10
 	CMPQ 72(SP),$0
-	JEQ end_13
+	JEQ end_11
 	VMULPS 32(SP),Y0,Y0
 
-end_13:
+end_11:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_14
+	JEQ end_12
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R10)(R9*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_14:
 end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS Y0,(R10)(R9*4)
-	JMP end_16
+	JMP end_14
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R9,R11
 	TESTQ $4,104(SP)
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS X1,(R10)(R11*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R11
 
-end_17:
+end_15:
 	TESTQ $2,104(SP)
-	JEQ end_18
+	JEQ end_16
 	VMOVSD X1,(R10)(R11*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R11
 
-end_18:
+end_16:
 	TESTQ $1,104(SP)
-	JEQ end_19
+	JEQ end_17
 	VMOVSS X1,(R10)(R11*4)
 
-end_19:
-end_16:
-	JMP end_15
+end_17:
+end_14:
+	JMP end_13
 
 else_5:
 	VMOVNTPS Y0,(R10)(R9*4)
 
-end_15:
-end_10:
-	JMP end_9
+end_13:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R9,R10
@@ -12865,17 +13289,19 @@ else_3:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_3
-
-edges_3:
 	CMPQ SI,64(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ SI,DI
+	JGE edges_done_3
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R9*4)
 	PREFETCHT0 63(R13)(R10*4)
 
-end_20:
+edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -12894,6 +13320,8 @@ end_20:
 	VADDPS Y1,Y2,Y1
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead_3
 	CMPQ SI,DI
 	JLT edges_3
 
@@ -12902,36 +13330,36 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_21
+	JEQ end_18
 	CMPQ 72(SP),$0
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_22:
+end_19:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_23
+	JEQ end_20
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R11)(R9*4),Y2,Y0
 	VFMADD231PS 32(R11)(R10*4),Y2,Y1
 
-end_23:
-end_21:
+end_20:
+end_18:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R11)(R9*4)
 	VMOVUPS Y1,32(R11)(R10*4)
-	JMP end_24
+	JMP end_21
 
 else_7:
 	VMOVNTPS Y0,(R11)(R9*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 
-end_24:
-end_9:
-	JMP end_8
+end_21:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 96(SP),$24
@@ -12955,17 +13383,19 @@ else_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_4
-
-edges_4:
 	CMPQ SI,64(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ SI,DI
+	JGE edges_done_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R9*4)
 	PREFETCHT0 64(R13)(R9*4)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R11),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -12988,6 +13418,8 @@ end_26:
 	VADDPS Y2,Y3,Y2
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead_4
 	CMPQ SI,DI
 	JLT edges_4
 
@@ -12996,39 +13428,39 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R9*4),Y3,Y0
 	VFMADD231PS 32(R11)(R9*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R11)(R9*4)
 	VMOVUPS Y1,32(R11)(R9*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_30
+	JMP end_26
 
 else_9:
 	VMOVNTPS Y0,(R11)(R9*4)
 	VMOVNTPS Y1,32(R11)(R9*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_30:
-	JMP end_25
+end_26:
+	JMP end_22
 
 else_8:
 	MOVQ R9,R10
@@ -13051,10 +13483,12 @@ else_8:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_5
-
-edges_5:
 	CMPQ SI,64(SP)
-	JGE end_31
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ SI,DI
+	JGE edges_done_5
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13062,7 +13496,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R9*4)
 	PREFETCHT0 127(R13)(R10*4)
 
-end_31:
+edges_5:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -13089,6 +13523,8 @@ end_31:
 	VADDPS Y3,Y4,Y3
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead_5
 	CMPQ SI,DI
 	JLT edges_5
 
@@ -13097,34 +13533,34 @@ edges_done_5:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_32
+	JEQ end_27
 	CMPQ 72(SP),$0
-	JEQ end_33
+	JEQ end_28
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_33:
+end_28:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_34
+	JEQ end_29
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R11)(R9*4),Y4,Y0
 	VFMADD231PS 32(R11)(R9*4),Y4,Y1
 	VFMADD231PS 64(R11)(R9*4),Y4,Y2
 	VFMADD231PS 96(R11)(R10*4),Y4,Y3
 
-end_34:
-end_32:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R11)(R9*4)
 	VMOVUPS Y1,32(R11)(R9*4)
 	VMOVUPS Y2,64(R11)(R9*4)
 	VMOVUPS Y3,96(R11)(R10*4)
-	JMP end_35
+	JMP end_30
 
 else_10:
 	VMOVNTPS Y0,(R11)(R9*4)
@@ -13132,16 +13568,16 @@ else_10:
 	VMOVNTPS Y2,64(R11)(R9*4)
 	VMOVNTPS Y3,96(R11)(R10*4)
 
-end_35:
-end_25:
-end_8:
+end_30:
+end_22:
+end_7:
 	ADDQ $12,R8
 	CMPQ R8,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_36
+	JEQ end_31
 	SFENCE
 
-end_36:
+end_31:
 	VZEROUPPER
 	RET

@@ -148,17 +148,19 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_5:
+edges:
 	VBROADCASTSS (R11),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -193,6 +195,8 @@ end_5:
 	VMOVAPS Y6,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -208,38 +212,38 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_6
+	JEQ end_5
 	CMPQ 136(SP),$0
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_7:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_8
+	JEQ end_7
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_8:
-end_6:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_9
+	JMP end_8
 
 else_2:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_9:
+end_8:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -250,14 +254,14 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	VBROADCASTSS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -276,16 +280,18 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -303,11 +309,13 @@ end_13:
 	VMOVAPS Y2,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -327,21 +335,21 @@ end_12:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPS 64(SP),Y0,Y0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $8,R12
@@ -356,14 +364,14 @@ end_14:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 160(SP),$16
@@ -377,7 +385,7 @@ else_3:
 	VBROADCASTSS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_19
+	JEQ end_17
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	MOVL 4(R9),R12
@@ -398,17 +406,19 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
-end_20:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -434,11 +444,13 @@ end_20:
 	VMOVAPS Y4,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_19:
+end_17:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -448,35 +460,35 @@ end_19:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_18
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_22:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_20
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_23:
-end_21:
+end_20:
+end_18:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_24
+	JMP end_21
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_24:
-	JMP end_18
+end_21:
+	JMP end_16
 
 else_6:
 	MOVQ R10,R11
@@ -490,7 +502,7 @@ else_6:
 	VBROADCASTSS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	VBROADCASTSS inf_2<>(SB),Y2
@@ -513,17 +525,19 @@ else_6:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -558,11 +572,13 @@ end_26:
 	VMOVAPS Y6,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -573,40 +589,40 @@ end_25:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_30:
-end_18:
-end_10:
+end_26:
+end_16:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -644,12 +660,12 @@ cut_done_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_31
+	JGE end_27
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_31:
+end_27:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -667,7 +683,7 @@ strips_2:
 	VBROADCASTSS ones<>(SB),Z7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_32
+	JEQ end_28
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -692,10 +708,12 @@ strips_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_33
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -704,7 +722,7 @@ edges_5:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
-end_33:
+edges_5:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -748,11 +766,13 @@ end_33:
 	VMOVAPS Z8,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_32:
+end_28:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -764,34 +784,34 @@ end_32:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_34
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_35:
+end_30:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_36:
-end_34:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_37
+	JMP end_32
 
 else_9:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -799,7 +819,7 @@ else_9:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_37:
+end_32:
 	ADDQ $64,R10
 	CMPQ R10,184(SP)
 	JLT strips_2
@@ -812,14 +832,14 @@ strips_done_2:
 	JGT else_11
 	CMPQ 192(SP),$0
 	JGT else_12
-	JMP end_40
+	JMP end_35
 
 else_12:
 	VXORPS X0,X0,X0
 	VBROADCASTSS ones<>(SB),Z1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_41
+	JEQ end_36
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -838,17 +858,19 @@ else_12:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_42
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R10*4)
 
-end_42:
+edges_6:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -866,11 +888,13 @@ end_42:
 	VMOVAPS Z2,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_41:
+end_36:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -890,21 +914,21 @@ end_41:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_37
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_38
 	VMULPS 64(SP),Z0,Z0
 
-end_44:
+end_38:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_45
+	JEQ end_39
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_45:
-end_43:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	MOVQ $16,R12
@@ -919,14 +943,14 @@ end_43:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_46
+	JMP end_40
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_46:
 end_40:
-	JMP end_39
+end_35:
+	JMP end_34
 
 else_11:
 	MOVQ R10,R11
@@ -938,7 +962,7 @@ else_11:
 	VBROADCASTSS ones<>(SB),Z3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_47
+	JEQ end_41
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 4(R9),R12
@@ -959,10 +983,12 @@ else_11:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_48
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -970,7 +996,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
-end_48:
+edges_7:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -996,11 +1022,13 @@ end_48:
 	VMOVAPS Z4,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_47:
+end_41:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1010,36 +1038,36 @@ end_47:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_49
+	JEQ end_42
 	CMPQ 136(SP),$0
-	JEQ end_50
+	JEQ end_43
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_50:
+end_43:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_51:
-end_49:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_52
+	JMP end_45
 
 else_14:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_52:
-end_39:
-	JMP end_38
+end_45:
+end_34:
+	JMP end_33
 
 else_10:
 	CMPQ 192(SP),$48
@@ -1055,7 +1083,7 @@ else_10:
 	VBROADCASTSS ones<>(SB),Z5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_54
+	JEQ end_47
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1078,10 +1106,12 @@ else_10:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_55
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1090,7 +1120,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R10*4)
 	PREFETCHT0 191(R14)(R11*4)
 
-end_55:
+edges_8:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1125,11 +1155,13 @@ end_55:
 	VMOVAPS Z6,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_54:
+end_47:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1140,39 +1172,39 @@ end_54:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_56
+	JEQ end_48
 	CMPQ 136(SP),$0
-	JEQ end_57
+	JEQ end_49
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_57:
+end_49:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_58
+	JEQ end_50
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_58:
-end_56:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_59
+	JMP end_51
 
 else_16:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_59:
-	JMP end_53
+end_51:
+	JMP end_46
 
 else_15:
 	MOVQ R10,R11
@@ -1188,7 +1220,7 @@ else_15:
 	VBROADCASTSS ones<>(SB),Z7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_60
+	JEQ end_52
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1213,10 +1245,12 @@ else_15:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_61
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1226,7 +1260,7 @@ edges_9:
 	PREFETCHT0 192(R14)(R10*4)
 	PREFETCHT0 255(R14)(R11*4)
 
-end_61:
+edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1270,11 +1304,13 @@ end_61:
 	VMOVAPS Z8,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_60:
+end_52:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1286,34 +1322,34 @@ end_60:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_62
+	JEQ end_53
 	CMPQ 136(SP),$0
-	JEQ end_63
+	JEQ end_54
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_63:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_64
+	JEQ end_55
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_64:
-end_62:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_65
+	JMP end_56
 
 else_17:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -1321,19 +1357,19 @@ else_17:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_65:
-end_53:
-end_38:
+end_56:
+end_46:
+end_33:
 	ADDQ $12,R9
 	CMPQ R9,208(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_66
+	JEQ end_57
 	SFENCE
 
-end_66:
+end_57:
 	VZEROUPPER
 	RET
 
@@ -1426,16 +1462,18 @@ end_4:
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_6
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_6:
+edges:
 	VBROADCASTSS (R10),Y1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -1447,6 +1485,8 @@ end_6:
 	VMOVAPS Y1,K3,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -1456,21 +1496,21 @@ end_5:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_7
+	JEQ end_6
 	CMPQ 136(SP),$0
-	JEQ end_8
+	JEQ end_7
 	VMULPS 64(SP),Y0,Y0
 
-end_8:
+end_7:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_9
+	JEQ end_8
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R10),K2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_9:
-end_7:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $8,R11
@@ -1485,12 +1525,12 @@ end_7:
 	VMOVUPS (R11)(R13*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K3,(R10)(R12*4)
-	JMP end_10
+	JMP end_9
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_10:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -1505,12 +1545,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE end_10
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_11:
+end_10:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -1523,7 +1563,7 @@ strips:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	VBROADCASTSS inf_2<>(SB),Y2
@@ -1536,17 +1576,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 64(R12)(R10*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1565,47 +1607,49 @@ end_13:
 	VMOVAPS Y3,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_17
+	JMP end_15
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_17:
+end_15:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -1616,13 +1660,13 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_19
+	JMP end_17
 
 else_6:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_20
+	JEQ end_18
 	VBROADCASTSS inf_2<>(SB),Y0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -1633,16 +1677,18 @@ else_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_21
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
-end_21:
+edges_3:
 	VBROADCASTSS (R11),Y1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1654,30 +1700,32 @@ end_21:
 	VMOVAPS Y1,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_20:
+end_18:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_22
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_23
+	JEQ end_20
 	VMULPS 64(SP),Y0,Y0
 
-end_23:
+end_20:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_24:
-end_22:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $8,R12
@@ -1692,14 +1740,14 @@ end_22:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_25
+	JMP end_22
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_25:
-end_19:
-	JMP end_18
+end_22:
+end_17:
+	JMP end_16
 
 else_5:
 	CMPQ 160(SP),$16
@@ -1711,7 +1759,7 @@ else_5:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_27
+	JEQ end_24
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	MOVL 8(R9),R12
@@ -1723,17 +1771,19 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_28
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
-end_28:
+edges_4:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1748,44 +1798,46 @@ end_28:
 	VMOVAPS Y2,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_27:
+end_24:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_26
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_30:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_31:
-end_29:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_32
+	JMP end_28
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_32:
-	JMP end_26
+end_28:
+	JMP end_23
 
 else_8:
 	MOVQ R10,R11
@@ -1796,7 +1848,7 @@ else_8:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_33
+	JEQ end_29
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	VBROADCASTSS inf_2<>(SB),Y2
@@ -1809,17 +1861,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_34
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_34:
+edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1838,49 +1892,51 @@ end_34:
 	VMOVAPS Y3,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_33:
+end_29:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_35
+	JEQ end_30
 	CMPQ 136(SP),$0
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_32
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_37:
-end_35:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_38
+	JMP end_33
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_38:
-end_26:
-end_18:
+end_33:
+end_23:
+end_16:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -1925,35 +1981,37 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_40
+	JGE end_35
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_40:
+end_35:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_41
+	JEQ end_36
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 4(R9),R10
 	IMULQ BX,R10
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_42
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
-end_42:
+edges_6:
 	VBROADCASTSS (R10),Z1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -1965,30 +2023,32 @@ end_42:
 	VMOVAPS Z1,K3,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_41:
+end_36:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_37
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_38
 	VMULPS 64(SP),Z0,Z0
 
-end_44:
+end_38:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_45
+	JEQ end_39
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10),K2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_45:
-end_43:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $16,R11
@@ -2003,16 +2063,16 @@ end_43:
 	VMOVUPS (R11)(R13*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K3,(R10)(R12*4)
-	JMP end_46
+	JMP end_40
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_46:
+end_40:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_39
+	JMP end_34
 
 else_11:
 	MOVQ (AX),R9
@@ -2023,12 +2083,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_47
+	JGE end_41
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_47:
+end_41:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -2046,7 +2106,7 @@ strips_2:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_48
+	JEQ end_42
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2064,10 +2124,12 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_49
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2080,7 +2142,7 @@ edges_7:
 	PREFETCHT0 384(R12)(R10*4)
 	PREFETCHT0 448(R12)(R10*4)
 
-end_49:
+edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2119,18 +2181,20 @@ end_49:
 	VMOVAPS Z8,K2,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_48:
+end_42:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_50
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -2141,10 +2205,10 @@ end_48:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_51:
+end_44:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_52
+	JEQ end_45
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R10*4),Z8,Z0
 	VFMADD231PS 64(R11)(R10*4),Z8,Z1
@@ -2155,8 +2219,8 @@ end_51:
 	VFMADD231PS 384(R11)(R10*4),Z8,Z6
 	VFMADD231PS 448(R11)(R10*4),Z8,Z7
 
-end_52:
-end_50:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*4)
@@ -2167,7 +2231,7 @@ end_50:
 	VMOVUPS Z5,320(R11)(R10*4)
 	VMOVUPS Z6,384(R11)(R10*4)
 	VMOVUPS Z7,448(R11)(R10*4)
-	JMP end_53
+	JMP end_46
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -2179,7 +2243,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*4)
 	VMOVNTPS Z7,448(R11)(R10*4)
 
-end_53:
+end_46:
 	ADDQ $128,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -2194,13 +2258,13 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_57
+	JMP end_50
 
 else_17:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_58
+	JEQ end_51
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2211,17 +2275,19 @@ else_17:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_59
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 63(R12)(R10*4)
 
-end_59:
+edges_8:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2233,30 +2299,32 @@ end_59:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_58:
+end_51:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_60
+	JEQ end_52
 	CMPQ 136(SP),$0
-	JEQ end_61
+	JEQ end_53
 	VMULPS 64(SP),Z0,Z0
 
-end_61:
+end_53:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_62
+	JEQ end_54
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_62:
-end_60:
+end_54:
+end_52:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $16,R12
@@ -2271,14 +2339,14 @@ end_60:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_63
+	JMP end_55
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_63:
-end_57:
-	JMP end_56
+end_55:
+end_50:
+	JMP end_49
 
 else_16:
 	MOVQ R10,R11
@@ -2288,7 +2356,7 @@ else_16:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_64
+	JEQ end_56
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2300,10 +2368,12 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_65
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2311,7 +2381,7 @@ edges_9:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
-end_65:
+edges_9:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2326,45 +2396,47 @@ end_65:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_64:
+end_56:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_66
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_67
+	JEQ end_58
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_67:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_68
+	JEQ end_59
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_68:
-end_66:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_69
+	JMP end_60
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_69:
-end_56:
-	JMP end_55
+end_60:
+end_49:
+	JMP end_48
 
 else_15:
 	CMPQ 200(SP),$48
@@ -2377,7 +2449,7 @@ else_15:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_71
+	JEQ end_62
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2390,10 +2462,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,128(SP)
-	JGE end_72
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2402,7 +2476,7 @@ edges_10:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
-end_72:
+edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2421,48 +2495,50 @@ end_72:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
 edges_done_10:
-end_71:
+end_62:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_73
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_74
+	JEQ end_64
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_74:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_75
+	JEQ end_65
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_75:
-end_73:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_76
+	JMP end_66
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_76:
-	JMP end_70
+end_66:
+	JMP end_61
 
 else_20:
 	MOVQ R10,R11
@@ -2474,7 +2550,7 @@ else_20:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_77
+	JEQ end_67
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2488,10 +2564,12 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,128(SP)
-	JGE end_78
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2501,7 +2579,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
-end_78:
+edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2524,43 +2602,45 @@ end_78:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
 edges_done_11:
-end_77:
+end_67:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_79
+	JEQ end_68
 	CMPQ 136(SP),$0
-	JEQ end_80
+	JEQ end_69
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_80:
+end_69:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_81
+	JEQ end_70
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_81:
-end_79:
+end_70:
+end_68:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_82
+	JMP end_71
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -2568,10 +2648,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_82:
-end_70:
-end_55:
-	JMP end_54
+end_71:
+end_61:
+end_48:
+	JMP end_47
 
 else_14:
 	CMPQ 200(SP),$96
@@ -2588,7 +2668,7 @@ else_14:
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_85
+	JEQ end_74
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2603,10 +2683,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,128(SP)
-	JGE end_86
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2617,7 +2699,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
-end_86:
+edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2644,18 +2726,20 @@ end_86:
 	VMOVAPS Z5,K2,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
 edges_done_12:
-end_85:
+end_74:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_87
+	JEQ end_75
 	CMPQ 136(SP),$0
-	JEQ end_88
+	JEQ end_76
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -2663,10 +2747,10 @@ end_85:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_88:
+end_76:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_89
+	JEQ end_77
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R10*4),Z5,Z0
 	VFMADD231PS 64(R12)(R10*4),Z5,Z1
@@ -2674,8 +2758,8 @@ end_88:
 	VFMADD231PS 192(R12)(R10*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_89:
-end_87:
+end_77:
+end_75:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*4)
@@ -2683,7 +2767,7 @@ end_87:
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_90
+	JMP end_78
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -2692,8 +2776,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_90:
-	JMP end_84
+end_78:
+	JMP end_73
 
 else_24:
 	MOVQ R10,R11
@@ -2707,7 +2791,7 @@ else_24:
 	VXORPS X5,X5,X5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_91
+	JEQ end_79
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2723,10 +2807,12 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,128(SP)
-	JGE end_92
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2738,7 +2824,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
-end_92:
+edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2769,18 +2855,20 @@ end_92:
 	VMOVAPS Z6,K2,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
 edges_done_13:
-end_91:
+end_79:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_93
+	JEQ end_80
 	CMPQ 136(SP),$0
-	JEQ end_94
+	JEQ end_81
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -2789,10 +2877,10 @@ end_91:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_94:
+end_81:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_95
+	JEQ end_82
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R10*4),Z6,Z0
 	VFMADD231PS 64(R12)(R10*4),Z6,Z1
@@ -2801,8 +2889,8 @@ end_94:
 	VFMADD231PS 256(R12)(R10*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_95:
-end_93:
+end_82:
+end_80:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*4)
@@ -2811,7 +2899,7 @@ end_93:
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_96
+	JMP end_83
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -2821,9 +2909,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_96:
-end_84:
-	JMP end_83
+end_83:
+end_73:
+	JMP end_72
 
 else_23:
 	CMPQ 200(SP),$112
@@ -2840,7 +2928,7 @@ else_23:
 	VXORPS X6,X6,X6
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_98
+	JEQ end_85
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2857,10 +2945,12 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,128(SP)
-	JGE end_99
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2873,7 +2963,7 @@ edges_14:
 	PREFETCHT0 384(R13)(R10*4)
 	PREFETCHT0 447(R13)(R11*4)
 
-end_99:
+edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2908,18 +2998,20 @@ end_99:
 	VMOVAPS Z7,K2,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
 edges_done_14:
-end_98:
+end_85:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_100
+	JEQ end_86
 	CMPQ 136(SP),$0
-	JEQ end_101
+	JEQ end_87
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -2929,10 +3021,10 @@ end_98:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_101:
+end_87:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_102
+	JEQ end_88
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R10*4),Z7,Z0
 	VFMADD231PS 64(R12)(R10*4),Z7,Z1
@@ -2942,8 +3034,8 @@ end_101:
 	VFMADD231PS 320(R12)(R10*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_102:
-end_100:
+end_88:
+end_86:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*4)
@@ -2953,7 +3045,7 @@ end_100:
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_103
+	JMP end_89
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -2964,8 +3056,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_103:
-	JMP end_97
+end_89:
+	JMP end_84
 
 else_27:
 	MOVQ R10,R11
@@ -2981,7 +3073,7 @@ else_27:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_104
+	JEQ end_90
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2999,10 +3091,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,128(SP)
-	JGE end_105
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3016,7 +3110,7 @@ edges_15:
 	PREFETCHT0 448(R13)(R10*4)
 	PREFETCHT0 511(R13)(R11*4)
 
-end_105:
+edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3055,18 +3149,20 @@ end_105:
 	VMOVAPS Z8,K2,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
 edges_done_15:
-end_104:
+end_90:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_106
+	JEQ end_91
 	CMPQ 136(SP),$0
-	JEQ end_107
+	JEQ end_92
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -3077,10 +3173,10 @@ end_104:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_107:
+end_92:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_108
+	JEQ end_93
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R10*4),Z8,Z0
 	VFMADD231PS 64(R12)(R10*4),Z8,Z1
@@ -3091,8 +3187,8 @@ end_107:
 	VFMADD231PS 384(R12)(R10*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_108:
-end_106:
+end_93:
+end_91:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*4)
@@ -3103,7 +3199,7 @@ end_106:
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_109
+	JMP end_94
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -3115,21 +3211,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_109:
-end_97:
-end_83:
-end_54:
+end_94:
+end_84:
+end_72:
+end_47:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_39:
+end_34:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_110
+	JEQ end_95
 	SFENCE
 
-end_110:
+end_95:
 	VZEROUPPER
 	RET
 
@@ -3192,17 +3288,19 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3217,6 +3315,8 @@ end_4:
 	VMOVAPS Z3,K1,Z2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3226,41 +3326,41 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R11),Z3,Z1
 	VFMADD231PS 64(R11),Z3,Z2
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Z1,(R11)
 	VMOVNTPS Z2,64(R11)
 
-end_8:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_8
 	SFENCE
 
-end_9:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -3327,10 +3427,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -3339,7 +3441,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3362,6 +3464,8 @@ end_4:
 	VMOVAPS Z5,K1,Z4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3371,33 +3475,33 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 	VMULPS Z0,Z3,Z3
 	VMULPS Z0,Z4,Z4
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R11),Z5,Z1
 	VFMADD231PS 64(R11),Z5,Z2
 	VFMADD231PS 128(R11),Z5,Z3
 	VFMADD231PS 192(R11),Z5,Z4
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
 	VMOVUPS Z3,128(R11)
 	VMOVUPS Z4,192(R11)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Z1,(R11)
@@ -3405,15 +3509,15 @@ else:
 	VMOVNTPS Z3,128(R11)
 	VMOVNTPS Z4,192(R11)
 
-end_8:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_8
 	SFENCE
 
-end_9:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -3505,10 +3609,12 @@ end_4:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_5
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R11
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -3518,7 +3624,7 @@ edge_groups:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_5:
+edge_groups:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3534,22 +3640,26 @@ end_5:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R11
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_6
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_6:
+edges:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -3558,6 +3668,8 @@ end_6:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3575,21 +3687,21 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_7
+	JEQ end_5
 	CMPQ 136(SP),$0
-	JEQ end_8
+	JEQ end_6
 	VMULPS 64(SP),Y0,Y0
 
-end_8:
+end_6:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_9
+	JEQ end_7
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R10),K2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_9:
 end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $8,R11
@@ -3604,12 +3716,12 @@ end_7:
 	VMOVUPS (R11)(R13*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K3,(R10)(R12*4)
-	JMP end_10
+	JMP end_8
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_10:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -3624,12 +3736,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE end_9
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_11:
+end_9:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -3649,17 +3761,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_12
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 64(R12)(R10*4)
 
-end_12:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3669,6 +3783,8 @@ end_12:
 	VFMADD231PS 64(R12)(R10*4),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -3687,38 +3803,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_13
+	JEQ end_10
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_14:
+end_11:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_15:
-end_13:
+end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_16
+	JMP end_13
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_16:
+end_13:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -3729,7 +3845,7 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_18
+	JMP end_15
 
 else_6:
 	VXORPS X0,X0,X0
@@ -3745,10 +3861,12 @@ else_6:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R12
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3758,7 +3876,7 @@ edge_groups_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
-end_19:
+edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3774,22 +3892,26 @@ end_19:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R12
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
-end_20:
+edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3798,6 +3920,8 @@ end_20:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -3815,21 +3939,21 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_16
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_17
 	VMULPS 64(SP),Y0,Y0
 
-end_22:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_23
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_23:
-end_21:
+end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $8,R12
@@ -3844,14 +3968,14 @@ end_21:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_24
+	JMP end_19
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_24:
-end_18:
-	JMP end_17
+end_19:
+end_15:
+	JMP end_14
 
 else_5:
 	CMPQ 160(SP),$16
@@ -3874,10 +3998,12 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-
-edge_groups_3:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edge_groups_3
+
+edge_groups_ahead_3:
+	CMPQ DI,R13
+	JGT edge_groups_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -3889,7 +4015,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
-end_26:
+edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3905,23 +4031,27 @@ end_26:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_3
 	CMPQ DI,R13
 	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_27
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
-end_27:
+edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3930,6 +4060,8 @@ end_27:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -3949,35 +4081,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_28
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_29
+	JEQ end_22
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_29:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_30:
-end_28:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_31
+	JMP end_24
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_31:
-	JMP end_25
+end_24:
+	JMP end_20
 
 else_8:
 	MOVQ R10,R11
@@ -3995,17 +4127,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4015,6 +4149,8 @@ end_32:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -4033,40 +4169,40 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_26
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_34:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_27
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_35:
-end_33:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_36
+	JMP end_28
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_36:
-end_25:
-end_17:
+end_28:
+end_20:
+end_14:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -4111,12 +4247,12 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_38
+	JGE end_30
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_38:
+end_30:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
@@ -4128,10 +4264,12 @@ end_38:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done_4
-
-edge_groups_4:
 	CMPQ DI,128(SP)
-	JGE end_39
+	JGE edge_groups_4
+
+edge_groups_ahead_4:
+	CMPQ DI,R11
+	JGT edge_groups_done_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4143,7 +4281,7 @@ edge_groups_4:
 	PREFETCHT0 (R12)
 	PREFETCHT0 63(R12)
 
-end_39:
+edge_groups_4:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4159,23 +4297,27 @@ end_39:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_4
 	CMPQ DI,R11
 	JLE edge_groups_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_40
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
-end_40:
+edges_6:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -4184,6 +4326,8 @@ end_40:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -4201,21 +4345,21 @@ edges_done_6:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_41
+	JEQ end_31
 	CMPQ 136(SP),$0
-	JEQ end_42
+	JEQ end_32
 	VMULPS 64(SP),Z0,Z0
 
-end_42:
+end_32:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_43
+	JEQ end_33
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10),K2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_43:
-end_41:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $16,R11
@@ -4230,16 +4374,16 @@ end_41:
 	VMOVUPS (R11)(R13*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K3,(R10)(R12*4)
-	JMP end_44
+	JMP end_34
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_44:
+end_34:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_37
+	JMP end_29
 
 else_11:
 	MOVQ (AX),R9
@@ -4250,12 +4394,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_45
+	JGE end_35
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_45:
+end_35:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -4280,10 +4424,12 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_46
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4296,7 +4442,7 @@ edges_7:
 	PREFETCHT0 384(R12)(R10*4)
 	PREFETCHT0 448(R12)(R10*4)
 
-end_46:
+edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4311,6 +4457,8 @@ end_46:
 	VFMADD231PS 448(R12)(R10*4),Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -4334,9 +4482,9 @@ edges_done_7:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_47
+	JEQ end_36
 	CMPQ 136(SP),$0
-	JEQ end_48
+	JEQ end_37
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -4347,10 +4495,10 @@ edges_done_7:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_48:
+end_37:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_49
+	JEQ end_38
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R10*4),Z8,Z0
 	VFMADD231PS 64(R11)(R10*4),Z8,Z1
@@ -4361,8 +4509,8 @@ end_48:
 	VFMADD231PS 384(R11)(R10*4),Z8,Z6
 	VFMADD231PS 448(R11)(R10*4),Z8,Z7
 
-end_49:
-end_47:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*4)
@@ -4373,7 +4521,7 @@ end_47:
 	VMOVUPS Z5,320(R11)(R10*4)
 	VMOVUPS Z6,384(R11)(R10*4)
 	VMOVUPS Z7,448(R11)(R10*4)
-	JMP end_50
+	JMP end_39
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -4385,7 +4533,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*4)
 	VMOVNTPS Z7,448(R11)(R10*4)
 
-end_50:
+end_39:
 	ADDQ $128,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -4400,7 +4548,7 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_54
+	JMP end_43
 
 else_17:
 	VXORPS X0,X0,X0
@@ -4416,10 +4564,12 @@ else_17:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_5
-
-edge_groups_5:
 	CMPQ DI,128(SP)
-	JGE end_55
+	JGE edge_groups_5
+
+edge_groups_ahead_5:
+	CMPQ DI,R12
+	JGT edge_groups_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4431,7 +4581,7 @@ edge_groups_5:
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R10*4)
 
-end_55:
+edge_groups_5:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4447,23 +4597,27 @@ end_55:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_5
 	CMPQ DI,R12
 	JLE edge_groups_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_56
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 63(R12)(R10*4)
 
-end_56:
+edges_8:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4472,6 +4626,8 @@ end_56:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -4489,21 +4645,21 @@ edges_done_8:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_44
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_45
 	VMULPS 64(SP),Z0,Z0
 
-end_58:
+end_45:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_59
+	JEQ end_46
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_59:
-end_57:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $16,R12
@@ -4518,14 +4674,14 @@ end_57:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_60
+	JMP end_47
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_60:
-end_54:
-	JMP end_53
+end_47:
+end_43:
+	JMP end_42
 
 else_16:
 	MOVQ R10,R11
@@ -4546,10 +4702,12 @@ else_16:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_6
-
-edge_groups_6:
 	CMPQ DI,128(SP)
-	JGE end_61
+	JGE edge_groups_6
+
+edge_groups_ahead_6:
+	CMPQ DI,R13
+	JGT edge_groups_done_6
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4563,7 +4721,7 @@ edge_groups_6:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
-end_61:
+edge_groups_6:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4579,16 +4737,20 @@ end_61:
 	VFMADD231PS 64(R14)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_6
 	CMPQ DI,R13
 	JLE edge_groups_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_62
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4596,7 +4758,7 @@ edges_9:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
-end_62:
+edges_9:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4605,6 +4767,8 @@ end_62:
 	VFMADD231PS 64(R13)(R11*4),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -4624,36 +4788,36 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_48
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_49
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_64:
+end_49:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_50
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_65:
-end_63:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_66
+	JMP end_51
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_66:
-end_53:
-	JMP end_52
+end_51:
+end_42:
+	JMP end_41
 
 else_15:
 	CMPQ 200(SP),$48
@@ -4673,10 +4837,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,128(SP)
-	JGE end_68
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4685,7 +4851,7 @@ edges_10:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
-end_68:
+edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4695,6 +4861,8 @@ end_68:
 	VFMADD231PS 128(R13)(R11*4),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
@@ -4713,39 +4881,39 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_69
+	JEQ end_53
 	CMPQ 136(SP),$0
-	JEQ end_70
+	JEQ end_54
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_70:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_71
+	JEQ end_55
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_71:
-end_69:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_72
+	JMP end_56
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_72:
-	JMP end_67
+end_56:
+	JMP end_52
 
 else_20:
 	MOVQ R10,R11
@@ -4764,10 +4932,12 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,128(SP)
-	JGE end_73
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4777,7 +4947,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
-end_73:
+edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4788,6 +4958,8 @@ end_73:
 	VFMADD231PS 192(R13)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
@@ -4807,34 +4979,34 @@ edges_done_11:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_74
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_75
+	JEQ end_58
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_75:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_76
+	JEQ end_59
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_76:
-end_74:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_77
+	JMP end_60
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -4842,10 +5014,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_77:
-end_67:
+end_60:
 end_52:
-	JMP end_51
+end_41:
+	JMP end_40
 
 else_14:
 	CMPQ 200(SP),$96
@@ -4869,10 +5041,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,128(SP)
-	JGE end_80
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4883,7 +5057,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
-end_80:
+edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4895,6 +5069,8 @@ end_80:
 	VFMADD231PS 256(R13)(R11*4),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
@@ -4915,9 +5091,9 @@ edges_done_12:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_81
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_82
+	JEQ end_64
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -4925,10 +5101,10 @@ edges_done_12:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_82:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_83
+	JEQ end_65
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R10*4),Z5,Z0
 	VFMADD231PS 64(R12)(R10*4),Z5,Z1
@@ -4936,8 +5112,8 @@ end_82:
 	VFMADD231PS 192(R12)(R10*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_83:
-end_81:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*4)
@@ -4945,7 +5121,7 @@ end_81:
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_84
+	JMP end_66
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -4954,8 +5130,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_84:
-	JMP end_79
+end_66:
+	JMP end_62
 
 else_24:
 	MOVQ R10,R11
@@ -4976,10 +5152,12 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,128(SP)
-	JGE end_85
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4991,7 +5169,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
-end_85:
+edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5004,6 +5182,8 @@ end_85:
 	VFMADD231PS 320(R13)(R11*4),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
@@ -5025,9 +5205,9 @@ edges_done_13:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_86
+	JEQ end_67
 	CMPQ 136(SP),$0
-	JEQ end_87
+	JEQ end_68
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -5036,10 +5216,10 @@ edges_done_13:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_87:
+end_68:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_88
+	JEQ end_69
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R10*4),Z6,Z0
 	VFMADD231PS 64(R12)(R10*4),Z6,Z1
@@ -5048,8 +5228,8 @@ end_87:
 	VFMADD231PS 256(R12)(R10*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_88:
-end_86:
+end_69:
+end_67:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*4)
@@ -5058,7 +5238,7 @@ end_86:
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_89
+	JMP end_70
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -5068,9 +5248,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_89:
-end_79:
-	JMP end_78
+end_70:
+end_62:
+	JMP end_61
 
 else_23:
 	CMPQ 200(SP),$112
@@ -5094,10 +5274,12 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,128(SP)
-	JGE end_91
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5110,7 +5292,7 @@ edges_14:
 	PREFETCHT0 384(R13)(R10*4)
 	PREFETCHT0 447(R13)(R11*4)
 
-end_91:
+edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5124,6 +5306,8 @@ end_91:
 	VFMADD231PS 384(R13)(R11*4),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
@@ -5146,9 +5330,9 @@ edges_done_14:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_92
+	JEQ end_72
 	CMPQ 136(SP),$0
-	JEQ end_93
+	JEQ end_73
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -5158,10 +5342,10 @@ edges_done_14:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_93:
+end_73:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_94
+	JEQ end_74
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R10*4),Z7,Z0
 	VFMADD231PS 64(R12)(R10*4),Z7,Z1
@@ -5171,8 +5355,8 @@ end_93:
 	VFMADD231PS 320(R12)(R10*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_94:
-end_92:
+end_74:
+end_72:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*4)
@@ -5182,7 +5366,7 @@ end_92:
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_95
+	JMP end_75
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -5193,8 +5377,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_95:
-	JMP end_90
+end_75:
+	JMP end_71
 
 else_27:
 	MOVQ R10,R11
@@ -5217,10 +5401,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,128(SP)
-	JGE end_96
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5234,7 +5420,7 @@ edges_15:
 	PREFETCHT0 448(R13)(R10*4)
 	PREFETCHT0 511(R13)(R11*4)
 
-end_96:
+edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5249,6 +5435,8 @@ end_96:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
@@ -5272,9 +5460,9 @@ edges_done_15:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_97
+	JEQ end_76
 	CMPQ 136(SP),$0
-	JEQ end_98
+	JEQ end_77
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -5285,10 +5473,10 @@ edges_done_15:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_98:
+end_77:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_99
+	JEQ end_78
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R10*4),Z8,Z0
 	VFMADD231PS 64(R12)(R10*4),Z8,Z1
@@ -5299,8 +5487,8 @@ end_98:
 	VFMADD231PS 384(R12)(R10*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_99:
-end_97:
+end_78:
+end_76:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*4)
@@ -5311,7 +5499,7 @@ end_97:
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_100
+	JMP end_79
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -5323,21 +5511,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_100:
-end_90:
-end_78:
-end_51:
+end_79:
+end_71:
+end_61:
+end_40:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_37:
+end_29:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_101
+	JEQ end_80
 	SFENCE
 
-end_101:
+end_80:
 	VZEROUPPER
 	RET
 
@@ -5399,10 +5587,12 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5414,7 +5604,7 @@ edge_groups:
 	PREFETCHT0 (R13)
 	PREFETCHT0 64(R13)
 
-end_3:
+edge_groups:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5430,23 +5620,27 @@ end_3:
 	VFMADD231PS 64(R13),Z5,Z4
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5455,6 +5649,8 @@ end_4:
 	VFMADD231PS 64(R12),Z5,Z2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5474,41 +5670,41 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_4
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 
-end_6:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_5
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R11),Z3,Z1
 	VFMADD231PS 64(R11),Z3,Z2
 
-end_7:
 end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
-	JMP end_8
+	JMP end_6
 
 else:
 	VMOVNTPS Z1,(R11)
 	VMOVNTPS Z2,64(R11)
 
-end_8:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_7
 	SFENCE
 
-end_9:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -5568,10 +5764,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -5580,7 +5778,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5591,6 +5789,8 @@ end_3:
 	VFMADD231PS 192(R12),Z5,Z4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5610,33 +5810,33 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 	VMULPS Z0,Z3,Z3
 	VMULPS Z0,Z4,Z4
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R11),Z5,Z1
 	VFMADD231PS 64(R11),Z5,Z2
 	VFMADD231PS 128(R11),Z5,Z3
 	VFMADD231PS 192(R11),Z5,Z4
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
 	VMOVUPS Z3,128(R11)
 	VMOVUPS Z4,192(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Z1,(R11)
@@ -5644,15 +5844,15 @@ else:
 	VMOVNTPS Z3,128(R11)
 	VMOVNTPS Z4,192(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -5766,17 +5966,19 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_5:
+edges:
 	VBROADCASTSS (R11),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5811,6 +6013,8 @@ end_5:
 	VMOVAPS Y6,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5826,38 +6030,38 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_6
+	JEQ end_5
 	CMPQ 136(SP),$0
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_7:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_8
+	JEQ end_7
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_8:
-end_6:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_9
+	JMP end_8
 
 else_2:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_9:
+end_8:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -5868,14 +6072,14 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	VBROADCASTSS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -5894,16 +6098,18 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5921,11 +6127,13 @@ end_13:
 	VMOVAPS Y2,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -5945,21 +6153,21 @@ end_12:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPS 64(SP),Y0,Y0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $8,R12
@@ -5974,14 +6182,14 @@ end_14:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 160(SP),$16
@@ -5995,7 +6203,7 @@ else_3:
 	VBROADCASTSS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_19
+	JEQ end_17
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	MOVL 4(R9),R12
@@ -6016,17 +6224,19 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
-end_20:
+edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6052,11 +6262,13 @@ end_20:
 	VMOVAPS Y4,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_19:
+end_17:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6066,35 +6278,35 @@ end_19:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_18
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_22:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_20
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_23:
-end_21:
+end_20:
+end_18:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_24
+	JMP end_21
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_24:
-	JMP end_18
+end_21:
+	JMP end_16
 
 else_6:
 	MOVQ R10,R11
@@ -6108,7 +6320,7 @@ else_6:
 	VBROADCASTSS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	VBROADCASTSS inf_1<>(SB),Y2
@@ -6131,17 +6343,19 @@ else_6:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6176,11 +6390,13 @@ end_26:
 	VMOVAPS Y6,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6191,40 +6407,40 @@ end_25:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_30:
-end_18:
-end_10:
+end_26:
+end_16:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -6262,12 +6478,12 @@ cut_done_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_31
+	JGE end_27
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_31:
+end_27:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -6285,7 +6501,7 @@ strips_2:
 	VBROADCASTSS ones<>(SB),Z7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_32
+	JEQ end_28
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -6310,10 +6526,12 @@ strips_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_33
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6322,7 +6540,7 @@ edges_5:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
-end_33:
+edges_5:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6366,11 +6584,13 @@ end_33:
 	VMOVAPS Z8,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_32:
+end_28:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -6382,34 +6602,34 @@ end_32:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_34
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_35:
+end_30:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_36:
-end_34:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_37
+	JMP end_32
 
 else_9:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -6417,7 +6637,7 @@ else_9:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_37:
+end_32:
 	ADDQ $64,R10
 	CMPQ R10,184(SP)
 	JLT strips_2
@@ -6430,14 +6650,14 @@ strips_done_2:
 	JGT else_11
 	CMPQ 192(SP),$0
 	JGT else_12
-	JMP end_40
+	JMP end_35
 
 else_12:
 	VXORPS X0,X0,X0
 	VBROADCASTSS ones<>(SB),Z1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_41
+	JEQ end_36
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -6456,17 +6676,19 @@ else_12:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_42
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R10*4)
 
-end_42:
+edges_6:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6484,11 +6706,13 @@ end_42:
 	VMOVAPS Z2,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_41:
+end_36:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -6508,21 +6732,21 @@ end_41:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_37
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_38
 	VMULPS 64(SP),Z0,Z0
 
-end_44:
+end_38:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_45
+	JEQ end_39
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_45:
-end_43:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	MOVQ $16,R12
@@ -6537,14 +6761,14 @@ end_43:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_46
+	JMP end_40
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_46:
 end_40:
-	JMP end_39
+end_35:
+	JMP end_34
 
 else_11:
 	MOVQ R10,R11
@@ -6556,7 +6780,7 @@ else_11:
 	VBROADCASTSS ones<>(SB),Z3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_47
+	JEQ end_41
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 4(R9),R12
@@ -6577,10 +6801,12 @@ else_11:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_48
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6588,7 +6814,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
-end_48:
+edges_7:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6614,11 +6840,13 @@ end_48:
 	VMOVAPS Z4,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_47:
+end_41:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6628,36 +6856,36 @@ end_47:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_49
+	JEQ end_42
 	CMPQ 136(SP),$0
-	JEQ end_50
+	JEQ end_43
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_50:
+end_43:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_51:
-end_49:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_52
+	JMP end_45
 
 else_14:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_52:
-end_39:
-	JMP end_38
+end_45:
+end_34:
+	JMP end_33
 
 else_10:
 	CMPQ 192(SP),$48
@@ -6673,7 +6901,7 @@ else_10:
 	VBROADCASTSS ones<>(SB),Z5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_54
+	JEQ end_47
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -6696,10 +6924,12 @@ else_10:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_55
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6708,7 +6938,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R10*4)
 	PREFETCHT0 191(R14)(R11*4)
 
-end_55:
+edges_8:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6743,11 +6973,13 @@ end_55:
 	VMOVAPS Z6,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_54:
+end_47:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6758,39 +6990,39 @@ end_54:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_56
+	JEQ end_48
 	CMPQ 136(SP),$0
-	JEQ end_57
+	JEQ end_49
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_57:
+end_49:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_58
+	JEQ end_50
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_58:
-end_56:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_59
+	JMP end_51
 
 else_16:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_59:
-	JMP end_53
+end_51:
+	JMP end_46
 
 else_15:
 	MOVQ R10,R11
@@ -6806,7 +7038,7 @@ else_15:
 	VBROADCASTSS ones<>(SB),Z7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_60
+	JEQ end_52
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -6831,10 +7063,12 @@ else_15:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_61
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6844,7 +7078,7 @@ edges_9:
 	PREFETCHT0 192(R14)(R10*4)
 	PREFETCHT0 255(R14)(R11*4)
 
-end_61:
+edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6888,11 +7122,13 @@ end_61:
 	VMOVAPS Z8,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_60:
+end_52:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6904,34 +7140,34 @@ end_60:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_62
+	JEQ end_53
 	CMPQ 136(SP),$0
-	JEQ end_63
+	JEQ end_54
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_63:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_64
+	JEQ end_55
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_64:
-end_62:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_65
+	JMP end_56
 
 else_17:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -6939,19 +7175,19 @@ else_17:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_65:
-end_53:
-end_38:
+end_56:
+end_46:
+end_33:
 	ADDQ $12,R9
 	CMPQ R9,208(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_66
+	JEQ end_57
 	SFENCE
 
-end_66:
+end_57:
 	VZEROUPPER
 	RET
 
@@ -7044,16 +7280,18 @@ end_4:
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_6
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_6:
+edges:
 	VBROADCASTSS (R10),Y1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -7065,6 +7303,8 @@ end_6:
 	VMOVAPS Y1,K3,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -7074,21 +7314,21 @@ end_5:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_7
+	JEQ end_6
 	CMPQ 136(SP),$0
-	JEQ end_8
+	JEQ end_7
 	VMULPS 64(SP),Y0,Y0
 
-end_8:
+end_7:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_9
+	JEQ end_8
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R10),K2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_9:
-end_7:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $8,R11
@@ -7103,12 +7343,12 @@ end_7:
 	VMOVUPS (R11)(R13*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K3,(R10)(R12*4)
-	JMP end_10
+	JMP end_9
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_10:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -7123,12 +7363,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE end_10
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_11:
+end_10:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -7141,7 +7381,7 @@ strips:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	VBROADCASTSS inf_1<>(SB),Y2
@@ -7154,17 +7394,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 64(R12)(R10*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7183,47 +7425,49 @@ end_13:
 	VMOVAPS Y3,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_17
+	JMP end_15
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_17:
+end_15:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -7234,13 +7478,13 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_19
+	JMP end_17
 
 else_6:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_20
+	JEQ end_18
 	VBROADCASTSS inf_1<>(SB),Y0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -7251,16 +7495,18 @@ else_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_21
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
-end_21:
+edges_3:
 	VBROADCASTSS (R11),Y1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7272,30 +7518,32 @@ end_21:
 	VMOVAPS Y1,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_20:
+end_18:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_22
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_23
+	JEQ end_20
 	VMULPS 64(SP),Y0,Y0
 
-end_23:
+end_20:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_24:
-end_22:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $8,R12
@@ -7310,14 +7558,14 @@ end_22:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_25
+	JMP end_22
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_25:
-end_19:
-	JMP end_18
+end_22:
+end_17:
+	JMP end_16
 
 else_5:
 	CMPQ 160(SP),$16
@@ -7329,7 +7577,7 @@ else_5:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_27
+	JEQ end_24
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	MOVL 8(R9),R12
@@ -7341,17 +7589,19 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_28
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
-end_28:
+edges_4:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7366,44 +7616,46 @@ end_28:
 	VMOVAPS Y2,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_27:
+end_24:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_26
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_30:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_31:
-end_29:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_32
+	JMP end_28
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_32:
-	JMP end_26
+end_28:
+	JMP end_23
 
 else_8:
 	MOVQ R10,R11
@@ -7414,7 +7666,7 @@ else_8:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_33
+	JEQ end_29
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	VBROADCASTSS inf_1<>(SB),Y2
@@ -7427,17 +7679,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_34
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_34:
+edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7456,49 +7710,51 @@ end_34:
 	VMOVAPS Y3,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_33:
+end_29:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_35
+	JEQ end_30
 	CMPQ 136(SP),$0
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_32
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_37:
-end_35:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_38
+	JMP end_33
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_38:
-end_26:
-end_18:
+end_33:
+end_23:
+end_16:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -7543,35 +7799,37 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_40
+	JGE end_35
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_40:
+end_35:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_41
+	JEQ end_36
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 4(R9),R10
 	IMULQ BX,R10
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_42
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
-end_42:
+edges_6:
 	VBROADCASTSS (R10),Z1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -7583,30 +7841,32 @@ end_42:
 	VMOVAPS Z1,K3,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_41:
+end_36:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_37
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_38
 	VMULPS 64(SP),Z0,Z0
 
-end_44:
+end_38:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_45
+	JEQ end_39
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10),K2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_45:
-end_43:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $16,R11
@@ -7621,16 +7881,16 @@ end_43:
 	VMOVUPS (R11)(R13*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K3,(R10)(R12*4)
-	JMP end_46
+	JMP end_40
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_46:
+end_40:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_39
+	JMP end_34
 
 else_11:
 	MOVQ (AX),R9
@@ -7641,12 +7901,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_47
+	JGE end_41
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_47:
+end_41:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -7664,7 +7924,7 @@ strips_2:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_48
+	JEQ end_42
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -7682,10 +7942,12 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_49
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -7698,7 +7960,7 @@ edges_7:
 	PREFETCHT0 384(R12)(R10*4)
 	PREFETCHT0 448(R12)(R10*4)
 
-end_49:
+edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7737,18 +7999,20 @@ end_49:
 	VMOVAPS Z8,K2,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_48:
+end_42:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_50
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -7759,10 +8023,10 @@ end_48:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_51:
+end_44:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_52
+	JEQ end_45
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R10*4),Z8,Z0
 	VFMADD231PS 64(R11)(R10*4),Z8,Z1
@@ -7773,8 +8037,8 @@ end_51:
 	VFMADD231PS 384(R11)(R10*4),Z8,Z6
 	VFMADD231PS 448(R11)(R10*4),Z8,Z7
 
-end_52:
-end_50:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*4)
@@ -7785,7 +8049,7 @@ end_50:
 	VMOVUPS Z5,320(R11)(R10*4)
 	VMOVUPS Z6,384(R11)(R10*4)
 	VMOVUPS Z7,448(R11)(R10*4)
-	JMP end_53
+	JMP end_46
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -7797,7 +8061,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*4)
 	VMOVNTPS Z7,448(R11)(R10*4)
 
-end_53:
+end_46:
 	ADDQ $128,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -7812,13 +8076,13 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_57
+	JMP end_50
 
 else_17:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_58
+	JEQ end_51
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -7829,17 +8093,19 @@ else_17:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_59
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 63(R12)(R10*4)
 
-end_59:
+edges_8:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7851,30 +8117,32 @@ end_59:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_58:
+end_51:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_60
+	JEQ end_52
 	CMPQ 136(SP),$0
-	JEQ end_61
+	JEQ end_53
 	VMULPS 64(SP),Z0,Z0
 
-end_61:
+end_53:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_62
+	JEQ end_54
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_62:
-end_60:
+end_54:
+end_52:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $16,R12
@@ -7889,14 +8157,14 @@ end_60:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_63
+	JMP end_55
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_63:
-end_57:
-	JMP end_56
+end_55:
+end_50:
+	JMP end_49
 
 else_16:
 	MOVQ R10,R11
@@ -7906,7 +8174,7 @@ else_16:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_64
+	JEQ end_56
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -7918,10 +8186,12 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_65
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7929,7 +8199,7 @@ edges_9:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
-end_65:
+edges_9:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7944,45 +8214,47 @@ end_65:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_64:
+end_56:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_66
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_67
+	JEQ end_58
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_67:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_68
+	JEQ end_59
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_68:
-end_66:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_69
+	JMP end_60
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_69:
-end_56:
-	JMP end_55
+end_60:
+end_49:
+	JMP end_48
 
 else_15:
 	CMPQ 200(SP),$48
@@ -7995,7 +8267,7 @@ else_15:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_71
+	JEQ end_62
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8008,10 +8280,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,128(SP)
-	JGE end_72
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8020,7 +8294,7 @@ edges_10:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
-end_72:
+edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8039,48 +8313,50 @@ end_72:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
 edges_done_10:
-end_71:
+end_62:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_73
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_74
+	JEQ end_64
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_74:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_75
+	JEQ end_65
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_75:
-end_73:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_76
+	JMP end_66
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_76:
-	JMP end_70
+end_66:
+	JMP end_61
 
 else_20:
 	MOVQ R10,R11
@@ -8092,7 +8368,7 @@ else_20:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_77
+	JEQ end_67
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8106,10 +8382,12 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,128(SP)
-	JGE end_78
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8119,7 +8397,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
-end_78:
+edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8142,43 +8420,45 @@ end_78:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
 edges_done_11:
-end_77:
+end_67:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_79
+	JEQ end_68
 	CMPQ 136(SP),$0
-	JEQ end_80
+	JEQ end_69
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_80:
+end_69:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_81
+	JEQ end_70
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_81:
-end_79:
+end_70:
+end_68:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_82
+	JMP end_71
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8186,10 +8466,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_82:
-end_70:
-end_55:
-	JMP end_54
+end_71:
+end_61:
+end_48:
+	JMP end_47
 
 else_14:
 	CMPQ 200(SP),$96
@@ -8206,7 +8486,7 @@ else_14:
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_85
+	JEQ end_74
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8221,10 +8501,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,128(SP)
-	JGE end_86
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8235,7 +8517,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
-end_86:
+edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8262,18 +8544,20 @@ end_86:
 	VMOVAPS Z5,K2,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
 edges_done_12:
-end_85:
+end_74:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_87
+	JEQ end_75
 	CMPQ 136(SP),$0
-	JEQ end_88
+	JEQ end_76
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -8281,10 +8565,10 @@ end_85:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_88:
+end_76:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_89
+	JEQ end_77
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R10*4),Z5,Z0
 	VFMADD231PS 64(R12)(R10*4),Z5,Z1
@@ -8292,8 +8576,8 @@ end_88:
 	VFMADD231PS 192(R12)(R10*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_89:
-end_87:
+end_77:
+end_75:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*4)
@@ -8301,7 +8585,7 @@ end_87:
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_90
+	JMP end_78
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8310,8 +8594,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_90:
-	JMP end_84
+end_78:
+	JMP end_73
 
 else_24:
 	MOVQ R10,R11
@@ -8325,7 +8609,7 @@ else_24:
 	VXORPS X5,X5,X5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_91
+	JEQ end_79
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8341,10 +8625,12 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,128(SP)
-	JGE end_92
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8356,7 +8642,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
-end_92:
+edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8387,18 +8673,20 @@ end_92:
 	VMOVAPS Z6,K2,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
 edges_done_13:
-end_91:
+end_79:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_93
+	JEQ end_80
 	CMPQ 136(SP),$0
-	JEQ end_94
+	JEQ end_81
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -8407,10 +8695,10 @@ end_91:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_94:
+end_81:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_95
+	JEQ end_82
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R10*4),Z6,Z0
 	VFMADD231PS 64(R12)(R10*4),Z6,Z1
@@ -8419,8 +8707,8 @@ end_94:
 	VFMADD231PS 256(R12)(R10*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_95:
-end_93:
+end_82:
+end_80:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*4)
@@ -8429,7 +8717,7 @@ end_93:
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_96
+	JMP end_83
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8439,9 +8727,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_96:
-end_84:
-	JMP end_83
+end_83:
+end_73:
+	JMP end_72
 
 else_23:
 	CMPQ 200(SP),$112
@@ -8458,7 +8746,7 @@ else_23:
 	VXORPS X6,X6,X6
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_98
+	JEQ end_85
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8475,10 +8763,12 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,128(SP)
-	JGE end_99
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8491,7 +8781,7 @@ edges_14:
 	PREFETCHT0 384(R13)(R10*4)
 	PREFETCHT0 447(R13)(R11*4)
 
-end_99:
+edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8526,18 +8816,20 @@ end_99:
 	VMOVAPS Z7,K2,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
 edges_done_14:
-end_98:
+end_85:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_100
+	JEQ end_86
 	CMPQ 136(SP),$0
-	JEQ end_101
+	JEQ end_87
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -8547,10 +8839,10 @@ end_98:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_101:
+end_87:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_102
+	JEQ end_88
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R10*4),Z7,Z0
 	VFMADD231PS 64(R12)(R10*4),Z7,Z1
@@ -8560,8 +8852,8 @@ end_101:
 	VFMADD231PS 320(R12)(R10*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_102:
-end_100:
+end_88:
+end_86:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*4)
@@ -8571,7 +8863,7 @@ end_100:
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_103
+	JMP end_89
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8582,8 +8874,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_103:
-	JMP end_97
+end_89:
+	JMP end_84
 
 else_27:
 	MOVQ R10,R11
@@ -8599,7 +8891,7 @@ else_27:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_104
+	JEQ end_90
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8617,10 +8909,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,128(SP)
-	JGE end_105
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8634,7 +8928,7 @@ edges_15:
 	PREFETCHT0 448(R13)(R10*4)
 	PREFETCHT0 511(R13)(R11*4)
 
-end_105:
+edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8673,18 +8967,20 @@ end_105:
 	VMOVAPS Z8,K2,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
 edges_done_15:
-end_104:
+end_90:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_106
+	JEQ end_91
 	CMPQ 136(SP),$0
-	JEQ end_107
+	JEQ end_92
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -8695,10 +8991,10 @@ end_104:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_107:
+end_92:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_108
+	JEQ end_93
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R10*4),Z8,Z0
 	VFMADD231PS 64(R12)(R10*4),Z8,Z1
@@ -8709,8 +9005,8 @@ end_107:
 	VFMADD231PS 384(R12)(R10*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_108:
-end_106:
+end_93:
+end_91:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*4)
@@ -8721,7 +9017,7 @@ end_106:
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_109
+	JMP end_94
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8733,21 +9029,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_109:
-end_97:
-end_83:
-end_54:
+end_94:
+end_84:
+end_72:
+end_47:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_39:
+end_34:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_110
+	JEQ end_95
 	SFENCE
 
-end_110:
+end_95:
 	VZEROUPPER
 	RET
 
@@ -8839,10 +9135,12 @@ end_4:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_5
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R11
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -8852,7 +9150,7 @@ edge_groups:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_5:
+edge_groups:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8868,22 +9166,26 @@ end_5:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R11
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_6
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_6:
+edges:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -8892,6 +9194,8 @@ end_6:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -8901,21 +9205,21 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_7
+	JEQ end_5
 	CMPQ 136(SP),$0
-	JEQ end_8
+	JEQ end_6
 	VMULPS 64(SP),Y0,Y0
 
-end_8:
+end_6:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_9
+	JEQ end_7
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R10),K2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_9:
 end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $8,R11
@@ -8930,12 +9234,12 @@ end_7:
 	VMOVUPS (R11)(R13*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K3,(R10)(R12*4)
-	JMP end_10
+	JMP end_8
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_10:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -8950,12 +9254,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE end_9
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_11:
+end_9:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -8975,17 +9279,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_12
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 64(R12)(R10*4)
 
-end_12:
+edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8995,6 +9301,8 @@ end_12:
 	VFMADD231PS 64(R12)(R10*4),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -9003,38 +9311,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_13
+	JEQ end_10
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_14:
+end_11:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_15:
-end_13:
+end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_16
+	JMP end_13
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_16:
+end_13:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -9045,7 +9353,7 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_18
+	JMP end_15
 
 else_6:
 	VXORPS X0,X0,X0
@@ -9061,10 +9369,12 @@ else_6:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R12
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9074,7 +9384,7 @@ edge_groups_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
-end_19:
+edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9090,22 +9400,26 @@ end_19:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R12
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
-end_20:
+edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9114,6 +9428,8 @@ end_20:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -9123,21 +9439,21 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_16
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_17
 	VMULPS 64(SP),Y0,Y0
 
-end_22:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_23
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_23:
-end_21:
+end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $8,R12
@@ -9152,14 +9468,14 @@ end_21:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_24
+	JMP end_19
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_24:
-end_18:
-	JMP end_17
+end_19:
+end_15:
+	JMP end_14
 
 else_5:
 	CMPQ 160(SP),$16
@@ -9182,10 +9498,12 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-
-edge_groups_3:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edge_groups_3
+
+edge_groups_ahead_3:
+	CMPQ DI,R13
+	JGT edge_groups_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -9197,7 +9515,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
-end_26:
+edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -9213,23 +9531,27 @@ end_26:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_3
 	CMPQ DI,R13
 	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_27
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
-end_27:
+edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9238,6 +9560,8 @@ end_27:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -9248,35 +9572,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_28
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_29
+	JEQ end_22
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_29:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_30:
-end_28:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_31
+	JMP end_24
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_31:
-	JMP end_25
+end_24:
+	JMP end_20
 
 else_8:
 	MOVQ R10,R11
@@ -9294,17 +9618,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9314,6 +9640,8 @@ end_32:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -9322,40 +9650,40 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_26
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_34:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_27
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_35:
-end_33:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_36
+	JMP end_28
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_36:
-end_25:
-end_17:
+end_28:
+end_20:
+end_14:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -9400,12 +9728,12 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_38
+	JGE end_30
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_38:
+end_30:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
@@ -9417,10 +9745,12 @@ end_38:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done_4
-
-edge_groups_4:
 	CMPQ DI,128(SP)
-	JGE end_39
+	JGE edge_groups_4
+
+edge_groups_ahead_4:
+	CMPQ DI,R11
+	JGT edge_groups_done_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9432,7 +9762,7 @@ edge_groups_4:
 	PREFETCHT0 (R12)
 	PREFETCHT0 63(R12)
 
-end_39:
+edge_groups_4:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9448,23 +9778,27 @@ end_39:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_4
 	CMPQ DI,R11
 	JLE edge_groups_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_40
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
-end_40:
+edges_6:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -9473,6 +9807,8 @@ end_40:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -9482,21 +9818,21 @@ edges_done_6:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_41
+	JEQ end_31
 	CMPQ 136(SP),$0
-	JEQ end_42
+	JEQ end_32
 	VMULPS 64(SP),Z0,Z0
 
-end_42:
+end_32:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_43
+	JEQ end_33
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10),K2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_43:
-end_41:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $16,R11
@@ -9511,16 +9847,16 @@ end_41:
 	VMOVUPS (R11)(R13*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K3,(R10)(R12*4)
-	JMP end_44
+	JMP end_34
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_44:
+end_34:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_37
+	JMP end_29
 
 else_11:
 	MOVQ (AX),R9
@@ -9531,12 +9867,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_45
+	JGE end_35
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_45:
+end_35:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -9561,10 +9897,12 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_46
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9577,7 +9915,7 @@ edges_7:
 	PREFETCHT0 384(R12)(R10*4)
 	PREFETCHT0 448(R12)(R10*4)
 
-end_46:
+edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9592,6 +9930,8 @@ end_46:
 	VFMADD231PS 448(R12)(R10*4),Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -9600,9 +9940,9 @@ edges_done_7:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_47
+	JEQ end_36
 	CMPQ 136(SP),$0
-	JEQ end_48
+	JEQ end_37
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -9613,10 +9953,10 @@ edges_done_7:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_48:
+end_37:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_49
+	JEQ end_38
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R10*4),Z8,Z0
 	VFMADD231PS 64(R11)(R10*4),Z8,Z1
@@ -9627,8 +9967,8 @@ end_48:
 	VFMADD231PS 384(R11)(R10*4),Z8,Z6
 	VFMADD231PS 448(R11)(R10*4),Z8,Z7
 
-end_49:
-end_47:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*4)
@@ -9639,7 +9979,7 @@ end_47:
 	VMOVUPS Z5,320(R11)(R10*4)
 	VMOVUPS Z6,384(R11)(R10*4)
 	VMOVUPS Z7,448(R11)(R10*4)
-	JMP end_50
+	JMP end_39
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -9651,7 +9991,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*4)
 	VMOVNTPS Z7,448(R11)(R10*4)
 
-end_50:
+end_39:
 	ADDQ $128,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -9666,7 +10006,7 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_54
+	JMP end_43
 
 else_17:
 	VXORPS X0,X0,X0
@@ -9682,10 +10022,12 @@ else_17:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_5
-
-edge_groups_5:
 	CMPQ DI,128(SP)
-	JGE end_55
+	JGE edge_groups_5
+
+edge_groups_ahead_5:
+	CMPQ DI,R12
+	JGT edge_groups_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9697,7 +10039,7 @@ edge_groups_5:
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R10*4)
 
-end_55:
+edge_groups_5:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9713,23 +10055,27 @@ end_55:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_5
 	CMPQ DI,R12
 	JLE edge_groups_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_56
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 63(R12)(R10*4)
 
-end_56:
+edges_8:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9738,6 +10084,8 @@ end_56:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -9747,21 +10095,21 @@ edges_done_8:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_44
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_45
 	VMULPS 64(SP),Z0,Z0
 
-end_58:
+end_45:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_59
+	JEQ end_46
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_59:
-end_57:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $16,R12
@@ -9776,14 +10124,14 @@ end_57:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_60
+	JMP end_47
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_60:
-end_54:
-	JMP end_53
+end_47:
+end_43:
+	JMP end_42
 
 else_16:
 	CMPQ 200(SP),$32
@@ -9806,10 +10154,12 @@ else_16:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_6
-
-edge_groups_6:
 	CMPQ DI,128(SP)
-	JGE end_62
+	JGE edge_groups_6
+
+edge_groups_ahead_6:
+	CMPQ DI,R13
+	JGT edge_groups_done_6
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -9823,7 +10173,7 @@ edge_groups_6:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
-end_62:
+edge_groups_6:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -9839,16 +10189,20 @@ end_62:
 	VFMADD231PS 64(R14)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_6
 	CMPQ DI,R13
 	JLE edge_groups_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_63
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9856,7 +10210,7 @@ edges_9:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
-end_63:
+edges_9:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9865,6 +10219,8 @@ end_63:
 	VFMADD231PS 64(R13)(R11*4),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -9875,35 +10231,35 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_64
+	JEQ end_49
 	CMPQ 136(SP),$0
-	JEQ end_65
+	JEQ end_50
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_65:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_66
+	JEQ end_51
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_66:
-end_64:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_67
+	JMP end_52
 
 else_20:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_67:
-	JMP end_61
+end_52:
+	JMP end_48
 
 else_19:
 	MOVQ R10,R11
@@ -9921,10 +10277,12 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,128(SP)
-	JGE end_68
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9933,7 +10291,7 @@ edges_10:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
-end_68:
+edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9943,6 +10301,8 @@ end_68:
 	VFMADD231PS 128(R13)(R11*4),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
@@ -9951,41 +10311,41 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_69
+	JEQ end_53
 	CMPQ 136(SP),$0
-	JEQ end_70
+	JEQ end_54
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_70:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_71
+	JEQ end_55
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_71:
-end_69:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_72
+	JMP end_56
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_72:
-end_61:
-end_53:
-	JMP end_52
+end_56:
+end_48:
+end_42:
+	JMP end_41
 
 else_15:
 	CMPQ 200(SP),$80
@@ -10008,10 +10368,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,128(SP)
-	JGE end_75
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10021,7 +10383,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
-end_75:
+edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10032,6 +10394,8 @@ end_75:
 	VFMADD231PS 192(R13)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
@@ -10040,34 +10404,34 @@ edges_done_11:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_76
+	JEQ end_59
 	CMPQ 136(SP),$0
-	JEQ end_77
+	JEQ end_60
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_77:
+end_60:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_78
+	JEQ end_61
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_78:
-end_76:
+end_61:
+end_59:
 	CMPB 169(AX),$0x0
 	JNE else_24
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_79
+	JMP end_62
 
 else_24:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10075,8 +10439,8 @@ else_24:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_79:
-	JMP end_74
+end_62:
+	JMP end_58
 
 else_23:
 	MOVQ R10,R11
@@ -10096,10 +10460,12 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,128(SP)
-	JGE end_80
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10110,7 +10476,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
-end_80:
+edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10122,6 +10488,8 @@ end_80:
 	VFMADD231PS 256(R13)(R11*4),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
@@ -10130,9 +10498,9 @@ edges_done_12:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_81
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_82
+	JEQ end_64
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -10140,10 +10508,10 @@ edges_done_12:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_82:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_83
+	JEQ end_65
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R10*4),Z5,Z0
 	VFMADD231PS 64(R12)(R10*4),Z5,Z1
@@ -10151,8 +10519,8 @@ end_82:
 	VFMADD231PS 192(R12)(R10*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_83:
-end_81:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10160,7 +10528,7 @@ end_81:
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_84
+	JMP end_66
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10169,9 +10537,9 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_84:
-end_74:
-	JMP end_73
+end_66:
+end_58:
+	JMP end_57
 
 else_22:
 	MOVQ R10,R11
@@ -10192,10 +10560,12 @@ else_22:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,128(SP)
-	JGE end_85
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10207,7 +10577,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
-end_85:
+edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10220,6 +10590,8 @@ end_85:
 	VFMADD231PS 320(R13)(R11*4),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
@@ -10228,9 +10600,9 @@ edges_done_13:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_86
+	JEQ end_67
 	CMPQ 136(SP),$0
-	JEQ end_87
+	JEQ end_68
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -10239,10 +10611,10 @@ edges_done_13:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_87:
+end_68:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_88
+	JEQ end_69
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R10*4),Z6,Z0
 	VFMADD231PS 64(R12)(R10*4),Z6,Z1
@@ -10251,8 +10623,8 @@ end_87:
 	VFMADD231PS 256(R12)(R10*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_88:
-end_86:
+end_69:
+end_67:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10261,7 +10633,7 @@ end_86:
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_89
+	JMP end_70
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10271,10 +10643,10 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_89:
-end_73:
-end_52:
-	JMP end_51
+end_70:
+end_57:
+end_41:
+	JMP end_40
 
 else_14:
 	CMPQ 200(SP),$160
@@ -10302,10 +10674,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,128(SP)
-	JGE end_93
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10318,7 +10692,7 @@ edges_14:
 	PREFETCHT0 384(R13)(R10*4)
 	PREFETCHT0 447(R13)(R11*4)
 
-end_93:
+edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10332,6 +10706,8 @@ end_93:
 	VFMADD231PS 384(R13)(R11*4),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
@@ -10340,9 +10716,9 @@ edges_done_14:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_94
+	JEQ end_74
 	CMPQ 136(SP),$0
-	JEQ end_95
+	JEQ end_75
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -10352,10 +10728,10 @@ edges_done_14:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_95:
+end_75:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_96
+	JEQ end_76
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R10*4),Z7,Z0
 	VFMADD231PS 64(R12)(R10*4),Z7,Z1
@@ -10365,8 +10741,8 @@ end_95:
 	VFMADD231PS 320(R12)(R10*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_96:
-end_94:
+end_76:
+end_74:
 	CMPB 169(AX),$0x0
 	JNE else_30
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10376,7 +10752,7 @@ end_94:
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_97
+	JMP end_77
 
 else_30:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10387,8 +10763,8 @@ else_30:
 	VMOVNTPS Z5,320(R12)(R10*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_97:
-	JMP end_92
+end_77:
+	JMP end_73
 
 else_29:
 	MOVQ R10,R11
@@ -10411,10 +10787,12 @@ else_29:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,128(SP)
-	JGE end_98
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10428,7 +10806,7 @@ edges_15:
 	PREFETCHT0 448(R13)(R10*4)
 	PREFETCHT0 511(R13)(R11*4)
 
-end_98:
+edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10443,6 +10821,8 @@ end_98:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
@@ -10451,9 +10831,9 @@ edges_done_15:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_99
+	JEQ end_78
 	CMPQ 136(SP),$0
-	JEQ end_100
+	JEQ end_79
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -10464,10 +10844,10 @@ edges_done_15:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_100:
+end_79:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_101
+	JEQ end_80
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R10*4),Z8,Z0
 	VFMADD231PS 64(R12)(R10*4),Z8,Z1
@@ -10478,8 +10858,8 @@ end_100:
 	VFMADD231PS 384(R12)(R10*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_101:
-end_99:
+end_80:
+end_78:
 	CMPB 169(AX),$0x0
 	JNE else_31
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10490,7 +10870,7 @@ end_99:
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_102
+	JMP end_81
 
 else_31:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10502,9 +10882,9 @@ else_31:
 	VMOVNTPS Z6,384(R12)(R10*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_102:
-end_92:
-	JMP end_91
+end_81:
+end_73:
+	JMP end_72
 
 else_28:
 	CMPQ 200(SP),$144
@@ -10530,10 +10910,12 @@ else_28:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_16
-
-edges_16:
 	CMPQ DI,128(SP)
-	JGE end_104
+	JGE edges_16
+
+edges_ahead_16:
+	CMPQ DI,R8
+	JGE edges_done_16
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10548,7 +10930,7 @@ edges_16:
 	PREFETCHT0 512(R13)(R10*4)
 	PREFETCHT0 575(R13)(R11*4)
 
-end_104:
+edges_16:
 	VBROADCASTSS (R12),Z9
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10564,6 +10946,8 @@ end_104:
 	VFMADD231PS 512(R13)(R11*4),Z9,Z8
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_16
 	CMPQ DI,R8
 	JLT edges_16
 
@@ -10572,9 +10956,9 @@ edges_done_16:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_105
+	JEQ end_83
 	CMPQ 136(SP),$0
-	JEQ end_106
+	JEQ end_84
 	VMOVUPS 64(SP),Z9
 	VMULPS Z9,Z0,Z0
 	VMULPS Z9,Z1,Z1
@@ -10586,10 +10970,10 @@ edges_done_16:
 	VMULPS Z9,Z7,Z7
 	VMULPS Z9,Z8,Z8
 
-end_106:
+end_84:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_107
+	JEQ end_85
 	VMOVUPS (SP),Z9
 	VFMADD231PS (R12)(R10*4),Z9,Z0
 	VFMADD231PS 64(R12)(R10*4),Z9,Z1
@@ -10601,8 +10985,8 @@ end_106:
 	VFMADD231PS 448(R12)(R10*4),Z9,Z7
 	VFMADD231PS 512(R12)(R11*4),Z9,Z8
 
-end_107:
-end_105:
+end_85:
+end_83:
 	CMPB 169(AX),$0x0
 	JNE else_33
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10614,7 +10998,7 @@ end_105:
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R10*4)
 	VMOVUPS Z8,512(R12)(R11*4)
-	JMP end_108
+	JMP end_86
 
 else_33:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10627,8 +11011,8 @@ else_33:
 	VMOVNTPS Z7,448(R12)(R10*4)
 	VMOVNTPS Z8,512(R12)(R11*4)
 
-end_108:
-	JMP end_103
+end_86:
+	JMP end_82
 
 else_32:
 	MOVQ R10,R11
@@ -10653,10 +11037,12 @@ else_32:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_17
-
-edges_17:
 	CMPQ DI,128(SP)
-	JGE end_109
+	JGE edges_17
+
+edges_ahead_17:
+	CMPQ DI,R8
+	JGE edges_done_17
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10672,7 +11058,7 @@ edges_17:
 	PREFETCHT0 576(R13)(R10*4)
 	PREFETCHT0 639(R13)(R11*4)
 
-end_109:
+edges_17:
 	VBROADCASTSS (R12),Z10
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10689,6 +11075,8 @@ end_109:
 	VFMADD231PS 576(R13)(R11*4),Z10,Z9
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_17
 	CMPQ DI,R8
 	JLT edges_17
 
@@ -10697,9 +11085,9 @@ edges_done_17:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_110
+	JEQ end_87
 	CMPQ 136(SP),$0
-	JEQ end_111
+	JEQ end_88
 	VMOVUPS 64(SP),Z10
 	VMULPS Z10,Z0,Z0
 	VMULPS Z10,Z1,Z1
@@ -10712,10 +11100,10 @@ edges_done_17:
 	VMULPS Z10,Z8,Z8
 	VMULPS Z10,Z9,Z9
 
-end_111:
+end_88:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_112
+	JEQ end_89
 	VMOVUPS (SP),Z10
 	VFMADD231PS (R12)(R10*4),Z10,Z0
 	VFMADD231PS 64(R12)(R10*4),Z10,Z1
@@ -10728,8 +11116,8 @@ end_111:
 	VFMADD231PS 512(R12)(R10*4),Z10,Z8
 	VFMADD231PS 576(R12)(R11*4),Z10,Z9
 
-end_112:
-end_110:
+end_89:
+end_87:
 	CMPB 169(AX),$0x0
 	JNE else_34
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10742,7 +11130,7 @@ end_110:
 	VMOVUPS Z7,448(R12)(R10*4)
 	VMOVUPS Z8,512(R12)(R10*4)
 	VMOVUPS Z9,576(R12)(R11*4)
-	JMP end_113
+	JMP end_90
 
 else_34:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10756,10 +11144,10 @@ else_34:
 	VMOVNTPS Z8,512(R12)(R10*4)
 	VMOVNTPS Z9,576(R12)(R11*4)
 
-end_113:
-end_103:
-end_91:
-	JMP end_90
+end_90:
+end_82:
+end_72:
+	JMP end_71
 
 else_27:
 	CMPQ 200(SP),$192
@@ -10789,10 +11177,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_18
-
-edges_18:
 	CMPQ DI,128(SP)
-	JGE end_116
+	JGE edges_18
+
+edges_ahead_18:
+	CMPQ DI,R8
+	JGE edges_done_18
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10809,7 +11199,7 @@ edges_18:
 	PREFETCHT0 640(R13)(R10*4)
 	PREFETCHT0 703(R13)(R11*4)
 
-end_116:
+edges_18:
 	VBROADCASTSS (R12),Z11
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10827,6 +11217,8 @@ end_116:
 	VFMADD231PS 640(R13)(R11*4),Z11,Z10
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_18
 	CMPQ DI,R8
 	JLT edges_18
 
@@ -10835,9 +11227,9 @@ edges_done_18:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_117
+	JEQ end_93
 	CMPQ 136(SP),$0
-	JEQ end_118
+	JEQ end_94
 	VMOVUPS 64(SP),Z11
 	VMULPS Z11,Z0,Z0
 	VMULPS Z11,Z1,Z1
@@ -10851,10 +11243,10 @@ edges_done_18:
 	VMULPS Z11,Z9,Z9
 	VMULPS Z11,Z10,Z10
 
-end_118:
+end_94:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_119
+	JEQ end_95
 	VMOVUPS (SP),Z11
 	VFMADD231PS (R12)(R10*4),Z11,Z0
 	VFMADD231PS 64(R12)(R10*4),Z11,Z1
@@ -10868,8 +11260,8 @@ end_118:
 	VFMADD231PS 576(R12)(R10*4),Z11,Z9
 	VFMADD231PS 640(R12)(R11*4),Z11,Z10
 
-end_119:
-end_117:
+end_95:
+end_93:
 	CMPB 169(AX),$0x0
 	JNE else_37
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10883,7 +11275,7 @@ end_117:
 	VMOVUPS Z8,512(R12)(R10*4)
 	VMOVUPS Z9,576(R12)(R10*4)
 	VMOVUPS Z10,640(R12)(R11*4)
-	JMP end_120
+	JMP end_96
 
 else_37:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10898,8 +11290,8 @@ else_37:
 	VMOVNTPS Z9,576(R12)(R10*4)
 	VMOVNTPS Z10,640(R12)(R11*4)
 
-end_120:
-	JMP end_115
+end_96:
+	JMP end_92
 
 else_36:
 	MOVQ R10,R11
@@ -10926,10 +11318,12 @@ else_36:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_19
-
-edges_19:
 	CMPQ DI,128(SP)
-	JGE end_121
+	JGE edges_19
+
+edges_ahead_19:
+	CMPQ DI,R8
+	JGE edges_done_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10947,7 +11341,7 @@ edges_19:
 	PREFETCHT0 704(R13)(R10*4)
 	PREFETCHT0 767(R13)(R11*4)
 
-end_121:
+edges_19:
 	VBROADCASTSS (R12),Z12
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10966,6 +11360,8 @@ end_121:
 	VFMADD231PS 704(R13)(R11*4),Z12,Z11
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_19
 	CMPQ DI,R8
 	JLT edges_19
 
@@ -10974,9 +11370,9 @@ edges_done_19:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_122
+	JEQ end_97
 	CMPQ 136(SP),$0
-	JEQ end_123
+	JEQ end_98
 	VMOVUPS 64(SP),Z12
 	VMULPS Z12,Z0,Z0
 	VMULPS Z12,Z1,Z1
@@ -10991,10 +11387,10 @@ edges_done_19:
 	VMULPS Z12,Z10,Z10
 	VMULPS Z12,Z11,Z11
 
-end_123:
+end_98:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_124
+	JEQ end_99
 	VMOVUPS (SP),Z12
 	VFMADD231PS (R12)(R10*4),Z12,Z0
 	VFMADD231PS 64(R12)(R10*4),Z12,Z1
@@ -11009,8 +11405,8 @@ end_123:
 	VFMADD231PS 640(R12)(R10*4),Z12,Z10
 	VFMADD231PS 704(R12)(R11*4),Z12,Z11
 
-end_124:
-end_122:
+end_99:
+end_97:
 	CMPB 169(AX),$0x0
 	JNE else_38
 	VMOVUPS Z0,(R12)(R10*4)
@@ -11025,7 +11421,7 @@ end_122:
 	VMOVUPS Z9,576(R12)(R10*4)
 	VMOVUPS Z10,640(R12)(R10*4)
 	VMOVUPS Z11,704(R12)(R11*4)
-	JMP end_125
+	JMP end_100
 
 else_38:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -11041,9 +11437,9 @@ else_38:
 	VMOVNTPS Z10,640(R12)(R10*4)
 	VMOVNTPS Z11,704(R12)(R11*4)
 
-end_125:
-end_115:
-	JMP end_114
+end_100:
+end_92:
+	JMP end_91
 
 else_35:
 	MOVQ R10,R11
@@ -11071,10 +11467,12 @@ else_35:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_20
-
-edges_20:
 	CMPQ DI,128(SP)
-	JGE end_126
+	JGE edges_20
+
+edges_ahead_20:
+	CMPQ DI,R8
+	JGE edges_done_20
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11093,7 +11491,7 @@ edges_20:
 	PREFETCHT0 768(R13)(R10*4)
 	PREFETCHT0 831(R13)(R11*4)
 
-end_126:
+edges_20:
 	VBROADCASTSS (R12),Z13
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11113,6 +11511,8 @@ end_126:
 	VFMADD231PS 768(R13)(R11*4),Z13,Z12
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_20
 	CMPQ DI,R8
 	JLT edges_20
 
@@ -11121,9 +11521,9 @@ edges_done_20:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_127
+	JEQ end_101
 	CMPQ 136(SP),$0
-	JEQ end_128
+	JEQ end_102
 	VMOVUPS 64(SP),Z13
 	VMULPS Z13,Z0,Z0
 	VMULPS Z13,Z1,Z1
@@ -11139,10 +11539,10 @@ edges_done_20:
 	VMULPS Z13,Z11,Z11
 	VMULPS Z13,Z12,Z12
 
-end_128:
+end_102:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_129
+	JEQ end_103
 	VMOVUPS (SP),Z13
 	VFMADD231PS (R12)(R10*4),Z13,Z0
 	VFMADD231PS 64(R12)(R10*4),Z13,Z1
@@ -11158,8 +11558,8 @@ end_128:
 	VFMADD231PS 704(R12)(R10*4),Z13,Z11
 	VFMADD231PS 768(R12)(R11*4),Z13,Z12
 
-end_129:
-end_127:
+end_103:
+end_101:
 	CMPB 169(AX),$0x0
 	JNE else_39
 	VMOVUPS Z0,(R12)(R10*4)
@@ -11175,7 +11575,7 @@ end_127:
 	VMOVUPS Z10,640(R12)(R10*4)
 	VMOVUPS Z11,704(R12)(R10*4)
 	VMOVUPS Z12,768(R12)(R11*4)
-	JMP end_130
+	JMP end_104
 
 else_39:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -11192,21 +11592,21 @@ else_39:
 	VMOVNTPS Z11,704(R12)(R10*4)
 	VMOVNTPS Z12,768(R12)(R11*4)
 
-end_130:
-end_114:
-end_90:
-end_51:
+end_104:
+end_91:
+end_71:
+end_40:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_37:
+end_29:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_131
+	JEQ end_105
 	SFENCE
 
-end_131:
+end_105:
 	VZEROUPPER
 	RET
 
@@ -11270,10 +11670,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -11286,7 +11688,7 @@ edges:
 	PREFETCHT0 384(R12)
 	PREFETCHT0 448(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -11301,6 +11703,8 @@ end_3:
 	VFMADD231PS 448(R12),Z9,Z8
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -11309,9 +11713,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 	VMULPS Z0,Z3,Z3
@@ -11321,10 +11725,10 @@ edges_done:
 	VMULPS Z0,Z7,Z7
 	VMULPS Z0,Z8,Z8
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z9
 	VFMADD231PS (R11),Z9,Z1
 	VFMADD231PS 64(R11),Z9,Z2
@@ -11335,8 +11739,8 @@ end_5:
 	VFMADD231PS 384(R11),Z9,Z7
 	VFMADD231PS 448(R11),Z9,Z8
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
@@ -11347,7 +11751,7 @@ end_4:
 	VMOVUPS Z6,320(R11)
 	VMOVUPS Z7,384(R11)
 	VMOVUPS Z8,448(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Z1,(R11)
@@ -11359,15 +11763,15 @@ else:
 	VMOVNTPS Z7,384(R11)
 	VMOVNTPS Z8,448(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -11429,10 +11833,12 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11444,7 +11850,7 @@ edge_groups:
 	PREFETCHT0 (R13)
 	PREFETCHT0 64(R13)
 
-end_3:
+edge_groups:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11460,23 +11866,27 @@ end_3:
 	VFMADD231PS 64(R13),Z5,Z4
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -11485,6 +11895,8 @@ end_4:
 	VFMADD231PS 64(R12),Z5,Z2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -11495,41 +11907,41 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_4
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 
-end_6:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_5
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R11),Z3,Z1
 	VFMADD231PS 64(R11),Z3,Z2
 
-end_7:
 end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
-	JMP end_8
+	JMP end_6
 
 else:
 	VMOVNTPS Z1,(R11)
 	VMOVNTPS Z2,64(R11)
 
-end_8:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_9
+	JEQ end_7
 	SFENCE
 
-end_9:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -11589,10 +12001,12 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -11601,7 +12015,7 @@ edges:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
-end_3:
+edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -11612,6 +12026,8 @@ end_3:
 	VFMADD231PS 192(R12),Z5,Z4
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -11620,33 +12036,33 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 64(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 	VMULPS Z0,Z3,Z3
 	VMULPS Z0,Z4,Z4
 
-end_5:
+end_4:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R11),Z5,Z1
 	VFMADD231PS 64(R11),Z5,Z2
 	VFMADD231PS 128(R11),Z5,Z3
 	VFMADD231PS 192(R11),Z5,Z4
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
 	VMOVUPS Z3,128(R11)
 	VMOVUPS Z4,192(R11)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Z1,(R11)
@@ -11654,15 +12070,15 @@ else:
 	VMOVNTPS Z3,128(R11)
 	VMOVNTPS Z4,192(R11)
 
-end_7:
+end_6:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -11762,10 +12178,12 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11778,7 +12196,7 @@ edges:
 	PREFETCHT0 384(R13)(R11*4)
 	PREFETCHT0 448(R13)(R11*4)
 
-end_3:
+edges:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11800,6 +12218,8 @@ end_3:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -11808,9 +12228,9 @@ edges_done:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 128(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -11821,10 +12241,10 @@ edges_done:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R11*4),Z8,Z0
 	VFMADD231PS 64(R12)(R11*4),Z8,Z1
@@ -11835,8 +12255,8 @@ end_5:
 	VFMADD231PS 384(R12)(R11*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R12)(R11*4)
@@ -11847,7 +12267,7 @@ end_4:
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -11859,7 +12279,7 @@ else:
 	VMOVNTPS Z6,384(R12)(R11*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_7:
+end_6:
 	ADDQ $128,R11
 	CMPQ R11,144(SP)
 	JLT strips
@@ -11874,7 +12294,7 @@ strips_done:
 	JGT else_4
 	CMPQ 152(SP),$0
 	JGT else_5
-	JMP end_11
+	JMP end_10
 
 else_5:
 	VXORPS X0,X0,X0
@@ -11893,10 +12313,12 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_12
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R13
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -11906,7 +12328,7 @@ edge_groups:
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 
-end_12:
+edge_groups:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -11920,22 +12342,26 @@ end_12:
 	VFMADD231PS (R14)(R11*4),Z2,Z1
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R13
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11943,6 +12369,8 @@ end_13:
 	VFMADD231PS (R13)(R11*4),Z2,Z0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -11952,31 +12380,31 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_15
+	JEQ end_12
 	VMULPS 64(SP),Z0,Z0
 
-end_15:
+end_12:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_13
 	VMOVUPS (SP),Z1
 	VFMADD231PS (R12)(R11*4),Z1,Z0
 
-end_16:
-end_14:
+end_13:
+end_11:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R11*4)
-	JMP end_17
+	JMP end_14
 
 else_6:
 	VMOVNTPS Z0,(R12)(R11*4)
 
-end_17:
-end_11:
-	JMP end_10
+end_14:
+end_10:
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -11997,10 +12425,12 @@ else_4:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,R9
-	JGE end_18
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R13
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -12012,7 +12442,7 @@ edge_groups_2:
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
-end_18:
+edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -12030,23 +12460,27 @@ end_18:
 	VFMADD231PS 64(R14)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead_2
 	CMPQ DI,R13
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12056,6 +12490,8 @@ end_19:
 	VFMADD231PS 64(R13)(R11*4),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -12066,36 +12502,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_15
 	CMPQ 128(SP),$0
-	JEQ end_21
+	JEQ end_16
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_21:
+end_16:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_17
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R11*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_22:
-end_20:
+end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_23
+	JMP end_18
 
 else_7:
 	VMOVNTPS Z0,(R12)(R11*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_23:
-end_10:
-	JMP end_9
+end_18:
+end_9:
+	JMP end_8
 
 else_3:
 	CMPQ 152(SP),$48
@@ -12115,10 +12551,12 @@ else_3:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_25
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12126,7 +12564,7 @@ edges_4:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
-end_25:
+edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12138,6 +12576,8 @@ end_25:
 	VFMADD231PS 128(R13)(R11*4),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -12146,39 +12586,39 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_27
+	JEQ end_21
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_27:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_22
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R11*4),Z3,Z0
 	VFMADD231PS 64(R12)(R11*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_28:
-end_26:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_29
+	JMP end_23
 
 else_9:
 	VMOVNTPS Z0,(R12)(R11*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_29:
-	JMP end_24
+end_23:
+	JMP end_19
 
 else_8:
 	VXORPS X0,X0,X0
@@ -12197,10 +12637,12 @@ else_8:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_30
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12209,7 +12651,7 @@ edges_5:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_30:
+edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12223,6 +12665,8 @@ end_30:
 	VFMADD231PS 192(R13)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -12231,34 +12675,34 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_24
 	CMPQ 128(SP),$0
-	JEQ end_32
+	JEQ end_25
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_32:
+end_25:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_33
+	JEQ end_26
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R11*4),Z4,Z0
 	VFMADD231PS 64(R12)(R11*4),Z4,Z1
 	VFMADD231PS 128(R12)(R11*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_33:
-end_31:
+end_26:
+end_24:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
 	VMOVUPS Z2,128(R12)(R11*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_34
+	JMP end_27
 
 else_10:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12266,10 +12710,10 @@ else_10:
 	VMOVNTPS Z2,128(R12)(R11*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_34:
-end_24:
-end_9:
-	JMP end_8
+end_27:
+end_19:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 152(SP),$96
@@ -12293,10 +12737,12 @@ else_2:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,R9
-	JGE end_37
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12306,7 +12752,7 @@ edges_6:
 	PREFETCHT0 192(R13)(R11*4)
 	PREFETCHT0 256(R13)(R11*4)
 
-end_37:
+edges_6:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12322,6 +12768,8 @@ end_37:
 	VFMADD231PS 256(R13)(R11*4),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -12330,9 +12778,9 @@ edges_done_6:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_30
 	CMPQ 128(SP),$0
-	JEQ end_39
+	JEQ end_31
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -12340,10 +12788,10 @@ edges_done_6:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_39:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_40
+	JEQ end_32
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R11*4),Z5,Z0
 	VFMADD231PS 64(R12)(R11*4),Z5,Z1
@@ -12351,8 +12799,8 @@ end_39:
 	VFMADD231PS 192(R12)(R11*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_40:
-end_38:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R12)(R11*4)
@@ -12360,7 +12808,7 @@ end_38:
 	VMOVUPS Z2,128(R12)(R11*4)
 	VMOVUPS Z3,192(R12)(R11*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_41
+	JMP end_33
 
 else_13:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12369,8 +12817,8 @@ else_13:
 	VMOVNTPS Z3,192(R12)(R11*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_41:
-	JMP end_36
+end_33:
+	JMP end_29
 
 else_12:
 	VXORPS X0,X0,X0
@@ -12391,10 +12839,12 @@ else_12:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,R9
-	JGE end_42
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12405,7 +12855,7 @@ edges_7:
 	PREFETCHT0 256(R13)(R11*4)
 	PREFETCHT0 320(R13)(R11*4)
 
-end_42:
+edges_7:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12423,6 +12873,8 @@ end_42:
 	VFMADD231PS 320(R13)(R11*4),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -12431,9 +12883,9 @@ edges_done_7:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_43
+	JEQ end_34
 	CMPQ 128(SP),$0
-	JEQ end_44
+	JEQ end_35
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -12442,10 +12894,10 @@ edges_done_7:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_44:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_36
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R11*4),Z6,Z0
 	VFMADD231PS 64(R12)(R11*4),Z6,Z1
@@ -12454,8 +12906,8 @@ end_44:
 	VFMADD231PS 256(R12)(R11*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_45:
-end_43:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R11*4)
@@ -12464,7 +12916,7 @@ end_43:
 	VMOVUPS Z3,192(R12)(R11*4)
 	VMOVUPS Z4,256(R12)(R11*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_46
+	JMP end_37
 
 else_14:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12474,9 +12926,9 @@ else_14:
 	VMOVNTPS Z4,256(R12)(R11*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_46:
-end_36:
-	JMP end_35
+end_37:
+end_29:
+	JMP end_28
 
 else_11:
 	CMPQ 152(SP),$112
@@ -12500,10 +12952,12 @@ else_11:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,R9
-	JGE end_48
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12515,7 +12969,7 @@ edges_8:
 	PREFETCHT0 320(R13)(R11*4)
 	PREFETCHT0 384(R13)(R11*4)
 
-end_48:
+edges_8:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12535,6 +12989,8 @@ end_48:
 	VFMADD231PS 384(R13)(R11*4),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -12543,9 +12999,9 @@ edges_done_8:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_49
+	JEQ end_39
 	CMPQ 128(SP),$0
-	JEQ end_50
+	JEQ end_40
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -12555,10 +13011,10 @@ edges_done_8:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_50:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_41
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R11*4),Z7,Z0
 	VFMADD231PS 64(R12)(R11*4),Z7,Z1
@@ -12568,8 +13024,8 @@ end_50:
 	VFMADD231PS 320(R12)(R11*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_51:
-end_49:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R11*4)
@@ -12579,7 +13035,7 @@ end_49:
 	VMOVUPS Z4,256(R12)(R11*4)
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_52
+	JMP end_42
 
 else_16:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12590,8 +13046,8 @@ else_16:
 	VMOVNTPS Z5,320(R12)(R11*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_52:
-	JMP end_47
+end_42:
+	JMP end_38
 
 else_15:
 	VXORPS X0,X0,X0
@@ -12614,10 +13070,12 @@ else_15:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,R9
-	JGE end_53
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12630,7 +13088,7 @@ edges_9:
 	PREFETCHT0 384(R13)(R11*4)
 	PREFETCHT0 448(R13)(R11*4)
 
-end_53:
+edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12652,6 +13110,8 @@ end_53:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -12660,9 +13120,9 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_43
 	CMPQ 128(SP),$0
-	JEQ end_55
+	JEQ end_44
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -12673,10 +13133,10 @@ edges_done_9:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_55:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_56
+	JEQ end_45
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R11*4),Z8,Z0
 	VFMADD231PS 64(R12)(R11*4),Z8,Z1
@@ -12687,8 +13147,8 @@ end_55:
 	VFMADD231PS 384(R12)(R11*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_56:
-end_54:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R11*4)
@@ -12699,7 +13159,7 @@ end_54:
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_57
+	JMP end_46
 
 else_17:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12711,18 +13171,18 @@ else_17:
 	VMOVNTPS Z6,384(R12)(R11*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_57:
-end_47:
-end_35:
-end_8:
+end_46:
+end_38:
+end_28:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,168(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_58
+	JEQ end_47
 	SFENCE
 
-end_58:
+end_47:
 	VZEROUPPER
 	RET
 
@@ -12822,10 +13282,12 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12838,7 +13300,7 @@ edges:
 	PREFETCHT0 384(R13)(R11*4)
 	PREFETCHT0 448(R13)(R11*4)
 
-end_3:
+edges:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12856,6 +13318,8 @@ end_3:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -12864,9 +13328,9 @@ edges_done:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 128(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -12877,10 +13341,10 @@ edges_done:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_5:
+end_4:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R11*4),Z8,Z0
 	VFMADD231PS 64(R12)(R11*4),Z8,Z1
@@ -12891,8 +13355,8 @@ end_5:
 	VFMADD231PS 384(R12)(R11*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R12)(R11*4)
@@ -12903,7 +13367,7 @@ end_4:
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12915,7 +13379,7 @@ else:
 	VMOVNTPS Z6,384(R12)(R11*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_7:
+end_6:
 	ADDQ $128,R11
 	CMPQ R11,144(SP)
 	JLT strips
@@ -12930,11 +13394,11 @@ strips_done:
 	JGT else_4
 	CMPQ 152(SP),$0
 	JGT else_5
-	JMP end_11
+	JMP end_10
 
 else_5:
-end_11:
-	JMP end_10
+end_10:
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -12955,10 +13419,12 @@ else_4:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_12
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R13
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -12970,7 +13436,7 @@ edge_groups:
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
-end_12:
+edge_groups:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -12986,23 +13452,27 @@ end_12:
 	VFMADD231PS 64(R14)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R13
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
-end_13:
+edges_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13011,6 +13481,8 @@ end_13:
 	VFMADD231PS 64(R13)(R11*4),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -13021,41 +13493,41 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_15:
+end_12:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R11*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_16:
-end_14:
+end_13:
+end_11:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_17
+	JMP end_14
 
 else_6:
 	VMOVNTPS Z0,(R12)(R11*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_17:
-end_10:
-	JMP end_9
+end_14:
+end_9:
+	JMP end_8
 
 else_3:
 	CMPQ 152(SP),$48
 	JGT else_7
-	JMP end_18
+	JMP end_15
 
 else_7:
 	VXORPS X0,X0,X0
@@ -13074,10 +13546,12 @@ else_7:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_19
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13086,7 +13560,7 @@ edges_3:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
-end_19:
+edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13098,6 +13572,8 @@ end_19:
 	VFMADD231PS 192(R13)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -13106,34 +13582,34 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_16
 	CMPQ 128(SP),$0
-	JEQ end_21
+	JEQ end_17
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_21:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_18
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R11*4),Z4,Z0
 	VFMADD231PS 64(R12)(R11*4),Z4,Z1
 	VFMADD231PS 128(R12)(R11*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_22:
-end_20:
+end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
 	VMOVUPS Z2,128(R12)(R11*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_23
+	JMP end_19
 
 else_8:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13141,17 +13617,17 @@ else_8:
 	VMOVNTPS Z2,128(R12)(R11*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_23:
-end_18:
-end_9:
-	JMP end_8
+end_19:
+end_15:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 152(SP),$96
 	JGT else_9
 	CMPQ 152(SP),$80
 	JGT else_10
-	JMP end_25
+	JMP end_21
 
 else_10:
 	VXORPS X0,X0,X0
@@ -13172,10 +13648,12 @@ else_10:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13186,7 +13664,7 @@ edges_4:
 	PREFETCHT0 256(R13)(R11*4)
 	PREFETCHT0 320(R13)(R11*4)
 
-end_26:
+edges_4:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13201,6 +13679,8 @@ end_26:
 	VFMADD231PS 320(R13)(R11*4),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -13209,9 +13689,9 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_27
+	JEQ end_22
 	CMPQ 128(SP),$0
-	JEQ end_28
+	JEQ end_23
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -13220,10 +13700,10 @@ edges_done_4:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_28:
+end_23:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_24
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R11*4),Z6,Z0
 	VFMADD231PS 64(R12)(R11*4),Z6,Z1
@@ -13232,8 +13712,8 @@ end_28:
 	VFMADD231PS 256(R12)(R11*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_29:
-end_27:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Z0,(R12)(R11*4)
@@ -13242,7 +13722,7 @@ end_27:
 	VMOVUPS Z3,192(R12)(R11*4)
 	VMOVUPS Z4,256(R12)(R11*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_30
+	JMP end_25
 
 else_11:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13252,14 +13732,14 @@ else_11:
 	VMOVNTPS Z4,256(R12)(R11*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_30:
 end_25:
-	JMP end_24
+end_21:
+	JMP end_20
 
 else_9:
 	CMPQ 152(SP),$112
 	JGT else_12
-	JMP end_31
+	JMP end_26
 
 else_12:
 	VXORPS X0,X0,X0
@@ -13282,10 +13762,12 @@ else_12:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13298,7 +13780,7 @@ edges_5:
 	PREFETCHT0 384(R13)(R11*4)
 	PREFETCHT0 448(R13)(R11*4)
 
-end_32:
+edges_5:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13316,6 +13798,8 @@ end_32:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -13324,9 +13808,9 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_33
+	JEQ end_27
 	CMPQ 128(SP),$0
-	JEQ end_34
+	JEQ end_28
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -13337,10 +13821,10 @@ edges_done_5:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_34:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_29
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R11*4),Z8,Z0
 	VFMADD231PS 64(R12)(R11*4),Z8,Z1
@@ -13351,8 +13835,8 @@ end_34:
 	VFMADD231PS 384(R12)(R11*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_35:
-end_33:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R12)(R11*4)
@@ -13363,7 +13847,7 @@ end_33:
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_36
+	JMP end_30
 
 else_13:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13375,17 +13859,17 @@ else_13:
 	VMOVNTPS Z6,384(R12)(R11*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_36:
-end_31:
-end_24:
-end_8:
+end_30:
+end_26:
+end_20:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,168(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_37
+	JEQ end_31
 	SFENCE
 
-end_37:
+end_31:
 	VZEROUPPER
 	RET

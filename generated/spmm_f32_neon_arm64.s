@@ -163,15 +163,17 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -220,6 +222,8 @@ end_4:
 	FMAX4S(3,8,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -236,17 +240,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -257,8 +261,8 @@ end_6:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -277,12 +281,12 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	FMOVQ _ones,F1
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_2,F0
 	MOVWU 4(R9),R11
 	MOVD 144(R0),R12
@@ -299,15 +303,17 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -327,10 +333,12 @@ end_12:
 	FMAX4S(0,2,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
@@ -343,26 +351,26 @@ end_11:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -372,7 +380,7 @@ else_2:
 	FMOVQ _ones,F2
 	FMOVQ _ones,F3
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 4(R9),R12
@@ -391,15 +399,17 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -429,10 +439,12 @@ end_17:
 	FMAX4S(1,4,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -446,15 +458,15 @@ end_16:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -462,14 +474,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -484,7 +496,7 @@ else:
 	FMOVQ _ones,F4
 	FMOVQ _ones,F5
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -505,15 +517,17 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -553,10 +567,12 @@ end_23:
 	FMAX4S(2,6,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -570,16 +586,16 @@ end_22:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -589,13 +605,13 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -609,7 +625,7 @@ else_4:
 	FMOVQ _ones,F6
 	FMOVQ _ones,F7
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -632,9 +648,11 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
@@ -642,7 +660,7 @@ edges_5:
 	PRFM (R15),PLDL1KEEP
 	ADD R11<<2,R14,R14
 	PRFM 56(R14),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -692,10 +710,12 @@ end_28:
 	FMAX4S(3,8,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -710,17 +730,17 @@ end_27:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -732,15 +752,15 @@ end_30:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -810,14 +830,16 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -835,6 +857,8 @@ end_4:
 	FMAX4S(4,5,4)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -844,16 +868,16 @@ end_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	MOVD 32(RSP),R11
-	CBZ R11,end_6
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
 	FMUL4SE(0,0,4,4)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F5
 	FMOVQ (R10),F6
 	FMLA4S(5,6,1)
@@ -863,8 +887,8 @@ end_6:
 	FMLA4S(5,6,3)
 	FMOVQ 48(R10),F6
 	FMLA4S(5,6,4)
-end_7:
-end_5:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	ADD $12,R9,R9
@@ -944,15 +968,17 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -982,6 +1008,8 @@ end_4:
 	FMAX4S(8,9,8)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -991,9 +1019,9 @@ end_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	MOVD 32(RSP),R11
-	CBZ R11,end_6
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -1002,9 +1030,9 @@ end_3:
 	FMUL4SE(0,0,6,6)
 	FMUL4SE(0,0,7,7)
 	FMUL4SE(0,0,8,8)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F9
 	FMOVQ (R10),F10
 	FMLA4S(9,10,1)
@@ -1022,8 +1050,8 @@ end_6:
 	FMLA4S(9,10,7)
 	FMOVQ 112(R10),F10
 	FMLA4S(9,10,8)
-end_7:
-end_5:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -1121,9 +1149,11 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
@@ -1131,7 +1161,7 @@ edges:
 	PRFM 64(R11),PLDL1KEEP
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -1185,6 +1215,8 @@ end_4:
 	FMAX4S(16,17,16)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -1194,9 +1226,9 @@ end_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	MOVD 32(RSP),R11
-	CBZ R11,end_6
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -1213,9 +1245,9 @@ end_3:
 	FMUL4SE(0,0,14,14)
 	FMUL4SE(0,0,15,15)
 	FMUL4SE(0,0,16,16)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F17
 	FMOVQ (R10),F18
 	FMLA4S(17,18,1)
@@ -1249,8 +1281,8 @@ end_6:
 	FMLA4S(17,18,15)
 	FMOVQ 240(R10),F18
 	FMLA4S(17,18,16)
-end_7:
-end_5:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -1347,14 +1379,16 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_5:
+edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1364,6 +1398,8 @@ end_5:
 	FMAX4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -1373,20 +1409,20 @@ end_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_7:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_8
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_8:
-end_6:
+end_7:
+end_5:
 	MOVD R10,R25
 	STTAIL4S(R11,0)
 	ADD $12,R9,R9
@@ -1402,13 +1438,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_8:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -1425,7 +1461,7 @@ strips:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_9
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1442,16 +1478,18 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_11
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_11:
+edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1482,18 +1520,20 @@ end_11:
 	FMAX4S(7,8,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_10:
+end_9:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_10
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -1503,9 +1543,9 @@ end_10:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_13:
+end_11:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -1524,8 +1564,8 @@ end_13:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_14:
 end_12:
+end_10:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -1549,11 +1589,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_18
+	B end_16
 else_5:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_19
+	CBZ R11,end_17
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -1563,15 +1603,17 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_20
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_20:
+edges_3:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1582,35 +1624,37 @@ end_20:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_19:
+end_17:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_18
 	MOVD 48(RSP),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_22:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_23:
-end_21:
+end_20:
+end_18:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_18:
-	B end_17
+end_16:
+	B end_15
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1618,7 +1662,7 @@ else_4:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_24
+	CBZ R12,end_21
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -1629,15 +1673,17 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_25
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_25:
+edges_4:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1651,24 +1697,26 @@ end_25:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_24:
+end_21:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_22
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_23
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_27:
+end_23:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_24
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -1676,14 +1724,14 @@ end_27:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_28:
-end_26:
+end_24:
+end_22:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_17:
-	B end_16
+end_15:
+	B end_14
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1695,7 +1743,7 @@ else_3:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_30
+	CBZ R12,end_26
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1707,15 +1755,17 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_31
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_31:
+edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1732,25 +1782,27 @@ end_31:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_30:
+end_26:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_27
 	MOVD 48(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_28
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_33:
+end_28:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_34
+	BEQ end_29
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -1760,13 +1812,13 @@ end_33:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_34:
-end_32:
+end_29:
+end_27:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_29
+	B end_25
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1776,7 +1828,7 @@ else_6:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_35
+	CBZ R12,end_30
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1789,9 +1841,11 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1799,7 +1853,7 @@ edges_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_36:
+edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1819,26 +1873,28 @@ end_36:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
-end_35:
+end_30:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_38:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_33
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -1850,16 +1906,16 @@ end_38:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_39:
-end_37:
+end_33:
+end_31:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_29:
-end_16:
-	B end_15
+end_25:
+end_14:
+	B end_13
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -1876,7 +1932,7 @@ else_2:
 	ZERO2D(3)
 	ZERO2D(4)
 	MOVWU 8(R9),R12
-	CBZ R12,end_42
+	CBZ R12,end_36
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1890,16 +1946,18 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_43
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_43:
+edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1922,27 +1980,29 @@ end_43:
 	FMAX4S(4,5,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
-end_42:
+end_36:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_44
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_45
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_45:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_46
+	BEQ end_39
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -1956,14 +2016,14 @@ end_45:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_46:
-end_44:
+end_39:
+end_37:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_41
+	B end_35
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1975,7 +2035,7 @@ else_8:
 	ZERO2D(4)
 	ZERO2D(5)
 	MOVWU 8(R9),R12
-	CBZ R12,end_47
+	CBZ R12,end_40
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1990,16 +2050,18 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_48
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_48:
+edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2025,18 +2087,20 @@ end_48:
 	FMAX4S(5,6,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
-end_47:
+end_40:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_49
+	CBZ R13,end_41
 	MOVD 48(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_42
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -2044,9 +2108,9 @@ end_47:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_50:
+end_42:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_51
+	BEQ end_43
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -2062,16 +2126,16 @@ end_50:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_51:
-end_49:
+end_43:
+end_41:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_41:
-	B end_40
+end_35:
+	B end_34
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -2087,7 +2151,7 @@ else_7:
 	ZERO2D(5)
 	ZERO2D(6)
 	MOVWU 8(R9),R12
-	CBZ R12,end_53
+	CBZ R12,end_45
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -2103,16 +2167,18 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_54
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_54:
+edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2141,18 +2207,20 @@ end_54:
 	FMAX4S(6,7,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
-end_53:
+end_45:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_55
+	CBZ R13,end_46
 	MOVD 48(RSP),R13
-	CBZ R13,end_56
+	CBZ R13,end_47
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -2161,9 +2229,9 @@ end_53:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_56:
+end_47:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_57
+	BEQ end_48
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -2181,15 +2249,15 @@ end_56:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_57:
-end_55:
+end_48:
+end_46:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_52
+	B end_44
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2203,7 +2271,7 @@ else_9:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R12
-	CBZ R12,end_58
+	CBZ R12,end_49
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -2220,9 +2288,11 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_10:
 	CMP R7,R5
-	BGE end_59
+	BGE edges_10
+edges_ahead_10:
+	CMP R6,R5
+	BGE edges_done_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2231,7 +2301,7 @@ edges_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
-end_59:
+edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2263,18 +2333,20 @@ end_59:
 	FMAX4S(7,8,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_10
 	CMP R6,R5
 	BLT edges_10
 edges_done_10:
-end_58:
+end_49:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_60
+	CBZ R13,end_50
 	MOVD 48(RSP),R13
-	CBZ R13,end_61
+	CBZ R13,end_51
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -2284,9 +2356,9 @@ end_58:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_61:
+end_51:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_62
+	BEQ end_52
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -2306,8 +2378,8 @@ end_61:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_62:
-end_60:
+end_52:
+end_50:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -2315,9 +2387,9 @@ end_60:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_52:
-end_40:
-end_15:
+end_44:
+end_34:
+end_13:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -2381,14 +2453,16 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -2402,6 +2476,8 @@ end_3:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -2420,16 +2496,16 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 32(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
 	FMUL4SE(0,0,4,4)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F5
 	FMOVQ (R10),F6
 	FMLA4S(5,6,1)
@@ -2439,8 +2515,8 @@ end_5:
 	FMLA4S(5,6,3)
 	FMOVQ 48(R10),F6
 	FMLA4S(5,6,4)
-end_6:
-end_4:
+end_5:
+end_3:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	ADD $12,R9,R9
@@ -2685,9 +2761,11 @@ end_12:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_13
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R11,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R3,R2,R13,R13
@@ -2695,7 +2773,7 @@ edge_groups:
 	MOVWU 132(R12),R12
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_13:
+edge_groups:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R12
 	MADD R3,R2,R12,R12
@@ -2710,19 +2788,23 @@ end_13:
 	FMLA4SE(0,3,4,2)
 	ADD R1,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R11,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_2:
 	CMP R7,R5
-	BGE end_14
+	BGE edges_2
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
-end_14:
+edges_2:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R3,R2,R11,R11
@@ -2730,6 +2812,8 @@ end_14:
 	FMLA4SE(0,3,4,1)
 	ADD R1,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges_2
 edges_done:
@@ -2746,18 +2830,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 168(RSP),R11
-	CBZ R11,end_15
+	CBZ R11,end_13
 	MOVD 160(RSP),R11
-	CBZ R11,end_16
+	CBZ R11,end_14
 	FMUL4SE(0,0,1,1)
-end_16:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_15
 	FMOVQ 144(RSP),F2
 	FMOVS (R10),F3
 	FMLA4S(2,3,1)
-end_17:
 end_15:
+end_13:
 	FMOVS F1,(R10)
 	ADD $12,R9,R9
 	MOVD 176(RSP),R10
@@ -2826,15 +2910,17 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -2856,6 +2942,8 @@ end_3:
 	FMLA4SE(0,9,10,8)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -2878,9 +2966,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 32(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -2889,9 +2977,9 @@ edges_done:
 	FMUL4SE(0,0,6,6)
 	FMUL4SE(0,0,7,7)
 	FMUL4SE(0,0,8,8)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F9
 	FMOVQ (R10),F10
 	FMLA4S(9,10,1)
@@ -2909,8 +2997,8 @@ end_5:
 	FMLA4S(9,10,7)
 	FMOVQ 112(R10),F10
 	FMLA4S(9,10,8)
-end_6:
-end_4:
+end_5:
+end_3:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -2989,9 +3077,11 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
@@ -2999,7 +3089,7 @@ edges:
 	PRFM 64(R11),PLDL1KEEP
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -3037,6 +3127,8 @@ end_3:
 	FMLA4SE(0,17,18,16)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -3067,9 +3159,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 32(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -3086,9 +3178,9 @@ edges_done:
 	FMUL4SE(0,0,14,14)
 	FMUL4SE(0,0,15,15)
 	FMUL4SE(0,0,16,16)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F17
 	FMOVQ (R10),F18
 	FMLA4S(17,18,1)
@@ -3122,8 +3214,8 @@ end_5:
 	FMLA4S(17,18,15)
 	FMOVQ 240(R10),F18
 	FMLA4S(17,18,16)
-end_6:
-end_4:
+end_5:
+end_3:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -3219,9 +3311,11 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_4
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -3229,7 +3323,7 @@ edge_groups:
 	MOVWU 68(R13),R13
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edge_groups:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3246,19 +3340,23 @@ end_4:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_5:
+edges:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3267,6 +3365,8 @@ end_5:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -3283,20 +3383,20 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_7:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_8
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_8:
 end_6:
+end_4:
 	MOVD R10,R25
 	STTAIL4S(R11,0)
 	ADD $12,R9,R9
@@ -3312,13 +3412,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_9
+	BGE end_7
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_7:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -3342,16 +3442,18 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3374,6 +3476,8 @@ end_10:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -3396,9 +3500,9 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_8
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_9
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -3408,9 +3512,9 @@ edges_done_2:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_12:
+end_9:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_10
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -3429,8 +3533,8 @@ end_12:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_13:
-end_11:
+end_10:
+end_8:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -3454,7 +3558,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_17
+	B end_14
 else_5:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -3467,9 +3571,11 @@ else_5:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_18
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R12,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -3479,7 +3585,7 @@ edge_groups_2:
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_18:
+edge_groups_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3498,20 +3604,24 @@ end_18:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R12,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_19
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_19:
+edges_3:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3521,6 +3631,8 @@ end_19:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -3537,26 +3649,26 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_20
+	CBZ R12,end_15
 	MOVD 48(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_16
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_21:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_17
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_22:
-end_20:
+end_17:
+end_15:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_17:
-	B end_16
+end_14:
+	B end_13
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3574,9 +3686,11 @@ else_4:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-edge_groups_3:
 	CMP R7,R5
-	BGE end_23
+	BGE edge_groups_3
+edge_groups_ahead_3:
+	CMP R13,R5
+	BGT edge_groups_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -3586,7 +3700,7 @@ edge_groups_3:
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_23:
+edge_groups_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3609,20 +3723,24 @@ end_23:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_3
 	CMP R13,R5
 	BLE edge_groups_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_24
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_24:
+edges_4:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3634,6 +3752,8 @@ end_24:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -3652,15 +3772,15 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_26:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -3668,14 +3788,14 @@ end_26:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_27:
-end_25:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_16:
-	B end_15
+end_13:
+	B end_12
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -3694,15 +3814,17 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_29
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_29:
+edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3716,6 +3838,8 @@ end_29:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -3733,16 +3857,16 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_22
 	MOVD 48(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_23
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_31:
+end_23:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_32
+	BEQ end_24
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -3752,13 +3876,13 @@ end_31:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_32:
-end_30:
+end_24:
+end_22:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_28
+	B end_21
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3775,9 +3899,11 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_33
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -3785,7 +3911,7 @@ edges_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_33:
+edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3801,6 +3927,8 @@ end_33:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -3819,17 +3947,17 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_35:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_36
+	BEQ end_27
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -3841,16 +3969,16 @@ end_35:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_36:
-end_34:
+end_27:
+end_25:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_28:
-end_15:
-	B end_14
+end_21:
+end_12:
+	B end_11
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -3874,16 +4002,18 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_39
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_39:
+edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3901,6 +4031,8 @@ end_39:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -3920,18 +4052,18 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_40
+	CBZ R13,end_30
 	MOVD 48(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_31
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_41:
+end_31:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_42
+	BEQ end_32
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -3945,14 +4077,14 @@ end_41:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_42:
-end_40:
+end_32:
+end_30:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_38
+	B end_29
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3971,16 +4103,18 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_43
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_43:
+edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4000,6 +4134,8 @@ end_43:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -4020,9 +4156,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_44
+	CBZ R13,end_33
 	MOVD 48(RSP),R13
-	CBZ R13,end_45
+	CBZ R13,end_34
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -4030,9 +4166,9 @@ edges_done_8:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_45:
+end_34:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_46
+	BEQ end_35
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -4048,16 +4184,16 @@ end_45:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_46:
-end_44:
+end_35:
+end_33:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_38:
-	B end_37
+end_29:
+	B end_28
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -4080,16 +4216,18 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_48
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_48:
+edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4111,6 +4249,8 @@ end_48:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -4132,9 +4272,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_49
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -4143,9 +4283,9 @@ edges_done_9:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_50:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_51
+	BEQ end_39
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -4163,15 +4303,15 @@ end_50:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_51:
-end_49:
+end_39:
+end_37:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_47
+	B end_36
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4192,9 +4332,11 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_10:
 	CMP R7,R5
-	BGE end_52
+	BGE edges_10
+edges_ahead_10:
+	CMP R6,R5
+	BGE edges_done_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4203,7 +4345,7 @@ edges_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
-end_52:
+edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4227,6 +4369,8 @@ end_52:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_10
 	CMP R6,R5
 	BLT edges_10
 edges_done_10:
@@ -4249,9 +4393,9 @@ edges_done_10:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_53
+	CBZ R13,end_40
 	MOVD 48(RSP),R13
-	CBZ R13,end_54
+	CBZ R13,end_41
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -4261,9 +4405,9 @@ edges_done_10:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_54:
+end_41:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_55
+	BEQ end_42
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -4283,8 +4427,8 @@ end_54:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_55:
-end_53:
+end_42:
+end_40:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -4292,9 +4436,9 @@ end_53:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_47:
-end_37:
-end_14:
+end_36:
+end_28:
+end_11:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -4410,15 +4554,17 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4467,6 +4613,8 @@ end_4:
 	FMIN4S(3,8,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -4483,17 +4631,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -4504,8 +4652,8 @@ end_6:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -4524,12 +4672,12 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	FMOVQ _ones,F1
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_1,F0
 	MOVWU 4(R9),R11
 	MOVD 144(R0),R12
@@ -4546,15 +4694,17 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4574,10 +4724,12 @@ end_12:
 	FMIN4S(0,2,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
@@ -4590,26 +4742,26 @@ end_11:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_15:
 end_13:
+end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4619,7 +4771,7 @@ else_2:
 	FMOVQ _ones,F2
 	FMOVQ _ones,F3
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 4(R9),R12
@@ -4638,15 +4790,17 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4676,10 +4830,12 @@ end_17:
 	FMIN4S(1,4,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -4693,15 +4849,15 @@ end_16:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -4709,14 +4865,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -4731,7 +4887,7 @@ else:
 	FMOVQ _ones,F4
 	FMOVQ _ones,F5
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4752,15 +4908,17 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4800,10 +4958,12 @@ end_23:
 	FMIN4S(2,6,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -4817,16 +4977,16 @@ end_22:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -4836,13 +4996,13 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4856,7 +5016,7 @@ else_4:
 	FMOVQ _ones,F6
 	FMOVQ _ones,F7
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4879,9 +5039,11 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
@@ -4889,7 +5051,7 @@ edges_5:
 	PRFM (R15),PLDL1KEEP
 	ADD R11<<2,R14,R14
 	PRFM 56(R14),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4939,10 +5101,12 @@ end_28:
 	FMIN4S(3,8,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -4957,17 +5121,17 @@ end_27:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -4979,15 +5143,15 @@ end_30:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -5076,14 +5240,16 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_5:
+edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5093,6 +5259,8 @@ end_5:
 	FMIN4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -5102,20 +5270,20 @@ end_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_7:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_8
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_8:
-end_6:
+end_7:
+end_5:
 	MOVD R10,R25
 	STTAIL4S(R11,0)
 	ADD $12,R9,R9
@@ -5131,13 +5299,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_8:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -5154,7 +5322,7 @@ strips:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_9
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5171,16 +5339,18 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_11
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_11:
+edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5211,18 +5381,20 @@ end_11:
 	FMIN4S(7,8,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_10:
+end_9:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_10
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -5232,9 +5404,9 @@ end_10:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_13:
+end_11:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -5253,8 +5425,8 @@ end_13:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_14:
 end_12:
+end_10:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -5278,11 +5450,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_18
+	B end_16
 else_5:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_19
+	CBZ R11,end_17
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -5292,15 +5464,17 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_20
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_20:
+edges_3:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5311,35 +5485,37 @@ end_20:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_19:
+end_17:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_18
 	MOVD 48(RSP),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_22:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_23:
-end_21:
+end_20:
+end_18:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_18:
-	B end_17
+end_16:
+	B end_15
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5347,7 +5523,7 @@ else_4:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_24
+	CBZ R12,end_21
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -5358,15 +5534,17 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_25
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_25:
+edges_4:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5380,24 +5558,26 @@ end_25:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_24:
+end_21:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_22
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_23
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_27:
+end_23:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_24
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -5405,14 +5585,14 @@ end_27:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_28:
-end_26:
+end_24:
+end_22:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_17:
-	B end_16
+end_15:
+	B end_14
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -5424,7 +5604,7 @@ else_3:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_30
+	CBZ R12,end_26
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5436,15 +5616,17 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_31
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_31:
+edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5461,25 +5643,27 @@ end_31:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_30:
+end_26:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_27
 	MOVD 48(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_28
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_33:
+end_28:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_34
+	BEQ end_29
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -5489,13 +5673,13 @@ end_33:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_34:
-end_32:
+end_29:
+end_27:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_29
+	B end_25
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5505,7 +5689,7 @@ else_6:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_35
+	CBZ R12,end_30
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5518,9 +5702,11 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5528,7 +5714,7 @@ edges_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_36:
+edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5548,26 +5734,28 @@ end_36:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
-end_35:
+end_30:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_38:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_33
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -5579,16 +5767,16 @@ end_38:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_39:
-end_37:
+end_33:
+end_31:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_29:
-end_16:
-	B end_15
+end_25:
+end_14:
+	B end_13
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -5605,7 +5793,7 @@ else_2:
 	ZERO2D(3)
 	ZERO2D(4)
 	MOVWU 8(R9),R12
-	CBZ R12,end_42
+	CBZ R12,end_36
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5619,16 +5807,18 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_43
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_43:
+edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5651,27 +5841,29 @@ end_43:
 	FMIN4S(4,5,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
-end_42:
+end_36:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_44
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_45
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_45:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_46
+	BEQ end_39
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -5685,14 +5877,14 @@ end_45:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_46:
-end_44:
+end_39:
+end_37:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_41
+	B end_35
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5704,7 +5896,7 @@ else_8:
 	ZERO2D(4)
 	ZERO2D(5)
 	MOVWU 8(R9),R12
-	CBZ R12,end_47
+	CBZ R12,end_40
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5719,16 +5911,18 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_48
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_48:
+edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5754,18 +5948,20 @@ end_48:
 	FMIN4S(5,6,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
-end_47:
+end_40:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_49
+	CBZ R13,end_41
 	MOVD 48(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_42
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -5773,9 +5969,9 @@ end_47:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_50:
+end_42:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_51
+	BEQ end_43
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -5791,16 +5987,16 @@ end_50:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_51:
-end_49:
+end_43:
+end_41:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_41:
-	B end_40
+end_35:
+	B end_34
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -5816,7 +6012,7 @@ else_7:
 	ZERO2D(5)
 	ZERO2D(6)
 	MOVWU 8(R9),R12
-	CBZ R12,end_53
+	CBZ R12,end_45
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5832,16 +6028,18 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_54
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_54:
+edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5870,18 +6068,20 @@ end_54:
 	FMIN4S(6,7,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
-end_53:
+end_45:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_55
+	CBZ R13,end_46
 	MOVD 48(RSP),R13
-	CBZ R13,end_56
+	CBZ R13,end_47
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -5890,9 +6090,9 @@ end_53:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_56:
+end_47:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_57
+	BEQ end_48
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -5910,15 +6110,15 @@ end_56:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_57:
-end_55:
+end_48:
+end_46:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_52
+	B end_44
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5932,7 +6132,7 @@ else_9:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R12
-	CBZ R12,end_58
+	CBZ R12,end_49
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5949,9 +6149,11 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_10:
 	CMP R7,R5
-	BGE end_59
+	BGE edges_10
+edges_ahead_10:
+	CMP R6,R5
+	BGE edges_done_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5960,7 +6162,7 @@ edges_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
-end_59:
+edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5992,18 +6194,20 @@ end_59:
 	FMIN4S(7,8,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_10
 	CMP R6,R5
 	BLT edges_10
 edges_done_10:
-end_58:
+end_49:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_60
+	CBZ R13,end_50
 	MOVD 48(RSP),R13
-	CBZ R13,end_61
+	CBZ R13,end_51
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -6013,9 +6217,9 @@ end_58:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_61:
+end_51:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_62
+	BEQ end_52
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -6035,8 +6239,8 @@ end_61:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_62:
-end_60:
+end_52:
+end_50:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -6044,9 +6248,9 @@ end_60:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_52:
-end_40:
-end_15:
+end_44:
+end_34:
+end_13:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -6131,9 +6335,11 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -6142,7 +6348,7 @@ edges:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -6181,6 +6387,8 @@ end_3:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -6189,9 +6397,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -6209,9 +6417,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -6246,8 +6454,8 @@ end_5:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_6:
-end_4:
+end_5:
+end_3:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -6323,14 +6531,16 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -6344,6 +6554,8 @@ end_3:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -6352,16 +6564,16 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 32(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
 	FMUL4SE(0,0,4,4)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F5
 	FMOVQ (R10),F6
 	FMLA4S(5,6,1)
@@ -6371,8 +6583,8 @@ end_5:
 	FMLA4S(5,6,3)
 	FMOVQ 48(R10),F6
 	FMLA4S(5,6,4)
-end_6:
-end_4:
+end_5:
+end_3:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	ADD $12,R9,R9
@@ -6610,9 +6822,11 @@ end_12:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_13
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R11,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R3,R2,R13,R13
@@ -6620,7 +6834,7 @@ edge_groups:
 	MOVWU 132(R12),R12
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_13:
+edge_groups:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R12
 	MADD R3,R2,R12,R12
@@ -6635,19 +6849,23 @@ end_13:
 	FMLA4SE(0,3,4,2)
 	ADD R1,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R11,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_2:
 	CMP R7,R5
-	BGE end_14
+	BGE edges_2
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
-end_14:
+edges_2:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R3,R2,R11,R11
@@ -6655,6 +6873,8 @@ end_14:
 	FMLA4SE(0,3,4,1)
 	ADD R1,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges_2
 edges_done:
@@ -6664,18 +6884,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 168(RSP),R11
-	CBZ R11,end_15
+	CBZ R11,end_13
 	MOVD 160(RSP),R11
-	CBZ R11,end_16
+	CBZ R11,end_14
 	FMUL4SE(0,0,1,1)
-end_16:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_15
 	FMOVQ 144(RSP),F2
 	FMOVS (R10),F3
 	FMLA4S(2,3,1)
-end_17:
 end_15:
+end_13:
 	FMOVS F1,(R10)
 	ADD $12,R9,R9
 	MOVD 176(RSP),R10
@@ -6744,15 +6964,17 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -6774,6 +6996,8 @@ end_3:
 	FMLA4SE(0,9,10,8)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -6782,9 +7006,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 32(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -6793,9 +7017,9 @@ edges_done:
 	FMUL4SE(0,0,6,6)
 	FMUL4SE(0,0,7,7)
 	FMUL4SE(0,0,8,8)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F9
 	FMOVQ (R10),F10
 	FMLA4S(9,10,1)
@@ -6813,8 +7037,8 @@ end_5:
 	FMLA4S(9,10,7)
 	FMOVQ 112(R10),F10
 	FMLA4S(9,10,8)
-end_6:
-end_4:
+end_5:
+end_3:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -6893,9 +7117,11 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
@@ -6903,7 +7129,7 @@ edges:
 	PRFM 64(R11),PLDL1KEEP
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -6941,6 +7167,8 @@ end_3:
 	FMLA4SE(0,17,18,16)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -6949,9 +7177,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 32(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -6968,9 +7196,9 @@ edges_done:
 	FMUL4SE(0,0,14,14)
 	FMUL4SE(0,0,15,15)
 	FMUL4SE(0,0,16,16)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F17
 	FMOVQ (R10),F18
 	FMLA4S(17,18,1)
@@ -7004,8 +7232,8 @@ end_5:
 	FMLA4S(17,18,15)
 	FMOVQ 240(R10),F18
 	FMLA4S(17,18,16)
-end_6:
-end_4:
+end_5:
+end_3:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -7077,9 +7305,11 @@ end_2:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_3
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R11,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R2,R1,R13,R13
@@ -7087,7 +7317,7 @@ edge_groups:
 	MOVWU 132(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_3:
+edge_groups:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -7106,19 +7336,23 @@ end_3:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R11,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -7128,6 +7362,8 @@ end_4:
 	FMLA4SE(0,5,6,2)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -7138,21 +7374,21 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_3
 	MOVD 32(RSP),R11
-	CBZ R11,end_6
+	CBZ R11,end_4
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
-end_6:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_5
 	FMOVQ 16(RSP),F3
 	FMOVQ (R10),F4
 	FMLA4S(3,4,1)
 	FMOVQ 16(R10),F4
 	FMLA4S(3,4,2)
-end_7:
 end_5:
+end_3:
 	FSTPQ (F1,F2),0(R10)
 	ADD $12,R9,R9
 	MOVD 48(RSP),R10
@@ -7241,9 +7477,11 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_4
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -7251,7 +7489,7 @@ edge_groups:
 	MOVWU 68(R13),R13
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edge_groups:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7268,19 +7506,23 @@ end_4:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_5:
+edges:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -7289,6 +7531,8 @@ end_5:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -7298,20 +7542,20 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_7:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_8
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_8:
 end_6:
+end_4:
 	MOVD R10,R25
 	STTAIL4S(R11,0)
 	ADD $12,R9,R9
@@ -7327,13 +7571,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_9
+	BGE end_7
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_7:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -7365,9 +7609,11 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -7376,7 +7622,7 @@ edges_2:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -7415,6 +7661,8 @@ end_10:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -7423,9 +7671,9 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_8
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_9
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -7443,9 +7691,9 @@ edges_done_2:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_12:
+end_9:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_10
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -7480,8 +7728,8 @@ end_12:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_13:
-end_11:
+end_10:
+end_8:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -7512,7 +7760,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_6
-	B end_18
+	B end_15
 else_6:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -7525,9 +7773,11 @@ else_6:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_19
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R12,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -7537,7 +7787,7 @@ edge_groups_2:
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_19:
+edge_groups_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7556,20 +7806,24 @@ end_19:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R12,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_20
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_20:
+edges_3:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -7579,6 +7833,8 @@ end_20:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -7588,26 +7844,26 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_16
 	MOVD 48(RSP),R12
-	CBZ R12,end_22
+	CBZ R12,end_17
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_22:
+end_17:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_23
+	BEQ end_18
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_23:
-end_21:
+end_18:
+end_16:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_18:
-	B end_17
+end_15:
+	B end_14
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7625,9 +7881,11 @@ else_5:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-edge_groups_3:
 	CMP R7,R5
-	BGE end_24
+	BGE edge_groups_3
+edge_groups_ahead_3:
+	CMP R13,R5
+	BGT edge_groups_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -7637,7 +7895,7 @@ edge_groups_3:
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_24:
+edge_groups_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -7660,20 +7918,24 @@ end_24:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_3
 	CMP R13,R5
 	BLE edge_groups_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_25
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_25:
+edges_4:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7685,6 +7947,8 @@ end_25:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -7695,15 +7959,15 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_19
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_20
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_27:
+end_20:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_21
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -7711,14 +7975,14 @@ end_27:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_28:
-end_26:
+end_21:
+end_19:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_17:
-	B end_16
+end_14:
+	B end_13
 else_4:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -7737,15 +8001,17 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_30
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_30:
+edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7759,6 +8025,8 @@ end_30:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -7767,16 +8035,16 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_23
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_24
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_32:
+end_24:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_25
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -7786,13 +8054,13 @@ end_32:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_33:
-end_31:
+end_25:
+end_23:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_29
+	B end_22
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7809,9 +8077,11 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_34
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7819,7 +8089,7 @@ edges_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_34:
+edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7835,6 +8105,8 @@ end_34:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -7843,17 +8115,17 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_36
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_36:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_37
+	BEQ end_28
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -7865,16 +8137,16 @@ end_36:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_37:
-end_35:
+end_28:
+end_26:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_29:
-end_16:
-	B end_15
+end_22:
+end_13:
+	B end_12
 else_3:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -7898,16 +8170,18 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_40
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_40:
+edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7925,6 +8199,8 @@ end_40:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -7933,18 +8209,18 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_42:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_43
+	BEQ end_33
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -7958,14 +8234,14 @@ end_42:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_43:
-end_41:
+end_33:
+end_31:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_39
+	B end_30
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7984,16 +8260,18 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_44
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_44:
+edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8013,6 +8291,8 @@ end_44:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -8021,9 +8301,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_45
+	CBZ R13,end_34
 	MOVD 48(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_35
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -8031,9 +8311,9 @@ edges_done_8:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_46:
+end_35:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_47
+	BEQ end_36
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -8049,16 +8329,16 @@ end_46:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_47:
-end_45:
+end_36:
+end_34:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_39:
-	B end_38
+end_30:
+	B end_29
 else_8:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -8081,16 +8361,18 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_49
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_49:
+edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8112,6 +8394,8 @@ end_49:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -8120,9 +8404,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_38
 	MOVD 48(RSP),R13
-	CBZ R13,end_51
+	CBZ R13,end_39
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -8131,9 +8415,9 @@ edges_done_9:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_51:
+end_39:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_52
+	BEQ end_40
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -8151,15 +8435,15 @@ end_51:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_52:
-end_50:
+end_40:
+end_38:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_48
+	B end_37
 else_10:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8180,9 +8464,11 @@ else_10:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_10:
 	CMP R7,R5
-	BGE end_53
+	BGE edges_10
+edges_ahead_10:
+	CMP R6,R5
+	BGE edges_done_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8191,7 +8477,7 @@ edges_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
-end_53:
+edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8215,6 +8501,8 @@ end_53:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_10
 	CMP R6,R5
 	BLT edges_10
 edges_done_10:
@@ -8223,9 +8511,9 @@ edges_done_10:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_54
+	CBZ R13,end_41
 	MOVD 48(RSP),R13
-	CBZ R13,end_55
+	CBZ R13,end_42
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -8235,9 +8523,9 @@ edges_done_10:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_55:
+end_42:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_56
+	BEQ end_43
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -8257,8 +8545,8 @@ end_55:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_56:
-end_54:
+end_43:
+end_41:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8266,10 +8554,10 @@ end_54:
 	FMOVQ F6,96(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F7,112(R11)
-end_48:
-end_38:
-end_15:
-	B end_14
+end_37:
+end_29:
+end_12:
+	B end_11
 else_2:
 	MOVD 72(RSP),R11
 	CMP $48,R11
@@ -8300,9 +8588,11 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_11
-edges_11:
 	CMP R7,R5
-	BGE end_60
+	BGE edges_11
+edges_ahead_11:
+	CMP R6,R5
+	BGE edges_done_11
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8310,7 +8600,7 @@ edges_11:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
-end_60:
+edges_11:
 	FMOVS (R12),F9
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8336,6 +8626,8 @@ end_60:
 	FMLA4SE(0,9,10,8)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_11
 	CMP R6,R5
 	BLT edges_11
 edges_done_11:
@@ -8344,9 +8636,9 @@ edges_done_11:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_61
+	CBZ R13,end_47
 	MOVD 48(RSP),R13
-	CBZ R13,end_62
+	CBZ R13,end_48
 	FMOVQ 32(RSP),F9
 	FMUL4S(0,9,0)
 	FMUL4S(1,9,1)
@@ -8357,9 +8649,9 @@ edges_done_11:
 	FMUL4S(6,9,6)
 	FMUL4S(7,9,7)
 	FMUL4S(8,9,8)
-end_62:
+end_48:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_63
+	BEQ end_49
 	FMOVQ 16(RSP),F9
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F10
@@ -8381,8 +8673,8 @@ end_62:
 	ADD R11<<2,R12,R13
 	FMOVQ 128(R13),F10
 	FMLA4S(9,10,8)
-end_63:
-end_61:
+end_49:
+end_47:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8390,7 +8682,7 @@ end_61:
 	FSTPQ (F6,F7),96(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F8,128(R11)
-	B end_59
+	B end_46
 else_13:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8413,9 +8705,11 @@ else_13:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_12
-edges_12:
 	CMP R7,R5
-	BGE end_64
+	BGE edges_12
+edges_ahead_12:
+	CMP R6,R5
+	BGE edges_done_12
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8423,7 +8717,7 @@ edges_12:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
-end_64:
+edges_12:
 	FMOVS (R12),F10
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8451,6 +8745,8 @@ end_64:
 	FMLA4SE(0,10,11,9)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_12
 	CMP R6,R5
 	BLT edges_12
 edges_done_12:
@@ -8459,9 +8755,9 @@ edges_done_12:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_65
+	CBZ R13,end_50
 	MOVD 48(RSP),R13
-	CBZ R13,end_66
+	CBZ R13,end_51
 	FMOVQ 32(RSP),F10
 	FMUL4S(0,10,0)
 	FMUL4S(1,10,1)
@@ -8473,9 +8769,9 @@ edges_done_12:
 	FMUL4S(7,10,7)
 	FMUL4S(8,10,8)
 	FMUL4S(9,10,9)
-end_66:
+end_51:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_67
+	BEQ end_52
 	FMOVQ 16(RSP),F10
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F11
@@ -8499,8 +8795,8 @@ end_66:
 	ADD R11<<2,R12,R13
 	FMOVQ 144(R13),F11
 	FMLA4S(10,11,9)
-end_67:
-end_65:
+end_52:
+end_50:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8509,8 +8805,8 @@ end_65:
 	FMOVQ F8,128(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F9,144(R11)
-end_59:
-	B end_58
+end_46:
+	B end_45
 else_12:
 	MOVD 72(RSP),R11
 	CMP $44,R11
@@ -8537,9 +8833,11 @@ else_12:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_13
-edges_13:
 	CMP R7,R5
-	BGE end_69
+	BGE edges_13
+edges_ahead_13:
+	CMP R6,R5
+	BGE edges_done_13
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8547,7 +8845,7 @@ edges_13:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
-end_69:
+edges_13:
 	FMOVS (R12),F11
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8577,6 +8875,8 @@ end_69:
 	FMLA4SE(0,11,12,10)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_13
 	CMP R6,R5
 	BLT edges_13
 edges_done_13:
@@ -8585,9 +8885,9 @@ edges_done_13:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_70
+	CBZ R13,end_54
 	MOVD 48(RSP),R13
-	CBZ R13,end_71
+	CBZ R13,end_55
 	FMOVQ 32(RSP),F11
 	FMUL4S(0,11,0)
 	FMUL4S(1,11,1)
@@ -8600,9 +8900,9 @@ edges_done_13:
 	FMUL4S(8,11,8)
 	FMUL4S(9,11,9)
 	FMUL4S(10,11,10)
-end_71:
+end_55:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_72
+	BEQ end_56
 	FMOVQ 16(RSP),F11
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F12
@@ -8628,8 +8928,8 @@ end_71:
 	ADD R11<<2,R12,R13
 	FMOVQ 160(R13),F12
 	FMLA4S(11,12,10)
-end_72:
-end_70:
+end_56:
+end_54:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8638,7 +8938,7 @@ end_70:
 	FSTPQ (F8,F9),128(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F10,160(R11)
-	B end_68
+	B end_53
 else_14:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8663,9 +8963,11 @@ else_14:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_14
-edges_14:
 	CMP R7,R5
-	BGE end_73
+	BGE edges_14
+edges_ahead_14:
+	CMP R6,R5
+	BGE edges_done_14
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8675,7 +8977,7 @@ edges_14:
 	PRFM 128(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 184(R13),PLDL1KEEP
-end_73:
+edges_14:
 	FMOVS (R12),F12
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8707,6 +9009,8 @@ end_73:
 	FMLA4SE(0,12,13,11)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_14
 	CMP R6,R5
 	BLT edges_14
 edges_done_14:
@@ -8715,9 +9019,9 @@ edges_done_14:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_74
+	CBZ R13,end_57
 	MOVD 48(RSP),R13
-	CBZ R13,end_75
+	CBZ R13,end_58
 	FMOVQ 32(RSP),F12
 	FMUL4S(0,12,0)
 	FMUL4S(1,12,1)
@@ -8731,9 +9035,9 @@ edges_done_14:
 	FMUL4S(9,12,9)
 	FMUL4S(10,12,10)
 	FMUL4S(11,12,11)
-end_75:
+end_58:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_76
+	BEQ end_59
 	FMOVQ 16(RSP),F12
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F13
@@ -8761,8 +9065,8 @@ end_75:
 	ADD R11<<2,R12,R13
 	FMOVQ 176(R13),F13
 	FMLA4S(12,13,11)
-end_76:
-end_74:
+end_59:
+end_57:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8772,9 +9076,9 @@ end_74:
 	FMOVQ F10,160(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F11,176(R11)
-end_68:
-end_58:
-	B end_57
+end_53:
+end_45:
+	B end_44
 else_11:
 	MOVD 72(RSP),R11
 	CMP $56,R11
@@ -8806,9 +9110,11 @@ else_11:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_15
-edges_15:
 	CMP R7,R5
-	BGE end_79
+	BGE edges_15
+edges_ahead_15:
+	CMP R6,R5
+	BGE edges_done_15
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8817,7 +9123,7 @@ edges_15:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
-end_79:
+edges_15:
 	FMOVS (R12),F13
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8851,6 +9157,8 @@ end_79:
 	FMLA4SE(0,13,14,12)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_15
 	CMP R6,R5
 	BLT edges_15
 edges_done_15:
@@ -8859,9 +9167,9 @@ edges_done_15:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_80
+	CBZ R13,end_62
 	MOVD 48(RSP),R13
-	CBZ R13,end_81
+	CBZ R13,end_63
 	FMOVQ 32(RSP),F13
 	FMUL4S(0,13,0)
 	FMUL4S(1,13,1)
@@ -8876,9 +9184,9 @@ edges_done_15:
 	FMUL4S(10,13,10)
 	FMUL4S(11,13,11)
 	FMUL4S(12,13,12)
-end_81:
+end_63:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_82
+	BEQ end_64
 	FMOVQ 16(RSP),F13
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F14
@@ -8908,8 +9216,8 @@ end_81:
 	ADD R11<<2,R12,R13
 	FMOVQ 192(R13),F14
 	FMLA4S(13,14,12)
-end_82:
-end_80:
+end_64:
+end_62:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8919,7 +9227,7 @@ end_80:
 	FSTPQ (F10,F11),160(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F12,192(R11)
-	B end_78
+	B end_61
 else_16:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8946,9 +9254,11 @@ else_16:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_16
-edges_16:
 	CMP R7,R5
-	BGE end_83
+	BGE edges_16
+edges_ahead_16:
+	CMP R6,R5
+	BGE edges_done_16
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8957,7 +9267,7 @@ edges_16:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
-end_83:
+edges_16:
 	FMOVS (R12),F14
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8993,6 +9303,8 @@ end_83:
 	FMLA4SE(0,14,15,13)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_16
 	CMP R6,R5
 	BLT edges_16
 edges_done_16:
@@ -9001,9 +9313,9 @@ edges_done_16:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_84
+	CBZ R13,end_65
 	MOVD 48(RSP),R13
-	CBZ R13,end_85
+	CBZ R13,end_66
 	FMOVQ 32(RSP),F14
 	FMUL4S(0,14,0)
 	FMUL4S(1,14,1)
@@ -9019,9 +9331,9 @@ edges_done_16:
 	FMUL4S(11,14,11)
 	FMUL4S(12,14,12)
 	FMUL4S(13,14,13)
-end_85:
+end_66:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_86
+	BEQ end_67
 	FMOVQ 16(RSP),F14
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F15
@@ -9053,8 +9365,8 @@ end_85:
 	ADD R11<<2,R12,R13
 	FMOVQ 208(R13),F15
 	FMLA4S(14,15,13)
-end_86:
-end_84:
+end_67:
+end_65:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -9065,8 +9377,8 @@ end_84:
 	FMOVQ F12,192(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F13,208(R11)
-end_78:
-	B end_77
+end_61:
+	B end_60
 else_15:
 	MOVD 72(RSP),R11
 	CMP $60,R11
@@ -9097,9 +9409,11 @@ else_15:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_17
-edges_17:
 	CMP R7,R5
-	BGE end_88
+	BGE edges_17
+edges_ahead_17:
+	CMP R6,R5
+	BGE edges_done_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -9108,7 +9422,7 @@ edges_17:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
-end_88:
+edges_17:
 	FMOVS (R12),F15
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -9146,6 +9460,8 @@ end_88:
 	FMLA4SE(0,15,16,14)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_17
 	CMP R6,R5
 	BLT edges_17
 edges_done_17:
@@ -9154,9 +9470,9 @@ edges_done_17:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_89
+	CBZ R13,end_69
 	MOVD 48(RSP),R13
-	CBZ R13,end_90
+	CBZ R13,end_70
 	FMOVQ 32(RSP),F15
 	FMUL4S(0,15,0)
 	FMUL4S(1,15,1)
@@ -9173,9 +9489,9 @@ edges_done_17:
 	FMUL4S(12,15,12)
 	FMUL4S(13,15,13)
 	FMUL4S(14,15,14)
-end_90:
+end_70:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_91
+	BEQ end_71
 	FMOVQ 16(RSP),F15
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F16
@@ -9209,8 +9525,8 @@ end_90:
 	ADD R11<<2,R12,R13
 	FMOVQ 224(R13),F16
 	FMLA4S(15,16,14)
-end_91:
-end_89:
+end_71:
+end_69:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -9221,7 +9537,7 @@ end_89:
 	FSTPQ (F12,F13),192(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F14,224(R11)
-	B end_87
+	B end_68
 else_17:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -9250,9 +9566,11 @@ else_17:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_18
-edges_18:
 	CMP R7,R5
-	BGE end_92
+	BGE edges_18
+edges_ahead_18:
+	CMP R6,R5
+	BGE edges_done_18
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -9263,7 +9581,7 @@ edges_18:
 	PRFM 192(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 248(R13),PLDL1KEEP
-end_92:
+edges_18:
 	FMOVS (R12),F16
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -9303,6 +9621,8 @@ end_92:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_18
 	CMP R6,R5
 	BLT edges_18
 edges_done_18:
@@ -9311,9 +9631,9 @@ edges_done_18:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_93
+	CBZ R13,end_72
 	MOVD 48(RSP),R13
-	CBZ R13,end_94
+	CBZ R13,end_73
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -9331,9 +9651,9 @@ edges_done_18:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_94:
+end_73:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_95
+	BEQ end_74
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F17
@@ -9369,8 +9689,8 @@ end_94:
 	ADD R11<<2,R12,R13
 	FMOVQ 240(R13),F17
 	FMLA4S(16,17,15)
-end_95:
-end_93:
+end_74:
+end_72:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -9382,10 +9702,10 @@ end_93:
 	FMOVQ F14,224(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F15,240(R10)
-end_87:
-end_77:
-end_57:
-end_14:
+end_68:
+end_60:
+end_44:
+end_11:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -9495,9 +9815,11 @@ strips:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -9506,7 +9828,7 @@ edges:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -9548,6 +9870,8 @@ end_3:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -9556,9 +9880,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -9576,9 +9900,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -9613,8 +9937,8 @@ end_5:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_6:
-end_4:
+end_5:
+end_3:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -9645,18 +9969,18 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_11
-else_5:
-end_11:
 	B end_10
-else_4:
+else_5:
 end_10:
 	B end_9
+else_4:
+end_9:
+	B end_8
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
 	BGT else_6
-	B end_12
+	B end_11
 else_6:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -9672,15 +9996,17 @@ else_6:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_13
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_13:
+edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -9695,6 +10021,8 @@ end_13:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -9703,17 +10031,17 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_15
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_15:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_16
+	BEQ end_14
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -9724,14 +10052,14 @@ end_15:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_16:
 end_14:
+end_12:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
-end_12:
-end_9:
-	B end_8
+end_11:
+end_8:
+	B end_7
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -9739,15 +10067,15 @@ else_2:
 	MOVD 72(RSP),R11
 	CMP $20,R11
 	BGT else_8
-	B end_18
+	B end_16
 else_8:
-end_18:
-	B end_17
+end_16:
+	B end_15
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
 	BGT else_9
-	B end_19
+	B end_17
 else_9:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -9767,16 +10095,18 @@ else_9:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_20
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_20:
+edges_3:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -9800,6 +10130,8 @@ end_20:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -9808,9 +10140,9 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_18
 	MOVD 48(RSP),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -9820,9 +10152,9 @@ edges_done_3:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_22:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -9841,17 +10173,17 @@ end_22:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_23:
-end_21:
+end_20:
+end_18:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
 	FSTPQ (F4,F5),64(R11)
 	FSTPQ (F6,F7),96(R11)
-end_19:
 end_17:
-end_8:
-	B end_7
+end_15:
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R11
 	CMP $48,R11
@@ -9862,15 +10194,15 @@ else:
 	MOVD 72(RSP),R11
 	CMP $36,R11
 	BGT else_12
-	B end_26
+	B end_23
 else_12:
-end_26:
-	B end_25
+end_23:
+	B end_22
 else_11:
 	MOVD 72(RSP),R11
 	CMP $44,R11
 	BGT else_13
-	B end_27
+	B end_24
 else_13:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -9894,9 +10226,11 @@ else_13:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -9904,7 +10238,7 @@ edges_4:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
-end_28:
+edges_4:
 	FMOVS (R11),F12
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -9937,6 +10271,8 @@ end_28:
 	FMLA4SE(0,12,13,11)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -9945,9 +10281,9 @@ edges_done_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_29
+	CBZ R12,end_25
 	MOVD 48(RSP),R12
-	CBZ R12,end_30
+	CBZ R12,end_26
 	FMOVQ 32(RSP),F12
 	FMUL4S(0,12,0)
 	FMUL4S(1,12,1)
@@ -9961,9 +10297,9 @@ edges_done_4:
 	FMUL4S(9,12,9)
 	FMUL4S(10,12,10)
 	FMUL4S(11,12,11)
-end_30:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_27
 	FMOVQ 16(RSP),F12
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F13
@@ -9990,8 +10326,8 @@ end_30:
 	FMLA4S(12,13,10)
 	FMOVQ 176(R12),F13
 	FMLA4S(12,13,11)
-end_31:
-end_29:
+end_27:
+end_25:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -9999,9 +10335,9 @@ end_29:
 	FSTPQ (F6,F7),96(R11)
 	FSTPQ (F8,F9),128(R11)
 	FSTPQ (F10,F11),160(R11)
-end_27:
-end_25:
-	B end_24
+end_24:
+end_22:
+	B end_21
 else_10:
 	MOVD 72(RSP),R11
 	CMP $56,R11
@@ -10009,15 +10345,15 @@ else_10:
 	MOVD 72(RSP),R11
 	CMP $52,R11
 	BGT else_15
-	B end_33
+	B end_29
 else_15:
-end_33:
-	B end_32
+end_29:
+	B end_28
 else_14:
 	MOVD 72(RSP),R11
 	CMP $60,R11
 	BGT else_16
-	B end_34
+	B end_30
 else_16:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10045,9 +10381,11 @@ else_16:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_35
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -10056,7 +10394,7 @@ edges_5:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
-end_35:
+edges_5:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10098,6 +10436,8 @@ end_35:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -10106,9 +10446,9 @@ edges_done_5:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_36
+	CBZ R12,end_31
 	MOVD 48(RSP),R12
-	CBZ R12,end_37
+	CBZ R12,end_32
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -10126,9 +10466,9 @@ edges_done_5:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_37:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_38
+	BEQ end_33
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -10163,8 +10503,8 @@ end_37:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_38:
-end_36:
+end_33:
+end_31:
 	ADD R10<<2,R11,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -10174,10 +10514,10 @@ end_36:
 	FSTPQ (F10,F11),160(R10)
 	FSTPQ (F12,F13),192(R10)
 	FSTPQ (F14,F15),224(R10)
-end_34:
-end_32:
-end_24:
-end_7:
+end_30:
+end_28:
+end_21:
+end_6:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -10286,9 +10626,11 @@ strips:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_3
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -10297,7 +10639,7 @@ edges:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
-end_3:
+edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10343,6 +10685,8 @@ end_3:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -10351,9 +10695,9 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_3
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -10371,9 +10715,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_5:
+end_4:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -10408,8 +10752,8 @@ end_5:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_6:
-end_4:
+end_5:
+end_3:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -10440,10 +10784,10 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_11
-else_5:
-end_11:
 	B end_10
+else_5:
+end_10:
+	B end_9
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10460,9 +10804,11 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_12
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -10472,7 +10818,7 @@ edge_groups:
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_12:
+edge_groups:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -10493,20 +10839,24 @@ end_12:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_13
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_13:
+edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10517,6 +10867,8 @@ end_13:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -10527,32 +10879,32 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_15
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_15:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_16
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F3
 	FMLA4S(2,3,0)
 	FMOVQ 16(R12),F3
 	FMLA4S(2,3,1)
-end_16:
-end_14:
+end_13:
+end_11:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
 	BGT else_6
-	B end_17
+	B end_14
 else_6:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10568,15 +10920,17 @@ else_6:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_18
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_18:
+edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10592,6 +10946,8 @@ end_18:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -10600,17 +10956,17 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_19
+	CBZ R12,end_15
 	MOVD 48(RSP),R12
-	CBZ R12,end_20
+	CBZ R12,end_16
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_20:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_21
+	BEQ end_17
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -10621,14 +10977,14 @@ end_20:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_21:
-end_19:
+end_17:
+end_15:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
-end_17:
-end_9:
-	B end_8
+end_14:
+end_8:
+	B end_7
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -10636,7 +10992,7 @@ else_2:
 	MOVD 72(RSP),R11
 	CMP $20,R11
 	BGT else_8
-	B end_23
+	B end_19
 else_8:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10654,16 +11010,18 @@ else_8:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_24
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_24:
+edges_4:
 	FMOVS (R11),F6
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10684,6 +11042,8 @@ end_24:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -10692,9 +11052,9 @@ edges_done_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_25
+	CBZ R12,end_20
 	MOVD 48(RSP),R12
-	CBZ R12,end_26
+	CBZ R12,end_21
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -10702,9 +11062,9 @@ edges_done_4:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_26:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_22
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F7
@@ -10719,19 +11079,19 @@ end_26:
 	FMLA4S(6,7,4)
 	FMOVQ 80(R12),F7
 	FMLA4S(6,7,5)
-end_27:
-end_25:
+end_22:
+end_20:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
 	FSTPQ (F4,F5),64(R11)
-end_23:
-	B end_22
+end_19:
+	B end_18
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
 	BGT else_9
-	B end_28
+	B end_23
 else_9:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10751,16 +11111,18 @@ else_9:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_29
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_29:
+edges_5:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10786,6 +11148,8 @@ end_29:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -10794,9 +11158,9 @@ edges_done_5:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_30
+	CBZ R12,end_24
 	MOVD 48(RSP),R12
-	CBZ R12,end_31
+	CBZ R12,end_25
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -10806,9 +11170,9 @@ edges_done_5:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_31:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_32
+	BEQ end_26
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -10827,17 +11191,17 @@ end_31:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_32:
-end_30:
+end_26:
+end_24:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
 	FSTPQ (F4,F5),64(R11)
 	FSTPQ (F6,F7),96(R11)
-end_28:
-end_22:
-end_8:
-	B end_7
+end_23:
+end_18:
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R11
 	CMP $48,R11
@@ -10848,7 +11212,7 @@ else:
 	MOVD 72(RSP),R11
 	CMP $36,R11
 	BGT else_12
-	B end_35
+	B end_29
 else_12:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10870,9 +11234,11 @@ else_12:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -10880,7 +11246,7 @@ edges_6:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
-end_36:
+edges_6:
 	FMOVS (R11),F10
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10911,6 +11277,8 @@ end_36:
 	FMLA4SE(0,10,11,9)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -10919,9 +11287,9 @@ edges_done_6:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_37
+	CBZ R12,end_30
 	MOVD 48(RSP),R12
-	CBZ R12,end_38
+	CBZ R12,end_31
 	FMOVQ 32(RSP),F10
 	FMUL4S(0,10,0)
 	FMUL4S(1,10,1)
@@ -10933,9 +11301,9 @@ edges_done_6:
 	FMUL4S(7,10,7)
 	FMUL4S(8,10,8)
 	FMUL4S(9,10,9)
-end_38:
+end_31:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_32
 	FMOVQ 16(RSP),F10
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F11
@@ -10958,21 +11326,21 @@ end_38:
 	FMLA4S(10,11,8)
 	FMOVQ 144(R12),F11
 	FMLA4S(10,11,9)
-end_39:
-end_37:
+end_32:
+end_30:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
 	FSTPQ (F4,F5),64(R11)
 	FSTPQ (F6,F7),96(R11)
 	FSTPQ (F8,F9),128(R11)
-end_35:
-	B end_34
+end_29:
+	B end_28
 else_11:
 	MOVD 72(RSP),R11
 	CMP $44,R11
 	BGT else_13
-	B end_40
+	B end_33
 else_13:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10996,9 +11364,11 @@ else_13:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_41
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -11006,7 +11376,7 @@ edges_7:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
-end_41:
+edges_7:
 	FMOVS (R11),F12
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11042,6 +11412,8 @@ end_41:
 	FMLA4SE(0,12,13,11)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -11050,9 +11422,9 @@ edges_done_7:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_42
+	CBZ R12,end_34
 	MOVD 48(RSP),R12
-	CBZ R12,end_43
+	CBZ R12,end_35
 	FMOVQ 32(RSP),F12
 	FMUL4S(0,12,0)
 	FMUL4S(1,12,1)
@@ -11066,9 +11438,9 @@ edges_done_7:
 	FMUL4S(9,12,9)
 	FMUL4S(10,12,10)
 	FMUL4S(11,12,11)
-end_43:
+end_35:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_44
+	BEQ end_36
 	FMOVQ 16(RSP),F12
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F13
@@ -11095,8 +11467,8 @@ end_43:
 	FMLA4S(12,13,10)
 	FMOVQ 176(R12),F13
 	FMLA4S(12,13,11)
-end_44:
-end_42:
+end_36:
+end_34:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -11104,9 +11476,9 @@ end_42:
 	FSTPQ (F6,F7),96(R11)
 	FSTPQ (F8,F9),128(R11)
 	FSTPQ (F10,F11),160(R11)
-end_40:
-end_34:
-	B end_33
+end_33:
+end_28:
+	B end_27
 else_10:
 	MOVD 72(RSP),R11
 	CMP $56,R11
@@ -11114,7 +11486,7 @@ else_10:
 	MOVD 72(RSP),R11
 	CMP $52,R11
 	BGT else_15
-	B end_46
+	B end_38
 else_15:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -11140,9 +11512,11 @@ else_15:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_47
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -11151,7 +11525,7 @@ edges_8:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
-end_47:
+edges_8:
 	FMOVS (R11),F14
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11192,6 +11566,8 @@ end_47:
 	FMLA4SE(0,14,15,13)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -11200,9 +11576,9 @@ edges_done_8:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_48
+	CBZ R12,end_39
 	MOVD 48(RSP),R12
-	CBZ R12,end_49
+	CBZ R12,end_40
 	FMOVQ 32(RSP),F14
 	FMUL4S(0,14,0)
 	FMUL4S(1,14,1)
@@ -11218,9 +11594,9 @@ edges_done_8:
 	FMUL4S(11,14,11)
 	FMUL4S(12,14,12)
 	FMUL4S(13,14,13)
-end_49:
+end_40:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_50
+	BEQ end_41
 	FMOVQ 16(RSP),F14
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F15
@@ -11251,8 +11627,8 @@ end_49:
 	FMLA4S(14,15,12)
 	FMOVQ 208(R12),F15
 	FMLA4S(14,15,13)
-end_50:
-end_48:
+end_41:
+end_39:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -11261,13 +11637,13 @@ end_48:
 	FSTPQ (F8,F9),128(R11)
 	FSTPQ (F10,F11),160(R11)
 	FSTPQ (F12,F13),192(R11)
-end_46:
-	B end_45
+end_38:
+	B end_37
 else_14:
 	MOVD 72(RSP),R11
 	CMP $60,R11
 	BGT else_16
-	B end_51
+	B end_42
 else_16:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -11295,9 +11671,11 @@ else_16:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_52
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -11306,7 +11684,7 @@ edges_9:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
-end_52:
+edges_9:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11352,6 +11730,8 @@ end_52:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -11360,9 +11740,9 @@ edges_done_9:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_53
+	CBZ R12,end_43
 	MOVD 48(RSP),R12
-	CBZ R12,end_54
+	CBZ R12,end_44
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -11380,9 +11760,9 @@ edges_done_9:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_54:
+end_44:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_55
+	BEQ end_45
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -11417,8 +11797,8 @@ end_54:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_55:
-end_53:
+end_45:
+end_43:
 	ADD R10<<2,R11,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -11428,10 +11808,10 @@ end_53:
 	FSTPQ (F10,F11),160(R10)
 	FSTPQ (F12,F13),192(R10)
 	FSTPQ (F14,F15),224(R10)
-end_51:
-end_45:
-end_33:
-end_7:
+end_42:
+end_37:
+end_27:
+end_6:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -11530,17 +11910,19 @@ strips:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done
+	CMP R7,R5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
+	ADD R5<<2,R4,R12
+	MOVWU 64(R12),R12
+	MADD R2,R1,R12,R12
+	ADD R9<<2,R12,R12
+	PRFM (R12),PLDL1KEEP
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges:
-	CMP R7,R5
-	BGE end_3
-	ADD R5<<2,R4,R14
-	MOVWU 64(R14),R14
-	MADD R2,R1,R14,R14
-	ADD R9<<2,R14,R14
-	PRFM (R14),PLDL1KEEP
-end_3:
 	FMOVS (R10),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -11576,6 +11958,8 @@ end_3:
 	FADD4S(3,4,3)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -11584,18 +11968,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 48(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_4:
 	MOVD 120(R0),R11
 	TST $0x7fffffffffffffff,R11
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F4
 	ADD R9<<2,R10,R11
 	FMOVQ (R11),F5
@@ -11606,8 +11990,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R11),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_5:
+end_3:
 	ADD R9<<2,R10,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -11626,7 +12010,7 @@ strips_done:
 	MOVD 72(RSP),R10
 	CMP $0,R10
 	BGT else_3
-	B end_9
+	B end_8
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R8),R10
@@ -11641,17 +12025,19 @@ else_3:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
+	ADD R5<<2,R4,R12
+	MOVWU 64(R12),R12
+	MADD R2,R1,R12,R12
+	ADD R9<<2,R12,R12
+	PRFM (R12),PLDL1KEEP
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges_2:
-	CMP R7,R5
-	BGE end_10
-	ADD R5<<2,R4,R14
-	MOVWU 64(R14),R14
-	MADD R2,R1,R14,R14
-	ADD R9<<2,R14,R14
-	PRFM (R14),PLDL1KEEP
-end_10:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -11671,6 +12057,8 @@ end_10:
 	FADD4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -11679,27 +12067,27 @@ edges_done_2:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_9
 	MOVD 48(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_10
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_10:
 	MOVD 120(R0),R11
 	TST $0x7fffffffffffffff,R11
-	BEQ end_13
+	BEQ end_11
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R9<<2,R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_13:
 end_11:
+end_9:
 	MOVD 80(RSP),R11
 	ADD R9<<2,R10,R25
 	STTAIL4S(R11,0)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else_2:
 	MOVD 80(RSP),R10
 	ADD R10,R9,R10
@@ -11718,17 +12106,19 @@ else_2:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
+	ADD R5<<2,R4,R13
+	MOVWU 64(R13),R13
+	MADD R2,R1,R13,R13
+	ADD R9<<2,R13,R13
+	PRFM (R13),PLDL1KEEP
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_3:
-	CMP R7,R5
-	BGE end_14
-	ADD R5<<2,R4,R15
-	MOVWU 64(R15),R15
-	MADD R2,R1,R15,R15
-	ADD R9<<2,R15,R15
-	PRFM (R15),PLDL1KEEP
-end_14:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -11754,6 +12144,8 @@ end_14:
 	FADD4S(1,2,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -11762,16 +12154,16 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_15
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_13:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_17
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R9<<2,R11,R12
 	FMOVQ (R12),F3
@@ -11779,14 +12171,14 @@ end_16:
 	ADD R10<<2,R11,R12
 	FMOVQ 16(R12),F3
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_14:
+end_12:
 	ADD R9<<2,R11,R12
 	FMOVQ F0,(R12)
 	ADD R10<<2,R11,R10
 	FMOVQ F1,16(R10)
-end_8:
-	B end_7
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R10
 	CMP $12,R10
@@ -11809,17 +12201,19 @@ else:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
+	ADD R5<<2,R4,R13
+	MOVWU 64(R13),R13
+	MADD R2,R1,R13,R13
+	ADD R9<<2,R13,R13
+	PRFM (R13),PLDL1KEEP
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_4:
-	CMP R7,R5
-	BGE end_19
-	ADD R5<<2,R4,R15
-	MOVWU 64(R15),R15
-	MADD R2,R1,R15,R15
-	ADD R9<<2,R15,R15
-	PRFM (R15),PLDL1KEEP
-end_19:
 	FMOVS (R11),F3
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -11851,6 +12245,8 @@ end_19:
 	FADD4S(2,3,2)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -11859,17 +12255,17 @@ edges_done_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_20
+	CBZ R12,end_16
 	MOVD 48(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_17
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_17:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_22
+	BEQ end_18
 	FMOVQ 16(RSP),F3
 	ADD R9<<2,R11,R12
 	FMOVQ (R12),F4
@@ -11879,13 +12275,13 @@ end_21:
 	ADD R10<<2,R11,R12
 	FMOVQ 32(R12),F4
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_18:
+end_16:
 	ADD R9<<2,R11,R12
 	FSTPQ (F0,F1),0(R12)
 	ADD R10<<2,R11,R10
 	FMOVQ F2,32(R10)
-	B end_18
+	B end_15
 else_4:
 	MOVD 80(RSP),R10
 	ADD R10,R9,R10
@@ -11906,19 +12302,21 @@ else_4:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
+	ADD R5<<2,R4,R13
+	MOVWU 64(R13),R13
+	MADD R2,R1,R13,R13
+	ADD R9<<2,R13,R14
+	PRFM (R14),PLDL1KEEP
+	ADD R10<<2,R13,R13
+	PRFM 56(R13),PLDL1KEEP
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_5:
-	CMP R7,R5
-	BGE end_23
-	ADD R5<<2,R4,R15
-	MOVWU 64(R15),R15
-	MADD R2,R1,R15,R15
-	ADD R9<<2,R15,R16
-	PRFM (R16),PLDL1KEEP
-	ADD R10<<2,R15,R15
-	PRFM 56(R15),PLDL1KEEP
-end_23:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -11956,6 +12354,8 @@ end_23:
 	FADD4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -11964,18 +12364,18 @@ edges_done_5:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_24
+	CBZ R12,end_19
 	MOVD 48(RSP),R12
-	CBZ R12,end_25
+	CBZ R12,end_20
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_20:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_26
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R9<<2,R11,R12
 	FMOVQ (R12),F5
@@ -11987,15 +12387,15 @@ end_25:
 	ADD R10<<2,R11,R12
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_21:
+end_19:
 	ADD R9<<2,R11,R9
 	FSTPQ (F0,F1),0(R9)
 	FMOVQ F2,32(R9)
 	ADD R10<<2,R11,R9
 	FMOVQ F3,48(R9)
-end_18:
-end_7:
+end_15:
+end_6:
 	ADD $12,R8,R8
 	MOVD 112(RSP),R9
 	CMP R9,R8

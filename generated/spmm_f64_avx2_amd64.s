@@ -134,17 +134,19 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_4:
+edges:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -189,6 +191,8 @@ end_4:
 	VORPD Y3,Y8,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -213,34 +217,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 72(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R11)(R10*8),Y4,Y0
 	VFMADD231PD 32(R11)(R10*8),Y4,Y1
 	VFMADD231PD 64(R11)(R10*8),Y4,Y2
 	VFMADD231PD 96(R11)(R10*8),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
 	VMOVUPS Y3,96(R11)(R10*8)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R11)(R10*8)
@@ -248,7 +252,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*8)
 	VMOVNTPS Y3,96(R11)(R10*8)
 
-end_8:
+end_7:
 	ADDQ $16,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -261,14 +265,14 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	VMOVUPS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -288,16 +292,18 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
-end_13:
+edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -317,11 +323,13 @@ end_13:
 	VORPD Y0,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -330,74 +338,74 @@ end_12:
 	CMPQ 104(SP),$4
 	JNE else_5
 	VMOVUPS X1,(R11)(R10*4)
-	JMP end_14
+	JMP end_12
 
 else_5:
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_15
+	JEQ end_13
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_15:
+end_13:
 	TESTQ $1,104(SP)
-	JEQ end_16
+	JEQ end_14
 	VMOVSS X1,(R11)(R12*4)
 
-end_16:
 end_14:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_17
+	JEQ end_15
 	CMPQ 72(SP),$0
-	JEQ end_18
+	JEQ end_16
 	VMULPD 32(SP),Y0,Y0
 
-end_18:
+end_16:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_19:
 end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	CMPQ 104(SP),$4
 	JNE else_7
 	VMOVUPS Y0,(R11)(R10*8)
-	JMP end_21
+	JMP end_19
 
 else_7:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_22
+	JEQ end_20
 	VMOVUPS X1,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R12
 
-end_22:
+end_20:
 	TESTQ $1,104(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVSD X1,(R11)(R12*8)
 
-end_23:
 end_21:
-	JMP end_20
+end_19:
+	JMP end_18
 
 else_6:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_20:
-end_11:
-	JMP end_10
+end_18:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -409,7 +417,7 @@ else_3:
 	VMOVUPS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 4(R9),R12
@@ -431,17 +439,19 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_25
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
-end_25:
+edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -468,11 +478,13 @@ end_25:
 	VORPD Y1,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_24:
+end_22:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -486,36 +498,36 @@ end_24:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_26
+	JEQ end_23
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_24
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_27:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_25
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_28:
-end_26:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_29
+	JMP end_26
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_29:
-end_10:
-	JMP end_9
+end_26:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$12
@@ -531,7 +543,7 @@ else_2:
 	VMOVUPS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -555,17 +567,19 @@ else_2:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_32
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
-end_32:
+edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -601,11 +615,13 @@ end_32:
 	VORPD Y2,Y6,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_31:
+end_28:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -622,39 +638,39 @@ end_31:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_33
+	JEQ end_29
 	CMPQ 72(SP),$0
-	JEQ end_34
+	JEQ end_30
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_34:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_31
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_35:
-end_33:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_36
+	JMP end_32
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_36:
-	JMP end_30
+end_32:
+	JMP end_27
 
 else_9:
 	MOVQ R10,R11
@@ -670,7 +686,7 @@ else_9:
 	VMOVUPS ones<>(SB),Y7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -696,10 +712,12 @@ else_9:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_38
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -707,7 +725,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
-end_38:
+edges_5:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -752,11 +770,13 @@ end_38:
 	VORPD Y3,Y8,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_37:
+end_33:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -776,34 +796,34 @@ end_37:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_39
+	JEQ end_34
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_35
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_40:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_36
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R12)(R10*8),Y4,Y0
 	VFMADD231PD 32(R12)(R10*8),Y4,Y1
 	VFMADD231PD 64(R12)(R10*8),Y4,Y2
 	VFMADD231PD 96(R12)(R11*8),Y4,Y3
 
-end_41:
-end_39:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R11*8)
-	JMP end_42
+	JMP end_37
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -811,17 +831,17 @@ else_11:
 	VMOVNTPS Y2,64(R12)(R10*8)
 	VMOVNTPS Y3,96(R12)(R11*8)
 
-end_42:
-end_30:
-end_9:
+end_37:
+end_27:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_43
+	JEQ end_38
 	SFENCE
 
-end_43:
+end_38:
 	VZEROUPPER
 	RET
 
@@ -912,16 +932,18 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_5:
+edges:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -933,6 +955,8 @@ end_5:
 	VORPD Y1,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -942,50 +966,50 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_6
+	JEQ end_5
 	CMPQ 64(SP),$0
-	JEQ end_7
+	JEQ end_6
 	VMULPD 32(SP),Y1,Y1
 
-end_7:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_8
+	JEQ end_7
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R11),Y0,Y3
 	VFMADD231PD Y3,Y2,Y1
 
-end_8:
-end_6:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$4
 	JNE else_3
 	VMOVUPS Y1,(R11)
-	JMP end_10
+	JMP end_9
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R12
 	TESTQ $2,48(AX)
-	JEQ end_11
+	JEQ end_10
 	VMOVUPS X2,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,R12
 
-end_11:
+end_10:
 	TESTQ $1,48(AX)
-	JEQ end_12
+	JEQ end_11
 	VMOVSD X2,(R11)(R12*8)
 
-end_12:
-end_10:
-	JMP end_9
+end_11:
+end_9:
+	JMP end_8
 
 else_2:
 	VMOVNTPS Y1,(R11)
 
-end_9:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
@@ -1000,12 +1024,12 @@ else:
 
 rows_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE end_12
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 16384(R11)(DI*8)
 
-end_13:
+end_12:
 	MOVL 8(R10),R11
 	ADDQ R11,R8
 	MOVQ $0,R11
@@ -1023,7 +1047,7 @@ strips:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_14
+	JEQ end_13
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1041,10 +1065,12 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_15
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1053,7 +1079,7 @@ edges_2:
 	PREFETCHT0 128(R13)(R11*8)
 	PREFETCHT0 192(R13)(R11*8)
 
-end_15:
+edges_2:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1092,18 +1118,20 @@ end_15:
 	VORPD Y7,Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_14:
+end_13:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_14
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -1114,10 +1142,10 @@ end_14:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_17:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_16
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R12)(R11*8),Y8,Y0
 	VFMADD231PD 32(R12)(R11*8),Y8,Y1
@@ -1128,8 +1156,8 @@ end_17:
 	VFMADD231PD 192(R12)(R11*8),Y8,Y6
 	VFMADD231PD 224(R12)(R11*8),Y8,Y7
 
-end_18:
 end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R12)(R11*8)
@@ -1140,7 +1168,7 @@ end_16:
 	VMOVUPS Y5,160(R12)(R11*8)
 	VMOVUPS Y6,192(R12)(R11*8)
 	VMOVUPS Y7,224(R12)(R11*8)
-	JMP end_19
+	JMP end_17
 
 else_4:
 	VMOVNTPS Y0,(R12)(R11*8)
@@ -1152,7 +1180,7 @@ else_4:
 	VMOVNTPS Y6,192(R12)(R11*8)
 	VMOVNTPS Y7,224(R12)(R11*8)
 
-end_19:
+end_17:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -1167,13 +1195,13 @@ strips_done:
 	JGT else_7
 	CMPQ 88(SP),$0
 	JGT else_8
-	JMP end_23
+	JMP end_21
 
 else_8:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -1184,16 +1212,18 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_25
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*8)
 
-end_25:
+edges_3:
 	VBROADCASTSD (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1206,62 +1236,64 @@ end_25:
 	VORPD Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_24:
+end_22:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_23
 	CMPQ 64(SP),$0
-	JEQ end_27
+	JEQ end_24
 	VMULPD 32(SP),Y0,Y0
 
-end_27:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_25
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_28:
-end_26:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 96(SP),$4
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*8)
-	JMP end_30
+	JMP end_27
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $2,96(SP)
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS X1,(R12)(R13*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R13
 
-end_31:
+end_28:
 	TESTQ $1,96(SP)
-	JEQ end_32
+	JEQ end_29
 	VMOVSD X1,(R12)(R13*8)
 
-end_32:
-end_30:
-	JMP end_29
+end_29:
+end_27:
+	JMP end_26
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*8)
 
-end_29:
-end_23:
-	JMP end_22
+end_26:
+end_21:
+	JMP end_20
 
 else_7:
 	MOVQ R11,R12
@@ -1271,7 +1303,7 @@ else_7:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R13
@@ -1283,17 +1315,19 @@ else_7:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 63(R14)(R12*8)
 
-end_34:
+edges_4:
 	VBROADCASTSD (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1308,45 +1342,47 @@ end_34:
 	VORPD Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_33:
+end_30:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_31
 	CMPQ 64(SP),$0
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_36:
+end_32:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R13)(R11*8),Y2,Y0
 	VFMADD231PD 32(R13)(R12*8),Y2,Y1
 
-end_37:
-end_35:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R12*8)
-	JMP end_38
+	JMP end_34
 
 else_11:
 	VMOVNTPS Y0,(R13)(R11*8)
 	VMOVNTPS Y1,32(R13)(R12*8)
 
-end_38:
-end_22:
-	JMP end_21
+end_34:
+end_20:
+	JMP end_19
 
 else_6:
 	CMPQ 88(SP),$12
@@ -1359,7 +1395,7 @@ else_6:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_40
+	JEQ end_36
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1372,17 +1408,19 @@ else_6:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_41
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 64(R14)(R11*8)
 
-end_41:
+edges_5:
 	VBROADCASTSD (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1401,48 +1439,50 @@ end_41:
 	VORPD Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_40:
+end_36:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_42
+	JEQ end_37
 	CMPQ 64(SP),$0
-	JEQ end_43
+	JEQ end_38
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_43:
+end_38:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_44
+	JEQ end_39
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R13)(R11*8),Y3,Y0
 	VFMADD231PD 32(R13)(R11*8),Y3,Y1
 	VFMADD231PD 64(R13)(R12*8),Y3,Y2
 
-end_44:
-end_42:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R11*8)
 	VMOVUPS Y2,64(R13)(R12*8)
-	JMP end_45
+	JMP end_40
 
 else_13:
 	VMOVNTPS Y0,(R13)(R11*8)
 	VMOVNTPS Y1,32(R13)(R11*8)
 	VMOVNTPS Y2,64(R13)(R12*8)
 
-end_45:
-	JMP end_39
+end_40:
+	JMP end_35
 
 else_12:
 	MOVQ R11,R12
@@ -1454,7 +1494,7 @@ else_12:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_46
+	JEQ end_41
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1468,10 +1508,12 @@ else_12:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,R9
-	JGE end_47
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1479,7 +1521,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 127(R14)(R12*8)
 
-end_47:
+edges_6:
 	VBROADCASTSD (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1502,43 +1544,45 @@ end_47:
 	VORPD Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_46:
+end_41:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_48
+	JEQ end_42
 	CMPQ 64(SP),$0
-	JEQ end_49
+	JEQ end_43
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_49:
+end_43:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_50
+	JEQ end_44
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R13)(R11*8),Y4,Y0
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	VFMADD231PD 64(R13)(R11*8),Y4,Y2
 	VFMADD231PD 96(R13)(R12*8),Y4,Y3
 
-end_50:
-end_48:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R11*8)
 	VMOVUPS Y2,64(R13)(R11*8)
 	VMOVUPS Y3,96(R13)(R12*8)
-	JMP end_51
+	JMP end_45
 
 else_14:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -1546,10 +1590,10 @@ else_14:
 	VMOVNTPS Y2,64(R13)(R11*8)
 	VMOVNTPS Y3,96(R13)(R12*8)
 
-end_51:
-end_39:
-end_21:
-	JMP end_20
+end_45:
+end_35:
+end_19:
+	JMP end_18
 
 else_5:
 	CMPQ 88(SP),$24
@@ -1566,7 +1610,7 @@ else_5:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_54
+	JEQ end_48
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1581,10 +1625,12 @@ else_5:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,R9
-	JGE end_55
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1592,7 +1638,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 128(R14)(R11*8)
 
-end_55:
+edges_7:
 	VBROADCASTSD (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1619,18 +1665,20 @@ end_55:
 	VORPD Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_54:
+end_48:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_56
+	JEQ end_49
 	CMPQ 64(SP),$0
-	JEQ end_57
+	JEQ end_50
 	VMOVUPS 32(SP),Y5
 	VMULPD Y5,Y0,Y0
 	VMULPD Y5,Y1,Y1
@@ -1638,10 +1686,10 @@ end_54:
 	VMULPD Y5,Y3,Y3
 	VMULPD Y5,Y4,Y4
 
-end_57:
+end_50:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_58
+	JEQ end_51
 	VMOVUPS (SP),Y5
 	VFMADD231PD (R13)(R11*8),Y5,Y0
 	VFMADD231PD 32(R13)(R11*8),Y5,Y1
@@ -1649,8 +1697,8 @@ end_57:
 	VFMADD231PD 96(R13)(R11*8),Y5,Y3
 	VFMADD231PD 128(R13)(R12*8),Y5,Y4
 
-end_58:
-end_56:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R13)(R11*8)
@@ -1658,7 +1706,7 @@ end_56:
 	VMOVUPS Y2,64(R13)(R11*8)
 	VMOVUPS Y3,96(R13)(R11*8)
 	VMOVUPS Y4,128(R13)(R12*8)
-	JMP end_59
+	JMP end_52
 
 else_17:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -1667,8 +1715,8 @@ else_17:
 	VMOVNTPS Y3,96(R13)(R11*8)
 	VMOVNTPS Y4,128(R13)(R12*8)
 
-end_59:
-	JMP end_53
+end_52:
+	JMP end_47
 
 else_16:
 	MOVQ R11,R12
@@ -1682,7 +1730,7 @@ else_16:
 	VXORPS X5,X5,X5
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_60
+	JEQ end_53
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1698,10 +1746,12 @@ else_16:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,R9
-	JGE end_61
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1710,7 +1760,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 191(R14)(R12*8)
 
-end_61:
+edges_8:
 	VBROADCASTSD (R13),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1741,18 +1791,20 @@ end_61:
 	VORPD Y5,Y6,Y5
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_60:
+end_53:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_62
+	JEQ end_54
 	CMPQ 64(SP),$0
-	JEQ end_63
+	JEQ end_55
 	VMOVUPS 32(SP),Y6
 	VMULPD Y6,Y0,Y0
 	VMULPD Y6,Y1,Y1
@@ -1761,10 +1813,10 @@ end_60:
 	VMULPD Y6,Y4,Y4
 	VMULPD Y6,Y5,Y5
 
-end_63:
+end_55:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_64
+	JEQ end_56
 	VMOVUPS (SP),Y6
 	VFMADD231PD (R13)(R11*8),Y6,Y0
 	VFMADD231PD 32(R13)(R11*8),Y6,Y1
@@ -1773,8 +1825,8 @@ end_63:
 	VFMADD231PD 128(R13)(R11*8),Y6,Y4
 	VFMADD231PD 160(R13)(R12*8),Y6,Y5
 
-end_64:
-end_62:
+end_56:
+end_54:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R13)(R11*8)
@@ -1783,7 +1835,7 @@ end_62:
 	VMOVUPS Y3,96(R13)(R11*8)
 	VMOVUPS Y4,128(R13)(R11*8)
 	VMOVUPS Y5,160(R13)(R12*8)
-	JMP end_65
+	JMP end_57
 
 else_18:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -1793,9 +1845,9 @@ else_18:
 	VMOVNTPS Y4,128(R13)(R11*8)
 	VMOVNTPS Y5,160(R13)(R12*8)
 
-end_65:
-end_53:
-	JMP end_52
+end_57:
+end_47:
+	JMP end_46
 
 else_15:
 	CMPQ 88(SP),$28
@@ -1812,7 +1864,7 @@ else_15:
 	VXORPS X6,X6,X6
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_67
+	JEQ end_59
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1829,10 +1881,12 @@ else_15:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,R9
-	JGE end_68
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1841,7 +1895,7 @@ edges_9:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 192(R14)(R11*8)
 
-end_68:
+edges_9:
 	VBROADCASTSD (R13),Y7
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1876,18 +1930,20 @@ end_68:
 	VORPD Y6,Y7,Y6
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_67:
+end_59:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_69
+	JEQ end_60
 	CMPQ 64(SP),$0
-	JEQ end_70
+	JEQ end_61
 	VMOVUPS 32(SP),Y7
 	VMULPD Y7,Y0,Y0
 	VMULPD Y7,Y1,Y1
@@ -1897,10 +1953,10 @@ end_67:
 	VMULPD Y7,Y5,Y5
 	VMULPD Y7,Y6,Y6
 
-end_70:
+end_61:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_71
+	JEQ end_62
 	VMOVUPS (SP),Y7
 	VFMADD231PD (R13)(R11*8),Y7,Y0
 	VFMADD231PD 32(R13)(R11*8),Y7,Y1
@@ -1910,8 +1966,8 @@ end_70:
 	VFMADD231PD 160(R13)(R11*8),Y7,Y5
 	VFMADD231PD 192(R13)(R12*8),Y7,Y6
 
-end_71:
-end_69:
+end_62:
+end_60:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R13)(R11*8)
@@ -1921,7 +1977,7 @@ end_69:
 	VMOVUPS Y4,128(R13)(R11*8)
 	VMOVUPS Y5,160(R13)(R11*8)
 	VMOVUPS Y6,192(R13)(R12*8)
-	JMP end_72
+	JMP end_63
 
 else_20:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -1932,8 +1988,8 @@ else_20:
 	VMOVNTPS Y5,160(R13)(R11*8)
 	VMOVNTPS Y6,192(R13)(R12*8)
 
-end_72:
-	JMP end_66
+end_63:
+	JMP end_58
 
 else_19:
 	MOVQ R11,R12
@@ -1949,7 +2005,7 @@ else_19:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_73
+	JEQ end_64
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1967,10 +2023,12 @@ else_19:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,R9
-	JGE end_74
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1980,7 +2038,7 @@ edges_10:
 	PREFETCHT0 192(R14)(R11*8)
 	PREFETCHT0 255(R14)(R12*8)
 
-end_74:
+edges_10:
 	VBROADCASTSD (R13),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2019,18 +2077,20 @@ end_74:
 	VORPD Y7,Y8,Y7
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
 edges_done_10:
-end_73:
+end_64:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_75
+	JEQ end_65
 	CMPQ 64(SP),$0
-	JEQ end_76
+	JEQ end_66
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -2041,10 +2101,10 @@ end_73:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_76:
+end_66:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_77
+	JEQ end_67
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R13)(R11*8),Y8,Y0
 	VFMADD231PD 32(R13)(R11*8),Y8,Y1
@@ -2055,8 +2115,8 @@ end_76:
 	VFMADD231PD 192(R13)(R11*8),Y8,Y6
 	VFMADD231PD 224(R13)(R12*8),Y8,Y7
 
-end_77:
-end_75:
+end_67:
+end_65:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R13)(R11*8)
@@ -2067,7 +2127,7 @@ end_75:
 	VMOVUPS Y5,160(R13)(R11*8)
 	VMOVUPS Y6,192(R13)(R11*8)
 	VMOVUPS Y7,224(R13)(R12*8)
-	JMP end_78
+	JMP end_68
 
 else_21:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -2079,20 +2139,20 @@ else_21:
 	VMOVNTPS Y6,192(R13)(R11*8)
 	VMOVNTPS Y7,224(R13)(R12*8)
 
-end_78:
-end_66:
-end_52:
-end_20:
+end_68:
+end_58:
+end_46:
+end_18:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_79
+	JEQ end_69
 	SFENCE
 
-end_79:
+end_69:
 	VZEROUPPER
 	RET
 
@@ -2183,10 +2243,12 @@ end_3:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_4
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R11
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2196,7 +2258,7 @@ edge_groups:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edge_groups:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2212,22 +2274,26 @@ end_4:
 	VFMADD231PD Y4,Y3,Y2
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R11
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_5:
+edges:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -2236,6 +2302,8 @@ end_5:
 	VFMADD231PD Y4,Y3,Y1
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -2253,50 +2321,50 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_6
+	JEQ end_4
 	CMPQ 72(SP),$0
-	JEQ end_7
+	JEQ end_5
 	VMULPD 32(SP),Y1,Y1
 
-end_7:
+end_5:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_8
+	JEQ end_6
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R10),Y0,Y3
 	VFMADD231PD Y3,Y2,Y1
 
-end_8:
 end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$4
 	JNE else_3
 	VMOVUPS Y1,(R10)
-	JMP end_10
+	JMP end_8
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R11
 	TESTQ $2,48(AX)
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS X2,(R10)(R11*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,R11
 
-end_11:
+end_9:
 	TESTQ $1,48(AX)
-	JEQ end_12
+	JEQ end_10
 	VMOVSD X2,(R10)(R11*8)
 
-end_12:
 end_10:
-	JMP end_9
+end_8:
+	JMP end_7
 
 else_2:
 	VMOVNTPS Y1,(R10)
 
-end_9:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
@@ -2311,12 +2379,12 @@ else:
 
 rows_2:
 	CMPQ DI,64(SP)
-	JGE end_13
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_13:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -2341,10 +2409,12 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_14
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2353,7 +2423,7 @@ edges_2:
 	PREFETCHT0 128(R12)(R10*8)
 	PREFETCHT0 192(R12)(R10*8)
 
-end_14:
+edges_2:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2368,6 +2438,8 @@ end_14:
 	VFMADD231PD 224(R12)(R10*8),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -2391,9 +2463,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_15
+	JEQ end_12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_13
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -2404,10 +2476,10 @@ edges_done_2:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_16:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_17
+	JEQ end_14
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R11)(R10*8),Y8,Y0
 	VFMADD231PD 32(R11)(R10*8),Y8,Y1
@@ -2418,8 +2490,8 @@ end_16:
 	VFMADD231PD 192(R11)(R10*8),Y8,Y6
 	VFMADD231PD 224(R11)(R10*8),Y8,Y7
 
-end_17:
-end_15:
+end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
@@ -2430,7 +2502,7 @@ end_15:
 	VMOVUPS Y5,160(R11)(R10*8)
 	VMOVUPS Y6,192(R11)(R10*8)
 	VMOVUPS Y7,224(R11)(R10*8)
-	JMP end_18
+	JMP end_15
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
@@ -2442,7 +2514,7 @@ else_4:
 	VMOVNTPS Y6,192(R11)(R10*8)
 	VMOVNTPS Y7,224(R11)(R10*8)
 
-end_18:
+end_15:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -2457,7 +2529,7 @@ strips_done:
 	JGT else_7
 	CMPQ 96(SP),$0
 	JGT else_8
-	JMP end_22
+	JMP end_19
 
 else_8:
 	VXORPS X0,X0,X0
@@ -2473,10 +2545,12 @@ else_8:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_23
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R12
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2486,7 +2560,7 @@ edge_groups_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
-end_23:
+edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2504,22 +2578,26 @@ end_23:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R12
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_24
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
-end_24:
+edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2529,6 +2607,8 @@ end_24:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -2546,53 +2626,53 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_20
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_21
 	VMULPD 32(SP),Y0,Y0
 
-end_26:
+end_21:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_27
+	JEQ end_22
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_27:
-end_25:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 104(SP),$4
 	JNE else_10
 	VMOVUPS Y0,(R11)(R10*8)
-	JMP end_29
+	JMP end_24
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_30
+	JEQ end_25
 	VMOVUPS X1,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R12
 
-end_30:
+end_25:
 	TESTQ $1,104(SP)
-	JEQ end_31
+	JEQ end_26
 	VMOVSD X1,(R11)(R12*8)
 
-end_31:
-end_29:
-	JMP end_28
+end_26:
+end_24:
+	JMP end_23
 
 else_9:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_28:
-end_22:
-	JMP end_21
+end_23:
+end_19:
+	JMP end_18
 
 else_7:
 	MOVQ R10,R11
@@ -2613,10 +2693,12 @@ else_7:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-
-edge_groups_3:
 	CMPQ DI,64(SP)
-	JGE end_32
+	JGE edge_groups_3
+
+edge_groups_ahead_3:
+	CMPQ DI,R13
+	JGT edge_groups_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -2628,7 +2710,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
-end_32:
+edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2644,23 +2726,27 @@ end_32:
 	VFMADD231PD 32(R14)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_3
 	CMPQ DI,R13
 	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_33
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
-end_33:
+edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2669,6 +2755,8 @@ end_33:
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -2688,36 +2776,36 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_34
+	JEQ end_27
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_28
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_35:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_29
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_36:
-end_34:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_37
+	JMP end_30
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_37:
-end_21:
-	JMP end_20
+end_30:
+end_18:
+	JMP end_17
 
 else_6:
 	CMPQ 96(SP),$12
@@ -2737,17 +2825,19 @@ else_6:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_39
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_39:
+edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2757,6 +2847,8 @@ end_39:
 	VFMADD231PD 64(R13)(R11*8),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -2775,39 +2867,39 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_40
+	JEQ end_32
 	CMPQ 72(SP),$0
-	JEQ end_41
+	JEQ end_33
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_41:
+end_33:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_42
+	JEQ end_34
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_42:
-end_40:
+end_34:
+end_32:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_43
+	JMP end_35
 
 else_13:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_43:
-	JMP end_38
+end_35:
+	JMP end_31
 
 else_12:
 	MOVQ R10,R11
@@ -2826,10 +2918,12 @@ else_12:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,64(SP)
-	JGE end_44
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2837,7 +2931,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
-end_44:
+edges_6:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2848,6 +2942,8 @@ end_44:
 	VFMADD231PD 96(R13)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -2867,34 +2963,34 @@ edges_done_6:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_45
+	JEQ end_36
 	CMPQ 72(SP),$0
-	JEQ end_46
+	JEQ end_37
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_46:
+end_37:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_47
+	JEQ end_38
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R12)(R10*8),Y4,Y0
 	VFMADD231PD 32(R12)(R10*8),Y4,Y1
 	VFMADD231PD 64(R12)(R10*8),Y4,Y2
 	VFMADD231PD 96(R12)(R11*8),Y4,Y3
 
-end_47:
-end_45:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R11*8)
-	JMP end_48
+	JMP end_39
 
 else_14:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -2902,10 +2998,10 @@ else_14:
 	VMOVNTPS Y2,64(R12)(R10*8)
 	VMOVNTPS Y3,96(R12)(R11*8)
 
-end_48:
-end_38:
-end_20:
-	JMP end_19
+end_39:
+end_31:
+end_17:
+	JMP end_16
 
 else_5:
 	CMPQ 96(SP),$24
@@ -2929,10 +3025,12 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,64(SP)
-	JGE end_51
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2940,7 +3038,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 128(R13)(R10*8)
 
-end_51:
+edges_7:
 	VBROADCASTSD (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2952,6 +3050,8 @@ end_51:
 	VFMADD231PD 128(R13)(R11*8),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -2972,9 +3072,9 @@ edges_done_7:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_52
+	JEQ end_42
 	CMPQ 72(SP),$0
-	JEQ end_53
+	JEQ end_43
 	VMOVUPS 32(SP),Y5
 	VMULPD Y5,Y0,Y0
 	VMULPD Y5,Y1,Y1
@@ -2982,10 +3082,10 @@ edges_done_7:
 	VMULPD Y5,Y3,Y3
 	VMULPD Y5,Y4,Y4
 
-end_53:
+end_43:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_54
+	JEQ end_44
 	VMOVUPS (SP),Y5
 	VFMADD231PD (R12)(R10*8),Y5,Y0
 	VFMADD231PD 32(R12)(R10*8),Y5,Y1
@@ -2993,8 +3093,8 @@ end_53:
 	VFMADD231PD 96(R12)(R10*8),Y5,Y3
 	VFMADD231PD 128(R12)(R11*8),Y5,Y4
 
-end_54:
-end_52:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R10*8)
@@ -3002,7 +3102,7 @@ end_52:
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R10*8)
 	VMOVUPS Y4,128(R12)(R11*8)
-	JMP end_55
+	JMP end_45
 
 else_17:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -3011,8 +3111,8 @@ else_17:
 	VMOVNTPS Y3,96(R12)(R10*8)
 	VMOVNTPS Y4,128(R12)(R11*8)
 
-end_55:
-	JMP end_50
+end_45:
+	JMP end_41
 
 else_16:
 	MOVQ R10,R11
@@ -3033,10 +3133,12 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,64(SP)
-	JGE end_56
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3045,7 +3147,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
-end_56:
+edges_8:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3058,6 +3160,8 @@ end_56:
 	VFMADD231PD 160(R13)(R11*8),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -3079,9 +3183,9 @@ edges_done_8:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_57
+	JEQ end_46
 	CMPQ 72(SP),$0
-	JEQ end_58
+	JEQ end_47
 	VMOVUPS 32(SP),Y6
 	VMULPD Y6,Y0,Y0
 	VMULPD Y6,Y1,Y1
@@ -3090,10 +3194,10 @@ edges_done_8:
 	VMULPD Y6,Y4,Y4
 	VMULPD Y6,Y5,Y5
 
-end_58:
+end_47:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_48
 	VMOVUPS (SP),Y6
 	VFMADD231PD (R12)(R10*8),Y6,Y0
 	VFMADD231PD 32(R12)(R10*8),Y6,Y1
@@ -3102,8 +3206,8 @@ end_58:
 	VFMADD231PD 128(R12)(R10*8),Y6,Y4
 	VFMADD231PD 160(R12)(R11*8),Y6,Y5
 
-end_59:
-end_57:
+end_48:
+end_46:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R12)(R10*8)
@@ -3112,7 +3216,7 @@ end_57:
 	VMOVUPS Y3,96(R12)(R10*8)
 	VMOVUPS Y4,128(R12)(R10*8)
 	VMOVUPS Y5,160(R12)(R11*8)
-	JMP end_60
+	JMP end_49
 
 else_18:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -3122,9 +3226,9 @@ else_18:
 	VMOVNTPS Y4,128(R12)(R10*8)
 	VMOVNTPS Y5,160(R12)(R11*8)
 
-end_60:
-end_50:
-	JMP end_49
+end_49:
+end_41:
+	JMP end_40
 
 else_15:
 	CMPQ 96(SP),$28
@@ -3148,10 +3252,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,64(SP)
-	JGE end_62
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3160,7 +3266,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
-end_62:
+edges_9:
 	VBROADCASTSD (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3174,6 +3280,8 @@ end_62:
 	VFMADD231PD 192(R13)(R11*8),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -3196,9 +3304,9 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_63
+	JEQ end_51
 	CMPQ 72(SP),$0
-	JEQ end_64
+	JEQ end_52
 	VMOVUPS 32(SP),Y7
 	VMULPD Y7,Y0,Y0
 	VMULPD Y7,Y1,Y1
@@ -3208,10 +3316,10 @@ edges_done_9:
 	VMULPD Y7,Y5,Y5
 	VMULPD Y7,Y6,Y6
 
-end_64:
+end_52:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_53
 	VMOVUPS (SP),Y7
 	VFMADD231PD (R12)(R10*8),Y7,Y0
 	VFMADD231PD 32(R12)(R10*8),Y7,Y1
@@ -3221,8 +3329,8 @@ end_64:
 	VFMADD231PD 160(R12)(R10*8),Y7,Y5
 	VFMADD231PD 192(R12)(R11*8),Y7,Y6
 
-end_65:
-end_63:
+end_53:
+end_51:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R12)(R10*8)
@@ -3232,7 +3340,7 @@ end_63:
 	VMOVUPS Y4,128(R12)(R10*8)
 	VMOVUPS Y5,160(R12)(R10*8)
 	VMOVUPS Y6,192(R12)(R11*8)
-	JMP end_66
+	JMP end_54
 
 else_20:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -3243,8 +3351,8 @@ else_20:
 	VMOVNTPS Y5,160(R12)(R10*8)
 	VMOVNTPS Y6,192(R12)(R11*8)
 
-end_66:
-	JMP end_61
+end_54:
+	JMP end_50
 
 else_19:
 	MOVQ R10,R11
@@ -3267,10 +3375,12 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,64(SP)
-	JGE end_67
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3280,7 +3390,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
-end_67:
+edges_10:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3295,6 +3405,8 @@ end_67:
 	VFMADD231PD 224(R13)(R11*8),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
@@ -3318,9 +3430,9 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_68
+	JEQ end_55
 	CMPQ 72(SP),$0
-	JEQ end_69
+	JEQ end_56
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -3331,10 +3443,10 @@ edges_done_10:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_69:
+end_56:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_70
+	JEQ end_57
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R12)(R10*8),Y8,Y0
 	VFMADD231PD 32(R12)(R10*8),Y8,Y1
@@ -3345,8 +3457,8 @@ end_69:
 	VFMADD231PD 192(R12)(R10*8),Y8,Y6
 	VFMADD231PD 224(R12)(R11*8),Y8,Y7
 
-end_70:
-end_68:
+end_57:
+end_55:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R12)(R10*8)
@@ -3357,7 +3469,7 @@ end_68:
 	VMOVUPS Y5,160(R12)(R10*8)
 	VMOVUPS Y6,192(R12)(R10*8)
 	VMOVUPS Y7,224(R12)(R11*8)
-	JMP end_71
+	JMP end_58
 
 else_21:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -3369,20 +3481,20 @@ else_21:
 	VMOVNTPS Y6,192(R12)(R10*8)
 	VMOVNTPS Y7,224(R12)(R11*8)
 
-end_71:
-end_61:
-end_49:
-end_19:
+end_58:
+end_50:
+end_40:
+end_16:
 	ADDQ $12,R9
 	CMPQ R9,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_72
+	JEQ end_59
 	SFENCE
 
-end_72:
+end_59:
 	VZEROUPPER
 	RET
 
@@ -3627,10 +3739,12 @@ end_12:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3640,7 +3754,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_13:
+edge_groups:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3656,22 +3770,26 @@ end_13:
 	VFMADD231PD Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_14
+	JGE edges_2
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_14:
+edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3680,6 +3798,8 @@ end_14:
 	VFMADD231PD Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -3697,39 +3817,39 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 200(SP),$0
-	JEQ end_15
+	JEQ end_13
 	CMPQ 192(SP),$0
-	JEQ end_16
+	JEQ end_14
 	VMULPD Y0,Y1,Y1
 
-end_16:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS 160(SP),Y2
 	VMOVSD (R11),X3
 	VFMADD231PD Y3,Y2,Y1
 
-end_17:
 end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVAPS Y1,Y2
 	VMOVSD X2,(R11)
-	JMP end_18
+	JMP end_16
 
 else_6:
 	VMOVNTPS Y1,(R11)
 
-end_18:
+end_16:
 	ADDQ $12,R10
 	CMPQ R10,208(SP)
 	JLT rows_2
 	CMPB 169(AX),$0x0
-	JEQ end_19
+	JEQ end_17
 	SFENCE
 
-end_19:
+end_17:
 end:
 	VZEROUPPER
 	RET
@@ -3846,17 +3966,19 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_4:
+edges:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3901,6 +4023,8 @@ end_4:
 	VORPD Y3,Y8,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3925,34 +4049,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 72(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R11)(R10*8),Y4,Y0
 	VFMADD231PD 32(R11)(R10*8),Y4,Y1
 	VFMADD231PD 64(R11)(R10*8),Y4,Y2
 	VFMADD231PD 96(R11)(R10*8),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
 	VMOVUPS Y3,96(R11)(R10*8)
-	JMP end_8
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R11)(R10*8)
@@ -3960,7 +4084,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*8)
 	VMOVNTPS Y3,96(R11)(R10*8)
 
-end_8:
+end_7:
 	ADDQ $16,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -3973,14 +4097,14 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	VMOVUPS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -4000,16 +4124,18 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
-end_13:
+edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4029,11 +4155,13 @@ end_13:
 	VORPD Y0,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -4042,74 +4170,74 @@ end_12:
 	CMPQ 104(SP),$4
 	JNE else_5
 	VMOVUPS X1,(R11)(R10*4)
-	JMP end_14
+	JMP end_12
 
 else_5:
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_15
+	JEQ end_13
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_15:
+end_13:
 	TESTQ $1,104(SP)
-	JEQ end_16
+	JEQ end_14
 	VMOVSS X1,(R11)(R12*4)
 
-end_16:
 end_14:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_17
+	JEQ end_15
 	CMPQ 72(SP),$0
-	JEQ end_18
+	JEQ end_16
 	VMULPD 32(SP),Y0,Y0
 
-end_18:
+end_16:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_19
+	JEQ end_17
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_19:
 end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	CMPQ 104(SP),$4
 	JNE else_7
 	VMOVUPS Y0,(R11)(R10*8)
-	JMP end_21
+	JMP end_19
 
 else_7:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_22
+	JEQ end_20
 	VMOVUPS X1,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R12
 
-end_22:
+end_20:
 	TESTQ $1,104(SP)
-	JEQ end_23
+	JEQ end_21
 	VMOVSD X1,(R11)(R12*8)
 
-end_23:
 end_21:
-	JMP end_20
+end_19:
+	JMP end_18
 
 else_6:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_20:
-end_11:
-	JMP end_10
+end_18:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -4121,7 +4249,7 @@ else_3:
 	VMOVUPS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 4(R9),R12
@@ -4143,17 +4271,19 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_25
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
-end_25:
+edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4180,11 +4310,13 @@ end_25:
 	VORPD Y1,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_24:
+end_22:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -4198,36 +4330,36 @@ end_24:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_26
+	JEQ end_23
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_24
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_27:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_25
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_28:
-end_26:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_29
+	JMP end_26
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_29:
-end_10:
-	JMP end_9
+end_26:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$12
@@ -4243,7 +4375,7 @@ else_2:
 	VMOVUPS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -4267,17 +4399,19 @@ else_2:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_32
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
-end_32:
+edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4313,11 +4447,13 @@ end_32:
 	VORPD Y2,Y6,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_31:
+end_28:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -4334,39 +4470,39 @@ end_31:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_33
+	JEQ end_29
 	CMPQ 72(SP),$0
-	JEQ end_34
+	JEQ end_30
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_34:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_31
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_35:
-end_33:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_36
+	JMP end_32
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_36:
-	JMP end_30
+end_32:
+	JMP end_27
 
 else_9:
 	MOVQ R10,R11
@@ -4382,7 +4518,7 @@ else_9:
 	VMOVUPS ones<>(SB),Y7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -4408,10 +4544,12 @@ else_9:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_38
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4419,7 +4557,7 @@ edges_5:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
-end_38:
+edges_5:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4464,11 +4602,13 @@ end_38:
 	VORPD Y3,Y8,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_37:
+end_33:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -4488,34 +4628,34 @@ end_37:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_39
+	JEQ end_34
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_35
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_40:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_36
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R12)(R10*8),Y4,Y0
 	VFMADD231PD 32(R12)(R10*8),Y4,Y1
 	VFMADD231PD 64(R12)(R10*8),Y4,Y2
 	VFMADD231PD 96(R12)(R11*8),Y4,Y3
 
-end_41:
-end_39:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R11*8)
-	JMP end_42
+	JMP end_37
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -4523,17 +4663,17 @@ else_11:
 	VMOVNTPS Y2,64(R12)(R10*8)
 	VMOVNTPS Y3,96(R12)(R11*8)
 
-end_42:
-end_30:
-end_9:
+end_37:
+end_27:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_43
+	JEQ end_38
 	SFENCE
 
-end_43:
+end_38:
 	VZEROUPPER
 	RET
 
@@ -4624,16 +4764,18 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,R9
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_5:
+edges:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4645,6 +4787,8 @@ end_5:
 	VORPD Y1,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -4654,50 +4798,50 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_6
+	JEQ end_5
 	CMPQ 64(SP),$0
-	JEQ end_7
+	JEQ end_6
 	VMULPD 32(SP),Y1,Y1
 
-end_7:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_8
+	JEQ end_7
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R11),Y0,Y3
 	VFMADD231PD Y3,Y2,Y1
 
-end_8:
-end_6:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$4
 	JNE else_3
 	VMOVUPS Y1,(R11)
-	JMP end_10
+	JMP end_9
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R12
 	TESTQ $2,48(AX)
-	JEQ end_11
+	JEQ end_10
 	VMOVUPS X2,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,R12
 
-end_11:
+end_10:
 	TESTQ $1,48(AX)
-	JEQ end_12
+	JEQ end_11
 	VMOVSD X2,(R11)(R12*8)
 
-end_12:
-end_10:
-	JMP end_9
+end_11:
+end_9:
+	JMP end_8
 
 else_2:
 	VMOVNTPS Y1,(R11)
 
-end_9:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
@@ -4712,12 +4856,12 @@ else:
 
 rows_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE end_12
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 16384(R11)(DI*8)
 
-end_13:
+end_12:
 	MOVL 8(R10),R11
 	ADDQ R11,R8
 	MOVQ $0,R11
@@ -4735,7 +4879,7 @@ strips:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_14
+	JEQ end_13
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -4753,10 +4897,12 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_15
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4765,7 +4911,7 @@ edges_2:
 	PREFETCHT0 128(R13)(R11*8)
 	PREFETCHT0 192(R13)(R11*8)
 
-end_15:
+edges_2:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4804,18 +4950,20 @@ end_15:
 	VORPD Y7,Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_14:
+end_13:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_14
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -4826,10 +4974,10 @@ end_14:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_17:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_16
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R12)(R11*8),Y8,Y0
 	VFMADD231PD 32(R12)(R11*8),Y8,Y1
@@ -4840,8 +4988,8 @@ end_17:
 	VFMADD231PD 192(R12)(R11*8),Y8,Y6
 	VFMADD231PD 224(R12)(R11*8),Y8,Y7
 
-end_18:
 end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R12)(R11*8)
@@ -4852,7 +5000,7 @@ end_16:
 	VMOVUPS Y5,160(R12)(R11*8)
 	VMOVUPS Y6,192(R12)(R11*8)
 	VMOVUPS Y7,224(R12)(R11*8)
-	JMP end_19
+	JMP end_17
 
 else_4:
 	VMOVNTPS Y0,(R12)(R11*8)
@@ -4864,7 +5012,7 @@ else_4:
 	VMOVNTPS Y6,192(R12)(R11*8)
 	VMOVNTPS Y7,224(R12)(R11*8)
 
-end_19:
+end_17:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -4879,13 +5027,13 @@ strips_done:
 	JGT else_7
 	CMPQ 88(SP),$0
 	JGT else_8
-	JMP end_23
+	JMP end_21
 
 else_8:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -4896,16 +5044,18 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,R9
-	JGE end_25
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*8)
 
-end_25:
+edges_3:
 	VBROADCASTSD (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4918,62 +5068,64 @@ end_25:
 	VORPD Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_24:
+end_22:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_23
 	CMPQ 64(SP),$0
-	JEQ end_27
+	JEQ end_24
 	VMULPD 32(SP),Y0,Y0
 
-end_27:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_25
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_28:
-end_26:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 96(SP),$4
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*8)
-	JMP end_30
+	JMP end_27
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $2,96(SP)
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS X1,(R12)(R13*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R13
 
-end_31:
+end_28:
 	TESTQ $1,96(SP)
-	JEQ end_32
+	JEQ end_29
 	VMOVSD X1,(R12)(R13*8)
 
-end_32:
-end_30:
-	JMP end_29
+end_29:
+end_27:
+	JMP end_26
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*8)
 
-end_29:
-end_23:
-	JMP end_22
+end_26:
+end_21:
+	JMP end_20
 
 else_7:
 	MOVQ R11,R12
@@ -4983,7 +5135,7 @@ else_7:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_33
+	JEQ end_30
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R13
@@ -4995,17 +5147,19 @@ else_7:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,R9
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 63(R14)(R12*8)
 
-end_34:
+edges_4:
 	VBROADCASTSD (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5020,45 +5174,47 @@ end_34:
 	VORPD Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_33:
+end_30:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_31
 	CMPQ 64(SP),$0
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_36:
+end_32:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R13)(R11*8),Y2,Y0
 	VFMADD231PD 32(R13)(R12*8),Y2,Y1
 
-end_37:
-end_35:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R12*8)
-	JMP end_38
+	JMP end_34
 
 else_11:
 	VMOVNTPS Y0,(R13)(R11*8)
 	VMOVNTPS Y1,32(R13)(R12*8)
 
-end_38:
-end_22:
-	JMP end_21
+end_34:
+end_20:
+	JMP end_19
 
 else_6:
 	CMPQ 88(SP),$12
@@ -5071,7 +5227,7 @@ else_6:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_40
+	JEQ end_36
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5084,17 +5240,19 @@ else_6:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,R9
-	JGE end_41
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 64(R14)(R11*8)
 
-end_41:
+edges_5:
 	VBROADCASTSD (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5113,48 +5271,50 @@ end_41:
 	VORPD Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_40:
+end_36:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_42
+	JEQ end_37
 	CMPQ 64(SP),$0
-	JEQ end_43
+	JEQ end_38
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_43:
+end_38:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_44
+	JEQ end_39
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R13)(R11*8),Y3,Y0
 	VFMADD231PD 32(R13)(R11*8),Y3,Y1
 	VFMADD231PD 64(R13)(R12*8),Y3,Y2
 
-end_44:
-end_42:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R11*8)
 	VMOVUPS Y2,64(R13)(R12*8)
-	JMP end_45
+	JMP end_40
 
 else_13:
 	VMOVNTPS Y0,(R13)(R11*8)
 	VMOVNTPS Y1,32(R13)(R11*8)
 	VMOVNTPS Y2,64(R13)(R12*8)
 
-end_45:
-	JMP end_39
+end_40:
+	JMP end_35
 
 else_12:
 	MOVQ R11,R12
@@ -5166,7 +5326,7 @@ else_12:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_46
+	JEQ end_41
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5180,10 +5340,12 @@ else_12:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,R9
-	JGE end_47
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5191,7 +5353,7 @@ edges_6:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 127(R14)(R12*8)
 
-end_47:
+edges_6:
 	VBROADCASTSD (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5214,43 +5376,45 @@ end_47:
 	VORPD Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_46:
+end_41:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_48
+	JEQ end_42
 	CMPQ 64(SP),$0
-	JEQ end_49
+	JEQ end_43
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_49:
+end_43:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_50
+	JEQ end_44
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R13)(R11*8),Y4,Y0
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	VFMADD231PD 64(R13)(R11*8),Y4,Y2
 	VFMADD231PD 96(R13)(R12*8),Y4,Y3
 
-end_50:
-end_48:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R11*8)
 	VMOVUPS Y2,64(R13)(R11*8)
 	VMOVUPS Y3,96(R13)(R12*8)
-	JMP end_51
+	JMP end_45
 
 else_14:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5258,10 +5422,10 @@ else_14:
 	VMOVNTPS Y2,64(R13)(R11*8)
 	VMOVNTPS Y3,96(R13)(R12*8)
 
-end_51:
-end_39:
-end_21:
-	JMP end_20
+end_45:
+end_35:
+end_19:
+	JMP end_18
 
 else_5:
 	CMPQ 88(SP),$24
@@ -5278,7 +5442,7 @@ else_5:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_54
+	JEQ end_48
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5293,10 +5457,12 @@ else_5:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,R9
-	JGE end_55
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5304,7 +5470,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 128(R14)(R11*8)
 
-end_55:
+edges_7:
 	VBROADCASTSD (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5331,18 +5497,20 @@ end_55:
 	VORPD Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_54:
+end_48:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_56
+	JEQ end_49
 	CMPQ 64(SP),$0
-	JEQ end_57
+	JEQ end_50
 	VMOVUPS 32(SP),Y5
 	VMULPD Y5,Y0,Y0
 	VMULPD Y5,Y1,Y1
@@ -5350,10 +5518,10 @@ end_54:
 	VMULPD Y5,Y3,Y3
 	VMULPD Y5,Y4,Y4
 
-end_57:
+end_50:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_58
+	JEQ end_51
 	VMOVUPS (SP),Y5
 	VFMADD231PD (R13)(R11*8),Y5,Y0
 	VFMADD231PD 32(R13)(R11*8),Y5,Y1
@@ -5361,8 +5529,8 @@ end_57:
 	VFMADD231PD 96(R13)(R11*8),Y5,Y3
 	VFMADD231PD 128(R13)(R12*8),Y5,Y4
 
-end_58:
-end_56:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R13)(R11*8)
@@ -5370,7 +5538,7 @@ end_56:
 	VMOVUPS Y2,64(R13)(R11*8)
 	VMOVUPS Y3,96(R13)(R11*8)
 	VMOVUPS Y4,128(R13)(R12*8)
-	JMP end_59
+	JMP end_52
 
 else_17:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5379,8 +5547,8 @@ else_17:
 	VMOVNTPS Y3,96(R13)(R11*8)
 	VMOVNTPS Y4,128(R13)(R12*8)
 
-end_59:
-	JMP end_53
+end_52:
+	JMP end_47
 
 else_16:
 	MOVQ R11,R12
@@ -5394,7 +5562,7 @@ else_16:
 	VXORPS X5,X5,X5
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_60
+	JEQ end_53
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5410,10 +5578,12 @@ else_16:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,R9
-	JGE end_61
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5422,7 +5592,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 191(R14)(R12*8)
 
-end_61:
+edges_8:
 	VBROADCASTSD (R13),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5453,18 +5623,20 @@ end_61:
 	VORPD Y5,Y6,Y5
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_60:
+end_53:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_62
+	JEQ end_54
 	CMPQ 64(SP),$0
-	JEQ end_63
+	JEQ end_55
 	VMOVUPS 32(SP),Y6
 	VMULPD Y6,Y0,Y0
 	VMULPD Y6,Y1,Y1
@@ -5473,10 +5645,10 @@ end_60:
 	VMULPD Y6,Y4,Y4
 	VMULPD Y6,Y5,Y5
 
-end_63:
+end_55:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_64
+	JEQ end_56
 	VMOVUPS (SP),Y6
 	VFMADD231PD (R13)(R11*8),Y6,Y0
 	VFMADD231PD 32(R13)(R11*8),Y6,Y1
@@ -5485,8 +5657,8 @@ end_63:
 	VFMADD231PD 128(R13)(R11*8),Y6,Y4
 	VFMADD231PD 160(R13)(R12*8),Y6,Y5
 
-end_64:
-end_62:
+end_56:
+end_54:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R13)(R11*8)
@@ -5495,7 +5667,7 @@ end_62:
 	VMOVUPS Y3,96(R13)(R11*8)
 	VMOVUPS Y4,128(R13)(R11*8)
 	VMOVUPS Y5,160(R13)(R12*8)
-	JMP end_65
+	JMP end_57
 
 else_18:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5505,9 +5677,9 @@ else_18:
 	VMOVNTPS Y4,128(R13)(R11*8)
 	VMOVNTPS Y5,160(R13)(R12*8)
 
-end_65:
-end_53:
-	JMP end_52
+end_57:
+end_47:
+	JMP end_46
 
 else_15:
 	CMPQ 88(SP),$28
@@ -5524,7 +5696,7 @@ else_15:
 	VXORPS X6,X6,X6
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_67
+	JEQ end_59
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5541,10 +5713,12 @@ else_15:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,R9
-	JGE end_68
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5553,7 +5727,7 @@ edges_9:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 192(R14)(R11*8)
 
-end_68:
+edges_9:
 	VBROADCASTSD (R13),Y7
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5588,18 +5762,20 @@ end_68:
 	VORPD Y6,Y7,Y6
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_67:
+end_59:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_69
+	JEQ end_60
 	CMPQ 64(SP),$0
-	JEQ end_70
+	JEQ end_61
 	VMOVUPS 32(SP),Y7
 	VMULPD Y7,Y0,Y0
 	VMULPD Y7,Y1,Y1
@@ -5609,10 +5785,10 @@ end_67:
 	VMULPD Y7,Y5,Y5
 	VMULPD Y7,Y6,Y6
 
-end_70:
+end_61:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_71
+	JEQ end_62
 	VMOVUPS (SP),Y7
 	VFMADD231PD (R13)(R11*8),Y7,Y0
 	VFMADD231PD 32(R13)(R11*8),Y7,Y1
@@ -5622,8 +5798,8 @@ end_70:
 	VFMADD231PD 160(R13)(R11*8),Y7,Y5
 	VFMADD231PD 192(R13)(R12*8),Y7,Y6
 
-end_71:
-end_69:
+end_62:
+end_60:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R13)(R11*8)
@@ -5633,7 +5809,7 @@ end_69:
 	VMOVUPS Y4,128(R13)(R11*8)
 	VMOVUPS Y5,160(R13)(R11*8)
 	VMOVUPS Y6,192(R13)(R12*8)
-	JMP end_72
+	JMP end_63
 
 else_20:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5644,8 +5820,8 @@ else_20:
 	VMOVNTPS Y5,160(R13)(R11*8)
 	VMOVNTPS Y6,192(R13)(R12*8)
 
-end_72:
-	JMP end_66
+end_63:
+	JMP end_58
 
 else_19:
 	MOVQ R11,R12
@@ -5661,7 +5837,7 @@ else_19:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_73
+	JEQ end_64
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5679,10 +5855,12 @@ else_19:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,R9
-	JGE end_74
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5692,7 +5870,7 @@ edges_10:
 	PREFETCHT0 192(R14)(R11*8)
 	PREFETCHT0 255(R14)(R12*8)
 
-end_74:
+edges_10:
 	VBROADCASTSD (R13),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5731,18 +5909,20 @@ end_74:
 	VORPD Y7,Y8,Y7
 	ADDQ BX,R13
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
 edges_done_10:
-end_73:
+end_64:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_75
+	JEQ end_65
 	CMPQ 64(SP),$0
-	JEQ end_76
+	JEQ end_66
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -5753,10 +5933,10 @@ end_73:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_76:
+end_66:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_77
+	JEQ end_67
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R13)(R11*8),Y8,Y0
 	VFMADD231PD 32(R13)(R11*8),Y8,Y1
@@ -5767,8 +5947,8 @@ end_76:
 	VFMADD231PD 192(R13)(R11*8),Y8,Y6
 	VFMADD231PD 224(R13)(R12*8),Y8,Y7
 
-end_77:
-end_75:
+end_67:
+end_65:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R13)(R11*8)
@@ -5779,7 +5959,7 @@ end_75:
 	VMOVUPS Y5,160(R13)(R11*8)
 	VMOVUPS Y6,192(R13)(R11*8)
 	VMOVUPS Y7,224(R13)(R12*8)
-	JMP end_78
+	JMP end_68
 
 else_21:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5791,20 +5971,20 @@ else_21:
 	VMOVNTPS Y6,192(R13)(R11*8)
 	VMOVNTPS Y7,224(R13)(R12*8)
 
-end_78:
-end_66:
-end_52:
-end_20:
+end_68:
+end_58:
+end_46:
+end_18:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_79
+	JEQ end_69
 	SFENCE
 
-end_79:
+end_69:
 	VZEROUPPER
 	RET
 
@@ -5895,10 +6075,12 @@ end_3:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,64(SP)
-	JGE end_4
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R11
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -5908,7 +6090,7 @@ edge_groups:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_4:
+edge_groups:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5924,22 +6106,26 @@ end_4:
 	VFMADD231PD Y4,Y3,Y2
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R11
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,64(SP)
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_5:
+edges:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -5948,6 +6134,8 @@ end_5:
 	VFMADD231PD Y4,Y3,Y1
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5957,50 +6145,50 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_6
+	JEQ end_4
 	CMPQ 72(SP),$0
-	JEQ end_7
+	JEQ end_5
 	VMULPD 32(SP),Y1,Y1
 
-end_7:
+end_5:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_8
+	JEQ end_6
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R10),Y0,Y3
 	VFMADD231PD Y3,Y2,Y1
 
-end_8:
 end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$4
 	JNE else_3
 	VMOVUPS Y1,(R10)
-	JMP end_10
+	JMP end_8
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R11
 	TESTQ $2,48(AX)
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS X2,(R10)(R11*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,R11
 
-end_11:
+end_9:
 	TESTQ $1,48(AX)
-	JEQ end_12
+	JEQ end_10
 	VMOVSD X2,(R10)(R11*8)
 
-end_12:
 end_10:
-	JMP end_9
+end_8:
+	JMP end_7
 
 else_2:
 	VMOVNTPS Y1,(R10)
 
-end_9:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
@@ -6015,12 +6203,12 @@ else:
 
 rows_2:
 	CMPQ DI,64(SP)
-	JGE end_13
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_13:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -6045,10 +6233,12 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,64(SP)
-	JGE end_14
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -6057,7 +6247,7 @@ edges_2:
 	PREFETCHT0 128(R12)(R10*8)
 	PREFETCHT0 192(R12)(R10*8)
 
-end_14:
+edges_2:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6072,6 +6262,8 @@ end_14:
 	VFMADD231PD 224(R12)(R10*8),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -6080,9 +6272,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_15
+	JEQ end_12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_13
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -6093,10 +6285,10 @@ edges_done_2:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_16:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_17
+	JEQ end_14
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R11)(R10*8),Y8,Y0
 	VFMADD231PD 32(R11)(R10*8),Y8,Y1
@@ -6107,8 +6299,8 @@ end_16:
 	VFMADD231PD 192(R11)(R10*8),Y8,Y6
 	VFMADD231PD 224(R11)(R10*8),Y8,Y7
 
-end_17:
-end_15:
+end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
@@ -6119,7 +6311,7 @@ end_15:
 	VMOVUPS Y5,160(R11)(R10*8)
 	VMOVUPS Y6,192(R11)(R10*8)
 	VMOVUPS Y7,224(R11)(R10*8)
-	JMP end_18
+	JMP end_15
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
@@ -6131,7 +6323,7 @@ else_4:
 	VMOVNTPS Y6,192(R11)(R10*8)
 	VMOVNTPS Y7,224(R11)(R10*8)
 
-end_18:
+end_15:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -6146,7 +6338,7 @@ strips_done:
 	JGT else_7
 	CMPQ 96(SP),$0
 	JGT else_8
-	JMP end_22
+	JMP end_19
 
 else_8:
 	VXORPS X0,X0,X0
@@ -6162,10 +6354,12 @@ else_8:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,64(SP)
-	JGE end_23
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R12
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6175,7 +6369,7 @@ edge_groups_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
-end_23:
+edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6193,22 +6387,26 @@ end_23:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R12
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,64(SP)
-	JGE end_24
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
-end_24:
+edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6218,6 +6416,8 @@ end_24:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -6227,53 +6427,53 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_20
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_21
 	VMULPD 32(SP),Y0,Y0
 
-end_26:
+end_21:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_27
+	JEQ end_22
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_27:
-end_25:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 104(SP),$4
 	JNE else_10
 	VMOVUPS Y0,(R11)(R10*8)
-	JMP end_29
+	JMP end_24
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_30
+	JEQ end_25
 	VMOVUPS X1,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R12
 
-end_30:
+end_25:
 	TESTQ $1,104(SP)
-	JEQ end_31
+	JEQ end_26
 	VMOVSD X1,(R11)(R12*8)
 
-end_31:
-end_29:
-	JMP end_28
+end_26:
+end_24:
+	JMP end_23
 
 else_9:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_28:
-end_22:
-	JMP end_21
+end_23:
+end_19:
+	JMP end_18
 
 else_7:
 	CMPQ 96(SP),$8
@@ -6296,10 +6496,12 @@ else_7:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-
-edge_groups_3:
 	CMPQ DI,64(SP)
-	JGE end_33
+	JGE edge_groups_3
+
+edge_groups_ahead_3:
+	CMPQ DI,R13
+	JGT edge_groups_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6311,7 +6513,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
-end_33:
+edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6327,23 +6529,27 @@ end_33:
 	VFMADD231PD 32(R14)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,64(SP)
+	JLT edge_groups_ahead_3
 	CMPQ DI,R13
 	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,64(SP)
-	JGE end_34
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
-end_34:
+edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6352,6 +6558,8 @@ end_34:
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -6362,35 +6570,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_35
+	JEQ end_28
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_29
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_36:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_37:
-end_35:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_38
+	JMP end_31
 
 else_12:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_38:
-	JMP end_32
+end_31:
+	JMP end_27
 
 else_11:
 	MOVQ R10,R11
@@ -6408,17 +6616,19 @@ else_11:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,64(SP)
-	JGE end_39
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_39:
+edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6428,6 +6638,8 @@ end_39:
 	VFMADD231PD 64(R13)(R11*8),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -6436,41 +6648,41 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_40
+	JEQ end_32
 	CMPQ 72(SP),$0
-	JEQ end_41
+	JEQ end_33
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_41:
+end_33:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_42
+	JEQ end_34
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_42:
-end_40:
+end_34:
+end_32:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_43
+	JMP end_35
 
 else_13:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_43:
-end_32:
-end_21:
-	JMP end_20
+end_35:
+end_27:
+end_18:
+	JMP end_17
 
 else_6:
 	CMPQ 96(SP),$20
@@ -6493,10 +6705,12 @@ else_6:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,64(SP)
-	JGE end_46
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6504,7 +6718,7 @@ edges_6:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
-end_46:
+edges_6:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6515,6 +6729,8 @@ end_46:
 	VFMADD231PD 96(R13)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -6523,34 +6739,34 @@ edges_done_6:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_47
+	JEQ end_38
 	CMPQ 72(SP),$0
-	JEQ end_48
+	JEQ end_39
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_48:
+end_39:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_49
+	JEQ end_40
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R12)(R10*8),Y4,Y0
 	VFMADD231PD 32(R12)(R10*8),Y4,Y1
 	VFMADD231PD 64(R12)(R10*8),Y4,Y2
 	VFMADD231PD 96(R12)(R11*8),Y4,Y3
 
-end_49:
-end_47:
+end_40:
+end_38:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R11*8)
-	JMP end_50
+	JMP end_41
 
 else_16:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -6558,8 +6774,8 @@ else_16:
 	VMOVNTPS Y2,64(R12)(R10*8)
 	VMOVNTPS Y3,96(R12)(R11*8)
 
-end_50:
-	JMP end_45
+end_41:
+	JMP end_37
 
 else_15:
 	MOVQ R10,R11
@@ -6579,10 +6795,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,64(SP)
-	JGE end_51
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6590,7 +6808,7 @@ edges_7:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 128(R13)(R10*8)
 
-end_51:
+edges_7:
 	VBROADCASTSD (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6602,6 +6820,8 @@ end_51:
 	VFMADD231PD 128(R13)(R11*8),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -6610,9 +6830,9 @@ edges_done_7:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_52
+	JEQ end_42
 	CMPQ 72(SP),$0
-	JEQ end_53
+	JEQ end_43
 	VMOVUPS 32(SP),Y5
 	VMULPD Y5,Y0,Y0
 	VMULPD Y5,Y1,Y1
@@ -6620,10 +6840,10 @@ edges_done_7:
 	VMULPD Y5,Y3,Y3
 	VMULPD Y5,Y4,Y4
 
-end_53:
+end_43:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_54
+	JEQ end_44
 	VMOVUPS (SP),Y5
 	VFMADD231PD (R12)(R10*8),Y5,Y0
 	VFMADD231PD 32(R12)(R10*8),Y5,Y1
@@ -6631,8 +6851,8 @@ end_53:
 	VFMADD231PD 96(R12)(R10*8),Y5,Y3
 	VFMADD231PD 128(R12)(R11*8),Y5,Y4
 
-end_54:
-end_52:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R10*8)
@@ -6640,7 +6860,7 @@ end_52:
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R10*8)
 	VMOVUPS Y4,128(R12)(R11*8)
-	JMP end_55
+	JMP end_45
 
 else_17:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -6649,9 +6869,9 @@ else_17:
 	VMOVNTPS Y3,96(R12)(R10*8)
 	VMOVNTPS Y4,128(R12)(R11*8)
 
-end_55:
 end_45:
-	JMP end_44
+end_37:
+	JMP end_36
 
 else_14:
 	MOVQ R10,R11
@@ -6672,10 +6892,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,64(SP)
-	JGE end_56
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6684,7 +6906,7 @@ edges_8:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
-end_56:
+edges_8:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6697,6 +6919,8 @@ end_56:
 	VFMADD231PD 160(R13)(R11*8),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -6705,9 +6929,9 @@ edges_done_8:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_57
+	JEQ end_46
 	CMPQ 72(SP),$0
-	JEQ end_58
+	JEQ end_47
 	VMOVUPS 32(SP),Y6
 	VMULPD Y6,Y0,Y0
 	VMULPD Y6,Y1,Y1
@@ -6716,10 +6940,10 @@ edges_done_8:
 	VMULPD Y6,Y4,Y4
 	VMULPD Y6,Y5,Y5
 
-end_58:
+end_47:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_48
 	VMOVUPS (SP),Y6
 	VFMADD231PD (R12)(R10*8),Y6,Y0
 	VFMADD231PD 32(R12)(R10*8),Y6,Y1
@@ -6728,8 +6952,8 @@ end_58:
 	VFMADD231PD 128(R12)(R10*8),Y6,Y4
 	VFMADD231PD 160(R12)(R11*8),Y6,Y5
 
-end_59:
-end_57:
+end_48:
+end_46:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R12)(R10*8)
@@ -6738,7 +6962,7 @@ end_57:
 	VMOVUPS Y3,96(R12)(R10*8)
 	VMOVUPS Y4,128(R12)(R10*8)
 	VMOVUPS Y5,160(R12)(R11*8)
-	JMP end_60
+	JMP end_49
 
 else_18:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -6748,10 +6972,10 @@ else_18:
 	VMOVNTPS Y4,128(R12)(R10*8)
 	VMOVNTPS Y5,160(R12)(R11*8)
 
-end_60:
-end_44:
-end_20:
-	JMP end_19
+end_49:
+end_36:
+end_17:
+	JMP end_16
 
 else_5:
 	CMPQ 96(SP),$40
@@ -6779,10 +7003,12 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,64(SP)
-	JGE end_64
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6791,7 +7017,7 @@ edges_9:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
-end_64:
+edges_9:
 	VBROADCASTSD (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6805,6 +7031,8 @@ end_64:
 	VFMADD231PD 192(R13)(R11*8),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -6813,9 +7041,9 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_65
+	JEQ end_53
 	CMPQ 72(SP),$0
-	JEQ end_66
+	JEQ end_54
 	VMOVUPS 32(SP),Y7
 	VMULPD Y7,Y0,Y0
 	VMULPD Y7,Y1,Y1
@@ -6825,10 +7053,10 @@ edges_done_9:
 	VMULPD Y7,Y5,Y5
 	VMULPD Y7,Y6,Y6
 
-end_66:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_67
+	JEQ end_55
 	VMOVUPS (SP),Y7
 	VFMADD231PD (R12)(R10*8),Y7,Y0
 	VFMADD231PD 32(R12)(R10*8),Y7,Y1
@@ -6838,8 +7066,8 @@ end_66:
 	VFMADD231PD 160(R12)(R10*8),Y7,Y5
 	VFMADD231PD 192(R12)(R11*8),Y7,Y6
 
-end_67:
-end_65:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Y0,(R12)(R10*8)
@@ -6849,7 +7077,7 @@ end_65:
 	VMOVUPS Y4,128(R12)(R10*8)
 	VMOVUPS Y5,160(R12)(R10*8)
 	VMOVUPS Y6,192(R12)(R11*8)
-	JMP end_68
+	JMP end_56
 
 else_22:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -6860,8 +7088,8 @@ else_22:
 	VMOVNTPS Y5,160(R12)(R10*8)
 	VMOVNTPS Y6,192(R12)(R11*8)
 
-end_68:
-	JMP end_63
+end_56:
+	JMP end_52
 
 else_21:
 	MOVQ R10,R11
@@ -6884,10 +7112,12 @@ else_21:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,64(SP)
-	JGE end_69
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6897,7 +7127,7 @@ edges_10:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
-end_69:
+edges_10:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6912,6 +7142,8 @@ end_69:
 	VFMADD231PD 224(R13)(R11*8),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
@@ -6920,9 +7152,9 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_70
+	JEQ end_57
 	CMPQ 72(SP),$0
-	JEQ end_71
+	JEQ end_58
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -6933,10 +7165,10 @@ edges_done_10:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_71:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_72
+	JEQ end_59
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R12)(R10*8),Y8,Y0
 	VFMADD231PD 32(R12)(R10*8),Y8,Y1
@@ -6947,8 +7179,8 @@ end_71:
 	VFMADD231PD 192(R12)(R10*8),Y8,Y6
 	VFMADD231PD 224(R12)(R11*8),Y8,Y7
 
-end_72:
-end_70:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_23
 	VMOVUPS Y0,(R12)(R10*8)
@@ -6959,7 +7191,7 @@ end_70:
 	VMOVUPS Y5,160(R12)(R10*8)
 	VMOVUPS Y6,192(R12)(R10*8)
 	VMOVUPS Y7,224(R12)(R11*8)
-	JMP end_73
+	JMP end_60
 
 else_23:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -6971,9 +7203,9 @@ else_23:
 	VMOVNTPS Y6,192(R12)(R10*8)
 	VMOVNTPS Y7,224(R12)(R11*8)
 
-end_73:
-end_63:
-	JMP end_62
+end_60:
+end_52:
+	JMP end_51
 
 else_20:
 	CMPQ 96(SP),$36
@@ -6999,10 +7231,12 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,64(SP)
-	JGE end_75
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7012,7 +7246,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 256(R13)(R10*8)
 
-end_75:
+edges_11:
 	VBROADCASTSD (R12),Y9
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7028,6 +7262,8 @@ end_75:
 	VFMADD231PD 256(R13)(R11*8),Y9,Y8
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
@@ -7036,9 +7272,9 @@ edges_done_11:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_76
+	JEQ end_62
 	CMPQ 72(SP),$0
-	JEQ end_77
+	JEQ end_63
 	VMOVUPS 32(SP),Y9
 	VMULPD Y9,Y0,Y0
 	VMULPD Y9,Y1,Y1
@@ -7050,10 +7286,10 @@ edges_done_11:
 	VMULPD Y9,Y7,Y7
 	VMULPD Y9,Y8,Y8
 
-end_77:
+end_63:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_78
+	JEQ end_64
 	VMOVUPS (SP),Y9
 	VFMADD231PD (R12)(R10*8),Y9,Y0
 	VFMADD231PD 32(R12)(R10*8),Y9,Y1
@@ -7065,8 +7301,8 @@ end_77:
 	VFMADD231PD 224(R12)(R10*8),Y9,Y7
 	VFMADD231PD 256(R12)(R11*8),Y9,Y8
 
-end_78:
-end_76:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7078,7 +7314,7 @@ end_76:
 	VMOVUPS Y6,192(R12)(R10*8)
 	VMOVUPS Y7,224(R12)(R10*8)
 	VMOVUPS Y8,256(R12)(R11*8)
-	JMP end_79
+	JMP end_65
 
 else_25:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7091,8 +7327,8 @@ else_25:
 	VMOVNTPS Y7,224(R12)(R10*8)
 	VMOVNTPS Y8,256(R12)(R11*8)
 
-end_79:
-	JMP end_74
+end_65:
+	JMP end_61
 
 else_24:
 	MOVQ R10,R11
@@ -7117,10 +7353,12 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,64(SP)
-	JGE end_80
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7131,7 +7369,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
-end_80:
+edges_12:
 	VBROADCASTSD (R12),Y10
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7148,6 +7386,8 @@ end_80:
 	VFMADD231PD 288(R13)(R11*8),Y10,Y9
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
@@ -7156,9 +7396,9 @@ edges_done_12:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_81
+	JEQ end_66
 	CMPQ 72(SP),$0
-	JEQ end_82
+	JEQ end_67
 	VMOVUPS 32(SP),Y10
 	VMULPD Y10,Y0,Y0
 	VMULPD Y10,Y1,Y1
@@ -7171,10 +7411,10 @@ edges_done_12:
 	VMULPD Y10,Y8,Y8
 	VMULPD Y10,Y9,Y9
 
-end_82:
+end_67:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_83
+	JEQ end_68
 	VMOVUPS (SP),Y10
 	VFMADD231PD (R12)(R10*8),Y10,Y0
 	VFMADD231PD 32(R12)(R10*8),Y10,Y1
@@ -7187,8 +7427,8 @@ end_82:
 	VFMADD231PD 256(R12)(R10*8),Y10,Y8
 	VFMADD231PD 288(R12)(R11*8),Y10,Y9
 
-end_83:
-end_81:
+end_68:
+end_66:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7201,7 +7441,7 @@ end_81:
 	VMOVUPS Y7,224(R12)(R10*8)
 	VMOVUPS Y8,256(R12)(R10*8)
 	VMOVUPS Y9,288(R12)(R11*8)
-	JMP end_84
+	JMP end_69
 
 else_26:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7215,10 +7455,10 @@ else_26:
 	VMOVNTPS Y8,256(R12)(R10*8)
 	VMOVNTPS Y9,288(R12)(R11*8)
 
-end_84:
-end_74:
-end_62:
-	JMP end_61
+end_69:
+end_61:
+end_51:
+	JMP end_50
 
 else_19:
 	CMPQ 96(SP),$48
@@ -7248,10 +7488,12 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,64(SP)
-	JGE end_87
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7262,7 +7504,7 @@ edges_13:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 320(R13)(R10*8)
 
-end_87:
+edges_13:
 	VBROADCASTSD (R12),Y11
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7280,6 +7522,8 @@ end_87:
 	VFMADD231PD 320(R13)(R11*8),Y11,Y10
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
@@ -7288,9 +7532,9 @@ edges_done_13:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_88
+	JEQ end_72
 	CMPQ 72(SP),$0
-	JEQ end_89
+	JEQ end_73
 	VMOVUPS 32(SP),Y11
 	VMULPD Y11,Y0,Y0
 	VMULPD Y11,Y1,Y1
@@ -7304,10 +7548,10 @@ edges_done_13:
 	VMULPD Y11,Y9,Y9
 	VMULPD Y11,Y10,Y10
 
-end_89:
+end_73:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_90
+	JEQ end_74
 	VMOVUPS (SP),Y11
 	VFMADD231PD (R12)(R10*8),Y11,Y0
 	VFMADD231PD 32(R12)(R10*8),Y11,Y1
@@ -7321,8 +7565,8 @@ end_89:
 	VFMADD231PD 288(R12)(R10*8),Y11,Y9
 	VFMADD231PD 320(R12)(R11*8),Y11,Y10
 
-end_90:
-end_88:
+end_74:
+end_72:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7336,7 +7580,7 @@ end_88:
 	VMOVUPS Y8,256(R12)(R10*8)
 	VMOVUPS Y9,288(R12)(R10*8)
 	VMOVUPS Y10,320(R12)(R11*8)
-	JMP end_91
+	JMP end_75
 
 else_29:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7351,8 +7595,8 @@ else_29:
 	VMOVNTPS Y9,288(R12)(R10*8)
 	VMOVNTPS Y10,320(R12)(R11*8)
 
-end_91:
-	JMP end_86
+end_75:
+	JMP end_71
 
 else_28:
 	MOVQ R10,R11
@@ -7379,10 +7623,12 @@ else_28:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,64(SP)
-	JGE end_92
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7394,7 +7640,7 @@ edges_14:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
-end_92:
+edges_14:
 	VBROADCASTSD (R12),Y12
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7413,6 +7659,8 @@ end_92:
 	VFMADD231PD 352(R13)(R11*8),Y12,Y11
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
@@ -7421,9 +7669,9 @@ edges_done_14:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_93
+	JEQ end_76
 	CMPQ 72(SP),$0
-	JEQ end_94
+	JEQ end_77
 	VMOVUPS 32(SP),Y12
 	VMULPD Y12,Y0,Y0
 	VMULPD Y12,Y1,Y1
@@ -7438,10 +7686,10 @@ edges_done_14:
 	VMULPD Y12,Y10,Y10
 	VMULPD Y12,Y11,Y11
 
-end_94:
+end_77:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_95
+	JEQ end_78
 	VMOVUPS (SP),Y12
 	VFMADD231PD (R12)(R10*8),Y12,Y0
 	VFMADD231PD 32(R12)(R10*8),Y12,Y1
@@ -7456,8 +7704,8 @@ end_94:
 	VFMADD231PD 320(R12)(R10*8),Y12,Y10
 	VFMADD231PD 352(R12)(R11*8),Y12,Y11
 
-end_95:
-end_93:
+end_78:
+end_76:
 	CMPB 169(AX),$0x0
 	JNE else_30
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7472,7 +7720,7 @@ end_93:
 	VMOVUPS Y9,288(R12)(R10*8)
 	VMOVUPS Y10,320(R12)(R10*8)
 	VMOVUPS Y11,352(R12)(R11*8)
-	JMP end_96
+	JMP end_79
 
 else_30:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7488,9 +7736,9 @@ else_30:
 	VMOVNTPS Y10,320(R12)(R10*8)
 	VMOVNTPS Y11,352(R12)(R11*8)
 
-end_96:
-end_86:
-	JMP end_85
+end_79:
+end_71:
+	JMP end_70
 
 else_27:
 	MOVQ R10,R11
@@ -7518,10 +7766,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,64(SP)
-	JGE end_97
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7533,7 +7783,7 @@ edges_15:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 384(R13)(R10*8)
 
-end_97:
+edges_15:
 	VBROADCASTSD (R12),Y13
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7553,6 +7803,8 @@ end_97:
 	VFMADD231PD 384(R13)(R11*8),Y13,Y12
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,64(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
@@ -7561,9 +7813,9 @@ edges_done_15:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_98
+	JEQ end_80
 	CMPQ 72(SP),$0
-	JEQ end_99
+	JEQ end_81
 	VMOVUPS 32(SP),Y13
 	VMULPD Y13,Y0,Y0
 	VMULPD Y13,Y1,Y1
@@ -7579,10 +7831,10 @@ edges_done_15:
 	VMULPD Y13,Y11,Y11
 	VMULPD Y13,Y12,Y12
 
-end_99:
+end_81:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_100
+	JEQ end_82
 	VMOVUPS (SP),Y13
 	VFMADD231PD (R12)(R10*8),Y13,Y0
 	VFMADD231PD 32(R12)(R10*8),Y13,Y1
@@ -7598,8 +7850,8 @@ end_99:
 	VFMADD231PD 352(R12)(R10*8),Y13,Y11
 	VFMADD231PD 384(R12)(R11*8),Y13,Y12
 
-end_100:
-end_98:
+end_82:
+end_80:
 	CMPB 169(AX),$0x0
 	JNE else_31
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7615,7 +7867,7 @@ end_98:
 	VMOVUPS Y10,320(R12)(R10*8)
 	VMOVUPS Y11,352(R12)(R10*8)
 	VMOVUPS Y12,384(R12)(R11*8)
-	JMP end_101
+	JMP end_83
 
 else_31:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7632,20 +7884,20 @@ else_31:
 	VMOVNTPS Y11,352(R12)(R10*8)
 	VMOVNTPS Y12,384(R12)(R11*8)
 
-end_101:
-end_85:
-end_61:
-end_19:
+end_83:
+end_70:
+end_50:
+end_16:
 	ADDQ $12,R9
 	CMPQ R9,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_102
+	JEQ end_84
 	SFENCE
 
-end_102:
+end_84:
 	VZEROUPPER
 	RET
 
@@ -7882,10 +8134,12 @@ end_12:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,R9
-	JGE end_13
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R12
+	JGT edge_groups_done
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7895,7 +8149,7 @@ edge_groups:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
-end_13:
+edge_groups:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7911,22 +8165,26 @@ end_13:
 	VFMADD231PD Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,R9
+	JLT edge_groups_ahead
 	CMPQ DI,R12
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges_2:
 	CMPQ DI,R9
-	JGE end_14
+	JGE edges_2
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_14:
+edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7935,6 +8193,8 @@ end_14:
 	VFMADD231PD Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,R9
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -7944,39 +8204,39 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 200(SP),$0
-	JEQ end_15
+	JEQ end_13
 	CMPQ 192(SP),$0
-	JEQ end_16
+	JEQ end_14
 	VMULPD Y0,Y1,Y1
 
-end_16:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS 160(SP),Y2
 	VMOVSD (R11),X3
 	VFMADD231PD Y3,Y2,Y1
 
-end_17:
 end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVAPS Y1,Y2
 	VMOVSD X2,(R11)
-	JMP end_18
+	JMP end_16
 
 else_6:
 	VMOVNTPS Y1,(R11)
 
-end_18:
+end_16:
 	ADDQ $12,R10
 	CMPQ R10,208(SP)
 	JLT rows_2
 	CMPB 169(AX),$0x0
-	JEQ end_19
+	JEQ end_17
 	SFENCE
 
-end_19:
+end_17:
 end:
 	VZEROUPPER
 	RET
@@ -8073,17 +8333,19 @@ strips:
 	LEAQ (R12)(R11*4),R11
 	CMPQ SI,DI
 	JGE edges_done
-
-edges:
 	CMPQ SI,64(SP)
-	JGE end_3
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,DI
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R9*8)
 	PREFETCHT0 64(R12)(R9*8)
 
-end_3:
+edges:
 	VBROADCASTSD (R10),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ DX,R12
@@ -8115,6 +8377,8 @@ end_3:
 	VADDPD Y3,Y4,Y3
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead
 	CMPQ SI,DI
 	JLT edges
 
@@ -8123,34 +8387,34 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_3
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_5:
+end_4:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R10)(R9*8),Y4,Y0
 	VFMADD231PD 32(R10)(R9*8),Y4,Y1
 	VFMADD231PD 64(R10)(R9*8),Y4,Y2
 	VFMADD231PD 96(R10)(R9*8),Y4,Y3
 
-end_6:
-end_4:
+end_5:
+end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R10)(R9*8)
 	VMOVUPS Y1,32(R10)(R9*8)
 	VMOVUPS Y2,64(R10)(R9*8)
 	VMOVUPS Y3,96(R10)(R9*8)
-	JMP end_7
+	JMP end_6
 
 else:
 	VMOVNTPS Y0,(R10)(R9*8)
@@ -8158,7 +8422,7 @@ else:
 	VMOVNTPS Y2,64(R10)(R9*8)
 	VMOVNTPS Y3,96(R10)(R9*8)
 
-end_7:
+end_6:
 	ADDQ $16,R9
 	CMPQ R9,88(SP)
 	JLT strips
@@ -8171,7 +8435,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_9
 
 else_4:
 	VXORPS X0,X0,X0
@@ -8188,16 +8452,18 @@ else_4:
 	LEAQ (R12)(R11*4),R11
 	CMPQ SI,DI
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,64(SP)
-	JGE end_11
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,DI
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R9*8)
 
-end_11:
+edges_2:
 	VBROADCASTSD (R10),Y1
 	MOVL (BX)(SI*4),R12
 	IMULQ DX,R12
@@ -8210,23 +8476,23 @@ end_11:
 	LEAQ (R13)(R9*4),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_12
+	JEQ end_10
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRD $0x0,(R13)(R14*4),X3,X3
 
-end_12:
+end_10:
 	TESTQ $2,104(SP)
-	JEQ end_13
+	JEQ end_11
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_13:
+end_11:
 	TESTQ $4,104(SP)
-	JEQ end_14
+	JEQ end_12
 	VMOVUPS (R13),X3
 
-end_14:
+end_12:
 	VPMOVZXDQ X3,Y3
 	VPCMPEQQ Y3,Y2,Y2
 	VMOVUPS 112(SP),Y3
@@ -8236,6 +8502,8 @@ end_14:
 	VADDPD Y0,Y1,Y0
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead_2
 	CMPQ SI,DI
 	JLT edges_2
 
@@ -8244,53 +8512,53 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_15
+	JEQ end_13
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_14
 	VMULPD 32(SP),Y0,Y0
 
-end_16:
+end_14:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_17
+	JEQ end_15
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R10)(R9*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_17:
 end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 104(SP),$4
 	JNE else_6
 	VMOVUPS Y0,(R10)(R9*8)
-	JMP end_19
+	JMP end_17
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R9,R11
 	TESTQ $2,104(SP)
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS X1,(R10)(R11*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R11
 
-end_20:
+end_18:
 	TESTQ $1,104(SP)
-	JEQ end_21
+	JEQ end_19
 	VMOVSD X1,(R10)(R11*8)
 
-end_21:
 end_19:
-	JMP end_18
+end_17:
+	JMP end_16
 
 else_5:
 	VMOVNTPS Y0,(R10)(R9*8)
 
-end_18:
-end_10:
-	JMP end_9
+end_16:
+end_9:
+	JMP end_8
 
 else_3:
 	MOVQ R9,R10
@@ -8311,17 +8579,19 @@ else_3:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_3
-
-edges_3:
 	CMPQ SI,64(SP)
-	JGE end_22
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ SI,DI
+	JGE edges_done_3
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R9*8)
 	PREFETCHT0 63(R13)(R10*8)
 
-end_22:
+edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -8343,6 +8613,8 @@ end_22:
 	VADDPD Y1,Y2,Y1
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead_3
 	CMPQ SI,DI
 	JLT edges_3
 
@@ -8351,36 +8623,36 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_23
+	JEQ end_20
 	CMPQ 72(SP),$0
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_24:
+end_21:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_25
+	JEQ end_22
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R11)(R9*8),Y2,Y0
 	VFMADD231PD 32(R11)(R10*8),Y2,Y1
 
-end_25:
-end_23:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R11)(R9*8)
 	VMOVUPS Y1,32(R11)(R10*8)
-	JMP end_26
+	JMP end_23
 
 else_7:
 	VMOVNTPS Y0,(R11)(R9*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 
-end_26:
-end_9:
-	JMP end_8
+end_23:
+end_8:
+	JMP end_7
 
 else_2:
 	CMPQ 96(SP),$12
@@ -8404,17 +8676,19 @@ else_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_4
-
-edges_4:
 	CMPQ SI,64(SP)
-	JGE end_28
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ SI,DI
+	JGE edges_done_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R9*8)
 	PREFETCHT0 64(R13)(R9*8)
 
-end_28:
+edges_4:
 	VBROADCASTSD (R11),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -8441,6 +8715,8 @@ end_28:
 	VADDPD Y2,Y3,Y2
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead_4
 	CMPQ SI,DI
 	JLT edges_4
 
@@ -8449,39 +8725,39 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_29
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_26
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_30:
+end_26:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_31
+	JEQ end_27
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R9*8),Y3,Y0
 	VFMADD231PD 32(R11)(R9*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_31:
-end_29:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R11)(R9*8)
 	VMOVUPS Y1,32(R11)(R9*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_32
+	JMP end_28
 
 else_9:
 	VMOVNTPS Y0,(R11)(R9*8)
 	VMOVNTPS Y1,32(R11)(R9*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_32:
-	JMP end_27
+end_28:
+	JMP end_24
 
 else_8:
 	MOVQ R9,R10
@@ -8504,10 +8780,12 @@ else_8:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_5
-
-edges_5:
 	CMPQ SI,64(SP)
-	JGE end_33
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ SI,DI
+	JGE edges_done_5
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8515,7 +8793,7 @@ edges_5:
 	PREFETCHT0 64(R13)(R9*8)
 	PREFETCHT0 127(R13)(R10*8)
 
-end_33:
+edges_5:
 	VBROADCASTSD (R11),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -8547,6 +8825,8 @@ end_33:
 	VADDPD Y3,Y4,Y3
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
+	CMPQ SI,64(SP)
+	JLT edges_ahead_5
 	CMPQ SI,DI
 	JLT edges_5
 
@@ -8555,34 +8835,34 @@ edges_done_5:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_34
+	JEQ end_29
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_35:
+end_30:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R11)(R9*8),Y4,Y0
 	VFMADD231PD 32(R11)(R9*8),Y4,Y1
 	VFMADD231PD 64(R11)(R9*8),Y4,Y2
 	VFMADD231PD 96(R11)(R10*8),Y4,Y3
 
-end_36:
-end_34:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R11)(R9*8)
 	VMOVUPS Y1,32(R11)(R9*8)
 	VMOVUPS Y2,64(R11)(R9*8)
 	VMOVUPS Y3,96(R11)(R10*8)
-	JMP end_37
+	JMP end_32
 
 else_10:
 	VMOVNTPS Y0,(R11)(R9*8)
@@ -8590,16 +8870,16 @@ else_10:
 	VMOVNTPS Y2,64(R11)(R9*8)
 	VMOVNTPS Y3,96(R11)(R10*8)
 
-end_37:
-end_27:
-end_8:
+end_32:
+end_24:
+end_7:
 	ADDQ $12,R8
 	CMPQ R8,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_38
+	JEQ end_33
 	SFENCE
 
-end_38:
+end_33:
 	VZEROUPPER
 	RET

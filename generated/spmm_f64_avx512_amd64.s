@@ -179,17 +179,19 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_5:
+edges:
 	VBROADCASTSD (R11),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -225,6 +227,8 @@ end_5:
 	VMOVAPD Y6,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -243,38 +247,38 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_6
+	JEQ end_5
 	CMPQ 136(SP),$0
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_7:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_8
+	JEQ end_7
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_8:
-end_6:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_9
+	JMP end_8
 
 else_2:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_9:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -285,14 +289,14 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	VBROADCASTSD ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSD inf_2<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -312,16 +316,18 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
-end_13:
+edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -340,11 +346,13 @@ end_13:
 	VMOVAPD Y2,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -365,21 +373,21 @@ end_12:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPD 64(SP),Y0,Y0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $4,R12
@@ -394,14 +402,14 @@ end_14:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 160(SP),$8
@@ -415,7 +423,7 @@ else_3:
 	VBROADCASTSD ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_19
+	JEQ end_17
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	MOVL 4(R9),R12
@@ -437,17 +445,19 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
-end_20:
+edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -474,11 +484,13 @@ end_20:
 	VMOVAPD Y4,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_19:
+end_17:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -490,35 +502,35 @@ end_19:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_18
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_22:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_20
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_23:
-end_21:
+end_20:
+end_18:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_24
+	JMP end_21
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_24:
-	JMP end_18
+end_21:
+	JMP end_16
 
 else_6:
 	MOVQ R10,R11
@@ -532,7 +544,7 @@ else_6:
 	VBROADCASTSD ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	VBROADCASTSD inf_2<>(SB),Y2
@@ -556,17 +568,19 @@ else_6:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
-end_26:
+edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -602,11 +616,13 @@ end_26:
 	VMOVAPD Y6,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -620,40 +636,40 @@ end_25:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_30:
-end_18:
-end_10:
+end_26:
+end_16:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -691,12 +707,12 @@ cut_done_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_31
+	JGE end_27
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_31:
+end_27:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -714,7 +730,7 @@ strips_2:
 	VBROADCASTSD ones<>(SB),Z7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_32
+	JEQ end_28
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -740,10 +756,12 @@ strips_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_33
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -752,7 +770,7 @@ edges_5:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
-end_33:
+edges_5:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -797,11 +815,13 @@ end_33:
 	VMOVAPD Z8,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_32:
+end_28:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -817,34 +837,34 @@ end_32:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_34
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_35:
+end_30:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R11)(R10*8),Z4,Z0
 	VFMADD231PD 64(R11)(R10*8),Z4,Z1
 	VFMADD231PD 128(R11)(R10*8),Z4,Z2
 	VFMADD231PD 192(R11)(R10*8),Z4,Z3
 
-end_36:
-end_34:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R11)(R10*8)
 	VMOVUPS Z1,64(R11)(R10*8)
 	VMOVUPS Z2,128(R11)(R10*8)
 	VMOVUPS Z3,192(R11)(R10*8)
-	JMP end_37
+	JMP end_32
 
 else_9:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -852,7 +872,7 @@ else_9:
 	VMOVNTPS Z2,128(R11)(R10*8)
 	VMOVNTPS Z3,192(R11)(R10*8)
 
-end_37:
+end_32:
 	ADDQ $32,R10
 	CMPQ R10,184(SP)
 	JLT strips_2
@@ -865,14 +885,14 @@ strips_done_2:
 	JGT else_11
 	CMPQ 192(SP),$0
 	JGT else_12
-	JMP end_40
+	JMP end_35
 
 else_12:
 	VXORPS X0,X0,X0
 	VBROADCASTSD ones<>(SB),Z1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_41
+	JEQ end_36
 	VBROADCASTSD inf_2<>(SB),Z0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -892,17 +912,19 @@ else_12:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_42
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R10*8)
 
-end_42:
+edges_6:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -921,11 +943,13 @@ end_42:
 	VMOVAPD Z2,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_41:
+end_36:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -946,21 +970,21 @@ end_41:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_37
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_38
 	VMULPD 64(SP),Z0,Z0
 
-end_44:
+end_38:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_45
+	JEQ end_39
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_45:
-end_43:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	MOVQ $8,R12
@@ -975,14 +999,14 @@ end_43:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_46
+	JMP end_40
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_46:
 end_40:
-	JMP end_39
+end_35:
+	JMP end_34
 
 else_11:
 	MOVQ R10,R11
@@ -994,7 +1018,7 @@ else_11:
 	VBROADCASTSD ones<>(SB),Z3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_47
+	JEQ end_41
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	MOVL 4(R9),R12
@@ -1016,10 +1040,12 @@ else_11:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_48
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1027,7 +1053,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
-end_48:
+edges_7:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1054,11 +1080,13 @@ end_48:
 	VMOVAPD Z4,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_47:
+end_41:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1070,36 +1098,36 @@ end_47:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_49
+	JEQ end_42
 	CMPQ 136(SP),$0
-	JEQ end_50
+	JEQ end_43
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_50:
+end_43:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_51:
-end_49:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_52
+	JMP end_45
 
 else_14:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_52:
-end_39:
-	JMP end_38
+end_45:
+end_34:
+	JMP end_33
 
 else_10:
 	CMPQ 192(SP),$24
@@ -1115,7 +1143,7 @@ else_10:
 	VBROADCASTSD ones<>(SB),Z5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_54
+	JEQ end_47
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -1139,10 +1167,12 @@ else_10:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_55
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1151,7 +1181,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R10*8)
 	PREFETCHT0 191(R14)(R11*8)
 
-end_55:
+edges_8:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1187,11 +1217,13 @@ end_55:
 	VMOVAPD Z6,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_54:
+end_47:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1205,39 +1237,39 @@ end_54:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_56
+	JEQ end_48
 	CMPQ 136(SP),$0
-	JEQ end_57
+	JEQ end_49
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_57:
+end_49:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_58
+	JEQ end_50
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_58:
-end_56:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_59
+	JMP end_51
 
 else_16:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_59:
-	JMP end_53
+end_51:
+	JMP end_46
 
 else_15:
 	MOVQ R10,R11
@@ -1253,7 +1285,7 @@ else_15:
 	VBROADCASTSD ones<>(SB),Z7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_60
+	JEQ end_52
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -1279,10 +1311,12 @@ else_15:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_61
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1292,7 +1326,7 @@ edges_9:
 	PREFETCHT0 192(R14)(R10*8)
 	PREFETCHT0 255(R14)(R11*8)
 
-end_61:
+edges_9:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1337,11 +1371,13 @@ end_61:
 	VMOVAPD Z8,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_60:
+end_52:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1357,34 +1393,34 @@ end_60:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_62
+	JEQ end_53
 	CMPQ 136(SP),$0
-	JEQ end_63
+	JEQ end_54
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_63:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_64
+	JEQ end_55
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_64:
-end_62:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_65
+	JMP end_56
 
 else_17:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -1392,19 +1428,19 @@ else_17:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_65:
-end_53:
-end_38:
+end_56:
+end_46:
+end_33:
 	ADDQ $12,R9
 	CMPQ R9,208(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_66
+	JEQ end_57
 	SFENCE
 
-end_66:
+end_57:
 	VZEROUPPER
 	RET
 
@@ -1493,16 +1529,18 @@ end_4:
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_6
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_6:
+edges:
 	VBROADCASTSD (R10),Y1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -1514,6 +1552,8 @@ end_6:
 	VMOVAPD Y1,K3,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -1523,21 +1563,21 @@ end_5:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_7
+	JEQ end_6
 	CMPQ 136(SP),$0
-	JEQ end_8
+	JEQ end_7
 	VMULPD 64(SP),Y0,Y0
 
-end_8:
+end_7:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_9
+	JEQ end_8
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R10),K2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_9:
-end_7:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $4,R11
@@ -1552,12 +1592,12 @@ end_7:
 	VMOVUPS (R11)(R13*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K3,(R10)(R12*8)
-	JMP end_10
+	JMP end_9
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_10:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -1572,12 +1612,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE end_10
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_11:
+end_10:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -1590,7 +1630,7 @@ strips:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	VBROADCASTSD inf_2<>(SB),Y2
@@ -1603,17 +1643,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 64(R12)(R10*8)
 
-end_13:
+edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1632,47 +1674,49 @@ end_13:
 	VMOVAPD Y3,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_17
+	JMP end_15
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_17:
+end_15:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -1683,13 +1727,13 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_19
+	JMP end_17
 
 else_6:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_20
+	JEQ end_18
 	VBROADCASTSD inf_2<>(SB),Y0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -1700,16 +1744,18 @@ else_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_21
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
-end_21:
+edges_3:
 	VBROADCASTSD (R11),Y1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1721,30 +1767,32 @@ end_21:
 	VMOVAPD Y1,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_20:
+end_18:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_22
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_23
+	JEQ end_20
 	VMULPD 64(SP),Y0,Y0
 
-end_23:
+end_20:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_24:
-end_22:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $4,R12
@@ -1759,14 +1807,14 @@ end_22:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_25
+	JMP end_22
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_25:
-end_19:
-	JMP end_18
+end_22:
+end_17:
+	JMP end_16
 
 else_5:
 	CMPQ 160(SP),$8
@@ -1778,7 +1826,7 @@ else_5:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_27
+	JEQ end_24
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	MOVL 8(R9),R12
@@ -1790,17 +1838,19 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_28
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
-end_28:
+edges_4:
 	VBROADCASTSD (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1815,44 +1865,46 @@ end_28:
 	VMOVAPD Y2,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_27:
+end_24:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_26
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_30:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_31:
-end_29:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_32
+	JMP end_28
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_32:
-	JMP end_26
+end_28:
+	JMP end_23
 
 else_8:
 	MOVQ R10,R11
@@ -1863,7 +1915,7 @@ else_8:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_33
+	JEQ end_29
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	VBROADCASTSD inf_2<>(SB),Y2
@@ -1876,17 +1928,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_34
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_34:
+edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1905,49 +1959,51 @@ end_34:
 	VMOVAPD Y3,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_33:
+end_29:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_35
+	JEQ end_30
 	CMPQ 136(SP),$0
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_36:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_32
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_37:
-end_35:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_38
+	JMP end_33
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_38:
-end_26:
-end_18:
+end_33:
+end_23:
+end_16:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -1992,35 +2048,37 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_40
+	JGE end_35
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_40:
+end_35:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_41
+	JEQ end_36
 	VBROADCASTSD inf_2<>(SB),Z0
 	MOVL 4(R9),R10
 	IMULQ BX,R10
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_42
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
-end_42:
+edges_6:
 	VBROADCASTSD (R10),Z1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -2032,30 +2090,32 @@ end_42:
 	VMOVAPD Z1,K3,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_41:
+end_36:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_37
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_38
 	VMULPD 64(SP),Z0,Z0
 
-end_44:
+end_38:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_45
+	JEQ end_39
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R10),K2,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_45:
-end_43:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $8,R11
@@ -2070,16 +2130,16 @@ end_43:
 	VMOVUPS (R11)(R13*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K3,(R10)(R12*8)
-	JMP end_46
+	JMP end_40
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_46:
+end_40:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_39
+	JMP end_34
 
 else_11:
 	MOVQ (AX),R9
@@ -2090,12 +2150,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_47
+	JGE end_41
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_47:
+end_41:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -2113,7 +2173,7 @@ strips_2:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_48
+	JEQ end_42
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2131,10 +2191,12 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_49
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2147,7 +2209,7 @@ edges_7:
 	PREFETCHT0 384(R12)(R10*8)
 	PREFETCHT0 448(R12)(R10*8)
 
-end_49:
+edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2186,18 +2248,20 @@ end_49:
 	VMOVAPD Z8,K2,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_48:
+end_42:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_50
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -2208,10 +2272,10 @@ end_48:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_51:
+end_44:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_52
+	JEQ end_45
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R11)(R10*8),Z8,Z0
 	VFMADD231PD 64(R11)(R10*8),Z8,Z1
@@ -2222,8 +2286,8 @@ end_51:
 	VFMADD231PD 384(R11)(R10*8),Z8,Z6
 	VFMADD231PD 448(R11)(R10*8),Z8,Z7
 
-end_52:
-end_50:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*8)
@@ -2234,7 +2298,7 @@ end_50:
 	VMOVUPS Z5,320(R11)(R10*8)
 	VMOVUPS Z6,384(R11)(R10*8)
 	VMOVUPS Z7,448(R11)(R10*8)
-	JMP end_53
+	JMP end_46
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -2246,7 +2310,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*8)
 	VMOVNTPS Z7,448(R11)(R10*8)
 
-end_53:
+end_46:
 	ADDQ $64,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -2261,13 +2325,13 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_57
+	JMP end_50
 
 else_17:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_58
+	JEQ end_51
 	VBROADCASTSD inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2278,17 +2342,19 @@ else_17:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_59
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 63(R12)(R10*8)
 
-end_59:
+edges_8:
 	VBROADCASTSD (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2300,30 +2366,32 @@ end_59:
 	VMOVAPD Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_58:
+end_51:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_60
+	JEQ end_52
 	CMPQ 136(SP),$0
-	JEQ end_61
+	JEQ end_53
 	VMULPD 64(SP),Z0,Z0
 
-end_61:
+end_53:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_62
+	JEQ end_54
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_62:
-end_60:
+end_54:
+end_52:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $8,R12
@@ -2338,14 +2406,14 @@ end_60:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_63
+	JMP end_55
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_63:
-end_57:
-	JMP end_56
+end_55:
+end_50:
+	JMP end_49
 
 else_16:
 	MOVQ R10,R11
@@ -2355,7 +2423,7 @@ else_16:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_64
+	JEQ end_56
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2367,10 +2435,12 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_65
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2378,7 +2448,7 @@ edges_9:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
-end_65:
+edges_9:
 	VBROADCASTSD (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2393,45 +2463,47 @@ end_65:
 	VMOVAPD Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_64:
+end_56:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_66
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_67
+	JEQ end_58
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_67:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_68
+	JEQ end_59
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_68:
-end_66:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_69
+	JMP end_60
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_69:
-end_56:
-	JMP end_55
+end_60:
+end_49:
+	JMP end_48
 
 else_15:
 	CMPQ 200(SP),$24
@@ -2444,7 +2516,7 @@ else_15:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_71
+	JEQ end_62
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2457,10 +2529,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,128(SP)
-	JGE end_72
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2469,7 +2543,7 @@ edges_10:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
-end_72:
+edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2488,48 +2562,50 @@ end_72:
 	VMOVAPD Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
 edges_done_10:
-end_71:
+end_62:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_73
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_74
+	JEQ end_64
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_74:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_75
+	JEQ end_65
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_75:
-end_73:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_76
+	JMP end_66
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_76:
-	JMP end_70
+end_66:
+	JMP end_61
 
 else_20:
 	MOVQ R10,R11
@@ -2541,7 +2617,7 @@ else_20:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_77
+	JEQ end_67
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2555,10 +2631,12 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,128(SP)
-	JGE end_78
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2568,7 +2646,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
-end_78:
+edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2591,43 +2669,45 @@ end_78:
 	VMOVAPD Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
 edges_done_11:
-end_77:
+end_67:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_79
+	JEQ end_68
 	CMPQ 136(SP),$0
-	JEQ end_80
+	JEQ end_69
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_80:
+end_69:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_81
+	JEQ end_70
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_81:
-end_79:
+end_70:
+end_68:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_82
+	JMP end_71
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -2635,10 +2715,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_82:
-end_70:
-end_55:
-	JMP end_54
+end_71:
+end_61:
+end_48:
+	JMP end_47
 
 else_14:
 	CMPQ 200(SP),$48
@@ -2655,7 +2735,7 @@ else_14:
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_85
+	JEQ end_74
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2670,10 +2750,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,128(SP)
-	JGE end_86
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2684,7 +2766,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
-end_86:
+edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2711,18 +2793,20 @@ end_86:
 	VMOVAPD Z5,K2,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
 edges_done_12:
-end_85:
+end_74:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_87
+	JEQ end_75
 	CMPQ 136(SP),$0
-	JEQ end_88
+	JEQ end_76
 	VMOVUPS 64(SP),Z5
 	VMULPD Z5,Z0,Z0
 	VMULPD Z5,Z1,Z1
@@ -2730,10 +2814,10 @@ end_85:
 	VMULPD Z5,Z3,Z3
 	VMULPD Z5,Z4,Z4
 
-end_88:
+end_76:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_89
+	JEQ end_77
 	VMOVUPS (SP),Z5
 	VFMADD231PD (R12)(R10*8),Z5,Z0
 	VFMADD231PD 64(R12)(R10*8),Z5,Z1
@@ -2741,8 +2825,8 @@ end_88:
 	VFMADD231PD 192(R12)(R10*8),Z5,Z3
 	VFMADD231PD 256(R12)(R11*8),Z5,Z4
 
-end_89:
-end_87:
+end_77:
+end_75:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*8)
@@ -2750,7 +2834,7 @@ end_87:
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R11*8)
-	JMP end_90
+	JMP end_78
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -2759,8 +2843,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*8)
 	VMOVNTPS Z4,256(R12)(R11*8)
 
-end_90:
-	JMP end_84
+end_78:
+	JMP end_73
 
 else_24:
 	MOVQ R10,R11
@@ -2774,7 +2858,7 @@ else_24:
 	VXORPS X5,X5,X5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_91
+	JEQ end_79
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2790,10 +2874,12 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,128(SP)
-	JGE end_92
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2805,7 +2891,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
-end_92:
+edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2836,18 +2922,20 @@ end_92:
 	VMOVAPD Z6,K2,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
 edges_done_13:
-end_91:
+end_79:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_93
+	JEQ end_80
 	CMPQ 136(SP),$0
-	JEQ end_94
+	JEQ end_81
 	VMOVUPS 64(SP),Z6
 	VMULPD Z6,Z0,Z0
 	VMULPD Z6,Z1,Z1
@@ -2856,10 +2944,10 @@ end_91:
 	VMULPD Z6,Z4,Z4
 	VMULPD Z6,Z5,Z5
 
-end_94:
+end_81:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_95
+	JEQ end_82
 	VMOVUPS (SP),Z6
 	VFMADD231PD (R12)(R10*8),Z6,Z0
 	VFMADD231PD 64(R12)(R10*8),Z6,Z1
@@ -2868,8 +2956,8 @@ end_94:
 	VFMADD231PD 256(R12)(R10*8),Z6,Z4
 	VFMADD231PD 320(R12)(R11*8),Z6,Z5
 
-end_95:
-end_93:
+end_82:
+end_80:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*8)
@@ -2878,7 +2966,7 @@ end_93:
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R11*8)
-	JMP end_96
+	JMP end_83
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -2888,9 +2976,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*8)
 	VMOVNTPS Z5,320(R12)(R11*8)
 
-end_96:
-end_84:
-	JMP end_83
+end_83:
+end_73:
+	JMP end_72
 
 else_23:
 	CMPQ 200(SP),$56
@@ -2907,7 +2995,7 @@ else_23:
 	VXORPS X6,X6,X6
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_98
+	JEQ end_85
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2924,10 +3012,12 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,128(SP)
-	JGE end_99
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2940,7 +3030,7 @@ edges_14:
 	PREFETCHT0 384(R13)(R10*8)
 	PREFETCHT0 447(R13)(R11*8)
 
-end_99:
+edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2975,18 +3065,20 @@ end_99:
 	VMOVAPD Z7,K2,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
 edges_done_14:
-end_98:
+end_85:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_100
+	JEQ end_86
 	CMPQ 136(SP),$0
-	JEQ end_101
+	JEQ end_87
 	VMOVUPS 64(SP),Z7
 	VMULPD Z7,Z0,Z0
 	VMULPD Z7,Z1,Z1
@@ -2996,10 +3088,10 @@ end_98:
 	VMULPD Z7,Z5,Z5
 	VMULPD Z7,Z6,Z6
 
-end_101:
+end_87:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_102
+	JEQ end_88
 	VMOVUPS (SP),Z7
 	VFMADD231PD (R12)(R10*8),Z7,Z0
 	VFMADD231PD 64(R12)(R10*8),Z7,Z1
@@ -3009,8 +3101,8 @@ end_101:
 	VFMADD231PD 320(R12)(R10*8),Z7,Z5
 	VFMADD231PD 384(R12)(R11*8),Z7,Z6
 
-end_102:
-end_100:
+end_88:
+end_86:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*8)
@@ -3020,7 +3112,7 @@ end_100:
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R11*8)
-	JMP end_103
+	JMP end_89
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -3031,8 +3123,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*8)
 	VMOVNTPS Z6,384(R12)(R11*8)
 
-end_103:
-	JMP end_97
+end_89:
+	JMP end_84
 
 else_27:
 	MOVQ R10,R11
@@ -3048,7 +3140,7 @@ else_27:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_104
+	JEQ end_90
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -3066,10 +3158,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,128(SP)
-	JGE end_105
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3083,7 +3177,7 @@ edges_15:
 	PREFETCHT0 448(R13)(R10*8)
 	PREFETCHT0 511(R13)(R11*8)
 
-end_105:
+edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3122,18 +3216,20 @@ end_105:
 	VMOVAPD Z8,K2,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
 edges_done_15:
-end_104:
+end_90:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_106
+	JEQ end_91
 	CMPQ 136(SP),$0
-	JEQ end_107
+	JEQ end_92
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -3144,10 +3240,10 @@ end_104:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_107:
+end_92:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_108
+	JEQ end_93
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R12)(R10*8),Z8,Z0
 	VFMADD231PD 64(R12)(R10*8),Z8,Z1
@@ -3158,8 +3254,8 @@ end_107:
 	VFMADD231PD 384(R12)(R10*8),Z8,Z6
 	VFMADD231PD 448(R12)(R11*8),Z8,Z7
 
-end_108:
-end_106:
+end_93:
+end_91:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*8)
@@ -3170,7 +3266,7 @@ end_106:
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R11*8)
-	JMP end_109
+	JMP end_94
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -3182,21 +3278,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*8)
 	VMOVNTPS Z7,448(R12)(R11*8)
 
-end_109:
-end_97:
-end_83:
-end_54:
+end_94:
+end_84:
+end_72:
+end_47:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_39:
+end_34:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_110
+	JEQ end_95
 	SFENCE
 
-end_110:
+end_95:
 	VZEROUPPER
 	RET
 
@@ -3284,10 +3380,12 @@ end_4:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_5
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R11
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -3297,7 +3395,7 @@ edge_groups:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_5:
+edge_groups:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3313,22 +3411,26 @@ end_5:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R11
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_6
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_6:
+edges:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -3337,6 +3439,8 @@ end_6:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -3354,21 +3458,21 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_7
+	JEQ end_5
 	CMPQ 136(SP),$0
-	JEQ end_8
+	JEQ end_6
 	VMULPD 64(SP),Y0,Y0
 
-end_8:
+end_6:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_9
+	JEQ end_7
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R10),K2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_9:
 end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $4,R11
@@ -3383,12 +3487,12 @@ end_7:
 	VMOVUPS (R11)(R13*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K3,(R10)(R12*8)
-	JMP end_10
+	JMP end_8
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_10:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -3403,12 +3507,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE end_9
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_11:
+end_9:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -3428,17 +3532,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_12
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 64(R12)(R10*8)
 
-end_12:
+edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3448,6 +3554,8 @@ end_12:
 	VFMADD231PD 64(R12)(R10*8),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -3466,38 +3574,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_13
+	JEQ end_10
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_14:
+end_11:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_15:
-end_13:
+end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_16
+	JMP end_13
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_16:
+end_13:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -3508,7 +3616,7 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_18
+	JMP end_15
 
 else_6:
 	VXORPS X0,X0,X0
@@ -3524,10 +3632,12 @@ else_6:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R12
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3537,7 +3647,7 @@ edge_groups_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
-end_19:
+edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3553,22 +3663,26 @@ end_19:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R12
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
-end_20:
+edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3577,6 +3691,8 @@ end_20:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -3594,21 +3710,21 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_16
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_17
 	VMULPD 64(SP),Y0,Y0
 
-end_22:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_23
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_23:
-end_21:
+end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $4,R12
@@ -3623,14 +3739,14 @@ end_21:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_24
+	JMP end_19
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_24:
-end_18:
-	JMP end_17
+end_19:
+end_15:
+	JMP end_14
 
 else_5:
 	CMPQ 160(SP),$8
@@ -3653,10 +3769,12 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-
-edge_groups_3:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edge_groups_3
+
+edge_groups_ahead_3:
+	CMPQ DI,R13
+	JGT edge_groups_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -3668,7 +3786,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
-end_26:
+edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3684,23 +3802,27 @@ end_26:
 	VFMADD231PD 32(R14)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_3
 	CMPQ DI,R13
 	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_27
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
-end_27:
+edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3709,6 +3831,8 @@ end_27:
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -3728,35 +3852,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_28
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_29
+	JEQ end_22
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_29:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_30:
-end_28:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_31
+	JMP end_24
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_31:
-	JMP end_25
+end_24:
+	JMP end_20
 
 else_8:
 	MOVQ R10,R11
@@ -3774,17 +3898,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_32:
+edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3794,6 +3920,8 @@ end_32:
 	VFMADD231PD 64(R13)(R11*8),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -3812,40 +3940,40 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_26
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_34:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_27
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_35:
-end_33:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_36
+	JMP end_28
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_36:
-end_25:
-end_17:
+end_28:
+end_20:
+end_14:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -3890,12 +4018,12 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_38
+	JGE end_30
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_38:
+end_30:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
@@ -3907,10 +4035,12 @@ end_38:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done_4
-
-edge_groups_4:
 	CMPQ DI,128(SP)
-	JGE end_39
+	JGE edge_groups_4
+
+edge_groups_ahead_4:
+	CMPQ DI,R11
+	JGT edge_groups_done_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -3922,7 +4052,7 @@ edge_groups_4:
 	PREFETCHT0 (R12)
 	PREFETCHT0 63(R12)
 
-end_39:
+edge_groups_4:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3938,23 +4068,27 @@ end_39:
 	VFMADD231PD Z3,Z2,Z1
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_4
 	CMPQ DI,R11
 	JLE edge_groups_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_40
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
-end_40:
+edges_6:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -3963,6 +4097,8 @@ end_40:
 	VFMADD231PD Z3,Z2,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -3980,21 +4116,21 @@ edges_done_6:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_41
+	JEQ end_31
 	CMPQ 136(SP),$0
-	JEQ end_42
+	JEQ end_32
 	VMULPD 64(SP),Z0,Z0
 
-end_42:
+end_32:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_43
+	JEQ end_33
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R10),K2,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_43:
-end_41:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $8,R11
@@ -4009,16 +4145,16 @@ end_41:
 	VMOVUPS (R11)(R13*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K3,(R10)(R12*8)
-	JMP end_44
+	JMP end_34
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_44:
+end_34:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_37
+	JMP end_29
 
 else_11:
 	MOVQ (AX),R9
@@ -4029,12 +4165,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_45
+	JGE end_35
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_45:
+end_35:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -4059,10 +4195,12 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_46
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4075,7 +4213,7 @@ edges_7:
 	PREFETCHT0 384(R12)(R10*8)
 	PREFETCHT0 448(R12)(R10*8)
 
-end_46:
+edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4090,6 +4228,8 @@ end_46:
 	VFMADD231PD 448(R12)(R10*8),Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -4113,9 +4253,9 @@ edges_done_7:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_47
+	JEQ end_36
 	CMPQ 136(SP),$0
-	JEQ end_48
+	JEQ end_37
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -4126,10 +4266,10 @@ edges_done_7:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_48:
+end_37:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_49
+	JEQ end_38
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R11)(R10*8),Z8,Z0
 	VFMADD231PD 64(R11)(R10*8),Z8,Z1
@@ -4140,8 +4280,8 @@ end_48:
 	VFMADD231PD 384(R11)(R10*8),Z8,Z6
 	VFMADD231PD 448(R11)(R10*8),Z8,Z7
 
-end_49:
-end_47:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*8)
@@ -4152,7 +4292,7 @@ end_47:
 	VMOVUPS Z5,320(R11)(R10*8)
 	VMOVUPS Z6,384(R11)(R10*8)
 	VMOVUPS Z7,448(R11)(R10*8)
-	JMP end_50
+	JMP end_39
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -4164,7 +4304,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*8)
 	VMOVNTPS Z7,448(R11)(R10*8)
 
-end_50:
+end_39:
 	ADDQ $64,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -4179,7 +4319,7 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_54
+	JMP end_43
 
 else_17:
 	VXORPS X0,X0,X0
@@ -4195,10 +4335,12 @@ else_17:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_5
-
-edge_groups_5:
 	CMPQ DI,128(SP)
-	JGE end_55
+	JGE edge_groups_5
+
+edge_groups_ahead_5:
+	CMPQ DI,R12
+	JGT edge_groups_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4210,7 +4352,7 @@ edge_groups_5:
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R10*8)
 
-end_55:
+edge_groups_5:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4226,23 +4368,27 @@ end_55:
 	VFMADD231PD Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_5
 	CMPQ DI,R12
 	JLE edge_groups_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_56
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 63(R12)(R10*8)
 
-end_56:
+edges_8:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4251,6 +4397,8 @@ end_56:
 	VFMADD231PD Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -4268,21 +4416,21 @@ edges_done_8:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_44
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_45
 	VMULPD 64(SP),Z0,Z0
 
-end_58:
+end_45:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_59
+	JEQ end_46
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_59:
-end_57:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $8,R12
@@ -4297,14 +4445,14 @@ end_57:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_60
+	JMP end_47
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_60:
-end_54:
-	JMP end_53
+end_47:
+end_43:
+	JMP end_42
 
 else_16:
 	MOVQ R10,R11
@@ -4325,10 +4473,12 @@ else_16:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_6
-
-edge_groups_6:
 	CMPQ DI,128(SP)
-	JGE end_61
+	JGE edge_groups_6
+
+edge_groups_ahead_6:
+	CMPQ DI,R13
+	JGT edge_groups_done_6
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4342,7 +4492,7 @@ edge_groups_6:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
-end_61:
+edge_groups_6:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4358,16 +4508,20 @@ end_61:
 	VFMADD231PD 64(R14)(R11*8),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_6
 	CMPQ DI,R13
 	JLE edge_groups_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_62
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4375,7 +4529,7 @@ edges_9:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
-end_62:
+edges_9:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4384,6 +4538,8 @@ end_62:
 	VFMADD231PD 64(R13)(R11*8),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -4403,36 +4559,36 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_48
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_49
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_64:
+end_49:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_50
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_65:
-end_63:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_66
+	JMP end_51
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_66:
-end_53:
-	JMP end_52
+end_51:
+end_42:
+	JMP end_41
 
 else_15:
 	CMPQ 200(SP),$24
@@ -4452,10 +4608,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,128(SP)
-	JGE end_68
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4464,7 +4622,7 @@ edges_10:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
-end_68:
+edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4474,6 +4632,8 @@ end_68:
 	VFMADD231PD 128(R13)(R11*8),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
@@ -4492,39 +4652,39 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_69
+	JEQ end_53
 	CMPQ 136(SP),$0
-	JEQ end_70
+	JEQ end_54
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_70:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_71
+	JEQ end_55
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_71:
-end_69:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_72
+	JMP end_56
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_72:
-	JMP end_67
+end_56:
+	JMP end_52
 
 else_20:
 	MOVQ R10,R11
@@ -4543,10 +4703,12 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,128(SP)
-	JGE end_73
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4556,7 +4718,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
-end_73:
+edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4567,6 +4729,8 @@ end_73:
 	VFMADD231PD 192(R13)(R11*8),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
@@ -4586,34 +4750,34 @@ edges_done_11:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_74
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_75
+	JEQ end_58
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_75:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_76
+	JEQ end_59
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_76:
-end_74:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_77
+	JMP end_60
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -4621,10 +4785,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_77:
-end_67:
+end_60:
 end_52:
-	JMP end_51
+end_41:
+	JMP end_40
 
 else_14:
 	CMPQ 200(SP),$48
@@ -4648,10 +4812,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,128(SP)
-	JGE end_80
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4662,7 +4828,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
-end_80:
+edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4674,6 +4840,8 @@ end_80:
 	VFMADD231PD 256(R13)(R11*8),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
@@ -4694,9 +4862,9 @@ edges_done_12:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_81
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_82
+	JEQ end_64
 	VMOVUPS 64(SP),Z5
 	VMULPD Z5,Z0,Z0
 	VMULPD Z5,Z1,Z1
@@ -4704,10 +4872,10 @@ edges_done_12:
 	VMULPD Z5,Z3,Z3
 	VMULPD Z5,Z4,Z4
 
-end_82:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_83
+	JEQ end_65
 	VMOVUPS (SP),Z5
 	VFMADD231PD (R12)(R10*8),Z5,Z0
 	VFMADD231PD 64(R12)(R10*8),Z5,Z1
@@ -4715,8 +4883,8 @@ end_82:
 	VFMADD231PD 192(R12)(R10*8),Z5,Z3
 	VFMADD231PD 256(R12)(R11*8),Z5,Z4
 
-end_83:
-end_81:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*8)
@@ -4724,7 +4892,7 @@ end_81:
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R11*8)
-	JMP end_84
+	JMP end_66
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -4733,8 +4901,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*8)
 	VMOVNTPS Z4,256(R12)(R11*8)
 
-end_84:
-	JMP end_79
+end_66:
+	JMP end_62
 
 else_24:
 	MOVQ R10,R11
@@ -4755,10 +4923,12 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,128(SP)
-	JGE end_85
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4770,7 +4940,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
-end_85:
+edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4783,6 +4953,8 @@ end_85:
 	VFMADD231PD 320(R13)(R11*8),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
@@ -4804,9 +4976,9 @@ edges_done_13:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_86
+	JEQ end_67
 	CMPQ 136(SP),$0
-	JEQ end_87
+	JEQ end_68
 	VMOVUPS 64(SP),Z6
 	VMULPD Z6,Z0,Z0
 	VMULPD Z6,Z1,Z1
@@ -4815,10 +4987,10 @@ edges_done_13:
 	VMULPD Z6,Z4,Z4
 	VMULPD Z6,Z5,Z5
 
-end_87:
+end_68:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_88
+	JEQ end_69
 	VMOVUPS (SP),Z6
 	VFMADD231PD (R12)(R10*8),Z6,Z0
 	VFMADD231PD 64(R12)(R10*8),Z6,Z1
@@ -4827,8 +4999,8 @@ end_87:
 	VFMADD231PD 256(R12)(R10*8),Z6,Z4
 	VFMADD231PD 320(R12)(R11*8),Z6,Z5
 
-end_88:
-end_86:
+end_69:
+end_67:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*8)
@@ -4837,7 +5009,7 @@ end_86:
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R11*8)
-	JMP end_89
+	JMP end_70
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -4847,9 +5019,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*8)
 	VMOVNTPS Z5,320(R12)(R11*8)
 
-end_89:
-end_79:
-	JMP end_78
+end_70:
+end_62:
+	JMP end_61
 
 else_23:
 	CMPQ 200(SP),$56
@@ -4873,10 +5045,12 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,128(SP)
-	JGE end_91
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4889,7 +5063,7 @@ edges_14:
 	PREFETCHT0 384(R13)(R10*8)
 	PREFETCHT0 447(R13)(R11*8)
 
-end_91:
+edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4903,6 +5077,8 @@ end_91:
 	VFMADD231PD 384(R13)(R11*8),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
@@ -4925,9 +5101,9 @@ edges_done_14:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_92
+	JEQ end_72
 	CMPQ 136(SP),$0
-	JEQ end_93
+	JEQ end_73
 	VMOVUPS 64(SP),Z7
 	VMULPD Z7,Z0,Z0
 	VMULPD Z7,Z1,Z1
@@ -4937,10 +5113,10 @@ edges_done_14:
 	VMULPD Z7,Z5,Z5
 	VMULPD Z7,Z6,Z6
 
-end_93:
+end_73:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_94
+	JEQ end_74
 	VMOVUPS (SP),Z7
 	VFMADD231PD (R12)(R10*8),Z7,Z0
 	VFMADD231PD 64(R12)(R10*8),Z7,Z1
@@ -4950,8 +5126,8 @@ end_93:
 	VFMADD231PD 320(R12)(R10*8),Z7,Z5
 	VFMADD231PD 384(R12)(R11*8),Z7,Z6
 
-end_94:
-end_92:
+end_74:
+end_72:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*8)
@@ -4961,7 +5137,7 @@ end_92:
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R11*8)
-	JMP end_95
+	JMP end_75
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -4972,8 +5148,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*8)
 	VMOVNTPS Z6,384(R12)(R11*8)
 
-end_95:
-	JMP end_90
+end_75:
+	JMP end_71
 
 else_27:
 	MOVQ R10,R11
@@ -4996,10 +5172,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,128(SP)
-	JGE end_96
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5013,7 +5191,7 @@ edges_15:
 	PREFETCHT0 448(R13)(R10*8)
 	PREFETCHT0 511(R13)(R11*8)
 
-end_96:
+edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5028,6 +5206,8 @@ end_96:
 	VFMADD231PD 448(R13)(R11*8),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
@@ -5051,9 +5231,9 @@ edges_done_15:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_97
+	JEQ end_76
 	CMPQ 136(SP),$0
-	JEQ end_98
+	JEQ end_77
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -5064,10 +5244,10 @@ edges_done_15:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_98:
+end_77:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_99
+	JEQ end_78
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R12)(R10*8),Z8,Z0
 	VFMADD231PD 64(R12)(R10*8),Z8,Z1
@@ -5078,8 +5258,8 @@ end_98:
 	VFMADD231PD 384(R12)(R10*8),Z8,Z6
 	VFMADD231PD 448(R12)(R11*8),Z8,Z7
 
-end_99:
-end_97:
+end_78:
+end_76:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*8)
@@ -5090,7 +5270,7 @@ end_97:
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R11*8)
-	JMP end_100
+	JMP end_79
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -5102,21 +5282,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*8)
 	VMOVNTPS Z7,448(R12)(R11*8)
 
-end_100:
-end_90:
-end_78:
-end_51:
+end_79:
+end_71:
+end_61:
+end_40:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_37:
+end_29:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_101
+	JEQ end_80
 	SFENCE
 
-end_101:
+end_80:
 	VZEROUPPER
 	RET
 
@@ -5227,17 +5407,19 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_5:
+edges:
 	VBROADCASTSD (R11),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5273,6 +5455,8 @@ end_5:
 	VMOVAPD Y6,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -5291,38 +5475,38 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_6
+	JEQ end_5
 	CMPQ 136(SP),$0
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_7:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_8
+	JEQ end_7
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_8:
-end_6:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_9
+	JMP end_8
 
 else_2:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_9:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -5333,14 +5517,14 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_11
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
 	VBROADCASTSD ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSD inf_1<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -5360,16 +5544,18 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
-end_13:
+edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5388,11 +5574,13 @@ end_13:
 	VMOVAPD Y2,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -5413,21 +5601,21 @@ end_12:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMULPD 64(SP),Y0,Y0
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $4,R12
@@ -5442,14 +5630,14 @@ end_14:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_17
+	JMP end_15
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_17:
-end_11:
-	JMP end_10
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 160(SP),$8
@@ -5463,7 +5651,7 @@ else_3:
 	VBROADCASTSD ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_19
+	JEQ end_17
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	MOVL 4(R9),R12
@@ -5485,17 +5673,19 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
-end_20:
+edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5522,11 +5712,13 @@ end_20:
 	VMOVAPD Y4,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_19:
+end_17:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5538,35 +5730,35 @@ end_19:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_18
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_19
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_22:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_20
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_23:
-end_21:
+end_20:
+end_18:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_24
+	JMP end_21
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_24:
-	JMP end_18
+end_21:
+	JMP end_16
 
 else_6:
 	MOVQ R10,R11
@@ -5580,7 +5772,7 @@ else_6:
 	VBROADCASTSD ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_25
+	JEQ end_22
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	VBROADCASTSD inf_1<>(SB),Y2
@@ -5604,17 +5796,19 @@ else_6:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
-end_26:
+edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5650,11 +5844,13 @@ end_26:
 	VMOVAPD Y6,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_25:
+end_22:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5668,40 +5864,40 @@ end_25:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_27
+	JEQ end_23
 	CMPQ 136(SP),$0
-	JEQ end_28
+	JEQ end_24
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_28:
+end_24:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_25
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_29:
-end_27:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_30
+	JMP end_26
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_30:
-end_18:
-end_10:
+end_26:
+end_16:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -5739,12 +5935,12 @@ cut_done_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_31
+	JGE end_27
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_31:
+end_27:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -5762,7 +5958,7 @@ strips_2:
 	VBROADCASTSD ones<>(SB),Z7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_32
+	JEQ end_28
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -5788,10 +5984,12 @@ strips_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_33
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5800,7 +5998,7 @@ edges_5:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
-end_33:
+edges_5:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5845,11 +6043,13 @@ end_33:
 	VMOVAPD Z8,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_32:
+end_28:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -5865,34 +6065,34 @@ end_32:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_34
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_35
+	JEQ end_30
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_35:
+end_30:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R11)(R10*8),Z4,Z0
 	VFMADD231PD 64(R11)(R10*8),Z4,Z1
 	VFMADD231PD 128(R11)(R10*8),Z4,Z2
 	VFMADD231PD 192(R11)(R10*8),Z4,Z3
 
-end_36:
-end_34:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R11)(R10*8)
 	VMOVUPS Z1,64(R11)(R10*8)
 	VMOVUPS Z2,128(R11)(R10*8)
 	VMOVUPS Z3,192(R11)(R10*8)
-	JMP end_37
+	JMP end_32
 
 else_9:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -5900,7 +6100,7 @@ else_9:
 	VMOVNTPS Z2,128(R11)(R10*8)
 	VMOVNTPS Z3,192(R11)(R10*8)
 
-end_37:
+end_32:
 	ADDQ $32,R10
 	CMPQ R10,184(SP)
 	JLT strips_2
@@ -5913,14 +6113,14 @@ strips_done_2:
 	JGT else_11
 	CMPQ 192(SP),$0
 	JGT else_12
-	JMP end_40
+	JMP end_35
 
 else_12:
 	VXORPS X0,X0,X0
 	VBROADCASTSD ones<>(SB),Z1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_41
+	JEQ end_36
 	VBROADCASTSD inf_1<>(SB),Z0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -5940,17 +6140,19 @@ else_12:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_42
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R10*8)
 
-end_42:
+edges_6:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5969,11 +6171,13 @@ end_42:
 	VMOVAPD Z2,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_41:
+end_36:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -5994,21 +6198,21 @@ end_41:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_37
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_38
 	VMULPD 64(SP),Z0,Z0
 
-end_44:
+end_38:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_45
+	JEQ end_39
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_45:
-end_43:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	MOVQ $8,R12
@@ -6023,14 +6227,14 @@ end_43:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_46
+	JMP end_40
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_46:
 end_40:
-	JMP end_39
+end_35:
+	JMP end_34
 
 else_11:
 	MOVQ R10,R11
@@ -6042,7 +6246,7 @@ else_11:
 	VBROADCASTSD ones<>(SB),Z3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_47
+	JEQ end_41
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	MOVL 4(R9),R12
@@ -6064,10 +6268,12 @@ else_11:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_48
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6075,7 +6281,7 @@ edges_7:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
-end_48:
+edges_7:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6102,11 +6308,13 @@ end_48:
 	VMOVAPD Z4,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_47:
+end_41:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6118,36 +6326,36 @@ end_47:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_49
+	JEQ end_42
 	CMPQ 136(SP),$0
-	JEQ end_50
+	JEQ end_43
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_50:
+end_43:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_51:
-end_49:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_52
+	JMP end_45
 
 else_14:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_52:
-end_39:
-	JMP end_38
+end_45:
+end_34:
+	JMP end_33
 
 else_10:
 	CMPQ 192(SP),$24
@@ -6163,7 +6371,7 @@ else_10:
 	VBROADCASTSD ones<>(SB),Z5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_54
+	JEQ end_47
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -6187,10 +6395,12 @@ else_10:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_55
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6199,7 +6409,7 @@ edges_8:
 	PREFETCHT0 128(R14)(R10*8)
 	PREFETCHT0 191(R14)(R11*8)
 
-end_55:
+edges_8:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6235,11 +6445,13 @@ end_55:
 	VMOVAPD Z6,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_54:
+end_47:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6253,39 +6465,39 @@ end_54:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_56
+	JEQ end_48
 	CMPQ 136(SP),$0
-	JEQ end_57
+	JEQ end_49
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_57:
+end_49:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_58
+	JEQ end_50
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_58:
-end_56:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_59
+	JMP end_51
 
 else_16:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_59:
-	JMP end_53
+end_51:
+	JMP end_46
 
 else_15:
 	MOVQ R10,R11
@@ -6301,7 +6513,7 @@ else_15:
 	VBROADCASTSD ones<>(SB),Z7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_60
+	JEQ end_52
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -6327,10 +6539,12 @@ else_15:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_61
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6340,7 +6554,7 @@ edges_9:
 	PREFETCHT0 192(R14)(R10*8)
 	PREFETCHT0 255(R14)(R11*8)
 
-end_61:
+edges_9:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6385,11 +6599,13 @@ end_61:
 	VMOVAPD Z8,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_60:
+end_52:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6405,34 +6621,34 @@ end_60:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_62
+	JEQ end_53
 	CMPQ 136(SP),$0
-	JEQ end_63
+	JEQ end_54
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_63:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_64
+	JEQ end_55
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_64:
-end_62:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_65
+	JMP end_56
 
 else_17:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -6440,19 +6656,19 @@ else_17:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_65:
-end_53:
-end_38:
+end_56:
+end_46:
+end_33:
 	ADDQ $12,R9
 	CMPQ R9,208(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_66
+	JEQ end_57
 	SFENCE
 
-end_66:
+end_57:
 	VZEROUPPER
 	RET
 
@@ -6541,16 +6757,18 @@ end_4:
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_6
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_6:
+edges:
 	VBROADCASTSD (R10),Y1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -6562,6 +6780,8 @@ end_6:
 	VMOVAPD Y1,K3,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -6571,21 +6791,21 @@ end_5:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_7
+	JEQ end_6
 	CMPQ 136(SP),$0
-	JEQ end_8
+	JEQ end_7
 	VMULPD 64(SP),Y0,Y0
 
-end_8:
+end_7:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_9
+	JEQ end_8
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R10),K2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_9:
-end_7:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $4,R11
@@ -6600,12 +6820,12 @@ end_7:
 	VMOVUPS (R11)(R13*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K3,(R10)(R12*8)
-	JMP end_10
+	JMP end_9
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_10:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -6620,12 +6840,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE end_10
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_11:
+end_10:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -6638,7 +6858,7 @@ strips:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_12
+	JEQ end_11
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	VBROADCASTSD inf_1<>(SB),Y2
@@ -6651,17 +6871,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_13
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 64(R12)(R10*8)
 
-end_13:
+edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6680,47 +6902,49 @@ end_13:
 	VMOVAPD Y3,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
 edges_done_2:
-end_12:
+end_11:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_13
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_15:
+end_13:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_16
+	JEQ end_14
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_16:
 end_14:
+end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_17
+	JMP end_15
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_17:
+end_15:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -6731,13 +6955,13 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_19
+	JMP end_17
 
 else_6:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_20
+	JEQ end_18
 	VBROADCASTSD inf_1<>(SB),Y0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -6748,16 +6972,18 @@ else_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_21
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
-end_21:
+edges_3:
 	VBROADCASTSD (R11),Y1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6769,30 +6995,32 @@ end_21:
 	VMOVAPD Y1,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
 edges_done_3:
-end_20:
+end_18:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_22
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_23
+	JEQ end_20
 	VMULPD 64(SP),Y0,Y0
 
-end_23:
+end_20:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_24
+	JEQ end_21
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_24:
-end_22:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $4,R12
@@ -6807,14 +7035,14 @@ end_22:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_25
+	JMP end_22
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_25:
-end_19:
-	JMP end_18
+end_22:
+end_17:
+	JMP end_16
 
 else_5:
 	CMPQ 160(SP),$8
@@ -6826,7 +7054,7 @@ else_5:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_27
+	JEQ end_24
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	MOVL 8(R9),R12
@@ -6838,17 +7066,19 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_28
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
-end_28:
+edges_4:
 	VBROADCASTSD (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6863,44 +7093,46 @@ end_28:
 	VMOVAPD Y2,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
 edges_done_4:
-end_27:
+end_24:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_26
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_30:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_31:
-end_29:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_32
+	JMP end_28
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_32:
-	JMP end_26
+end_28:
+	JMP end_23
 
 else_8:
 	MOVQ R10,R11
@@ -6911,7 +7143,7 @@ else_8:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_33
+	JEQ end_29
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	VBROADCASTSD inf_1<>(SB),Y2
@@ -6924,17 +7156,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_34
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_34:
+edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6953,49 +7187,51 @@ end_34:
 	VMOVAPD Y3,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
 edges_done_5:
-end_33:
+end_29:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_35
+	JEQ end_30
 	CMPQ 136(SP),$0
-	JEQ end_36
+	JEQ end_31
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_36:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_32
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_37:
-end_35:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_38
+	JMP end_33
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_38:
-end_26:
-end_18:
+end_33:
+end_23:
+end_16:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -7040,35 +7276,37 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_40
+	JGE end_35
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_40:
+end_35:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_41
+	JEQ end_36
 	VBROADCASTSD inf_1<>(SB),Z0
 	MOVL 4(R9),R10
 	IMULQ BX,R10
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_42
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
-end_42:
+edges_6:
 	VBROADCASTSD (R10),Z1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -7080,30 +7318,32 @@ end_42:
 	VMOVAPD Z1,K3,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
 edges_done_6:
-end_41:
+end_36:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_37
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_38
 	VMULPD 64(SP),Z0,Z0
 
-end_44:
+end_38:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_45
+	JEQ end_39
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R10),K2,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_45:
-end_43:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $8,R11
@@ -7118,16 +7358,16 @@ end_43:
 	VMOVUPS (R11)(R13*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K3,(R10)(R12*8)
-	JMP end_46
+	JMP end_40
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_46:
+end_40:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_39
+	JMP end_34
 
 else_11:
 	MOVQ (AX),R9
@@ -7138,12 +7378,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_47
+	JGE end_41
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_47:
+end_41:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -7161,7 +7401,7 @@ strips_2:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_48
+	JEQ end_42
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7179,10 +7419,12 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_49
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -7195,7 +7437,7 @@ edges_7:
 	PREFETCHT0 384(R12)(R10*8)
 	PREFETCHT0 448(R12)(R10*8)
 
-end_49:
+edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7234,18 +7476,20 @@ end_49:
 	VMOVAPD Z8,K2,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
 edges_done_7:
-end_48:
+end_42:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_50
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_51
+	JEQ end_44
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -7256,10 +7500,10 @@ end_48:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_51:
+end_44:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_52
+	JEQ end_45
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R11)(R10*8),Z8,Z0
 	VFMADD231PD 64(R11)(R10*8),Z8,Z1
@@ -7270,8 +7514,8 @@ end_51:
 	VFMADD231PD 384(R11)(R10*8),Z8,Z6
 	VFMADD231PD 448(R11)(R10*8),Z8,Z7
 
-end_52:
-end_50:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*8)
@@ -7282,7 +7526,7 @@ end_50:
 	VMOVUPS Z5,320(R11)(R10*8)
 	VMOVUPS Z6,384(R11)(R10*8)
 	VMOVUPS Z7,448(R11)(R10*8)
-	JMP end_53
+	JMP end_46
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -7294,7 +7538,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*8)
 	VMOVNTPS Z7,448(R11)(R10*8)
 
-end_53:
+end_46:
 	ADDQ $64,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -7309,13 +7553,13 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_57
+	JMP end_50
 
 else_17:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_58
+	JEQ end_51
 	VBROADCASTSD inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -7326,17 +7570,19 @@ else_17:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_59
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 63(R12)(R10*8)
 
-end_59:
+edges_8:
 	VBROADCASTSD (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7348,30 +7594,32 @@ end_59:
 	VMOVAPD Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
 edges_done_8:
-end_58:
+end_51:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_60
+	JEQ end_52
 	CMPQ 136(SP),$0
-	JEQ end_61
+	JEQ end_53
 	VMULPD 64(SP),Z0,Z0
 
-end_61:
+end_53:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_62
+	JEQ end_54
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_62:
-end_60:
+end_54:
+end_52:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $8,R12
@@ -7386,14 +7634,14 @@ end_60:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_63
+	JMP end_55
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_63:
-end_57:
-	JMP end_56
+end_55:
+end_50:
+	JMP end_49
 
 else_16:
 	MOVQ R10,R11
@@ -7403,7 +7651,7 @@ else_16:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_64
+	JEQ end_56
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -7415,10 +7663,12 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_65
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7426,7 +7676,7 @@ edges_9:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
-end_65:
+edges_9:
 	VBROADCASTSD (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7441,45 +7691,47 @@ end_65:
 	VMOVAPD Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
 edges_done_9:
-end_64:
+end_56:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_66
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_67
+	JEQ end_58
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_67:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_68
+	JEQ end_59
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_68:
-end_66:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_69
+	JMP end_60
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_69:
-end_56:
-	JMP end_55
+end_60:
+end_49:
+	JMP end_48
 
 else_15:
 	CMPQ 200(SP),$24
@@ -7492,7 +7744,7 @@ else_15:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_71
+	JEQ end_62
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7505,10 +7757,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,128(SP)
-	JGE end_72
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7517,7 +7771,7 @@ edges_10:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
-end_72:
+edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7536,48 +7790,50 @@ end_72:
 	VMOVAPD Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
 edges_done_10:
-end_71:
+end_62:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_73
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_74
+	JEQ end_64
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_74:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_75
+	JEQ end_65
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_75:
-end_73:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_76
+	JMP end_66
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_76:
-	JMP end_70
+end_66:
+	JMP end_61
 
 else_20:
 	MOVQ R10,R11
@@ -7589,7 +7845,7 @@ else_20:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_77
+	JEQ end_67
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7603,10 +7859,12 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,128(SP)
-	JGE end_78
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7616,7 +7874,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
-end_78:
+edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7639,43 +7897,45 @@ end_78:
 	VMOVAPD Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
 edges_done_11:
-end_77:
+end_67:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_79
+	JEQ end_68
 	CMPQ 136(SP),$0
-	JEQ end_80
+	JEQ end_69
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_80:
+end_69:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_81
+	JEQ end_70
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_81:
-end_79:
+end_70:
+end_68:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_82
+	JMP end_71
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -7683,10 +7943,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_82:
-end_70:
-end_55:
-	JMP end_54
+end_71:
+end_61:
+end_48:
+	JMP end_47
 
 else_14:
 	CMPQ 200(SP),$48
@@ -7703,7 +7963,7 @@ else_14:
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_85
+	JEQ end_74
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7718,10 +7978,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,128(SP)
-	JGE end_86
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7732,7 +7994,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
-end_86:
+edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7759,18 +8021,20 @@ end_86:
 	VMOVAPD Z5,K2,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
 edges_done_12:
-end_85:
+end_74:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_87
+	JEQ end_75
 	CMPQ 136(SP),$0
-	JEQ end_88
+	JEQ end_76
 	VMOVUPS 64(SP),Z5
 	VMULPD Z5,Z0,Z0
 	VMULPD Z5,Z1,Z1
@@ -7778,10 +8042,10 @@ end_85:
 	VMULPD Z5,Z3,Z3
 	VMULPD Z5,Z4,Z4
 
-end_88:
+end_76:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_89
+	JEQ end_77
 	VMOVUPS (SP),Z5
 	VFMADD231PD (R12)(R10*8),Z5,Z0
 	VFMADD231PD 64(R12)(R10*8),Z5,Z1
@@ -7789,8 +8053,8 @@ end_88:
 	VFMADD231PD 192(R12)(R10*8),Z5,Z3
 	VFMADD231PD 256(R12)(R11*8),Z5,Z4
 
-end_89:
-end_87:
+end_77:
+end_75:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*8)
@@ -7798,7 +8062,7 @@ end_87:
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R11*8)
-	JMP end_90
+	JMP end_78
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -7807,8 +8071,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*8)
 	VMOVNTPS Z4,256(R12)(R11*8)
 
-end_90:
-	JMP end_84
+end_78:
+	JMP end_73
 
 else_24:
 	MOVQ R10,R11
@@ -7822,7 +8086,7 @@ else_24:
 	VXORPS X5,X5,X5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_91
+	JEQ end_79
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7838,10 +8102,12 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,128(SP)
-	JGE end_92
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7853,7 +8119,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
-end_92:
+edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7884,18 +8150,20 @@ end_92:
 	VMOVAPD Z6,K2,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
 edges_done_13:
-end_91:
+end_79:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_93
+	JEQ end_80
 	CMPQ 136(SP),$0
-	JEQ end_94
+	JEQ end_81
 	VMOVUPS 64(SP),Z6
 	VMULPD Z6,Z0,Z0
 	VMULPD Z6,Z1,Z1
@@ -7904,10 +8172,10 @@ end_91:
 	VMULPD Z6,Z4,Z4
 	VMULPD Z6,Z5,Z5
 
-end_94:
+end_81:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_95
+	JEQ end_82
 	VMOVUPS (SP),Z6
 	VFMADD231PD (R12)(R10*8),Z6,Z0
 	VFMADD231PD 64(R12)(R10*8),Z6,Z1
@@ -7916,8 +8184,8 @@ end_94:
 	VFMADD231PD 256(R12)(R10*8),Z6,Z4
 	VFMADD231PD 320(R12)(R11*8),Z6,Z5
 
-end_95:
-end_93:
+end_82:
+end_80:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*8)
@@ -7926,7 +8194,7 @@ end_93:
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R11*8)
-	JMP end_96
+	JMP end_83
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -7936,9 +8204,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*8)
 	VMOVNTPS Z5,320(R12)(R11*8)
 
-end_96:
-end_84:
-	JMP end_83
+end_83:
+end_73:
+	JMP end_72
 
 else_23:
 	CMPQ 200(SP),$56
@@ -7955,7 +8223,7 @@ else_23:
 	VXORPS X6,X6,X6
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_98
+	JEQ end_85
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7972,10 +8240,12 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,128(SP)
-	JGE end_99
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7988,7 +8258,7 @@ edges_14:
 	PREFETCHT0 384(R13)(R10*8)
 	PREFETCHT0 447(R13)(R11*8)
 
-end_99:
+edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8023,18 +8293,20 @@ end_99:
 	VMOVAPD Z7,K2,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
 edges_done_14:
-end_98:
+end_85:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_100
+	JEQ end_86
 	CMPQ 136(SP),$0
-	JEQ end_101
+	JEQ end_87
 	VMOVUPS 64(SP),Z7
 	VMULPD Z7,Z0,Z0
 	VMULPD Z7,Z1,Z1
@@ -8044,10 +8316,10 @@ end_98:
 	VMULPD Z7,Z5,Z5
 	VMULPD Z7,Z6,Z6
 
-end_101:
+end_87:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_102
+	JEQ end_88
 	VMOVUPS (SP),Z7
 	VFMADD231PD (R12)(R10*8),Z7,Z0
 	VFMADD231PD 64(R12)(R10*8),Z7,Z1
@@ -8057,8 +8329,8 @@ end_101:
 	VFMADD231PD 320(R12)(R10*8),Z7,Z5
 	VFMADD231PD 384(R12)(R11*8),Z7,Z6
 
-end_102:
-end_100:
+end_88:
+end_86:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*8)
@@ -8068,7 +8340,7 @@ end_100:
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R11*8)
-	JMP end_103
+	JMP end_89
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -8079,8 +8351,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*8)
 	VMOVNTPS Z6,384(R12)(R11*8)
 
-end_103:
-	JMP end_97
+end_89:
+	JMP end_84
 
 else_27:
 	MOVQ R10,R11
@@ -8096,7 +8368,7 @@ else_27:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_104
+	JEQ end_90
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -8114,10 +8386,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,128(SP)
-	JGE end_105
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8131,7 +8405,7 @@ edges_15:
 	PREFETCHT0 448(R13)(R10*8)
 	PREFETCHT0 511(R13)(R11*8)
 
-end_105:
+edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8170,18 +8444,20 @@ end_105:
 	VMOVAPD Z8,K2,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
 edges_done_15:
-end_104:
+end_90:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_106
+	JEQ end_91
 	CMPQ 136(SP),$0
-	JEQ end_107
+	JEQ end_92
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -8192,10 +8468,10 @@ end_104:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_107:
+end_92:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_108
+	JEQ end_93
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R12)(R10*8),Z8,Z0
 	VFMADD231PD 64(R12)(R10*8),Z8,Z1
@@ -8206,8 +8482,8 @@ end_107:
 	VFMADD231PD 384(R12)(R10*8),Z8,Z6
 	VFMADD231PD 448(R12)(R11*8),Z8,Z7
 
-end_108:
-end_106:
+end_93:
+end_91:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*8)
@@ -8218,7 +8494,7 @@ end_106:
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R11*8)
-	JMP end_109
+	JMP end_94
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -8230,21 +8506,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*8)
 	VMOVNTPS Z7,448(R12)(R11*8)
 
-end_109:
-end_97:
-end_83:
-end_54:
+end_94:
+end_84:
+end_72:
+end_47:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_39:
+end_34:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_110
+	JEQ end_95
 	SFENCE
 
-end_110:
+end_95:
 	VZEROUPPER
 	RET
 
@@ -8332,10 +8608,12 @@ end_4:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-
-edge_groups:
 	CMPQ DI,128(SP)
-	JGE end_5
+	JGE edge_groups
+
+edge_groups_ahead:
+	CMPQ DI,R11
+	JGT edge_groups_done
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -8345,7 +8623,7 @@ edge_groups:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
-end_5:
+edge_groups:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8361,22 +8639,26 @@ end_5:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead
 	CMPQ DI,R11
 	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-
-edges:
 	CMPQ DI,128(SP)
-	JGE end_6
+	JGE edges
+
+edges_ahead:
+	CMPQ DI,R8
+	JGE edges_done
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
-end_6:
+edges:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -8385,6 +8667,8 @@ end_6:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead
 	CMPQ DI,R8
 	JLT edges
 
@@ -8394,21 +8678,21 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_7
+	JEQ end_5
 	CMPQ 136(SP),$0
-	JEQ end_8
+	JEQ end_6
 	VMULPD 64(SP),Y0,Y0
 
-end_8:
+end_6:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_9
+	JEQ end_7
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R10),K2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_9:
 end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $4,R11
@@ -8423,12 +8707,12 @@ end_7:
 	VMOVUPS (R11)(R13*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K3,(R10)(R12*8)
-	JMP end_10
+	JMP end_8
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_10:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -8443,12 +8727,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_11
+	JGE end_9
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_11:
+end_9:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -8468,17 +8752,19 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-
-edges_2:
 	CMPQ DI,128(SP)
-	JGE end_12
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ DI,R8
+	JGE edges_done_2
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 64(R12)(R10*8)
 
-end_12:
+edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8488,6 +8774,8 @@ end_12:
 	VFMADD231PD 64(R12)(R10*8),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_2
 	CMPQ DI,R8
 	JLT edges_2
 
@@ -8496,38 +8784,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_13
+	JEQ end_10
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_11
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_14:
+end_11:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_12
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_15:
-end_13:
+end_12:
+end_10:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_16
+	JMP end_13
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_16:
+end_13:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -8538,7 +8826,7 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_18
+	JMP end_15
 
 else_6:
 	VXORPS X0,X0,X0
@@ -8554,10 +8842,12 @@ else_6:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-
-edge_groups_2:
 	CMPQ DI,128(SP)
-	JGE end_19
+	JGE edge_groups_2
+
+edge_groups_ahead_2:
+	CMPQ DI,R12
+	JGT edge_groups_done_2
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8567,7 +8857,7 @@ edge_groups_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
-end_19:
+edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8583,22 +8873,26 @@ end_19:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_2
 	CMPQ DI,R12
 	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-
-edges_3:
 	CMPQ DI,128(SP)
-	JGE end_20
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ DI,R8
+	JGE edges_done_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
-end_20:
+edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8607,6 +8901,8 @@ end_20:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_3
 	CMPQ DI,R8
 	JLT edges_3
 
@@ -8616,21 +8912,21 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_16
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_17
 	VMULPD 64(SP),Y0,Y0
 
-end_22:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_23
+	JEQ end_18
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_23:
-end_21:
+end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $4,R12
@@ -8645,14 +8941,14 @@ end_21:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_24
+	JMP end_19
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_24:
-end_18:
-	JMP end_17
+end_19:
+end_15:
+	JMP end_14
 
 else_5:
 	CMPQ 160(SP),$8
@@ -8675,10 +8971,12 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-
-edge_groups_3:
 	CMPQ DI,128(SP)
-	JGE end_26
+	JGE edge_groups_3
+
+edge_groups_ahead_3:
+	CMPQ DI,R13
+	JGT edge_groups_done_3
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -8690,7 +8988,7 @@ edge_groups_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
-end_26:
+edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -8706,23 +9004,27 @@ end_26:
 	VFMADD231PD 32(R14)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_3
 	CMPQ DI,R13
 	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-
-edges_4:
 	CMPQ DI,128(SP)
-	JGE end_27
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ DI,R8
+	JGE edges_done_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
-end_27:
+edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8731,6 +9033,8 @@ end_27:
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_4
 	CMPQ DI,R8
 	JLT edges_4
 
@@ -8741,35 +9045,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_28
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_29
+	JEQ end_22
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_29:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_30:
-end_28:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_31
+	JMP end_24
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_31:
-	JMP end_25
+end_24:
+	JMP end_20
 
 else_8:
 	MOVQ R10,R11
@@ -8787,17 +9091,19 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-
-edges_5:
 	CMPQ DI,128(SP)
-	JGE end_32
+	JGE edges_5
+
+edges_ahead_5:
+	CMPQ DI,R8
+	JGE edges_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
-end_32:
+edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8807,6 +9113,8 @@ end_32:
 	VFMADD231PD 64(R13)(R11*8),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_5
 	CMPQ DI,R8
 	JLT edges_5
 
@@ -8815,40 +9123,40 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_33
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_26
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_34:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_27
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_35:
-end_33:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_36
+	JMP end_28
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_36:
-end_25:
-end_17:
+end_28:
+end_20:
+end_14:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -8893,12 +9201,12 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_38
+	JGE end_30
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_38:
+end_30:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
@@ -8910,10 +9218,12 @@ end_38:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done_4
-
-edge_groups_4:
 	CMPQ DI,128(SP)
-	JGE end_39
+	JGE edge_groups_4
+
+edge_groups_ahead_4:
+	CMPQ DI,R11
+	JGT edge_groups_done_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -8925,7 +9235,7 @@ edge_groups_4:
 	PREFETCHT0 (R12)
 	PREFETCHT0 63(R12)
 
-end_39:
+edge_groups_4:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8941,23 +9251,27 @@ end_39:
 	VFMADD231PD Z3,Z2,Z1
 	ADDQ BX,R10
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_4
 	CMPQ DI,R11
 	JLE edge_groups_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
-
-edges_6:
 	CMPQ DI,128(SP)
-	JGE end_40
+	JGE edges_6
+
+edges_ahead_6:
+	CMPQ DI,R8
+	JGE edges_done_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
-end_40:
+edges_6:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -8966,6 +9280,8 @@ end_40:
 	VFMADD231PD Z3,Z2,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_6
 	CMPQ DI,R8
 	JLT edges_6
 
@@ -8975,21 +9291,21 @@ edges_done_6:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_41
+	JEQ end_31
 	CMPQ 136(SP),$0
-	JEQ end_42
+	JEQ end_32
 	VMULPD 64(SP),Z0,Z0
 
-end_42:
+end_32:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_43
+	JEQ end_33
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R10),K2,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_43:
-end_41:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $8,R11
@@ -9004,16 +9320,16 @@ end_41:
 	VMOVUPS (R11)(R13*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K3,(R10)(R12*8)
-	JMP end_44
+	JMP end_34
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_44:
+end_34:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_37
+	JMP end_29
 
 else_11:
 	MOVQ (AX),R9
@@ -9024,12 +9340,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_45
+	JGE end_35
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_45:
+end_35:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -9054,10 +9370,12 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-
-edges_7:
 	CMPQ DI,128(SP)
-	JGE end_46
+	JGE edges_7
+
+edges_ahead_7:
+	CMPQ DI,R8
+	JGE edges_done_7
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9070,7 +9388,7 @@ edges_7:
 	PREFETCHT0 384(R12)(R10*8)
 	PREFETCHT0 448(R12)(R10*8)
 
-end_46:
+edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9085,6 +9403,8 @@ end_46:
 	VFMADD231PD 448(R12)(R10*8),Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_7
 	CMPQ DI,R8
 	JLT edges_7
 
@@ -9093,9 +9413,9 @@ edges_done_7:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_47
+	JEQ end_36
 	CMPQ 136(SP),$0
-	JEQ end_48
+	JEQ end_37
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -9106,10 +9426,10 @@ edges_done_7:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_48:
+end_37:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_49
+	JEQ end_38
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R11)(R10*8),Z8,Z0
 	VFMADD231PD 64(R11)(R10*8),Z8,Z1
@@ -9120,8 +9440,8 @@ end_48:
 	VFMADD231PD 384(R11)(R10*8),Z8,Z6
 	VFMADD231PD 448(R11)(R10*8),Z8,Z7
 
-end_49:
-end_47:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*8)
@@ -9132,7 +9452,7 @@ end_47:
 	VMOVUPS Z5,320(R11)(R10*8)
 	VMOVUPS Z6,384(R11)(R10*8)
 	VMOVUPS Z7,448(R11)(R10*8)
-	JMP end_50
+	JMP end_39
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -9144,7 +9464,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*8)
 	VMOVNTPS Z7,448(R11)(R10*8)
 
-end_50:
+end_39:
 	ADDQ $64,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -9159,7 +9479,7 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_54
+	JMP end_43
 
 else_17:
 	VXORPS X0,X0,X0
@@ -9175,10 +9495,12 @@ else_17:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_5
-
-edge_groups_5:
 	CMPQ DI,128(SP)
-	JGE end_55
+	JGE edge_groups_5
+
+edge_groups_ahead_5:
+	CMPQ DI,R12
+	JGT edge_groups_done_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9190,7 +9512,7 @@ edge_groups_5:
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R10*8)
 
-end_55:
+edge_groups_5:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9206,23 +9528,27 @@ end_55:
 	VFMADD231PD Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_5
 	CMPQ DI,R12
 	JLE edge_groups_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
-
-edges_8:
 	CMPQ DI,128(SP)
-	JGE end_56
+	JGE edges_8
+
+edges_ahead_8:
+	CMPQ DI,R8
+	JGE edges_done_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 63(R12)(R10*8)
 
-end_56:
+edges_8:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9231,6 +9557,8 @@ end_56:
 	VFMADD231PD Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_8
 	CMPQ DI,R8
 	JLT edges_8
 
@@ -9240,21 +9568,21 @@ edges_done_8:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_44
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_45
 	VMULPD 64(SP),Z0,Z0
 
-end_58:
+end_45:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_59
+	JEQ end_46
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_59:
-end_57:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $8,R12
@@ -9269,14 +9597,14 @@ end_57:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_60
+	JMP end_47
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_60:
-end_54:
-	JMP end_53
+end_47:
+end_43:
+	JMP end_42
 
 else_16:
 	CMPQ 200(SP),$16
@@ -9299,10 +9627,12 @@ else_16:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_6
-
-edge_groups_6:
 	CMPQ DI,128(SP)
-	JGE end_62
+	JGE edge_groups_6
+
+edge_groups_ahead_6:
+	CMPQ DI,R13
+	JGT edge_groups_done_6
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -9316,7 +9646,7 @@ edge_groups_6:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
-end_62:
+edge_groups_6:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -9332,16 +9662,20 @@ end_62:
 	VFMADD231PD 64(R14)(R11*8),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
+	CMPQ DI,128(SP)
+	JLT edge_groups_ahead_6
 	CMPQ DI,R13
 	JLE edge_groups_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
-
-edges_9:
 	CMPQ DI,128(SP)
-	JGE end_63
+	JGE edges_9
+
+edges_ahead_9:
+	CMPQ DI,R8
+	JGE edges_done_9
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9349,7 +9683,7 @@ edges_9:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
-end_63:
+edges_9:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9358,6 +9692,8 @@ end_63:
 	VFMADD231PD 64(R13)(R11*8),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_9
 	CMPQ DI,R8
 	JLT edges_9
 
@@ -9368,35 +9704,35 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_64
+	JEQ end_49
 	CMPQ 136(SP),$0
-	JEQ end_65
+	JEQ end_50
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_65:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_66
+	JEQ end_51
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_66:
-end_64:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_67
+	JMP end_52
 
 else_20:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_67:
-	JMP end_61
+end_52:
+	JMP end_48
 
 else_19:
 	MOVQ R10,R11
@@ -9414,10 +9750,12 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-
-edges_10:
 	CMPQ DI,128(SP)
-	JGE end_68
+	JGE edges_10
+
+edges_ahead_10:
+	CMPQ DI,R8
+	JGE edges_done_10
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9426,7 +9764,7 @@ edges_10:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
-end_68:
+edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9436,6 +9774,8 @@ end_68:
 	VFMADD231PD 128(R13)(R11*8),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_10
 	CMPQ DI,R8
 	JLT edges_10
 
@@ -9444,41 +9784,41 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_69
+	JEQ end_53
 	CMPQ 136(SP),$0
-	JEQ end_70
+	JEQ end_54
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_70:
+end_54:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_71
+	JEQ end_55
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_71:
-end_69:
+end_55:
+end_53:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_72
+	JMP end_56
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_72:
-end_61:
-end_53:
-	JMP end_52
+end_56:
+end_48:
+end_42:
+	JMP end_41
 
 else_15:
 	CMPQ 200(SP),$40
@@ -9501,10 +9841,12 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-
-edges_11:
 	CMPQ DI,128(SP)
-	JGE end_75
+	JGE edges_11
+
+edges_ahead_11:
+	CMPQ DI,R8
+	JGE edges_done_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9514,7 +9856,7 @@ edges_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
-end_75:
+edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9525,6 +9867,8 @@ end_75:
 	VFMADD231PD 192(R13)(R11*8),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_11
 	CMPQ DI,R8
 	JLT edges_11
 
@@ -9533,34 +9877,34 @@ edges_done_11:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_76
+	JEQ end_59
 	CMPQ 136(SP),$0
-	JEQ end_77
+	JEQ end_60
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_77:
+end_60:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_78
+	JEQ end_61
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_78:
-end_76:
+end_61:
+end_59:
 	CMPB 169(AX),$0x0
 	JNE else_24
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_79
+	JMP end_62
 
 else_24:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -9568,8 +9912,8 @@ else_24:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_79:
-	JMP end_74
+end_62:
+	JMP end_58
 
 else_23:
 	MOVQ R10,R11
@@ -9589,10 +9933,12 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-
-edges_12:
 	CMPQ DI,128(SP)
-	JGE end_80
+	JGE edges_12
+
+edges_ahead_12:
+	CMPQ DI,R8
+	JGE edges_done_12
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9603,7 +9949,7 @@ edges_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
-end_80:
+edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9615,6 +9961,8 @@ end_80:
 	VFMADD231PD 256(R13)(R11*8),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_12
 	CMPQ DI,R8
 	JLT edges_12
 
@@ -9623,9 +9971,9 @@ edges_done_12:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_81
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_82
+	JEQ end_64
 	VMOVUPS 64(SP),Z5
 	VMULPD Z5,Z0,Z0
 	VMULPD Z5,Z1,Z1
@@ -9633,10 +9981,10 @@ edges_done_12:
 	VMULPD Z5,Z3,Z3
 	VMULPD Z5,Z4,Z4
 
-end_82:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_83
+	JEQ end_65
 	VMOVUPS (SP),Z5
 	VFMADD231PD (R12)(R10*8),Z5,Z0
 	VFMADD231PD 64(R12)(R10*8),Z5,Z1
@@ -9644,8 +9992,8 @@ end_82:
 	VFMADD231PD 192(R12)(R10*8),Z5,Z3
 	VFMADD231PD 256(R12)(R11*8),Z5,Z4
 
-end_83:
-end_81:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*8)
@@ -9653,7 +10001,7 @@ end_81:
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R11*8)
-	JMP end_84
+	JMP end_66
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -9662,9 +10010,9 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*8)
 	VMOVNTPS Z4,256(R12)(R11*8)
 
-end_84:
-end_74:
-	JMP end_73
+end_66:
+end_58:
+	JMP end_57
 
 else_22:
 	MOVQ R10,R11
@@ -9685,10 +10033,12 @@ else_22:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-
-edges_13:
 	CMPQ DI,128(SP)
-	JGE end_85
+	JGE edges_13
+
+edges_ahead_13:
+	CMPQ DI,R8
+	JGE edges_done_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9700,7 +10050,7 @@ edges_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
-end_85:
+edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9713,6 +10063,8 @@ end_85:
 	VFMADD231PD 320(R13)(R11*8),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_13
 	CMPQ DI,R8
 	JLT edges_13
 
@@ -9721,9 +10073,9 @@ edges_done_13:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_86
+	JEQ end_67
 	CMPQ 136(SP),$0
-	JEQ end_87
+	JEQ end_68
 	VMOVUPS 64(SP),Z6
 	VMULPD Z6,Z0,Z0
 	VMULPD Z6,Z1,Z1
@@ -9732,10 +10084,10 @@ edges_done_13:
 	VMULPD Z6,Z4,Z4
 	VMULPD Z6,Z5,Z5
 
-end_87:
+end_68:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_88
+	JEQ end_69
 	VMOVUPS (SP),Z6
 	VFMADD231PD (R12)(R10*8),Z6,Z0
 	VFMADD231PD 64(R12)(R10*8),Z6,Z1
@@ -9744,8 +10096,8 @@ end_87:
 	VFMADD231PD 256(R12)(R10*8),Z6,Z4
 	VFMADD231PD 320(R12)(R11*8),Z6,Z5
 
-end_88:
-end_86:
+end_69:
+end_67:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*8)
@@ -9754,7 +10106,7 @@ end_86:
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R11*8)
-	JMP end_89
+	JMP end_70
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -9764,10 +10116,10 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*8)
 	VMOVNTPS Z5,320(R12)(R11*8)
 
-end_89:
-end_73:
-end_52:
-	JMP end_51
+end_70:
+end_57:
+end_41:
+	JMP end_40
 
 else_14:
 	CMPQ 200(SP),$80
@@ -9795,10 +10147,12 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-
-edges_14:
 	CMPQ DI,128(SP)
-	JGE end_93
+	JGE edges_14
+
+edges_ahead_14:
+	CMPQ DI,R8
+	JGE edges_done_14
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9811,7 +10165,7 @@ edges_14:
 	PREFETCHT0 384(R13)(R10*8)
 	PREFETCHT0 447(R13)(R11*8)
 
-end_93:
+edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9825,6 +10179,8 @@ end_93:
 	VFMADD231PD 384(R13)(R11*8),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_14
 	CMPQ DI,R8
 	JLT edges_14
 
@@ -9833,9 +10189,9 @@ edges_done_14:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_94
+	JEQ end_74
 	CMPQ 136(SP),$0
-	JEQ end_95
+	JEQ end_75
 	VMOVUPS 64(SP),Z7
 	VMULPD Z7,Z0,Z0
 	VMULPD Z7,Z1,Z1
@@ -9845,10 +10201,10 @@ edges_done_14:
 	VMULPD Z7,Z5,Z5
 	VMULPD Z7,Z6,Z6
 
-end_95:
+end_75:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_96
+	JEQ end_76
 	VMOVUPS (SP),Z7
 	VFMADD231PD (R12)(R10*8),Z7,Z0
 	VFMADD231PD 64(R12)(R10*8),Z7,Z1
@@ -9858,8 +10214,8 @@ end_95:
 	VFMADD231PD 320(R12)(R10*8),Z7,Z5
 	VFMADD231PD 384(R12)(R11*8),Z7,Z6
 
-end_96:
-end_94:
+end_76:
+end_74:
 	CMPB 169(AX),$0x0
 	JNE else_30
 	VMOVUPS Z0,(R12)(R10*8)
@@ -9869,7 +10225,7 @@ end_94:
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R11*8)
-	JMP end_97
+	JMP end_77
 
 else_30:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -9880,8 +10236,8 @@ else_30:
 	VMOVNTPS Z5,320(R12)(R10*8)
 	VMOVNTPS Z6,384(R12)(R11*8)
 
-end_97:
-	JMP end_92
+end_77:
+	JMP end_73
 
 else_29:
 	MOVQ R10,R11
@@ -9904,10 +10260,12 @@ else_29:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-
-edges_15:
 	CMPQ DI,128(SP)
-	JGE end_98
+	JGE edges_15
+
+edges_ahead_15:
+	CMPQ DI,R8
+	JGE edges_done_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9921,7 +10279,7 @@ edges_15:
 	PREFETCHT0 448(R13)(R10*8)
 	PREFETCHT0 511(R13)(R11*8)
 
-end_98:
+edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9936,6 +10294,8 @@ end_98:
 	VFMADD231PD 448(R13)(R11*8),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_15
 	CMPQ DI,R8
 	JLT edges_15
 
@@ -9944,9 +10304,9 @@ edges_done_15:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_99
+	JEQ end_78
 	CMPQ 136(SP),$0
-	JEQ end_100
+	JEQ end_79
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -9957,10 +10317,10 @@ edges_done_15:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_100:
+end_79:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_101
+	JEQ end_80
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R12)(R10*8),Z8,Z0
 	VFMADD231PD 64(R12)(R10*8),Z8,Z1
@@ -9971,8 +10331,8 @@ end_100:
 	VFMADD231PD 384(R12)(R10*8),Z8,Z6
 	VFMADD231PD 448(R12)(R11*8),Z8,Z7
 
-end_101:
-end_99:
+end_80:
+end_78:
 	CMPB 169(AX),$0x0
 	JNE else_31
 	VMOVUPS Z0,(R12)(R10*8)
@@ -9983,7 +10343,7 @@ end_99:
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R11*8)
-	JMP end_102
+	JMP end_81
 
 else_31:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -9995,9 +10355,9 @@ else_31:
 	VMOVNTPS Z6,384(R12)(R10*8)
 	VMOVNTPS Z7,448(R12)(R11*8)
 
-end_102:
-end_92:
-	JMP end_91
+end_81:
+end_73:
+	JMP end_72
 
 else_28:
 	CMPQ 200(SP),$72
@@ -10023,10 +10383,12 @@ else_28:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_16
-
-edges_16:
 	CMPQ DI,128(SP)
-	JGE end_104
+	JGE edges_16
+
+edges_ahead_16:
+	CMPQ DI,R8
+	JGE edges_done_16
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10041,7 +10403,7 @@ edges_16:
 	PREFETCHT0 512(R13)(R10*8)
 	PREFETCHT0 575(R13)(R11*8)
 
-end_104:
+edges_16:
 	VBROADCASTSD (R12),Z9
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10057,6 +10419,8 @@ end_104:
 	VFMADD231PD 512(R13)(R11*8),Z9,Z8
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_16
 	CMPQ DI,R8
 	JLT edges_16
 
@@ -10065,9 +10429,9 @@ edges_done_16:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_105
+	JEQ end_83
 	CMPQ 136(SP),$0
-	JEQ end_106
+	JEQ end_84
 	VMOVUPS 64(SP),Z9
 	VMULPD Z9,Z0,Z0
 	VMULPD Z9,Z1,Z1
@@ -10079,10 +10443,10 @@ edges_done_16:
 	VMULPD Z9,Z7,Z7
 	VMULPD Z9,Z8,Z8
 
-end_106:
+end_84:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_107
+	JEQ end_85
 	VMOVUPS (SP),Z9
 	VFMADD231PD (R12)(R10*8),Z9,Z0
 	VFMADD231PD 64(R12)(R10*8),Z9,Z1
@@ -10094,8 +10458,8 @@ end_106:
 	VFMADD231PD 448(R12)(R10*8),Z9,Z7
 	VFMADD231PD 512(R12)(R11*8),Z9,Z8
 
-end_107:
-end_105:
+end_85:
+end_83:
 	CMPB 169(AX),$0x0
 	JNE else_33
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10107,7 +10471,7 @@ end_105:
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R10*8)
 	VMOVUPS Z8,512(R12)(R11*8)
-	JMP end_108
+	JMP end_86
 
 else_33:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10120,8 +10484,8 @@ else_33:
 	VMOVNTPS Z7,448(R12)(R10*8)
 	VMOVNTPS Z8,512(R12)(R11*8)
 
-end_108:
-	JMP end_103
+end_86:
+	JMP end_82
 
 else_32:
 	MOVQ R10,R11
@@ -10146,10 +10510,12 @@ else_32:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_17
-
-edges_17:
 	CMPQ DI,128(SP)
-	JGE end_109
+	JGE edges_17
+
+edges_ahead_17:
+	CMPQ DI,R8
+	JGE edges_done_17
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10165,7 +10531,7 @@ edges_17:
 	PREFETCHT0 576(R13)(R10*8)
 	PREFETCHT0 639(R13)(R11*8)
 
-end_109:
+edges_17:
 	VBROADCASTSD (R12),Z10
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10182,6 +10548,8 @@ end_109:
 	VFMADD231PD 576(R13)(R11*8),Z10,Z9
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_17
 	CMPQ DI,R8
 	JLT edges_17
 
@@ -10190,9 +10558,9 @@ edges_done_17:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_110
+	JEQ end_87
 	CMPQ 136(SP),$0
-	JEQ end_111
+	JEQ end_88
 	VMOVUPS 64(SP),Z10
 	VMULPD Z10,Z0,Z0
 	VMULPD Z10,Z1,Z1
@@ -10205,10 +10573,10 @@ edges_done_17:
 	VMULPD Z10,Z8,Z8
 	VMULPD Z10,Z9,Z9
 
-end_111:
+end_88:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_112
+	JEQ end_89
 	VMOVUPS (SP),Z10
 	VFMADD231PD (R12)(R10*8),Z10,Z0
 	VFMADD231PD 64(R12)(R10*8),Z10,Z1
@@ -10221,8 +10589,8 @@ end_111:
 	VFMADD231PD 512(R12)(R10*8),Z10,Z8
 	VFMADD231PD 576(R12)(R11*8),Z10,Z9
 
-end_112:
-end_110:
+end_89:
+end_87:
 	CMPB 169(AX),$0x0
 	JNE else_34
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10235,7 +10603,7 @@ end_110:
 	VMOVUPS Z7,448(R12)(R10*8)
 	VMOVUPS Z8,512(R12)(R10*8)
 	VMOVUPS Z9,576(R12)(R11*8)
-	JMP end_113
+	JMP end_90
 
 else_34:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10249,10 +10617,10 @@ else_34:
 	VMOVNTPS Z8,512(R12)(R10*8)
 	VMOVNTPS Z9,576(R12)(R11*8)
 
-end_113:
-end_103:
-end_91:
-	JMP end_90
+end_90:
+end_82:
+end_72:
+	JMP end_71
 
 else_27:
 	CMPQ 200(SP),$96
@@ -10282,10 +10650,12 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_18
-
-edges_18:
 	CMPQ DI,128(SP)
-	JGE end_116
+	JGE edges_18
+
+edges_ahead_18:
+	CMPQ DI,R8
+	JGE edges_done_18
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10302,7 +10672,7 @@ edges_18:
 	PREFETCHT0 640(R13)(R10*8)
 	PREFETCHT0 703(R13)(R11*8)
 
-end_116:
+edges_18:
 	VBROADCASTSD (R12),Z11
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10320,6 +10690,8 @@ end_116:
 	VFMADD231PD 640(R13)(R11*8),Z11,Z10
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_18
 	CMPQ DI,R8
 	JLT edges_18
 
@@ -10328,9 +10700,9 @@ edges_done_18:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_117
+	JEQ end_93
 	CMPQ 136(SP),$0
-	JEQ end_118
+	JEQ end_94
 	VMOVUPS 64(SP),Z11
 	VMULPD Z11,Z0,Z0
 	VMULPD Z11,Z1,Z1
@@ -10344,10 +10716,10 @@ edges_done_18:
 	VMULPD Z11,Z9,Z9
 	VMULPD Z11,Z10,Z10
 
-end_118:
+end_94:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_119
+	JEQ end_95
 	VMOVUPS (SP),Z11
 	VFMADD231PD (R12)(R10*8),Z11,Z0
 	VFMADD231PD 64(R12)(R10*8),Z11,Z1
@@ -10361,8 +10733,8 @@ end_118:
 	VFMADD231PD 576(R12)(R10*8),Z11,Z9
 	VFMADD231PD 640(R12)(R11*8),Z11,Z10
 
-end_119:
-end_117:
+end_95:
+end_93:
 	CMPB 169(AX),$0x0
 	JNE else_37
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10376,7 +10748,7 @@ end_117:
 	VMOVUPS Z8,512(R12)(R10*8)
 	VMOVUPS Z9,576(R12)(R10*8)
 	VMOVUPS Z10,640(R12)(R11*8)
-	JMP end_120
+	JMP end_96
 
 else_37:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10391,8 +10763,8 @@ else_37:
 	VMOVNTPS Z9,576(R12)(R10*8)
 	VMOVNTPS Z10,640(R12)(R11*8)
 
-end_120:
-	JMP end_115
+end_96:
+	JMP end_92
 
 else_36:
 	MOVQ R10,R11
@@ -10419,10 +10791,12 @@ else_36:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_19
-
-edges_19:
 	CMPQ DI,128(SP)
-	JGE end_121
+	JGE edges_19
+
+edges_ahead_19:
+	CMPQ DI,R8
+	JGE edges_done_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10440,7 +10814,7 @@ edges_19:
 	PREFETCHT0 704(R13)(R10*8)
 	PREFETCHT0 767(R13)(R11*8)
 
-end_121:
+edges_19:
 	VBROADCASTSD (R12),Z12
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10459,6 +10833,8 @@ end_121:
 	VFMADD231PD 704(R13)(R11*8),Z12,Z11
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_19
 	CMPQ DI,R8
 	JLT edges_19
 
@@ -10467,9 +10843,9 @@ edges_done_19:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_122
+	JEQ end_97
 	CMPQ 136(SP),$0
-	JEQ end_123
+	JEQ end_98
 	VMOVUPS 64(SP),Z12
 	VMULPD Z12,Z0,Z0
 	VMULPD Z12,Z1,Z1
@@ -10484,10 +10860,10 @@ edges_done_19:
 	VMULPD Z12,Z10,Z10
 	VMULPD Z12,Z11,Z11
 
-end_123:
+end_98:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_124
+	JEQ end_99
 	VMOVUPS (SP),Z12
 	VFMADD231PD (R12)(R10*8),Z12,Z0
 	VFMADD231PD 64(R12)(R10*8),Z12,Z1
@@ -10502,8 +10878,8 @@ end_123:
 	VFMADD231PD 640(R12)(R10*8),Z12,Z10
 	VFMADD231PD 704(R12)(R11*8),Z12,Z11
 
-end_124:
-end_122:
+end_99:
+end_97:
 	CMPB 169(AX),$0x0
 	JNE else_38
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10518,7 +10894,7 @@ end_122:
 	VMOVUPS Z9,576(R12)(R10*8)
 	VMOVUPS Z10,640(R12)(R10*8)
 	VMOVUPS Z11,704(R12)(R11*8)
-	JMP end_125
+	JMP end_100
 
 else_38:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10534,9 +10910,9 @@ else_38:
 	VMOVNTPS Z10,640(R12)(R10*8)
 	VMOVNTPS Z11,704(R12)(R11*8)
 
-end_125:
-end_115:
-	JMP end_114
+end_100:
+end_92:
+	JMP end_91
 
 else_35:
 	MOVQ R10,R11
@@ -10564,10 +10940,12 @@ else_35:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_20
-
-edges_20:
 	CMPQ DI,128(SP)
-	JGE end_126
+	JGE edges_20
+
+edges_ahead_20:
+	CMPQ DI,R8
+	JGE edges_done_20
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10586,7 +10964,7 @@ edges_20:
 	PREFETCHT0 768(R13)(R10*8)
 	PREFETCHT0 831(R13)(R11*8)
 
-end_126:
+edges_20:
 	VBROADCASTSD (R12),Z13
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10606,6 +10984,8 @@ end_126:
 	VFMADD231PD 768(R13)(R11*8),Z13,Z12
 	ADDQ BX,R12
 	ADDQ $1,DI
+	CMPQ DI,128(SP)
+	JLT edges_ahead_20
 	CMPQ DI,R8
 	JLT edges_20
 
@@ -10614,9 +10994,9 @@ edges_done_20:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_127
+	JEQ end_101
 	CMPQ 136(SP),$0
-	JEQ end_128
+	JEQ end_102
 	VMOVUPS 64(SP),Z13
 	VMULPD Z13,Z0,Z0
 	VMULPD Z13,Z1,Z1
@@ -10632,10 +11012,10 @@ edges_done_20:
 	VMULPD Z13,Z11,Z11
 	VMULPD Z13,Z12,Z12
 
-end_128:
+end_102:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_129
+	JEQ end_103
 	VMOVUPS (SP),Z13
 	VFMADD231PD (R12)(R10*8),Z13,Z0
 	VFMADD231PD 64(R12)(R10*8),Z13,Z1
@@ -10651,8 +11031,8 @@ end_128:
 	VFMADD231PD 704(R12)(R10*8),Z13,Z11
 	VFMADD231PD 768(R12)(R11*8),Z13,Z12
 
-end_129:
-end_127:
+end_103:
+end_101:
 	CMPB 169(AX),$0x0
 	JNE else_39
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10668,7 +11048,7 @@ end_127:
 	VMOVUPS Z10,640(R12)(R10*8)
 	VMOVUPS Z11,704(R12)(R10*8)
 	VMOVUPS Z12,768(R12)(R11*8)
-	JMP end_130
+	JMP end_104
 
 else_39:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10685,20 +11065,20 @@ else_39:
 	VMOVNTPS Z11,704(R12)(R10*8)
 	VMOVNTPS Z12,768(R12)(R11*8)
 
-end_130:
-end_114:
-end_90:
-end_51:
+end_104:
+end_91:
+end_71:
+end_40:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_37:
+end_29:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_131
+	JEQ end_105
 	SFENCE
 
-end_131:
+end_105:
 	VZEROUPPER
 	RET

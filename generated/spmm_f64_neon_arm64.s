@@ -163,15 +163,17 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edges:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -220,6 +222,8 @@ end_4:
 	FMAX2D(3,8,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -242,17 +246,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F5
@@ -263,8 +267,8 @@ end_6:
 	FMLA2D(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA2D(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -283,12 +287,12 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	FMOVQ _ones,F1
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_2,F0
 	MOVWU 4(R9),R11
 	MOVD 144(R0),R12
@@ -305,15 +309,17 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -333,10 +339,12 @@ end_12:
 	FMAX2D(0,2,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
@@ -350,26 +358,26 @@ end_11:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_15:
 end_13:
+end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -379,7 +387,7 @@ else_2:
 	FMOVQ _ones,F2
 	FMOVQ _ones,F3
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 4(R9),R12
@@ -398,15 +406,17 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -436,10 +446,12 @@ end_17:
 	FMAX2D(1,4,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -455,15 +467,15 @@ end_16:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -471,14 +483,14 @@ end_19:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -493,7 +505,7 @@ else:
 	FMOVQ _ones,F4
 	FMOVQ _ones,F5
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -514,15 +526,17 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -562,10 +576,12 @@ end_23:
 	FMAX2D(2,6,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -583,16 +599,16 @@ end_22:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -602,13 +618,13 @@ end_25:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -622,7 +638,7 @@ else_4:
 	FMOVQ _ones,F6
 	FMOVQ _ones,F7
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -645,9 +661,11 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
@@ -655,7 +673,7 @@ edges_5:
 	PRFM (R15),PLDL1KEEP
 	ADD R11<<3,R14,R14
 	PRFM 56(R14),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -705,10 +723,12 @@ end_28:
 	FMAX2D(3,8,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -728,17 +748,17 @@ end_27:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -750,15 +770,15 @@ end_30:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F3,48(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -845,14 +865,16 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_5:
+edges:
 	FMOVD (R10),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -862,6 +884,8 @@ end_5:
 	FMAX2D(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -871,20 +895,20 @@ end_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_7:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_8
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
-end_8:
-end_6:
+end_7:
+end_5:
 	MOVD R10,R25
 	STTAIL2D(R11,0)
 	ADD $12,R9,R9
@@ -900,13 +924,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<3,R10,R10
 	PRFM 16384(R10),PLDL1KEEP
-end_9:
+end_8:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -923,7 +947,7 @@ strips:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_9
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -940,16 +964,18 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_11
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_11:
+edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -980,18 +1006,20 @@ end_11:
 	FMAX2D(7,8,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_10:
+end_9:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_10
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -1001,9 +1029,9 @@ end_10:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_13:
+end_11:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F9
@@ -1022,8 +1050,8 @@ end_13:
 	FMLA2D(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA2D(8,9,7)
-end_14:
 end_12:
+end_10:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -1047,11 +1075,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_18
+	B end_16
 else_5:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_19
+	CBZ R11,end_17
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -1061,15 +1089,17 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_20
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_20:
+edges_3:
 	FMOVD (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1080,35 +1110,37 @@ end_20:
 	FMAX2D(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_19:
+end_17:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_18
 	MOVD 48(RSP),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_22:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_23:
-end_21:
+end_20:
+end_18:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_18:
-	B end_17
+end_16:
+	B end_15
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1116,7 +1148,7 @@ else_4:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_24
+	CBZ R12,end_21
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -1127,15 +1159,17 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_25
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_25:
+edges_4:
 	FMOVD (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1149,24 +1183,26 @@ end_25:
 	FMAX2D(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_24:
+end_21:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_22
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_23
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_27:
+end_23:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_24
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -1174,14 +1210,14 @@ end_27:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_28:
-end_26:
+end_24:
+end_22:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_17:
-	B end_16
+end_15:
+	B end_14
 else_3:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -1193,7 +1229,7 @@ else_3:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_30
+	CBZ R12,end_26
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1205,15 +1241,17 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_31
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_31:
+edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1230,25 +1268,27 @@ end_31:
 	FMAX2D(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_30:
+end_26:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_27
 	MOVD 48(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_28
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_33:
+end_28:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_34
+	BEQ end_29
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -1258,13 +1298,13 @@ end_33:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_34:
-end_32:
+end_29:
+end_27:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_29
+	B end_25
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1274,7 +1314,7 @@ else_6:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_35
+	CBZ R12,end_30
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1287,9 +1327,11 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1297,7 +1339,7 @@ edges_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_36:
+edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1317,26 +1359,28 @@ end_36:
 	FMAX2D(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
-end_35:
+end_30:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_38:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_33
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -1348,16 +1392,16 @@ end_38:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_39:
-end_37:
+end_33:
+end_31:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F3,48(R11)
-end_29:
-end_16:
-	B end_15
+end_25:
+end_14:
+	B end_13
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1374,7 +1418,7 @@ else_2:
 	ZERO2D(3)
 	ZERO2D(4)
 	MOVWU 8(R9),R12
-	CBZ R12,end_42
+	CBZ R12,end_36
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1388,16 +1432,18 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_43
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_43:
+edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1420,27 +1466,29 @@ end_43:
 	FMAX2D(4,5,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
-end_42:
+end_36:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_44
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_45
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F5
 	FMUL2D(0,5,0)
 	FMUL2D(1,5,1)
 	FMUL2D(2,5,2)
 	FMUL2D(3,5,3)
 	FMUL2D(4,5,4)
-end_45:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_46
+	BEQ end_39
 	FMOVQ 16(RSP),F5
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F6
@@ -1454,14 +1502,14 @@ end_45:
 	ADD R11<<3,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA2D(5,6,4)
-end_46:
-end_44:
+end_39:
+end_37:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F4,64(R11)
-	B end_41
+	B end_35
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1473,7 +1521,7 @@ else_8:
 	ZERO2D(4)
 	ZERO2D(5)
 	MOVWU 8(R9),R12
-	CBZ R12,end_47
+	CBZ R12,end_40
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1488,16 +1536,18 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_48
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_48:
+edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1523,18 +1573,20 @@ end_48:
 	FMAX2D(5,6,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
-end_47:
+end_40:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_49
+	CBZ R13,end_41
 	MOVD 48(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_42
 	FMOVQ 32(RSP),F6
 	FMUL2D(0,6,0)
 	FMUL2D(1,6,1)
@@ -1542,9 +1594,9 @@ end_47:
 	FMUL2D(3,6,3)
 	FMUL2D(4,6,4)
 	FMUL2D(5,6,5)
-end_50:
+end_42:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_51
+	BEQ end_43
 	FMOVQ 16(RSP),F6
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F7
@@ -1560,16 +1612,16 @@ end_50:
 	ADD R11<<3,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA2D(6,7,5)
-end_51:
-end_49:
+end_43:
+end_41:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F5,80(R11)
-end_41:
-	B end_40
+end_35:
+	B end_34
 else_7:
 	MOVD 72(RSP),R11
 	CMP $14,R11
@@ -1585,7 +1637,7 @@ else_7:
 	ZERO2D(5)
 	ZERO2D(6)
 	MOVWU 8(R9),R12
-	CBZ R12,end_53
+	CBZ R12,end_45
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1601,16 +1653,18 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_54
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_54:
+edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1639,18 +1693,20 @@ end_54:
 	FMAX2D(6,7,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
-end_53:
+end_45:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_55
+	CBZ R13,end_46
 	MOVD 48(RSP),R13
-	CBZ R13,end_56
+	CBZ R13,end_47
 	FMOVQ 32(RSP),F7
 	FMUL2D(0,7,0)
 	FMUL2D(1,7,1)
@@ -1659,9 +1715,9 @@ end_53:
 	FMUL2D(4,7,4)
 	FMUL2D(5,7,5)
 	FMUL2D(6,7,6)
-end_56:
+end_47:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_57
+	BEQ end_48
 	FMOVQ 16(RSP),F7
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F8
@@ -1679,15 +1735,15 @@ end_56:
 	ADD R11<<3,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA2D(7,8,6)
-end_57:
-end_55:
+end_48:
+end_46:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F6,96(R11)
-	B end_52
+	B end_44
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1701,7 +1757,7 @@ else_9:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R12
-	CBZ R12,end_58
+	CBZ R12,end_49
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1718,9 +1774,11 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_10:
 	CMP R7,R5
-	BGE end_59
+	BGE edges_10
+edges_ahead_10:
+	CMP R6,R5
+	BGE edges_done_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1729,7 +1787,7 @@ edges_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
-end_59:
+edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1761,18 +1819,20 @@ end_59:
 	FMAX2D(7,8,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_10
 	CMP R6,R5
 	BLT edges_10
 edges_done_10:
-end_58:
+end_49:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_60
+	CBZ R13,end_50
 	MOVD 48(RSP),R13
-	CBZ R13,end_61
+	CBZ R13,end_51
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -1782,9 +1842,9 @@ end_58:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_61:
+end_51:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_62
+	BEQ end_52
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F9
@@ -1804,8 +1864,8 @@ end_61:
 	ADD R11<<3,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA2D(8,9,7)
-end_62:
-end_60:
+end_52:
+end_50:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -1813,9 +1873,9 @@ end_60:
 	FMOVQ F6,96(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F7,112(R10)
-end_52:
-end_40:
-end_15:
+end_44:
+end_34:
+end_13:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -2010,9 +2070,11 @@ end_10:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_11
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R11,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R3,R2,R13,R13
@@ -2020,7 +2082,7 @@ edge_groups:
 	MOVWU 132(R12),R12
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_11:
+edge_groups:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R12
 	MADD R3,R2,R12,R12
@@ -2035,19 +2097,23 @@ end_11:
 	FMLA2DE(0,3,4,2)
 	ADD R1,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R11,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R3,R2,R11,R11
@@ -2055,6 +2121,8 @@ end_12:
 	FMLA2DE(0,3,4,1)
 	ADD R1,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges_2
 edges_done:
@@ -2071,18 +2139,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 168(RSP),R11
-	CBZ R11,end_13
+	CBZ R11,end_11
 	MOVD 160(RSP),R11
-	CBZ R11,end_14
+	CBZ R11,end_12
 	FMUL2DE(0,0,1,1)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 144(RSP),F2
 	FMOVD (R10),F3
 	FMLA2D(2,3,1)
-end_15:
 end_13:
+end_11:
 	FMOVD F1,(R10)
 	ADD $12,R9,R9
 	MOVD 176(RSP),R10
@@ -2170,9 +2238,11 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_4
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -2180,7 +2250,7 @@ edge_groups:
 	MOVWU 68(R13),R13
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edge_groups:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2197,19 +2267,23 @@ end_4:
 	FMLA2DE(0,2,3,1)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_5:
+edges:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2218,6 +2292,8 @@ end_5:
 	FMLA2DE(0,2,3,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -2234,20 +2310,20 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_7:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_8
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
-end_8:
 end_6:
+end_4:
 	MOVD R10,R25
 	STTAIL2D(R11,0)
 	ADD $12,R9,R9
@@ -2263,13 +2339,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_9
+	BGE end_7
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<3,R10,R10
 	PRFM 16384(R10),PLDL1KEEP
-end_9:
+end_7:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -2293,16 +2369,18 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2325,6 +2403,8 @@ end_10:
 	FMLA2DE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -2347,9 +2427,9 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_8
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_9
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -2359,9 +2439,9 @@ edges_done_2:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_12:
+end_9:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_10
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F9
@@ -2380,8 +2460,8 @@ end_12:
 	FMLA2D(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA2D(8,9,7)
-end_13:
-end_11:
+end_10:
+end_8:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -2405,7 +2485,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_17
+	B end_14
 else_5:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -2418,9 +2498,11 @@ else_5:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_18
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R12,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -2430,7 +2512,7 @@ edge_groups_2:
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_18:
+edge_groups_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2449,20 +2531,24 @@ end_18:
 	FMLA2DE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R12,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_19
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_19:
+edges_3:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2472,6 +2558,8 @@ end_19:
 	FMLA2DE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -2488,26 +2576,26 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_20
+	CBZ R12,end_15
 	MOVD 48(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_16
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_21:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_17
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_22:
-end_20:
+end_17:
+end_15:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_17:
-	B end_16
+end_14:
+	B end_13
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2525,9 +2613,11 @@ else_4:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-edge_groups_3:
 	CMP R7,R5
-	BGE end_23
+	BGE edge_groups_3
+edge_groups_ahead_3:
+	CMP R13,R5
+	BGT edge_groups_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -2537,7 +2627,7 @@ edge_groups_3:
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_23:
+edge_groups_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -2560,20 +2650,24 @@ end_23:
 	FMLA2DE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_3
 	CMP R13,R5
 	BLE edge_groups_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_24
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_24:
+edges_4:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2585,6 +2679,8 @@ end_24:
 	FMLA2DE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -2603,15 +2699,15 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_26:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -2619,14 +2715,14 @@ end_26:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_27:
-end_25:
+end_20:
+end_18:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_16:
-	B end_15
+end_13:
+	B end_12
 else_3:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -2645,15 +2741,17 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_29
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_29:
+edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2667,6 +2765,8 @@ end_29:
 	FMLA2DE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -2684,16 +2784,16 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_22
 	MOVD 48(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_23
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_31:
+end_23:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_32
+	BEQ end_24
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -2703,13 +2803,13 @@ end_31:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_32:
-end_30:
+end_24:
+end_22:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_28
+	B end_21
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2726,9 +2826,11 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_33
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2736,7 +2838,7 @@ edges_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_33:
+edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2752,6 +2854,8 @@ end_33:
 	FMLA2DE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -2770,17 +2874,17 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_35:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_36
+	BEQ end_27
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -2792,16 +2896,16 @@ end_35:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_36:
-end_34:
+end_27:
+end_25:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F3,48(R11)
-end_28:
-end_15:
-	B end_14
+end_21:
+end_12:
+	B end_11
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2825,16 +2929,18 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_39
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_39:
+edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2852,6 +2958,8 @@ end_39:
 	FMLA2DE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -2871,18 +2979,18 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_40
+	CBZ R13,end_30
 	MOVD 48(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_31
 	FMOVQ 32(RSP),F5
 	FMUL2D(0,5,0)
 	FMUL2D(1,5,1)
 	FMUL2D(2,5,2)
 	FMUL2D(3,5,3)
 	FMUL2D(4,5,4)
-end_41:
+end_31:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_42
+	BEQ end_32
 	FMOVQ 16(RSP),F5
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F6
@@ -2896,14 +3004,14 @@ end_41:
 	ADD R11<<3,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA2D(5,6,4)
-end_42:
-end_40:
+end_32:
+end_30:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F4,64(R11)
-	B end_38
+	B end_29
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2922,16 +3030,18 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_43
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_43:
+edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2951,6 +3061,8 @@ end_43:
 	FMLA2DE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -2971,9 +3083,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_44
+	CBZ R13,end_33
 	MOVD 48(RSP),R13
-	CBZ R13,end_45
+	CBZ R13,end_34
 	FMOVQ 32(RSP),F6
 	FMUL2D(0,6,0)
 	FMUL2D(1,6,1)
@@ -2981,9 +3093,9 @@ edges_done_8:
 	FMUL2D(3,6,3)
 	FMUL2D(4,6,4)
 	FMUL2D(5,6,5)
-end_45:
+end_34:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_46
+	BEQ end_35
 	FMOVQ 16(RSP),F6
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F7
@@ -2999,16 +3111,16 @@ end_45:
 	ADD R11<<3,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA2D(6,7,5)
-end_46:
-end_44:
+end_35:
+end_33:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F5,80(R11)
-end_38:
-	B end_37
+end_29:
+	B end_28
 else_7:
 	MOVD 72(RSP),R11
 	CMP $14,R11
@@ -3031,16 +3143,18 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_48
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_48:
+edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3062,6 +3176,8 @@ end_48:
 	FMLA2DE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -3083,9 +3199,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_49
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F7
 	FMUL2D(0,7,0)
 	FMUL2D(1,7,1)
@@ -3094,9 +3210,9 @@ edges_done_9:
 	FMUL2D(4,7,4)
 	FMUL2D(5,7,5)
 	FMUL2D(6,7,6)
-end_50:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_51
+	BEQ end_39
 	FMOVQ 16(RSP),F7
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F8
@@ -3114,15 +3230,15 @@ end_50:
 	ADD R11<<3,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA2D(7,8,6)
-end_51:
-end_49:
+end_39:
+end_37:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F6,96(R11)
-	B end_47
+	B end_36
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3143,9 +3259,11 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_10:
 	CMP R7,R5
-	BGE end_52
+	BGE edges_10
+edges_ahead_10:
+	CMP R6,R5
+	BGE edges_done_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -3154,7 +3272,7 @@ edges_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
-end_52:
+edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3178,6 +3296,8 @@ end_52:
 	FMLA2DE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_10
 	CMP R6,R5
 	BLT edges_10
 edges_done_10:
@@ -3200,9 +3320,9 @@ edges_done_10:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_53
+	CBZ R13,end_40
 	MOVD 48(RSP),R13
-	CBZ R13,end_54
+	CBZ R13,end_41
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -3212,9 +3332,9 @@ edges_done_10:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_54:
+end_41:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_55
+	BEQ end_42
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F9
@@ -3234,8 +3354,8 @@ end_54:
 	ADD R11<<3,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA2D(8,9,7)
-end_55:
-end_53:
+end_42:
+end_40:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -3243,9 +3363,9 @@ end_53:
 	FMOVQ F6,96(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F7,112(R10)
-end_47:
-end_37:
-end_14:
+end_36:
+end_28:
+end_11:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -3359,15 +3479,17 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edges:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3416,6 +3538,8 @@ end_4:
 	FMIN2D(3,8,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -3438,17 +3562,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_6:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F5
@@ -3459,8 +3583,8 @@ end_6:
 	FMLA2D(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA2D(4,5,3)
-end_7:
-end_5:
+end_6:
+end_4:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -3479,12 +3603,12 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_10
+	B end_9
 else_3:
 	ZERO2D(0)
 	FMOVQ _ones,F1
 	MOVWU 8(R9),R11
-	CBZ R11,end_11
+	CBZ R11,end_10
 	FMOVQ _inf_1,F0
 	MOVWU 4(R9),R11
 	MOVD 144(R0),R12
@@ -3501,15 +3625,17 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3529,10 +3655,12 @@ end_12:
 	FMIN2D(0,2,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_11:
+end_10:
 	MOVWU (R9),R11
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
@@ -3546,26 +3674,26 @@ end_11:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_14
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_15:
 end_13:
+end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_10:
-	B end_9
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3575,7 +3703,7 @@ else_2:
 	FMOVQ _ones,F2
 	FMOVQ _ones,F3
 	MOVWU 8(R9),R12
-	CBZ R12,end_16
+	CBZ R12,end_14
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 4(R9),R12
@@ -3594,15 +3722,17 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3632,10 +3762,12 @@ end_17:
 	FMIN2D(1,4,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_16:
+end_14:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -3651,15 +3783,15 @@ end_16:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_19:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -3667,14 +3799,14 @@ end_19:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_20:
-end_18:
+end_17:
+end_15:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -3689,7 +3821,7 @@ else:
 	FMOVQ _ones,F4
 	FMOVQ _ones,F5
 	MOVWU 8(R9),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -3710,15 +3842,17 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3758,10 +3892,12 @@ end_23:
 	FMIN2D(2,6,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_22:
+end_19:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -3779,16 +3915,16 @@ end_22:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_25:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -3798,13 +3934,13 @@ end_25:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_26:
-end_24:
+end_22:
+end_20:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_18
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3818,7 +3954,7 @@ else_4:
 	FMOVQ _ones,F6
 	FMOVQ _ones,F7
 	MOVWU 8(R9),R12
-	CBZ R12,end_27
+	CBZ R12,end_23
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -3841,9 +3977,11 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_28
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
@@ -3851,7 +3989,7 @@ edges_5:
 	PRFM (R15),PLDL1KEEP
 	ADD R11<<3,R14,R14
 	PRFM 56(R14),PLDL1KEEP
-end_28:
+edges_5:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3901,10 +4039,12 @@ end_28:
 	FMIN2D(3,8,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_27:
+end_23:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -3924,17 +4064,17 @@ end_27:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_30:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_31
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -3946,15 +4086,15 @@ end_30:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_31:
-end_29:
+end_26:
+end_24:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F3,48(R10)
-end_21:
-end_8:
+end_18:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -4041,14 +4181,16 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_5:
+edges:
 	FMOVD (R10),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4058,6 +4200,8 @@ end_5:
 	FMIN2D(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -4067,20 +4211,20 @@ end_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_7:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_8
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
-end_8:
-end_6:
+end_7:
+end_5:
 	MOVD R10,R25
 	STTAIL2D(R11,0)
 	ADD $12,R9,R9
@@ -4096,13 +4240,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<3,R10,R10
 	PRFM 16384(R10),PLDL1KEEP
-end_9:
+end_8:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -4119,7 +4263,7 @@ strips:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_9
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4136,16 +4280,18 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_11
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
-end_11:
+edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4176,18 +4322,20 @@ end_11:
 	FMIN2D(7,8,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
-end_10:
+end_9:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_10
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_11
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -4197,9 +4345,9 @@ end_10:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_13:
+end_11:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F9
@@ -4218,8 +4366,8 @@ end_13:
 	FMLA2D(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA2D(8,9,7)
-end_14:
 end_12:
+end_10:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -4243,11 +4391,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_18
+	B end_16
 else_5:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_19
+	CBZ R11,end_17
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -4257,15 +4405,17 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_20
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_20:
+edges_3:
 	FMOVD (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4276,35 +4426,37 @@ end_20:
 	FMIN2D(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
-end_19:
+end_17:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_18
 	MOVD 48(RSP),R12
-	CBZ R12,end_22
+	CBZ R12,end_19
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_22:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_23:
-end_21:
+end_20:
+end_18:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_18:
-	B end_17
+end_16:
+	B end_15
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4312,7 +4464,7 @@ else_4:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_24
+	CBZ R12,end_21
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -4323,15 +4475,17 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_25
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_25:
+edges_4:
 	FMOVD (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4345,24 +4499,26 @@ end_25:
 	FMIN2D(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
-end_24:
+end_21:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_22
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_23
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_27:
+end_23:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_24
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -4370,14 +4526,14 @@ end_27:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_28:
-end_26:
+end_24:
+end_22:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_17:
-	B end_16
+end_15:
+	B end_14
 else_3:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -4389,7 +4545,7 @@ else_3:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_30
+	CBZ R12,end_26
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4401,15 +4557,17 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_31
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_31:
+edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4426,25 +4584,27 @@ end_31:
 	FMIN2D(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
-end_30:
+end_26:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_27
 	MOVD 48(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_28
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_33:
+end_28:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_34
+	BEQ end_29
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -4454,13 +4614,13 @@ end_33:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_34:
-end_32:
+end_29:
+end_27:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_29
+	B end_25
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4470,7 +4630,7 @@ else_6:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_35
+	CBZ R12,end_30
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4483,9 +4643,11 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_36
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4493,7 +4655,7 @@ edges_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_36:
+edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4513,26 +4675,28 @@ end_36:
 	FMIN2D(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
-end_35:
+end_30:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_38:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_33
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -4544,16 +4708,16 @@ end_38:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_39:
-end_37:
+end_33:
+end_31:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F3,48(R11)
-end_29:
-end_16:
-	B end_15
+end_25:
+end_14:
+	B end_13
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -4570,7 +4734,7 @@ else_2:
 	ZERO2D(3)
 	ZERO2D(4)
 	MOVWU 8(R9),R12
-	CBZ R12,end_42
+	CBZ R12,end_36
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4584,16 +4748,18 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_43
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_43:
+edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4616,27 +4782,29 @@ end_43:
 	FMIN2D(4,5,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
-end_42:
+end_36:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_44
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_45
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F5
 	FMUL2D(0,5,0)
 	FMUL2D(1,5,1)
 	FMUL2D(2,5,2)
 	FMUL2D(3,5,3)
 	FMUL2D(4,5,4)
-end_45:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_46
+	BEQ end_39
 	FMOVQ 16(RSP),F5
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F6
@@ -4650,14 +4818,14 @@ end_45:
 	ADD R11<<3,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA2D(5,6,4)
-end_46:
-end_44:
+end_39:
+end_37:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F4,64(R11)
-	B end_41
+	B end_35
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4669,7 +4837,7 @@ else_8:
 	ZERO2D(4)
 	ZERO2D(5)
 	MOVWU 8(R9),R12
-	CBZ R12,end_47
+	CBZ R12,end_40
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4684,16 +4852,18 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_48
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_48:
+edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4719,18 +4889,20 @@ end_48:
 	FMIN2D(5,6,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
-end_47:
+end_40:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_49
+	CBZ R13,end_41
 	MOVD 48(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_42
 	FMOVQ 32(RSP),F6
 	FMUL2D(0,6,0)
 	FMUL2D(1,6,1)
@@ -4738,9 +4910,9 @@ end_47:
 	FMUL2D(3,6,3)
 	FMUL2D(4,6,4)
 	FMUL2D(5,6,5)
-end_50:
+end_42:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_51
+	BEQ end_43
 	FMOVQ 16(RSP),F6
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F7
@@ -4756,16 +4928,16 @@ end_50:
 	ADD R11<<3,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA2D(6,7,5)
-end_51:
-end_49:
+end_43:
+end_41:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F5,80(R11)
-end_41:
-	B end_40
+end_35:
+	B end_34
 else_7:
 	MOVD 72(RSP),R11
 	CMP $14,R11
@@ -4781,7 +4953,7 @@ else_7:
 	ZERO2D(5)
 	ZERO2D(6)
 	MOVWU 8(R9),R12
-	CBZ R12,end_53
+	CBZ R12,end_45
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4797,16 +4969,18 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_54
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_54:
+edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4835,18 +5009,20 @@ end_54:
 	FMIN2D(6,7,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
-end_53:
+end_45:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_55
+	CBZ R13,end_46
 	MOVD 48(RSP),R13
-	CBZ R13,end_56
+	CBZ R13,end_47
 	FMOVQ 32(RSP),F7
 	FMUL2D(0,7,0)
 	FMUL2D(1,7,1)
@@ -4855,9 +5031,9 @@ end_53:
 	FMUL2D(4,7,4)
 	FMUL2D(5,7,5)
 	FMUL2D(6,7,6)
-end_56:
+end_47:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_57
+	BEQ end_48
 	FMOVQ 16(RSP),F7
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F8
@@ -4875,15 +5051,15 @@ end_56:
 	ADD R11<<3,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA2D(7,8,6)
-end_57:
-end_55:
+end_48:
+end_46:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F6,96(R11)
-	B end_52
+	B end_44
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4897,7 +5073,7 @@ else_9:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R12
-	CBZ R12,end_58
+	CBZ R12,end_49
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4914,9 +5090,11 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_10:
 	CMP R7,R5
-	BGE end_59
+	BGE edges_10
+edges_ahead_10:
+	CMP R6,R5
+	BGE edges_done_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4925,7 +5103,7 @@ edges_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
-end_59:
+edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4957,18 +5135,20 @@ end_59:
 	FMIN2D(7,8,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_10
 	CMP R6,R5
 	BLT edges_10
 edges_done_10:
-end_58:
+end_49:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_60
+	CBZ R13,end_50
 	MOVD 48(RSP),R13
-	CBZ R13,end_61
+	CBZ R13,end_51
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -4978,9 +5158,9 @@ end_58:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_61:
+end_51:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_62
+	BEQ end_52
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F9
@@ -5000,8 +5180,8 @@ end_61:
 	ADD R11<<3,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA2D(8,9,7)
-end_62:
-end_60:
+end_52:
+end_50:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -5009,9 +5189,9 @@ end_60:
 	FMOVQ F6,96(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F7,112(R10)
-end_52:
-end_40:
-end_15:
+end_44:
+end_34:
+end_13:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -5199,9 +5379,11 @@ end_10:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_11
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R11,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R3,R2,R13,R13
@@ -5209,7 +5391,7 @@ edge_groups:
 	MOVWU 132(R12),R12
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_11:
+edge_groups:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R12
 	MADD R3,R2,R12,R12
@@ -5224,19 +5406,23 @@ end_11:
 	FMLA2DE(0,3,4,2)
 	ADD R1,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R11,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_2:
 	CMP R7,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R3,R2,R11,R11
@@ -5244,6 +5430,8 @@ end_12:
 	FMLA2DE(0,3,4,1)
 	ADD R1,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges_2
 edges_done:
@@ -5253,18 +5441,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 168(RSP),R11
-	CBZ R11,end_13
+	CBZ R11,end_11
 	MOVD 160(RSP),R11
-	CBZ R11,end_14
+	CBZ R11,end_12
 	FMUL2DE(0,0,1,1)
-end_14:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 144(RSP),F2
 	FMOVD (R10),F3
 	FMLA2D(2,3,1)
-end_15:
 end_13:
+end_11:
 	FMOVD F1,(R10)
 	ADD $12,R9,R9
 	MOVD 176(RSP),R10
@@ -5352,9 +5540,11 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups:
 	CMP R7,R5
-	BGE end_4
+	BGE edge_groups
+edge_groups_ahead:
+	CMP R12,R5
+	BGT edge_groups_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -5362,7 +5552,7 @@ edge_groups:
 	MOVWU 68(R13),R13
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edge_groups:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5379,19 +5569,23 @@ end_4:
 	FMLA2DE(0,2,3,1)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead
 	CMP R12,R5
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges:
 	CMP R7,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_5:
+edges:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5400,6 +5594,8 @@ end_5:
 	FMLA2DE(0,2,3,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -5409,20 +5605,20 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_7:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_8
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
-end_8:
 end_6:
+end_4:
 	MOVD R10,R25
 	STTAIL2D(R11,0)
 	ADD $12,R9,R9
@@ -5438,13 +5634,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_9
+	BGE end_7
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<3,R10,R10
 	PRFM 16384(R10),PLDL1KEEP
-end_9:
+end_7:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -5476,9 +5672,11 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_2:
 	CMP R7,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -5487,7 +5685,7 @@ edges_2:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVD (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5526,6 +5724,8 @@ end_10:
 	FMLA2DE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -5534,9 +5734,9 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_8
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_9
 	FMOVQ 32(RSP),F16
 	FMUL2D(0,16,0)
 	FMUL2D(1,16,1)
@@ -5554,9 +5754,9 @@ edges_done_2:
 	FMUL2D(13,16,13)
 	FMUL2D(14,16,14)
 	FMUL2D(15,16,15)
-end_12:
+end_9:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_10
 	FMOVQ 16(RSP),F16
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F17
@@ -5591,8 +5791,8 @@ end_12:
 	FMLA2D(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA2D(16,17,15)
-end_13:
-end_11:
+end_10:
+end_8:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -5623,7 +5823,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_6
-	B end_18
+	B end_15
 else_6:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -5636,9 +5836,11 @@ else_6:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-edge_groups_2:
 	CMP R7,R5
-	BGE end_19
+	BGE edge_groups_2
+edge_groups_ahead_2:
+	CMP R12,R5
+	BGT edge_groups_done_2
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -5648,7 +5850,7 @@ edge_groups_2:
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_19:
+edge_groups_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5667,20 +5869,24 @@ end_19:
 	FMLA2DE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_2
 	CMP R12,R5
 	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_3:
 	CMP R7,R5
-	BGE end_20
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
-end_20:
+edges_3:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5690,6 +5896,8 @@ end_20:
 	FMLA2DE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -5699,26 +5907,26 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_16
 	MOVD 48(RSP),R12
-	CBZ R12,end_22
+	CBZ R12,end_17
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_22:
+end_17:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_23
+	BEQ end_18
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_23:
-end_21:
+end_18:
+end_16:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_18:
-	B end_17
+end_15:
+	B end_14
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5736,9 +5944,11 @@ else_5:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-edge_groups_3:
 	CMP R7,R5
-	BGE end_24
+	BGE edge_groups_3
+edge_groups_ahead_3:
+	CMP R13,R5
+	BGT edge_groups_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -5748,7 +5958,7 @@ edge_groups_3:
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
-end_24:
+edge_groups_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -5771,20 +5981,24 @@ end_24:
 	FMLA2DE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
+	CMP R7,R5
+	BLT edge_groups_ahead_3
 	CMP R13,R5
 	BLE edge_groups_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-edges_4:
 	CMP R7,R5
-	BGE end_25
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_25:
+edges_4:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5796,6 +6010,8 @@ end_25:
 	FMLA2DE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -5806,15 +6022,15 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_19
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_20
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_27:
+end_20:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_21
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -5822,14 +6038,14 @@ end_27:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_28:
-end_26:
+end_21:
+end_19:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_17:
-	B end_16
+end_14:
+	B end_13
 else_4:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -5848,15 +6064,17 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_5:
 	CMP R7,R5
-	BGE end_30
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
-end_30:
+edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5870,6 +6088,8 @@ end_30:
 	FMLA2DE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -5878,16 +6098,16 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_23
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_24
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_32:
+end_24:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_25
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -5897,13 +6117,13 @@ end_32:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_33:
-end_31:
+end_25:
+end_23:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_29
+	B end_22
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5920,9 +6140,11 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_6:
 	CMP R7,R5
-	BGE end_34
+	BGE edges_6
+edges_ahead_6:
+	CMP R6,R5
+	BGE edges_done_6
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5930,7 +6152,7 @@ edges_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
-end_34:
+edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5946,6 +6168,8 @@ end_34:
 	FMLA2DE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_6
 	CMP R6,R5
 	BLT edges_6
 edges_done_6:
@@ -5954,17 +6178,17 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_36
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_36:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_37
+	BEQ end_28
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -5976,16 +6200,16 @@ end_36:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_37:
-end_35:
+end_28:
+end_26:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F3,48(R11)
-end_29:
-end_16:
-	B end_15
+end_22:
+end_13:
+	B end_12
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -6009,16 +6233,18 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_7:
 	CMP R7,R5
-	BGE end_40
+	BGE edges_7
+edges_ahead_7:
+	CMP R6,R5
+	BGE edges_done_7
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_40:
+edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6036,6 +6262,8 @@ end_40:
 	FMLA2DE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_7
 	CMP R6,R5
 	BLT edges_7
 edges_done_7:
@@ -6044,18 +6272,18 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F5
 	FMUL2D(0,5,0)
 	FMUL2D(1,5,1)
 	FMUL2D(2,5,2)
 	FMUL2D(3,5,3)
 	FMUL2D(4,5,4)
-end_42:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_43
+	BEQ end_33
 	FMOVQ 16(RSP),F5
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F6
@@ -6069,14 +6297,14 @@ end_42:
 	ADD R11<<3,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA2D(5,6,4)
-end_43:
-end_41:
+end_33:
+end_31:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F4,64(R11)
-	B end_39
+	B end_30
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6095,16 +6323,18 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_8:
 	CMP R7,R5
-	BGE end_44
+	BGE edges_8
+edges_ahead_8:
+	CMP R6,R5
+	BGE edges_done_8
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_44:
+edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6124,6 +6354,8 @@ end_44:
 	FMLA2DE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_8
 	CMP R6,R5
 	BLT edges_8
 edges_done_8:
@@ -6132,9 +6364,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_45
+	CBZ R13,end_34
 	MOVD 48(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_35
 	FMOVQ 32(RSP),F6
 	FMUL2D(0,6,0)
 	FMUL2D(1,6,1)
@@ -6142,9 +6374,9 @@ edges_done_8:
 	FMUL2D(3,6,3)
 	FMUL2D(4,6,4)
 	FMUL2D(5,6,5)
-end_46:
+end_35:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_47
+	BEQ end_36
 	FMOVQ 16(RSP),F6
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F7
@@ -6160,16 +6392,16 @@ end_46:
 	ADD R11<<3,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA2D(6,7,5)
-end_47:
-end_45:
+end_36:
+end_34:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F5,80(R11)
-end_39:
-	B end_38
+end_30:
+	B end_29
 else_8:
 	MOVD 72(RSP),R11
 	CMP $14,R11
@@ -6192,16 +6424,18 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_9:
 	CMP R7,R5
-	BGE end_49
+	BGE edges_9
+edges_ahead_9:
+	CMP R6,R5
+	BGE edges_done_9
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
-end_49:
+edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6223,6 +6457,8 @@ end_49:
 	FMLA2DE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_9
 	CMP R6,R5
 	BLT edges_9
 edges_done_9:
@@ -6231,9 +6467,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_38
 	MOVD 48(RSP),R13
-	CBZ R13,end_51
+	CBZ R13,end_39
 	FMOVQ 32(RSP),F7
 	FMUL2D(0,7,0)
 	FMUL2D(1,7,1)
@@ -6242,9 +6478,9 @@ edges_done_9:
 	FMUL2D(4,7,4)
 	FMUL2D(5,7,5)
 	FMUL2D(6,7,6)
-end_51:
+end_39:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_52
+	BEQ end_40
 	FMOVQ 16(RSP),F7
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F8
@@ -6262,15 +6498,15 @@ end_51:
 	ADD R11<<3,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA2D(7,8,6)
-end_52:
-end_50:
+end_40:
+end_38:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F6,96(R11)
-	B end_48
+	B end_37
 else_10:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6291,9 +6527,11 @@ else_10:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_10:
 	CMP R7,R5
-	BGE end_53
+	BGE edges_10
+edges_ahead_10:
+	CMP R6,R5
+	BGE edges_done_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6302,7 +6540,7 @@ edges_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
-end_53:
+edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6326,6 +6564,8 @@ end_53:
 	FMLA2DE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_10
 	CMP R6,R5
 	BLT edges_10
 edges_done_10:
@@ -6334,9 +6574,9 @@ edges_done_10:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_54
+	CBZ R13,end_41
 	MOVD 48(RSP),R13
-	CBZ R13,end_55
+	CBZ R13,end_42
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -6346,9 +6586,9 @@ edges_done_10:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_55:
+end_42:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_56
+	BEQ end_43
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F9
@@ -6368,8 +6608,8 @@ end_55:
 	ADD R11<<3,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA2D(8,9,7)
-end_56:
-end_54:
+end_43:
+end_41:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -6377,10 +6617,10 @@ end_54:
 	FMOVQ F6,96(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F7,112(R11)
-end_48:
-end_38:
-end_15:
-	B end_14
+end_37:
+end_29:
+end_12:
+	B end_11
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -6411,9 +6651,11 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_11
-edges_11:
 	CMP R7,R5
-	BGE end_60
+	BGE edges_11
+edges_ahead_11:
+	CMP R6,R5
+	BGE edges_done_11
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6421,7 +6663,7 @@ edges_11:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
-end_60:
+edges_11:
 	FMOVD (R12),F9
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6447,6 +6689,8 @@ end_60:
 	FMLA2DE(0,9,10,8)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_11
 	CMP R6,R5
 	BLT edges_11
 edges_done_11:
@@ -6455,9 +6699,9 @@ edges_done_11:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_61
+	CBZ R13,end_47
 	MOVD 48(RSP),R13
-	CBZ R13,end_62
+	CBZ R13,end_48
 	FMOVQ 32(RSP),F9
 	FMUL2D(0,9,0)
 	FMUL2D(1,9,1)
@@ -6468,9 +6712,9 @@ edges_done_11:
 	FMUL2D(6,9,6)
 	FMUL2D(7,9,7)
 	FMUL2D(8,9,8)
-end_62:
+end_48:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_63
+	BEQ end_49
 	FMOVQ 16(RSP),F9
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F10
@@ -6492,8 +6736,8 @@ end_62:
 	ADD R11<<3,R12,R13
 	FMOVQ 128(R13),F10
 	FMLA2D(9,10,8)
-end_63:
-end_61:
+end_49:
+end_47:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -6501,7 +6745,7 @@ end_61:
 	FSTPQ (F6,F7),96(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F8,128(R11)
-	B end_59
+	B end_46
 else_13:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6524,9 +6768,11 @@ else_13:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_12
-edges_12:
 	CMP R7,R5
-	BGE end_64
+	BGE edges_12
+edges_ahead_12:
+	CMP R6,R5
+	BGE edges_done_12
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6534,7 +6780,7 @@ edges_12:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
-end_64:
+edges_12:
 	FMOVD (R12),F10
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6562,6 +6808,8 @@ end_64:
 	FMLA2DE(0,10,11,9)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_12
 	CMP R6,R5
 	BLT edges_12
 edges_done_12:
@@ -6570,9 +6818,9 @@ edges_done_12:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_65
+	CBZ R13,end_50
 	MOVD 48(RSP),R13
-	CBZ R13,end_66
+	CBZ R13,end_51
 	FMOVQ 32(RSP),F10
 	FMUL2D(0,10,0)
 	FMUL2D(1,10,1)
@@ -6584,9 +6832,9 @@ edges_done_12:
 	FMUL2D(7,10,7)
 	FMUL2D(8,10,8)
 	FMUL2D(9,10,9)
-end_66:
+end_51:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_67
+	BEQ end_52
 	FMOVQ 16(RSP),F10
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F11
@@ -6610,8 +6858,8 @@ end_66:
 	ADD R11<<3,R12,R13
 	FMOVQ 144(R13),F11
 	FMLA2D(10,11,9)
-end_67:
-end_65:
+end_52:
+end_50:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -6620,8 +6868,8 @@ end_65:
 	FMOVQ F8,128(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F9,144(R11)
-end_59:
-	B end_58
+end_46:
+	B end_45
 else_12:
 	MOVD 72(RSP),R11
 	CMP $22,R11
@@ -6648,9 +6896,11 @@ else_12:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_13
-edges_13:
 	CMP R7,R5
-	BGE end_69
+	BGE edges_13
+edges_ahead_13:
+	CMP R6,R5
+	BGE edges_done_13
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6658,7 +6908,7 @@ edges_13:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
-end_69:
+edges_13:
 	FMOVD (R12),F11
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6688,6 +6938,8 @@ end_69:
 	FMLA2DE(0,11,12,10)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_13
 	CMP R6,R5
 	BLT edges_13
 edges_done_13:
@@ -6696,9 +6948,9 @@ edges_done_13:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_70
+	CBZ R13,end_54
 	MOVD 48(RSP),R13
-	CBZ R13,end_71
+	CBZ R13,end_55
 	FMOVQ 32(RSP),F11
 	FMUL2D(0,11,0)
 	FMUL2D(1,11,1)
@@ -6711,9 +6963,9 @@ edges_done_13:
 	FMUL2D(8,11,8)
 	FMUL2D(9,11,9)
 	FMUL2D(10,11,10)
-end_71:
+end_55:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_72
+	BEQ end_56
 	FMOVQ 16(RSP),F11
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F12
@@ -6739,8 +6991,8 @@ end_71:
 	ADD R11<<3,R12,R13
 	FMOVQ 160(R13),F12
 	FMLA2D(11,12,10)
-end_72:
-end_70:
+end_56:
+end_54:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -6749,7 +7001,7 @@ end_70:
 	FSTPQ (F8,F9),128(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F10,160(R11)
-	B end_68
+	B end_53
 else_14:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6774,9 +7026,11 @@ else_14:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_14
-edges_14:
 	CMP R7,R5
-	BGE end_73
+	BGE edges_14
+edges_ahead_14:
+	CMP R6,R5
+	BGE edges_done_14
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6786,7 +7040,7 @@ edges_14:
 	PRFM 128(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 184(R13),PLDL1KEEP
-end_73:
+edges_14:
 	FMOVD (R12),F12
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6818,6 +7072,8 @@ end_73:
 	FMLA2DE(0,12,13,11)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_14
 	CMP R6,R5
 	BLT edges_14
 edges_done_14:
@@ -6826,9 +7082,9 @@ edges_done_14:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_74
+	CBZ R13,end_57
 	MOVD 48(RSP),R13
-	CBZ R13,end_75
+	CBZ R13,end_58
 	FMOVQ 32(RSP),F12
 	FMUL2D(0,12,0)
 	FMUL2D(1,12,1)
@@ -6842,9 +7098,9 @@ edges_done_14:
 	FMUL2D(9,12,9)
 	FMUL2D(10,12,10)
 	FMUL2D(11,12,11)
-end_75:
+end_58:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_76
+	BEQ end_59
 	FMOVQ 16(RSP),F12
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F13
@@ -6872,8 +7128,8 @@ end_75:
 	ADD R11<<3,R12,R13
 	FMOVQ 176(R13),F13
 	FMLA2D(12,13,11)
-end_76:
-end_74:
+end_59:
+end_57:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -6883,9 +7139,9 @@ end_74:
 	FMOVQ F10,160(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F11,176(R11)
-end_68:
-end_58:
-	B end_57
+end_53:
+end_45:
+	B end_44
 else_11:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -6917,9 +7173,11 @@ else_11:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_15
-edges_15:
 	CMP R7,R5
-	BGE end_79
+	BGE edges_15
+edges_ahead_15:
+	CMP R6,R5
+	BGE edges_done_15
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6928,7 +7186,7 @@ edges_15:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
-end_79:
+edges_15:
 	FMOVD (R12),F13
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6962,6 +7220,8 @@ end_79:
 	FMLA2DE(0,13,14,12)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_15
 	CMP R6,R5
 	BLT edges_15
 edges_done_15:
@@ -6970,9 +7230,9 @@ edges_done_15:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_80
+	CBZ R13,end_62
 	MOVD 48(RSP),R13
-	CBZ R13,end_81
+	CBZ R13,end_63
 	FMOVQ 32(RSP),F13
 	FMUL2D(0,13,0)
 	FMUL2D(1,13,1)
@@ -6987,9 +7247,9 @@ edges_done_15:
 	FMUL2D(10,13,10)
 	FMUL2D(11,13,11)
 	FMUL2D(12,13,12)
-end_81:
+end_63:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_82
+	BEQ end_64
 	FMOVQ 16(RSP),F13
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F14
@@ -7019,8 +7279,8 @@ end_81:
 	ADD R11<<3,R12,R13
 	FMOVQ 192(R13),F14
 	FMLA2D(13,14,12)
-end_82:
-end_80:
+end_64:
+end_62:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -7030,7 +7290,7 @@ end_80:
 	FSTPQ (F10,F11),160(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F12,192(R11)
-	B end_78
+	B end_61
 else_16:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7057,9 +7317,11 @@ else_16:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_16
-edges_16:
 	CMP R7,R5
-	BGE end_83
+	BGE edges_16
+edges_ahead_16:
+	CMP R6,R5
+	BGE edges_done_16
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7068,7 +7330,7 @@ edges_16:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
-end_83:
+edges_16:
 	FMOVD (R12),F14
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7104,6 +7366,8 @@ end_83:
 	FMLA2DE(0,14,15,13)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_16
 	CMP R6,R5
 	BLT edges_16
 edges_done_16:
@@ -7112,9 +7376,9 @@ edges_done_16:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_84
+	CBZ R13,end_65
 	MOVD 48(RSP),R13
-	CBZ R13,end_85
+	CBZ R13,end_66
 	FMOVQ 32(RSP),F14
 	FMUL2D(0,14,0)
 	FMUL2D(1,14,1)
@@ -7130,9 +7394,9 @@ edges_done_16:
 	FMUL2D(11,14,11)
 	FMUL2D(12,14,12)
 	FMUL2D(13,14,13)
-end_85:
+end_66:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_86
+	BEQ end_67
 	FMOVQ 16(RSP),F14
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F15
@@ -7164,8 +7428,8 @@ end_85:
 	ADD R11<<3,R12,R13
 	FMOVQ 208(R13),F15
 	FMLA2D(14,15,13)
-end_86:
-end_84:
+end_67:
+end_65:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -7176,8 +7440,8 @@ end_84:
 	FMOVQ F12,192(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F13,208(R11)
-end_78:
-	B end_77
+end_61:
+	B end_60
 else_15:
 	MOVD 72(RSP),R11
 	CMP $30,R11
@@ -7208,9 +7472,11 @@ else_15:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_17
-edges_17:
 	CMP R7,R5
-	BGE end_88
+	BGE edges_17
+edges_ahead_17:
+	CMP R6,R5
+	BGE edges_done_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7219,7 +7485,7 @@ edges_17:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
-end_88:
+edges_17:
 	FMOVD (R12),F15
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7257,6 +7523,8 @@ end_88:
 	FMLA2DE(0,15,16,14)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_17
 	CMP R6,R5
 	BLT edges_17
 edges_done_17:
@@ -7265,9 +7533,9 @@ edges_done_17:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_89
+	CBZ R13,end_69
 	MOVD 48(RSP),R13
-	CBZ R13,end_90
+	CBZ R13,end_70
 	FMOVQ 32(RSP),F15
 	FMUL2D(0,15,0)
 	FMUL2D(1,15,1)
@@ -7284,9 +7552,9 @@ edges_done_17:
 	FMUL2D(12,15,12)
 	FMUL2D(13,15,13)
 	FMUL2D(14,15,14)
-end_90:
+end_70:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_91
+	BEQ end_71
 	FMOVQ 16(RSP),F15
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F16
@@ -7320,8 +7588,8 @@ end_90:
 	ADD R11<<3,R12,R13
 	FMOVQ 224(R13),F16
 	FMLA2D(15,16,14)
-end_91:
-end_89:
+end_71:
+end_69:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -7332,7 +7600,7 @@ end_89:
 	FSTPQ (F12,F13),192(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F14,224(R11)
-	B end_87
+	B end_68
 else_17:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7361,9 +7629,11 @@ else_17:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_18
-edges_18:
 	CMP R7,R5
-	BGE end_92
+	BGE edges_18
+edges_ahead_18:
+	CMP R6,R5
+	BGE edges_done_18
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7374,7 +7644,7 @@ edges_18:
 	PRFM 192(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 248(R13),PLDL1KEEP
-end_92:
+edges_18:
 	FMOVD (R12),F16
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7414,6 +7684,8 @@ end_92:
 	FMLA2DE(0,16,17,15)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_18
 	CMP R6,R5
 	BLT edges_18
 edges_done_18:
@@ -7422,9 +7694,9 @@ edges_done_18:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_93
+	CBZ R13,end_72
 	MOVD 48(RSP),R13
-	CBZ R13,end_94
+	CBZ R13,end_73
 	FMOVQ 32(RSP),F16
 	FMUL2D(0,16,0)
 	FMUL2D(1,16,1)
@@ -7442,9 +7714,9 @@ edges_done_18:
 	FMUL2D(13,16,13)
 	FMUL2D(14,16,14)
 	FMUL2D(15,16,15)
-end_94:
+end_73:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_95
+	BEQ end_74
 	FMOVQ 16(RSP),F16
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F17
@@ -7480,8 +7752,8 @@ end_94:
 	ADD R11<<3,R12,R13
 	FMOVQ 240(R13),F17
 	FMLA2D(16,17,15)
-end_95:
-end_93:
+end_74:
+end_72:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -7493,10 +7765,10 @@ end_93:
 	FMOVQ F14,224(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F15,240(R10)
-end_87:
-end_77:
-end_57:
-end_14:
+end_68:
+end_60:
+end_44:
+end_11:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -7594,17 +7866,19 @@ strips:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done
+	CMP R7,R5
+	BGE edges
+edges_ahead:
+	CMP R6,R5
+	BGE edges_done
+	ADD R5<<2,R4,R12
+	MOVWU 64(R12),R12
+	MADD R2,R1,R12,R12
+	ADD R9<<3,R12,R12
+	PRFM (R12),PLDL1KEEP
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges:
-	CMP R7,R5
-	BGE end_3
-	ADD R5<<2,R4,R14
-	MOVWU 64(R14),R14
-	MADD R2,R1,R14,R14
-	ADD R9<<3,R14,R14
-	PRFM (R14),PLDL1KEEP
-end_3:
 	FMOVD (R10),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -7644,6 +7918,8 @@ end_3:
 	FADD2D(3,4,3)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead
 	CMP R6,R5
 	BLT edges
 edges_done:
@@ -7652,18 +7928,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_3
 	MOVD 48(RSP),R11
-	CBZ R11,end_5
+	CBZ R11,end_4
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_5:
+end_4:
 	MOVD 120(R0),R11
 	TST $0x7fffffffffffffff,R11
-	BEQ end_6
+	BEQ end_5
 	FMOVQ 16(RSP),F4
 	ADD R9<<3,R10,R11
 	FMOVQ (R11),F5
@@ -7674,8 +7950,8 @@ end_5:
 	FMLA2D(4,5,2)
 	FMOVQ 48(R11),F5
 	FMLA2D(4,5,3)
-end_6:
-end_4:
+end_5:
+end_3:
 	ADD R9<<3,R10,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -7694,7 +7970,7 @@ strips_done:
 	MOVD 72(RSP),R10
 	CMP $0,R10
 	BGT else_3
-	B end_9
+	B end_8
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R8),R10
@@ -7709,17 +7985,19 @@ else_3:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+edges_ahead_2:
+	CMP R6,R5
+	BGE edges_done_2
+	ADD R5<<2,R4,R12
+	MOVWU 64(R12),R12
+	MADD R2,R1,R12,R12
+	ADD R9<<3,R12,R12
+	PRFM (R12),PLDL1KEEP
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges_2:
-	CMP R7,R5
-	BGE end_10
-	ADD R5<<2,R4,R14
-	MOVWU 64(R14),R14
-	MADD R2,R1,R14,R14
-	ADD R9<<3,R14,R14
-	PRFM (R14),PLDL1KEEP
-end_10:
 	FMOVD (R10),F1
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -7740,6 +8018,8 @@ end_10:
 	FADD2D(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_2
 	CMP R6,R5
 	BLT edges_2
 edges_done_2:
@@ -7748,27 +8028,27 @@ edges_done_2:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_9
 	MOVD 48(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_10
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_12:
+end_10:
 	MOVD 120(R0),R11
 	TST $0x7fffffffffffffff,R11
-	BEQ end_13
+	BEQ end_11
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R9<<3,R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
-end_13:
 end_11:
+end_9:
 	MOVD 80(RSP),R11
 	ADD R9<<3,R10,R25
 	STTAIL2D(R11,0)
-end_9:
-	B end_8
+end_8:
+	B end_7
 else_2:
 	MOVD 80(RSP),R10
 	ADD R10,R9,R10
@@ -7787,17 +8067,19 @@ else_2:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+edges_ahead_3:
+	CMP R6,R5
+	BGE edges_done_3
+	ADD R5<<2,R4,R13
+	MOVWU 64(R13),R13
+	MADD R2,R1,R13,R13
+	ADD R9<<3,R13,R13
+	PRFM (R13),PLDL1KEEP
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_3:
-	CMP R7,R5
-	BGE end_14
-	ADD R5<<2,R4,R15
-	MOVWU 64(R15),R15
-	MADD R2,R1,R15,R15
-	ADD R9<<3,R15,R15
-	PRFM (R15),PLDL1KEEP
-end_14:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -7825,6 +8107,8 @@ end_14:
 	FADD2D(1,2,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_3
 	CMP R6,R5
 	BLT edges_3
 edges_done_3:
@@ -7833,16 +8117,16 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_15
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_16:
+end_13:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_17
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R9<<3,R11,R12
 	FMOVQ (R12),F3
@@ -7850,14 +8134,14 @@ end_16:
 	ADD R10<<3,R11,R12
 	FMOVQ 16(R12),F3
 	FMLA2D(2,3,1)
-end_17:
-end_15:
+end_14:
+end_12:
 	ADD R9<<3,R11,R12
 	FMOVQ F0,(R12)
 	ADD R10<<3,R11,R10
 	FMOVQ F1,16(R10)
-end_8:
-	B end_7
+end_7:
+	B end_6
 else:
 	MOVD 72(RSP),R10
 	CMP $6,R10
@@ -7880,17 +8164,19 @@ else:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+edges_ahead_4:
+	CMP R6,R5
+	BGE edges_done_4
+	ADD R5<<2,R4,R13
+	MOVWU 64(R13),R13
+	MADD R2,R1,R13,R13
+	ADD R9<<3,R13,R13
+	PRFM (R13),PLDL1KEEP
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_4:
-	CMP R7,R5
-	BGE end_19
-	ADD R5<<2,R4,R15
-	MOVWU 64(R15),R15
-	MADD R2,R1,R15,R15
-	ADD R9<<3,R15,R15
-	PRFM (R15),PLDL1KEEP
-end_19:
 	FMOVD (R11),F3
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -7925,6 +8211,8 @@ end_19:
 	FADD2D(2,3,2)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_4
 	CMP R6,R5
 	BLT edges_4
 edges_done_4:
@@ -7933,17 +8221,17 @@ edges_done_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_20
+	CBZ R12,end_16
 	MOVD 48(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_17
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_21:
+end_17:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_22
+	BEQ end_18
 	FMOVQ 16(RSP),F3
 	ADD R9<<3,R11,R12
 	FMOVQ (R12),F4
@@ -7953,13 +8241,13 @@ end_21:
 	ADD R10<<3,R11,R12
 	FMOVQ 32(R12),F4
 	FMLA2D(3,4,2)
-end_22:
-end_20:
+end_18:
+end_16:
 	ADD R9<<3,R11,R12
 	FSTPQ (F0,F1),0(R12)
 	ADD R10<<3,R11,R10
 	FMOVQ F2,32(R10)
-	B end_18
+	B end_15
 else_4:
 	MOVD 80(RSP),R10
 	ADD R10,R9,R10
@@ -7980,19 +8268,21 @@ else_4:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+edges_ahead_5:
+	CMP R6,R5
+	BGE edges_done_5
+	ADD R5<<2,R4,R13
+	MOVWU 64(R13),R13
+	MADD R2,R1,R13,R13
+	ADD R9<<3,R13,R14
+	PRFM (R14),PLDL1KEEP
+	ADD R10<<3,R13,R13
+	PRFM 56(R13),PLDL1KEEP
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_5:
-	CMP R7,R5
-	BGE end_23
-	ADD R5<<2,R4,R15
-	MOVWU 64(R15),R15
-	MADD R2,R1,R15,R15
-	ADD R9<<3,R15,R16
-	PRFM (R16),PLDL1KEEP
-	ADD R10<<3,R15,R15
-	PRFM 56(R15),PLDL1KEEP
-end_23:
 	FMOVD (R11),F4
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -8034,6 +8324,8 @@ end_23:
 	FADD2D(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
+	CMP R7,R5
+	BLT edges_ahead_5
 	CMP R6,R5
 	BLT edges_5
 edges_done_5:
@@ -8042,18 +8334,18 @@ edges_done_5:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_24
+	CBZ R12,end_19
 	MOVD 48(RSP),R12
-	CBZ R12,end_25
+	CBZ R12,end_20
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_25:
+end_20:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_26
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R9<<3,R11,R12
 	FMOVQ (R12),F5
@@ -8065,15 +8357,15 @@ end_25:
 	ADD R10<<3,R11,R12
 	FMOVQ 48(R12),F5
 	FMLA2D(4,5,3)
-end_26:
-end_24:
+end_21:
+end_19:
 	ADD R9<<3,R11,R9
 	FSTPQ (F0,F1),0(R9)
 	FMOVQ F2,32(R9)
 	ADD R10<<3,R11,R9
 	FMOVQ F3,48(R9)
-end_18:
-end_7:
+end_15:
+end_6:
 	ADD $12,R8,R8
 	MOVD 112(RSP),R9
 	CMP R9,R8

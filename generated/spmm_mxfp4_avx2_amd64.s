@@ -99,10 +99,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -110,7 +112,7 @@ edges:
 	PREFETCHT0 16(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -158,6 +160,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -166,28 +170,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -202,10 +206,10 @@ end_5:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -281,10 +285,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -292,7 +298,7 @@ edges:
 	PREFETCHT0 16(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -325,6 +331,8 @@ end_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -344,28 +352,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -389,12 +397,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_7
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_7:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -410,10 +418,12 @@ end_8:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R10
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -421,7 +431,7 @@ edges_2:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
-end_9:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -480,6 +490,8 @@ end_9:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R10
 	JLT edges_2
 
@@ -503,9 +515,9 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_10
+	JEQ end_8
 	CMPQ 64(SP),$0
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -516,11 +528,11 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_11:
+end_9:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_10
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R10)(R11*4),Y8,Y0
 	VFMADD231PS 32(R10)(R11*4),Y8,Y1
@@ -531,8 +543,8 @@ end_11:
 	VFMADD231PS 192(R10)(R11*4),Y8,Y6
 	VFMADD231PS 224(R10)(R11*4),Y8,Y7
 
-end_12:
 end_10:
+end_8:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -553,10 +565,10 @@ end_2:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_11
 	SFENCE
 
-end_13:
+end_11:
 	VZEROUPPER
 	RET
 
@@ -640,10 +652,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -651,7 +665,7 @@ edges:
 	PREFETCHT0 16(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -699,6 +713,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -707,28 +723,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -743,10 +759,10 @@ end_5:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -822,10 +838,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -833,7 +851,7 @@ edges:
 	PREFETCHT0 16(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -866,6 +884,8 @@ end_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -874,28 +894,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	MOVQ 88(SP),R11
@@ -903,7 +923,7 @@ end_5:
 	VMOVUPS Y1,32(R10)(R11*4)
 	VMOVUPS Y2,64(R10)(R11*4)
 	VMOVUPS Y3,96(R10)(R11*4)
-	JMP end_8
+	JMP end_7
 
 else_2:
 	MOVQ 88(SP),R11
@@ -912,7 +932,7 @@ else_2:
 	VMOVNTPS Y2,64(R10)(R11*4)
 	VMOVNTPS Y3,96(R10)(R11*4)
 
-end_8:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,104(SP)
 	JLT rows
@@ -931,12 +951,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_8
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_9:
+end_8:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -952,10 +972,12 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_10
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R10
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -963,7 +985,7 @@ edges_2:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
-end_10:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1022,6 +1044,8 @@ end_10:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R10
 	JLT edges_2
 
@@ -1030,9 +1054,9 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_11
+	JEQ end_9
 	CMPQ 64(SP),$0
-	JEQ end_12
+	JEQ end_10
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -1043,11 +1067,11 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_12:
+end_10:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_13
+	JEQ end_11
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R10)(R11*4),Y8,Y0
 	VFMADD231PS 32(R10)(R11*4),Y8,Y1
@@ -1058,8 +1082,8 @@ end_12:
 	VFMADD231PS 192(R10)(R11*4),Y8,Y6
 	VFMADD231PS 224(R10)(R11*4),Y8,Y7
 
-end_13:
 end_11:
+end_9:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ 88(SP),R11
@@ -1071,7 +1095,7 @@ end_11:
 	VMOVUPS Y5,160(R10)(R11*4)
 	VMOVUPS Y6,192(R10)(R11*4)
 	VMOVUPS Y7,224(R10)(R11*4)
-	JMP end_14
+	JMP end_12
 
 else_3:
 	MOVQ 88(SP),R11
@@ -1084,7 +1108,7 @@ else_3:
 	VMOVNTPS Y6,192(R10)(R11*4)
 	VMOVNTPS Y7,224(R10)(R11*4)
 
-end_14:
+end_12:
 	ADDQ $12,R9
 	CMPQ R9,112(SP)
 	JLT rows_2
@@ -1096,9 +1120,9 @@ end_2:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_15
+	JEQ end_13
 	SFENCE
 
-end_15:
+end_13:
 	VZEROUPPER
 	RET

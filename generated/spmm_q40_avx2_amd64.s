@@ -94,10 +94,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -105,7 +107,7 @@ edges:
 	PREFETCHT0 17(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -145,6 +147,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -153,28 +157,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -189,10 +193,10 @@ end_5:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -268,10 +272,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -279,7 +285,7 @@ edges:
 	PREFETCHT0 17(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -307,6 +313,8 @@ end_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -326,28 +334,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -371,12 +379,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_7
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_7:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -392,10 +400,12 @@ end_8:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R10
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -403,7 +413,7 @@ edges_2:
 	PREFETCHT0 35(R12)
 	PREFETCHT0 (R12)
 
-end_9:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -452,6 +462,8 @@ end_9:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R10
 	JLT edges_2
 
@@ -475,9 +487,9 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_10
+	JEQ end_8
 	CMPQ 64(SP),$0
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -488,11 +500,11 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_11:
+end_9:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_10
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R10)(R11*4),Y8,Y0
 	VFMADD231PS 32(R10)(R11*4),Y8,Y1
@@ -503,8 +515,8 @@ end_11:
 	VFMADD231PS 192(R10)(R11*4),Y8,Y6
 	VFMADD231PS 224(R10)(R11*4),Y8,Y7
 
-end_12:
 end_10:
+end_8:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -525,10 +537,10 @@ end_2:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_11
 	SFENCE
 
-end_13:
+end_11:
 	VZEROUPPER
 	RET
 
@@ -612,10 +624,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -623,7 +637,7 @@ edges:
 	PREFETCHT0 17(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -663,6 +677,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -671,28 +687,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -707,10 +723,10 @@ end_5:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -786,10 +802,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -797,7 +815,7 @@ edges:
 	PREFETCHT0 17(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -825,6 +843,8 @@ end_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -833,28 +853,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	MOVQ 88(SP),R11
@@ -862,7 +882,7 @@ end_5:
 	VMOVUPS Y1,32(R10)(R11*4)
 	VMOVUPS Y2,64(R10)(R11*4)
 	VMOVUPS Y3,96(R10)(R11*4)
-	JMP end_8
+	JMP end_7
 
 else_2:
 	MOVQ 88(SP),R11
@@ -871,7 +891,7 @@ else_2:
 	VMOVNTPS Y2,64(R10)(R11*4)
 	VMOVNTPS Y3,96(R10)(R11*4)
 
-end_8:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,104(SP)
 	JLT rows
@@ -890,12 +910,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_8
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_9:
+end_8:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -911,10 +931,12 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_10
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R10
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -922,7 +944,7 @@ edges_2:
 	PREFETCHT0 35(R12)
 	PREFETCHT0 (R12)
 
-end_10:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -971,6 +993,8 @@ end_10:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R10
 	JLT edges_2
 
@@ -979,9 +1003,9 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_11
+	JEQ end_9
 	CMPQ 64(SP),$0
-	JEQ end_12
+	JEQ end_10
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -992,11 +1016,11 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_12:
+end_10:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_13
+	JEQ end_11
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R10)(R11*4),Y8,Y0
 	VFMADD231PS 32(R10)(R11*4),Y8,Y1
@@ -1007,8 +1031,8 @@ end_12:
 	VFMADD231PS 192(R10)(R11*4),Y8,Y6
 	VFMADD231PS 224(R10)(R11*4),Y8,Y7
 
-end_13:
 end_11:
+end_9:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ 88(SP),R11
@@ -1020,7 +1044,7 @@ end_11:
 	VMOVUPS Y5,160(R10)(R11*4)
 	VMOVUPS Y6,192(R10)(R11*4)
 	VMOVUPS Y7,224(R10)(R11*4)
-	JMP end_14
+	JMP end_12
 
 else_3:
 	MOVQ 88(SP),R11
@@ -1033,7 +1057,7 @@ else_3:
 	VMOVNTPS Y6,192(R10)(R11*4)
 	VMOVNTPS Y7,224(R10)(R11*4)
 
-end_14:
+end_12:
 	ADDQ $12,R9
 	CMPQ R9,112(SP)
 	JLT rows_2
@@ -1045,9 +1069,9 @@ end_2:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_15
+	JEQ end_13
 	SFENCE
 
-end_15:
+end_13:
 	VZEROUPPER
 	RET

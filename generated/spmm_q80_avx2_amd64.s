@@ -91,10 +91,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -102,7 +104,7 @@ edges:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -139,6 +141,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -147,28 +151,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -183,10 +187,10 @@ end_5:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -262,10 +266,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -273,7 +279,7 @@ edges:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -295,6 +301,8 @@ end_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -314,28 +322,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -359,12 +367,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_7
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_7:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -380,10 +388,12 @@ end_8:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R10
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -391,7 +401,7 @@ edges_2:
 	PREFETCHT0 67(R12)
 	PREFETCHT0 (R12)
 
-end_9:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -428,6 +438,8 @@ end_9:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R10
 	JLT edges_2
 
@@ -451,9 +463,9 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_10
+	JEQ end_8
 	CMPQ 64(SP),$0
-	JEQ end_11
+	JEQ end_9
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -464,11 +476,11 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_11:
+end_9:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_10
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R10)(R11*4),Y8,Y0
 	VFMADD231PS 32(R10)(R11*4),Y8,Y1
@@ -479,8 +491,8 @@ end_11:
 	VFMADD231PS 192(R10)(R11*4),Y8,Y6
 	VFMADD231PS 224(R10)(R11*4),Y8,Y7
 
-end_12:
 end_10:
+end_8:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -501,10 +513,10 @@ end_2:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_11
 	SFENCE
 
-end_13:
+end_11:
 	VZEROUPPER
 	RET
 
@@ -588,10 +600,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -599,7 +613,7 @@ edges:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -636,6 +650,8 @@ end_4:
 	VORPS Y3,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -644,28 +660,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -680,10 +696,10 @@ end_5:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_7
 	SFENCE
 
-end_8:
+end_7:
 	VZEROUPPER
 	RET
 
@@ -759,10 +775,12 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R10
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -770,7 +788,7 @@ edges:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
-end_4:
+edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -792,6 +810,8 @@ end_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R10
 	JLT edges
 
@@ -800,28 +820,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_4
 	CMPQ 64(SP),$0
-	JEQ end_6
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_6:
+end_5:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_7:
-end_5:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	MOVQ 88(SP),R11
@@ -829,7 +849,7 @@ end_5:
 	VMOVUPS Y1,32(R10)(R11*4)
 	VMOVUPS Y2,64(R10)(R11*4)
 	VMOVUPS Y3,96(R10)(R11*4)
-	JMP end_8
+	JMP end_7
 
 else_2:
 	MOVQ 88(SP),R11
@@ -838,7 +858,7 @@ else_2:
 	VMOVNTPS Y2,64(R10)(R11*4)
 	VMOVNTPS Y3,96(R10)(R11*4)
 
-end_8:
+end_7:
 	ADDQ $12,R9
 	CMPQ R9,104(SP)
 	JLT rows
@@ -857,12 +877,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_8
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_9:
+end_8:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -878,10 +898,12 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_10
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R10
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -889,7 +911,7 @@ edges_2:
 	PREFETCHT0 67(R12)
 	PREFETCHT0 (R12)
 
-end_10:
+edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -926,6 +948,8 @@ end_10:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ DX,R11
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R10
 	JLT edges_2
 
@@ -934,9 +958,9 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_11
+	JEQ end_9
 	CMPQ 64(SP),$0
-	JEQ end_12
+	JEQ end_10
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -947,11 +971,11 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_12:
+end_10:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_13
+	JEQ end_11
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R10)(R11*4),Y8,Y0
 	VFMADD231PS 32(R10)(R11*4),Y8,Y1
@@ -962,8 +986,8 @@ end_12:
 	VFMADD231PS 192(R10)(R11*4),Y8,Y6
 	VFMADD231PS 224(R10)(R11*4),Y8,Y7
 
-end_13:
 end_11:
+end_9:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ 88(SP),R11
@@ -975,7 +999,7 @@ end_11:
 	VMOVUPS Y5,160(R10)(R11*4)
 	VMOVUPS Y6,192(R10)(R11*4)
 	VMOVUPS Y7,224(R10)(R11*4)
-	JMP end_14
+	JMP end_12
 
 else_3:
 	MOVQ 88(SP),R11
@@ -988,7 +1012,7 @@ else_3:
 	VMOVNTPS Y6,192(R10)(R11*4)
 	VMOVNTPS Y7,224(R10)(R11*4)
 
-end_14:
+end_12:
 	ADDQ $12,R9
 	CMPQ R9,112(SP)
 	JLT rows_2
@@ -1000,9 +1024,9 @@ end_2:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_15
+	JEQ end_13
 	SFENCE
 
-end_15:
+end_13:
 	VZEROUPPER
 	RET

@@ -131,10 +131,12 @@ end_4:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R11
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 104(SP),R13
@@ -142,7 +144,7 @@ edges:
 	PREFETCHT0 3(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_5:
+edges:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -154,31 +156,31 @@ end_5:
 	LEAQ (R13),R13
 	VXORPS X6,X6,X6
 	TESTQ $1,R10
-	JEQ end_6
+	JEQ end_5
 	MOVQ R10,R14
 	ANDQ $-2,R14
 	VPINSRB $0x0,(R13)(R14*1),X6,X6
 
-end_6:
+end_5:
 	TESTQ $2,R10
-	JEQ end_7
+	JEQ end_6
 	VPSLLDQ $0x2,X6,X6
 	MOVQ R10,R14
 	ANDQ $-4,R14
 	VPINSRW $0x0,(R13)(R14*1),X6,X6
 
-end_7:
+end_6:
 	TESTQ $4,R10
-	JEQ end_8
+	JEQ end_7
 	VPSLLDQ $0x4,X6,X6
 	VPINSRD $0x0,(R13),X6,X6
 
-end_8:
+end_7:
 	TESTQ $8,R10
-	JEQ end_9
+	JEQ end_8
 	VPINSRQ $0x0,(R13),X6,X6
 
-end_9:
+end_8:
 	VPMOVZXBD X6,Y6
 	VMOVUPS bytes<>(SB),Y7
 	VPERMPS Y6,Y7,Y6
@@ -192,6 +194,8 @@ end_9:
 	VORPS Y2,Y3,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R11
 	JLT edges
 
@@ -200,49 +204,49 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_10
+	JEQ end_9
 	CMPQ 64(SP),$0
-	JEQ end_11
+	JEQ end_10
 	VMULPS 32(SP),Y2,Y2
 
-end_11:
+end_10:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS (SP),Y3
 	VMASKMOVPS (R11)(R12*4),Y1,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_12:
-end_10:
+end_11:
+end_9:
 	MOVQ 88(SP),R12
 	CMPQ 96(SP),$8
 	JNE else_2
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_13
+	JMP end_12
 
 else_2:
 	TESTQ $4,96(SP)
-	JEQ end_14
+	JEQ end_13
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_14:
+end_13:
 	TESTQ $2,96(SP)
-	JEQ end_15
+	JEQ end_14
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_15:
+end_14:
 	TESTQ $1,96(SP)
-	JEQ end_16
+	JEQ end_15
 	VMOVSS X2,(R11)(R12*4)
 
-end_16:
-end_13:
+end_15:
+end_12:
 	ADDQ $12,R8
 	CMPQ R8,112(SP)
 	JLT rows
@@ -275,22 +279,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_18
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_18:
+end_17:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	MOVL 8(R8),R11
 	CMPQ R11,$0
-	JEQ end_19
+	JEQ end_18
 	VMOVUPS inf_2<>(SB),Y3
 	VMOVAPS Y3,Y1
 	VMOVAPS Y3,Y2
 
-end_19:
+end_18:
 	MOVL 8(R8),R11
 	ADDQ SI,R11
 	MOVL 4(R8),R12
@@ -298,10 +302,12 @@ end_19:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_20
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R11
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 128(SP),R13
@@ -309,7 +315,7 @@ edges_2:
 	PREFETCHT0 3(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_20:
+edges_2:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -338,6 +344,8 @@ end_20:
 	VORPS Y2,Y3,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R11
 	JLT edges_2
 
@@ -346,31 +354,31 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_21
+	JEQ end_19
 	CMPQ 64(SP),$0
-	JEQ end_22
+	JEQ end_20
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_22:
+end_20:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y1
 
-end_23:
+end_21:
 	MOVQ 120(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y2
 
-end_24:
-end_21:
+end_22:
+end_19:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	MOVQ 120(SP),R12
@@ -378,7 +386,7 @@ end_21:
 	ADDQ $12,R8
 	CMPQ R8,136(SP)
 	JLT rows_2
-	JMP end_17
+	JMP end_16
 
 else_3:
 	MOVQ 88(SP),R8
@@ -405,26 +413,26 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_25
+	JGE end_23
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_25:
+end_23:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
 	MOVL 8(R8),R11
 	CMPQ R11,$0
-	JEQ end_26
+	JEQ end_24
 	VMOVUPS inf_2<>(SB),Y5
 	VMOVAPS Y5,Y1
 	VMOVAPS Y5,Y2
 	VMOVAPS Y5,Y3
 	VMOVAPS Y5,Y4
 
-end_26:
+end_24:
 	MOVL 8(R8),R11
 	ADDQ SI,R11
 	MOVL 4(R8),R12
@@ -432,10 +440,12 @@ end_26:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-
-edges_3:
 	CMPQ SI,DI
-	JGE end_27
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ SI,R11
+	JGE edges_done_3
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 152(SP),R13
@@ -443,7 +453,7 @@ edges_3:
 	PREFETCHT0 7(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_27:
+edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -490,6 +500,8 @@ end_27:
 	VORPS Y4,Y5,Y4
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_3
 	CMPQ SI,R11
 	JLT edges_3
 
@@ -498,35 +510,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_25
 	CMPQ 64(SP),$0
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_29:
+end_26:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y1
 	VFMADD231PS 32(R11)(R12*4),Y5,Y2
 
-end_30:
+end_27:
 	MOVQ 144(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y3
 	VFMADD231PS 32(R11)(R12*4),Y5,Y4
 
-end_31:
 end_28:
+end_25:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	VMOVUPS Y2,32(R11)(R12*4)
@@ -537,17 +549,17 @@ end_28:
 	CMPQ R8,160(SP)
 	JLT rows_3
 
-end_17:
+end_16:
 end_2:
 	ADDQ $32,88(SP)
 	MOVQ 80(SP),R8
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_32
+	JEQ end_29
 	SFENCE
 
-end_32:
+end_29:
 	VZEROUPPER
 	RET
 
@@ -641,10 +653,12 @@ end_3:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R11
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 104(SP),R13
@@ -652,7 +666,7 @@ edges:
 	PREFETCHT0 3(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -666,31 +680,31 @@ end_4:
 	LEAQ (R13),R13
 	VXORPS X5,X5,X5
 	TESTQ $1,R10
-	JEQ end_5
+	JEQ end_4
 	MOVQ R10,R14
 	ANDQ $-2,R14
 	VPINSRB $0x0,(R13)(R14*1),X5,X5
 
-end_5:
+end_4:
 	TESTQ $2,R10
-	JEQ end_6
+	JEQ end_5
 	VPSLLDQ $0x2,X5,X5
 	MOVQ R10,R14
 	ANDQ $-4,R14
 	VPINSRW $0x0,(R13)(R14*1),X5,X5
 
-end_6:
+end_5:
 	TESTQ $4,R10
-	JEQ end_7
+	JEQ end_6
 	VPSLLDQ $0x4,X5,X5
 	VPINSRD $0x0,(R13),X5,X5
 
-end_7:
+end_6:
 	TESTQ $8,R10
-	JEQ end_8
+	JEQ end_7
 	VPINSRQ $0x0,(R13),X5,X5
 
-end_8:
+end_7:
 	VPMOVZXBD X5,Y5
 	VMOVUPS bytes<>(SB),Y6
 	VPERMPS Y5,Y6,Y5
@@ -700,6 +714,8 @@ end_8:
 	VFMADD231PS Y5,Y4,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R11
 	JLT edges
 
@@ -717,49 +733,49 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_9
+	JEQ end_8
 	CMPQ 64(SP),$0
-	JEQ end_10
+	JEQ end_9
 	VMULPS 32(SP),Y2,Y2
 
-end_10:
+end_9:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_10
 	VMOVUPS (SP),Y3
 	VMASKMOVPS (R11)(R12*4),Y1,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_11:
-end_9:
+end_10:
+end_8:
 	MOVQ 88(SP),R12
 	CMPQ 96(SP),$8
 	JNE else_2
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_12
+	JMP end_11
 
 else_2:
 	TESTQ $4,96(SP)
-	JEQ end_13
+	JEQ end_12
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_13:
+end_12:
 	TESTQ $2,96(SP)
-	JEQ end_14
+	JEQ end_13
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_14:
+end_13:
 	TESTQ $1,96(SP)
-	JEQ end_15
+	JEQ end_14
 	VMOVSS X2,(R11)(R12*4)
 
-end_15:
-end_12:
+end_14:
+end_11:
 	ADDQ $12,R8
 	CMPQ R8,112(SP)
 	JLT rows
@@ -792,12 +808,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_17
+	JGE end_16
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_17:
+end_16:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -808,10 +824,12 @@ end_17:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_18
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R11
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 128(SP),R13
@@ -819,7 +837,7 @@ edges_2:
 	PREFETCHT0 3(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_18:
+edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -842,6 +860,8 @@ end_18:
 	VFMADD231PS Y5,Y4,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R11
 	JLT edges_2
 
@@ -861,31 +881,31 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_19
+	JEQ end_17
 	CMPQ 64(SP),$0
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_20:
+end_18:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_19
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y1
 
-end_21:
+end_19:
 	MOVQ 120(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_20
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y2
 
-end_22:
-end_19:
+end_20:
+end_17:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	MOVQ 120(SP),R12
@@ -893,7 +913,7 @@ end_19:
 	ADDQ $12,R8
 	CMPQ R8,136(SP)
 	JLT rows_2
-	JMP end_16
+	JMP end_15
 
 else_3:
 	CMPQ 96(SP),$32
@@ -922,12 +942,12 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_24
+	JGE end_22
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_24:
+end_22:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -940,10 +960,12 @@ end_24:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-
-edges_3:
 	CMPQ SI,DI
-	JGE end_25
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ SI,R11
+	JGE edges_done_3
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 152(SP),R13
@@ -951,7 +973,7 @@ edges_3:
 	PREFETCHT0 7(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_25:
+edges_3:
 	VBROADCASTSS (R12),Y6
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -984,6 +1006,8 @@ end_25:
 	VFMADD231PS Y7,Y6,Y4
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_3
 	CMPQ SI,R11
 	JLT edges_3
 
@@ -1007,35 +1031,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_23
 	CMPQ 64(SP),$0
-	JEQ end_27
+	JEQ end_24
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_27:
+end_24:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_25
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y1
 	VFMADD231PS 32(R11)(R12*4),Y5,Y2
 
-end_28:
+end_25:
 	MOVQ 144(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y3
 	VFMADD231PS 32(R11)(R12*4),Y5,Y4
 
-end_29:
 end_26:
+end_23:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	VMOVUPS Y2,32(R11)(R12*4)
@@ -1045,7 +1069,7 @@ end_26:
 	ADDQ $12,R8
 	CMPQ R8,160(SP)
 	JLT rows_3
-	JMP end_23
+	JMP end_21
 
 else_4:
 	MOVQ 88(SP),R8
@@ -1072,12 +1096,12 @@ else_4:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_30
+	JGE end_27
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_30:
+end_27:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -1094,10 +1118,12 @@ end_30:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_4
-
-edges_4:
 	CMPQ SI,DI
-	JGE end_31
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ SI,R11
+	JGE edges_done_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 176(SP),R13
@@ -1105,7 +1131,7 @@ edges_4:
 	PREFETCHT0 15(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_31:
+edges_4:
 	VBROADCASTSS (R12),Y10
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1158,6 +1184,8 @@ end_31:
 	VFMADD231PS Y11,Y10,Y8
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_4
 	CMPQ SI,R11
 	JLT edges_4
 
@@ -1189,9 +1217,9 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_32
+	JEQ end_28
 	CMPQ 64(SP),$0
-	JEQ end_33
+	JEQ end_29
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -1202,30 +1230,30 @@ edges_done_4:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_33:
+end_29:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_34
+	JEQ end_30
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11)(R12*4),Y9,Y1
 	VFMADD231PS 32(R11)(R12*4),Y9,Y2
 	VFMADD231PS 64(R11)(R12*4),Y9,Y3
 	VFMADD231PS 96(R11)(R12*4),Y9,Y4
 
-end_34:
+end_30:
 	MOVQ 168(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_35
+	JEQ end_31
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11)(R12*4),Y9,Y5
 	VFMADD231PS 32(R11)(R12*4),Y9,Y6
 	VFMADD231PS 64(R11)(R12*4),Y9,Y7
 	VFMADD231PS 96(R11)(R12*4),Y9,Y8
 
-end_35:
-end_32:
+end_31:
+end_28:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	VMOVUPS Y2,32(R11)(R12*4)
@@ -1240,18 +1268,18 @@ end_32:
 	CMPQ R8,184(SP)
 	JLT rows_4
 
-end_23:
-end_16:
+end_21:
+end_15:
 end_2:
 	ADDQ $64,88(SP)
 	MOVQ 80(SP),R8
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_36
+	JEQ end_32
 	SFENCE
 
-end_36:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -1351,10 +1379,12 @@ end_4:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_5
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R11
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 104(SP),R13
@@ -1362,7 +1392,7 @@ edges:
 	PREFETCHT0 3(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_5:
+edges:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1374,31 +1404,31 @@ end_5:
 	LEAQ (R13),R13
 	VXORPS X6,X6,X6
 	TESTQ $1,R10
-	JEQ end_6
+	JEQ end_5
 	MOVQ R10,R14
 	ANDQ $-2,R14
 	VPINSRB $0x0,(R13)(R14*1),X6,X6
 
-end_6:
+end_5:
 	TESTQ $2,R10
-	JEQ end_7
+	JEQ end_6
 	VPSLLDQ $0x2,X6,X6
 	MOVQ R10,R14
 	ANDQ $-4,R14
 	VPINSRW $0x0,(R13)(R14*1),X6,X6
 
-end_7:
+end_6:
 	TESTQ $4,R10
-	JEQ end_8
+	JEQ end_7
 	VPSLLDQ $0x4,X6,X6
 	VPINSRD $0x0,(R13),X6,X6
 
-end_8:
+end_7:
 	TESTQ $8,R10
-	JEQ end_9
+	JEQ end_8
 	VPINSRQ $0x0,(R13),X6,X6
 
-end_9:
+end_8:
 	VPMOVZXBD X6,Y6
 	VMOVUPS bytes<>(SB),Y7
 	VPERMPS Y6,Y7,Y6
@@ -1412,6 +1442,8 @@ end_9:
 	VORPS Y2,Y3,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R11
 	JLT edges
 
@@ -1420,49 +1452,49 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_10
+	JEQ end_9
 	CMPQ 64(SP),$0
-	JEQ end_11
+	JEQ end_10
 	VMULPS 32(SP),Y2,Y2
 
-end_11:
+end_10:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_12
+	JEQ end_11
 	VMOVUPS (SP),Y3
 	VMASKMOVPS (R11)(R12*4),Y1,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_12:
-end_10:
+end_11:
+end_9:
 	MOVQ 88(SP),R12
 	CMPQ 96(SP),$8
 	JNE else_2
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_13
+	JMP end_12
 
 else_2:
 	TESTQ $4,96(SP)
-	JEQ end_14
+	JEQ end_13
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_14:
+end_13:
 	TESTQ $2,96(SP)
-	JEQ end_15
+	JEQ end_14
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_15:
+end_14:
 	TESTQ $1,96(SP)
-	JEQ end_16
+	JEQ end_15
 	VMOVSS X2,(R11)(R12*4)
 
-end_16:
-end_13:
+end_15:
+end_12:
 	ADDQ $12,R8
 	CMPQ R8,112(SP)
 	JLT rows
@@ -1495,22 +1527,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_18
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_18:
+end_17:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	MOVL 8(R8),R11
 	CMPQ R11,$0
-	JEQ end_19
+	JEQ end_18
 	VMOVUPS inf_1<>(SB),Y3
 	VMOVAPS Y3,Y1
 	VMOVAPS Y3,Y2
 
-end_19:
+end_18:
 	MOVL 8(R8),R11
 	ADDQ SI,R11
 	MOVL 4(R8),R12
@@ -1518,10 +1550,12 @@ end_19:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_20
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R11
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 128(SP),R13
@@ -1529,7 +1563,7 @@ edges_2:
 	PREFETCHT0 3(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_20:
+edges_2:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1558,6 +1592,8 @@ end_20:
 	VORPS Y2,Y3,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R11
 	JLT edges_2
 
@@ -1566,31 +1602,31 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_21
+	JEQ end_19
 	CMPQ 64(SP),$0
-	JEQ end_22
+	JEQ end_20
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_22:
+end_20:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_21
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y1
 
-end_23:
+end_21:
 	MOVQ 120(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_22
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y2
 
-end_24:
-end_21:
+end_22:
+end_19:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	MOVQ 120(SP),R12
@@ -1598,7 +1634,7 @@ end_21:
 	ADDQ $12,R8
 	CMPQ R8,136(SP)
 	JLT rows_2
-	JMP end_17
+	JMP end_16
 
 else_3:
 	MOVQ 88(SP),R8
@@ -1625,26 +1661,26 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_25
+	JGE end_23
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_25:
+end_23:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
 	MOVL 8(R8),R11
 	CMPQ R11,$0
-	JEQ end_26
+	JEQ end_24
 	VMOVUPS inf_1<>(SB),Y5
 	VMOVAPS Y5,Y1
 	VMOVAPS Y5,Y2
 	VMOVAPS Y5,Y3
 	VMOVAPS Y5,Y4
 
-end_26:
+end_24:
 	MOVL 8(R8),R11
 	ADDQ SI,R11
 	MOVL 4(R8),R12
@@ -1652,10 +1688,12 @@ end_26:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-
-edges_3:
 	CMPQ SI,DI
-	JGE end_27
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ SI,R11
+	JGE edges_done_3
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 152(SP),R13
@@ -1663,7 +1701,7 @@ edges_3:
 	PREFETCHT0 7(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_27:
+edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1710,6 +1748,8 @@ end_27:
 	VORPS Y4,Y5,Y4
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_3
 	CMPQ SI,R11
 	JLT edges_3
 
@@ -1718,35 +1758,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_25
 	CMPQ 64(SP),$0
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_29:
+end_26:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y1
 	VFMADD231PS 32(R11)(R12*4),Y5,Y2
 
-end_30:
+end_27:
 	MOVQ 144(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_28
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y3
 	VFMADD231PS 32(R11)(R12*4),Y5,Y4
 
-end_31:
 end_28:
+end_25:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	VMOVUPS Y2,32(R11)(R12*4)
@@ -1757,17 +1797,17 @@ end_28:
 	CMPQ R8,160(SP)
 	JLT rows_3
 
-end_17:
+end_16:
 end_2:
 	ADDQ $32,88(SP)
 	MOVQ 80(SP),R8
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_32
+	JEQ end_29
 	SFENCE
 
-end_32:
+end_29:
 	VZEROUPPER
 	RET
 
@@ -1861,10 +1901,12 @@ end_3:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-
-edges:
 	CMPQ SI,DI
-	JGE end_4
+	JGE edges
+
+edges_ahead:
+	CMPQ SI,R11
+	JGE edges_done
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 104(SP),R13
@@ -1872,7 +1914,7 @@ edges:
 	PREFETCHT0 3(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_4:
+edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1886,31 +1928,31 @@ end_4:
 	LEAQ (R13),R13
 	VXORPS X5,X5,X5
 	TESTQ $1,R10
-	JEQ end_5
+	JEQ end_4
 	MOVQ R10,R14
 	ANDQ $-2,R14
 	VPINSRB $0x0,(R13)(R14*1),X5,X5
 
-end_5:
+end_4:
 	TESTQ $2,R10
-	JEQ end_6
+	JEQ end_5
 	VPSLLDQ $0x2,X5,X5
 	MOVQ R10,R14
 	ANDQ $-4,R14
 	VPINSRW $0x0,(R13)(R14*1),X5,X5
 
-end_6:
+end_5:
 	TESTQ $4,R10
-	JEQ end_7
+	JEQ end_6
 	VPSLLDQ $0x4,X5,X5
 	VPINSRD $0x0,(R13),X5,X5
 
-end_7:
+end_6:
 	TESTQ $8,R10
-	JEQ end_8
+	JEQ end_7
 	VPINSRQ $0x0,(R13),X5,X5
 
-end_8:
+end_7:
 	VPMOVZXBD X5,Y5
 	VMOVUPS bytes<>(SB),Y6
 	VPERMPS Y5,Y6,Y5
@@ -1920,6 +1962,8 @@ end_8:
 	VFMADD231PS Y5,Y4,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead
 	CMPQ SI,R11
 	JLT edges
 
@@ -1929,49 +1973,49 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_9
+	JEQ end_8
 	CMPQ 64(SP),$0
-	JEQ end_10
+	JEQ end_9
 	VMULPS 32(SP),Y2,Y2
 
-end_10:
+end_9:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_10
 	VMOVUPS (SP),Y3
 	VMASKMOVPS (R11)(R12*4),Y1,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_11:
-end_9:
+end_10:
+end_8:
 	MOVQ 88(SP),R12
 	CMPQ 96(SP),$8
 	JNE else_2
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_12
+	JMP end_11
 
 else_2:
 	TESTQ $4,96(SP)
-	JEQ end_13
+	JEQ end_12
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_13:
+end_12:
 	TESTQ $2,96(SP)
-	JEQ end_14
+	JEQ end_13
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_14:
+end_13:
 	TESTQ $1,96(SP)
-	JEQ end_15
+	JEQ end_14
 	VMOVSS X2,(R11)(R12*4)
 
-end_15:
-end_12:
+end_14:
+end_11:
 	ADDQ $12,R8
 	CMPQ R8,112(SP)
 	JLT rows
@@ -2004,12 +2048,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_17
+	JGE end_16
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_17:
+end_16:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -2020,10 +2064,12 @@ end_17:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-
-edges_2:
 	CMPQ SI,DI
-	JGE end_18
+	JGE edges_2
+
+edges_ahead_2:
+	CMPQ SI,R11
+	JGE edges_done_2
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 128(SP),R13
@@ -2031,7 +2077,7 @@ edges_2:
 	PREFETCHT0 3(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_18:
+edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2054,6 +2100,8 @@ end_18:
 	VFMADD231PS Y5,Y4,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_2
 	CMPQ SI,R11
 	JLT edges_2
 
@@ -2064,38 +2112,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_19
+	JEQ end_17
 	CMPQ 64(SP),$0
-	JEQ end_20
+	JEQ end_18
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_20:
+end_18:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_19
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y1
 
-end_21:
+end_19:
 	MOVQ 120(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_20
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y2
 
-end_22:
-end_19:
+end_20:
+end_17:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	MOVQ 120(SP),R12
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_23
+	JMP end_21
 
 else_4:
 	MOVQ 88(SP),R12
@@ -2103,11 +2151,11 @@ else_4:
 	MOVQ 120(SP),R12
 	VMOVNTPS Y2,(R11)(R12*4)
 
-end_23:
+end_21:
 	ADDQ $12,R8
 	CMPQ R8,136(SP)
 	JLT rows_2
-	JMP end_16
+	JMP end_15
 
 else_3:
 	CMPQ 96(SP),$32
@@ -2136,12 +2184,12 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_25
+	JGE end_23
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_25:
+end_23:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -2154,10 +2202,12 @@ end_25:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-
-edges_3:
 	CMPQ SI,DI
-	JGE end_26
+	JGE edges_3
+
+edges_ahead_3:
+	CMPQ SI,R11
+	JGE edges_done_3
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 152(SP),R13
@@ -2165,7 +2215,7 @@ edges_3:
 	PREFETCHT0 7(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_26:
+edges_3:
 	VBROADCASTSS (R12),Y6
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2198,6 +2248,8 @@ end_26:
 	VFMADD231PS Y7,Y6,Y4
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_3
 	CMPQ SI,R11
 	JLT edges_3
 
@@ -2210,35 +2262,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_24
 	CMPQ 64(SP),$0
-	JEQ end_28
+	JEQ end_25
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_28:
+end_25:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_26
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y1
 	VFMADD231PS 32(R11)(R12*4),Y5,Y2
 
-end_29:
+end_26:
 	MOVQ 144(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_27
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y3
 	VFMADD231PS 32(R11)(R12*4),Y5,Y4
 
-end_30:
 end_27:
+end_24:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	MOVQ 88(SP),R12
@@ -2247,7 +2299,7 @@ end_27:
 	MOVQ 144(SP),R12
 	VMOVUPS Y3,(R11)(R12*4)
 	VMOVUPS Y4,32(R11)(R12*4)
-	JMP end_31
+	JMP end_28
 
 else_6:
 	MOVQ 88(SP),R12
@@ -2257,11 +2309,11 @@ else_6:
 	VMOVNTPS Y3,(R11)(R12*4)
 	VMOVNTPS Y4,32(R11)(R12*4)
 
-end_31:
+end_28:
 	ADDQ $12,R8
 	CMPQ R8,160(SP)
 	JLT rows_3
-	JMP end_24
+	JMP end_22
 
 else_5:
 	MOVQ 88(SP),R8
@@ -2288,12 +2340,12 @@ else_5:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_32
+	JGE end_29
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_32:
+end_29:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -2310,10 +2362,12 @@ end_32:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_4
-
-edges_4:
 	CMPQ SI,DI
-	JGE end_33
+	JGE edges_4
+
+edges_ahead_4:
+	CMPQ SI,R11
+	JGE edges_done_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 176(SP),R13
@@ -2321,7 +2375,7 @@ edges_4:
 	PREFETCHT0 15(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
-end_33:
+edges_4:
 	VBROADCASTSS (R12),Y10
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2374,6 +2428,8 @@ end_33:
 	VFMADD231PS Y11,Y10,Y8
 	ADDQ DX,R12
 	ADDQ $1,SI
+	CMPQ SI,DI
+	JLT edges_ahead_4
 	CMPQ SI,R11
 	JLT edges_4
 
@@ -2390,9 +2446,9 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_34
+	JEQ end_30
 	CMPQ 64(SP),$0
-	JEQ end_35
+	JEQ end_31
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -2403,30 +2459,30 @@ edges_done_4:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_35:
+end_31:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_32
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11)(R12*4),Y9,Y1
 	VFMADD231PS 32(R11)(R12*4),Y9,Y2
 	VFMADD231PS 64(R11)(R12*4),Y9,Y3
 	VFMADD231PS 96(R11)(R12*4),Y9,Y4
 
-end_36:
+end_32:
 	MOVQ 168(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_33
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11)(R12*4),Y9,Y5
 	VFMADD231PS 32(R11)(R12*4),Y9,Y6
 	VFMADD231PS 64(R11)(R12*4),Y9,Y7
 	VFMADD231PS 96(R11)(R12*4),Y9,Y8
 
-end_37:
-end_34:
+end_33:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ 88(SP),R12
@@ -2439,7 +2495,7 @@ end_34:
 	VMOVUPS Y6,32(R11)(R12*4)
 	VMOVUPS Y7,64(R11)(R12*4)
 	VMOVUPS Y8,96(R11)(R12*4)
-	JMP end_38
+	JMP end_34
 
 else_7:
 	MOVQ 88(SP),R12
@@ -2453,22 +2509,22 @@ else_7:
 	VMOVNTPS Y7,64(R11)(R12*4)
 	VMOVNTPS Y8,96(R11)(R12*4)
 
-end_38:
+end_34:
 	ADDQ $12,R8
 	CMPQ R8,184(SP)
 	JLT rows_4
 
-end_24:
-end_16:
+end_22:
+end_15:
 end_2:
 	ADDQ $64,88(SP)
 	MOVQ 80(SP),R8
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_39
+	JEQ end_35
 	SFENCE
 
-end_39:
+end_35:
 	VZEROUPPER
 	RET

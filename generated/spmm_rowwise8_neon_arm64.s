@@ -131,9 +131,11 @@ end_4:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R11,R5
+	BGE edges_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -142,7 +144,7 @@ edges:
 	ADD R8,R13,R13
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
-end_5:
+edges:
 	FMOVS (R12),F1
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -162,6 +164,8 @@ end_5:
 	FMAX4S(0,1,0)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R11,R5
 	BLT edges
 edges_done:
@@ -170,22 +174,22 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_7:
+end_6:
 	MOVD 72(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_8
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
 	LDTAIL4S(R13,2)
 	FMLA4S(1,2,0)
-end_8:
-end_6:
+end_7:
+end_5:
 	MOVD 72(RSP),R12
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
@@ -218,20 +222,20 @@ else:
 	MOVD R12,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_10
+	BGE end_9
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_10:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R11),R12
-	CBZ R12,end_11
+	CBZ R12,end_10
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
-end_11:
+end_10:
 	MOVWU 8(R11),R12
 	ADD R5,R12,R12
 	MOVWU 4(R11),R13
@@ -239,9 +243,11 @@ end_11:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R12,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -251,7 +257,7 @@ edges_2:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R13),F2
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -277,6 +283,8 @@ end_12:
 	FMAX4S(1,2,1)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R12,R5
 	BLT edges_2
 edges_done_2:
@@ -285,30 +293,30 @@ edges_done_2:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_13
+	CBZ R13,end_11
 	MOVD 48(RSP),R13
-	CBZ R13,end_14
+	CBZ R13,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_14:
+end_12:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,0)
-end_15:
+end_13:
 	MOVD 96(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_16
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,1)
-end_16:
-end_13:
+end_14:
+end_11:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FMOVQ F0,(R13)
@@ -319,7 +327,7 @@ end_13:
 	MOVD 104(RSP),R12
 	CMP R12,R11
 	BLT rows_2
-	B end_9
+	B end_8
 else_2:
 	ADD $8,R7,R8
 	MOVD 72(RSP),R9
@@ -340,24 +348,24 @@ else_2:
 	MOVD R12,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_17
+	BGE end_15
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_17:
+end_15:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R11),R12
-	CBZ R12,end_18
+	CBZ R12,end_16
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
 	FMOVQ _inf_2,F3
-end_18:
+end_16:
 	MOVWU 8(R11),R12
 	ADD R5,R12,R12
 	MOVWU 4(R11),R13
@@ -365,9 +373,11 @@ end_18:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_19
+	BGE edges_3
+edges_ahead_3:
+	CMP R12,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -377,7 +387,7 @@ edges_3:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_19:
+edges_3:
 	FMOVS (R13),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -420,6 +430,8 @@ end_19:
 	FMAX4S(3,4,3)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R12,R5
 	BLT edges_3
 edges_done_3:
@@ -428,36 +440,36 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_17
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_18
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_21:
+end_18:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_22
+	BEQ end_19
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,1)
-end_22:
+end_19:
 	MOVD 112(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,3)
-end_23:
 end_20:
+end_17:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -468,7 +480,7 @@ end_20:
 	MOVD 120(RSP),R12
 	CMP R12,R11
 	BLT rows_3
-end_9:
+end_8:
 end_2:
 	MOVD 72(RSP),R8
 	ADD $16,R8,R8
@@ -557,9 +569,11 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R11,R5
+	BGE edges_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -568,7 +582,7 @@ edges:
 	ADD R8,R13,R13
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -588,6 +602,8 @@ end_4:
 	FMLA4S(2,3,0)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R11,R5
 	BLT edges
 edges_done:
@@ -604,22 +620,22 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_5:
 	MOVD 72(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
 	LDTAIL4S(R13,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVD 72(RSP),R12
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
@@ -652,13 +668,13 @@ else:
 	MOVD R12,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_9:
+end_8:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -669,9 +685,11 @@ end_9:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R12,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -681,7 +699,7 @@ edges_2:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVS (R13),F3
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -704,6 +722,8 @@ end_10:
 	FMLA4S(3,4,1)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R12,R5
 	BLT edges_2
 edges_done_2:
@@ -722,30 +742,30 @@ edges_done_2:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_11
+	CBZ R13,end_9
 	MOVD 48(RSP),R13
-	CBZ R13,end_12
+	CBZ R13,end_10
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_10:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_11
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,0)
-end_13:
+end_11:
 	MOVD 96(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_12:
+end_9:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FMOVQ F0,(R13)
@@ -756,7 +776,7 @@ end_11:
 	MOVD 104(RSP),R12
 	CMP R12,R11
 	BLT rows_2
-	B end_8
+	B end_7
 else_2:
 	MOVD 80(RSP),R8
 	CMP $16,R8
@@ -780,13 +800,13 @@ else_2:
 	MOVD R12,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_16
+	BGE end_14
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_16:
+end_14:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -799,9 +819,11 @@ end_16:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R12,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -811,7 +833,7 @@ edges_3:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -845,6 +867,8 @@ end_17:
 	FMLA4S(5,6,3)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R12,R5
 	BLT edges_3
 edges_done_3:
@@ -867,36 +891,36 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_19:
+end_16:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,1)
-end_20:
+end_17:
 	MOVD 112(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_21
+	BEQ end_18
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,3)
-end_21:
 end_18:
+end_15:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -907,7 +931,7 @@ end_18:
 	MOVD 120(RSP),R12
 	CMP R12,R11
 	BLT rows_3
-	B end_15
+	B end_13
 else_3:
 	ADD $8,R7,R8
 	MOVD 72(RSP),R9
@@ -928,13 +952,13 @@ else_3:
 	MOVD R12,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_22
+	BGE end_19
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_22:
+end_19:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -951,9 +975,11 @@ end_22:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_4
-edges_4:
 	CMP R6,R5
-	BGE end_23
+	BGE edges_4
+edges_ahead_4:
+	CMP R12,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -963,7 +989,7 @@ edges_4:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_23:
+edges_4:
 	FMOVS (R13),F9
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1017,6 +1043,8 @@ end_23:
 	FMLA4S(9,10,7)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_4
 	CMP R12,R5
 	BLT edges_4
 edges_done_4:
@@ -1047,9 +1075,9 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -1059,10 +1087,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_25:
+end_21:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_26
+	BEQ end_22
 	FMOVQ 16(RSP),F8
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F9
@@ -1073,10 +1101,10 @@ end_25:
 	FMLA4S(8,9,2)
 	FMOVQ 48(R13),F9
 	FMLA4S(8,9,3)
-end_26:
+end_22:
 	MOVD 128(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_27
+	BEQ end_23
 	FMOVQ 16(RSP),F8
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F9
@@ -1087,8 +1115,8 @@ end_26:
 	FMLA4S(8,9,6)
 	FMOVQ 48(R13),F9
 	FMLA4S(8,9,7)
-end_27:
-end_24:
+end_23:
+end_20:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -1101,8 +1129,8 @@ end_24:
 	MOVD 136(RSP),R12
 	CMP R12,R11
 	BLT rows_4
-end_15:
-end_8:
+end_13:
+end_7:
 end_2:
 	MOVD 72(RSP),R8
 	ADD $32,R8,R8
@@ -1194,9 +1222,11 @@ end_4:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_5
+	BGE edges
+edges_ahead:
+	CMP R11,R5
+	BGE edges_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -1205,7 +1235,7 @@ edges:
 	ADD R8,R13,R13
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
-end_5:
+edges:
 	FMOVS (R12),F1
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -1225,6 +1255,8 @@ end_5:
 	FMIN4S(0,1,0)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R11,R5
 	BLT edges
 edges_done:
@@ -1233,22 +1265,22 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	MOVD 48(RSP),R12
-	CBZ R12,end_7
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_7:
+end_6:
 	MOVD 72(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_8
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
 	LDTAIL4S(R13,2)
 	FMLA4S(1,2,0)
-end_8:
-end_6:
+end_7:
+end_5:
 	MOVD 72(RSP),R12
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
@@ -1281,20 +1313,20 @@ else:
 	MOVD R12,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_10
+	BGE end_9
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_10:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R11),R12
-	CBZ R12,end_11
+	CBZ R12,end_10
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
-end_11:
+end_10:
 	MOVWU 8(R11),R12
 	ADD R5,R12,R12
 	MOVWU 4(R11),R13
@@ -1302,9 +1334,11 @@ end_11:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_12
+	BGE edges_2
+edges_ahead_2:
+	CMP R12,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -1314,7 +1348,7 @@ edges_2:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_12:
+edges_2:
 	FMOVS (R13),F2
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1340,6 +1374,8 @@ end_12:
 	FMIN4S(1,2,1)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R12,R5
 	BLT edges_2
 edges_done_2:
@@ -1348,30 +1384,30 @@ edges_done_2:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_13
+	CBZ R13,end_11
 	MOVD 48(RSP),R13
-	CBZ R13,end_14
+	CBZ R13,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_14:
+end_12:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_15
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,0)
-end_15:
+end_13:
 	MOVD 96(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_16
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,1)
-end_16:
-end_13:
+end_14:
+end_11:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FMOVQ F0,(R13)
@@ -1382,7 +1418,7 @@ end_13:
 	MOVD 104(RSP),R12
 	CMP R12,R11
 	BLT rows_2
-	B end_9
+	B end_8
 else_2:
 	ADD $8,R7,R8
 	MOVD 72(RSP),R9
@@ -1403,24 +1439,24 @@ else_2:
 	MOVD R12,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_17
+	BGE end_15
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_17:
+end_15:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R11),R12
-	CBZ R12,end_18
+	CBZ R12,end_16
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
 	FMOVQ _inf_1,F3
-end_18:
+end_16:
 	MOVWU 8(R11),R12
 	ADD R5,R12,R12
 	MOVWU 4(R11),R13
@@ -1428,9 +1464,11 @@ end_18:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_19
+	BGE edges_3
+edges_ahead_3:
+	CMP R12,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -1440,7 +1478,7 @@ edges_3:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_19:
+edges_3:
 	FMOVS (R13),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1483,6 +1521,8 @@ end_19:
 	FMIN4S(3,4,3)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R12,R5
 	BLT edges_3
 edges_done_3:
@@ -1491,36 +1531,36 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_17
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_18
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_21:
+end_18:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_22
+	BEQ end_19
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,1)
-end_22:
+end_19:
 	MOVD 112(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,3)
-end_23:
 end_20:
+end_17:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -1531,7 +1571,7 @@ end_20:
 	MOVD 120(RSP),R12
 	CMP R12,R11
 	BLT rows_3
-end_9:
+end_8:
 end_2:
 	MOVD 72(RSP),R8
 	ADD $16,R8,R8
@@ -1620,9 +1660,11 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges:
 	CMP R6,R5
-	BGE end_4
+	BGE edges
+edges_ahead:
+	CMP R11,R5
+	BGE edges_done
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -1631,7 +1673,7 @@ edges:
 	ADD R8,R13,R13
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
-end_4:
+edges:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -1651,6 +1693,8 @@ end_4:
 	FMLA4S(2,3,0)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead
 	CMP R11,R5
 	BLT edges
 edges_done:
@@ -1660,22 +1704,22 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_4
 	MOVD 48(RSP),R12
-	CBZ R12,end_6
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_5:
 	MOVD 72(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_6
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
 	LDTAIL4S(R13,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_6:
+end_4:
 	MOVD 72(RSP),R12
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
@@ -1708,13 +1752,13 @@ else:
 	MOVD R12,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_8
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_9:
+end_8:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -1725,9 +1769,11 @@ end_9:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_2:
 	CMP R6,R5
-	BGE end_10
+	BGE edges_2
+edges_ahead_2:
+	CMP R12,R5
+	BGE edges_done_2
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -1737,7 +1783,7 @@ edges_2:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_10:
+edges_2:
 	FMOVS (R13),F3
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1760,6 +1806,8 @@ end_10:
 	FMLA4S(3,4,1)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_2
 	CMP R12,R5
 	BLT edges_2
 edges_done_2:
@@ -1770,30 +1818,30 @@ edges_done_2:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_11
+	CBZ R13,end_9
 	MOVD 48(RSP),R13
-	CBZ R13,end_12
+	CBZ R13,end_10
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_10:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_11
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,0)
-end_13:
+end_11:
 	MOVD 96(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_12
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_12:
+end_9:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FMOVQ F0,(R13)
@@ -1804,7 +1852,7 @@ end_11:
 	MOVD 104(RSP),R12
 	CMP R12,R11
 	BLT rows_2
-	B end_8
+	B end_7
 else_2:
 	MOVD 80(RSP),R8
 	CMP $16,R8
@@ -1828,13 +1876,13 @@ else_2:
 	MOVD R12,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_16
+	BGE end_14
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_16:
+end_14:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -1847,9 +1895,11 @@ end_16:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_3:
 	CMP R6,R5
-	BGE end_17
+	BGE edges_3
+edges_ahead_3:
+	CMP R12,R5
+	BGE edges_done_3
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -1859,7 +1909,7 @@ edges_3:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_17:
+edges_3:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1893,6 +1943,8 @@ end_17:
 	FMLA4S(5,6,3)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_3
 	CMP R12,R5
 	BLT edges_3
 edges_done_3:
@@ -1905,36 +1957,36 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_15
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_16
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_19:
+end_16:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_17
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,1)
-end_20:
+end_17:
 	MOVD 112(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_21
+	BEQ end_18
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,3)
-end_21:
 end_18:
+end_15:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -1945,7 +1997,7 @@ end_18:
 	MOVD 120(RSP),R12
 	CMP R12,R11
 	BLT rows_3
-	B end_15
+	B end_13
 else_3:
 	MOVD 80(RSP),R8
 	CMP $32,R8
@@ -1969,13 +2021,13 @@ else_3:
 	MOVD R12,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_23
+	BGE end_20
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_23:
+end_20:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -1992,9 +2044,11 @@ end_23:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_4
-edges_4:
 	CMP R6,R5
-	BGE end_24
+	BGE edges_4
+edges_ahead_4:
+	CMP R12,R5
+	BGE edges_done_4
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -2004,7 +2058,7 @@ edges_4:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_24:
+edges_4:
 	FMOVS (R13),F9
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -2058,6 +2112,8 @@ end_24:
 	FMLA4S(9,10,7)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_4
 	CMP R12,R5
 	BLT edges_4
 edges_done_4:
@@ -2074,9 +2130,9 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_21
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_22
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -2086,10 +2142,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_26:
+end_22:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_27
+	BEQ end_23
 	FMOVQ 16(RSP),F8
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F9
@@ -2100,10 +2156,10 @@ end_26:
 	FMLA4S(8,9,2)
 	FMOVQ 48(R13),F9
 	FMLA4S(8,9,3)
-end_27:
+end_23:
 	MOVD 128(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_28
+	BEQ end_24
 	FMOVQ 16(RSP),F8
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F9
@@ -2114,8 +2170,8 @@ end_27:
 	FMLA4S(8,9,6)
 	FMOVQ 48(R13),F9
 	FMLA4S(8,9,7)
-end_28:
-end_25:
+end_24:
+end_21:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -2128,7 +2184,7 @@ end_25:
 	MOVD 136(RSP),R12
 	CMP R12,R11
 	BLT rows_4
-	B end_22
+	B end_19
 else_4:
 	ADD $8,R7,R8
 	MOVD 72(RSP),R9
@@ -2149,13 +2205,13 @@ else_4:
 	MOVD R12,152(RSP)
 rows_5:
 	CMP R6,R5
-	BGE end_29
+	BGE end_25
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_29:
+end_25:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2180,9 +2236,11 @@ end_29:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_5
-edges_5:
 	CMP R6,R5
-	BGE end_30
+	BGE edges_5
+edges_ahead_5:
+	CMP R12,R5
+	BGE edges_done_5
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -2192,7 +2250,7 @@ edges_5:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
-end_30:
+edges_5:
 	FMOVS (R13),F17
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -2286,6 +2344,8 @@ end_30:
 	FMLA4S(17,18,15)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
+	CMP R6,R5
+	BLT edges_ahead_5
 	CMP R12,R5
 	BLT edges_5
 edges_done_5:
@@ -2310,9 +2370,9 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -2330,10 +2390,10 @@ edges_done_5:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_32:
+end_27:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_33
+	BEQ end_28
 	FMOVQ 16(RSP),F16
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F17
@@ -2352,10 +2412,10 @@ end_32:
 	FMLA4S(16,17,6)
 	FMOVQ 112(R13),F17
 	FMLA4S(16,17,7)
-end_33:
+end_28:
 	MOVD 144(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_34
+	BEQ end_29
 	FMOVQ 16(RSP),F16
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F17
@@ -2374,8 +2434,8 @@ end_33:
 	FMLA4S(16,17,14)
 	FMOVQ 112(R13),F17
 	FMLA4S(16,17,15)
-end_34:
-end_31:
+end_29:
+end_26:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -2392,9 +2452,9 @@ end_31:
 	MOVD 152(RSP),R12
 	CMP R12,R11
 	BLT rows_5
-end_22:
-end_15:
-end_8:
+end_19:
+end_13:
+end_7:
 end_2:
 	MOVD 72(RSP),R8
 	ADD $64,R8,R8

@@ -56,8 +56,8 @@ func decodedSpMM(k *kernel, x *simd.Decoder) {
 			k.If(mayPrefetch, func() { prefetchEdges(k, e, col, k.Arg("W.Data")) })
 			result := k.Keep(reduceDecoded(k, strip, row, func(term func(weight vec, x integer)) {
 				end, weight := k.Plus(row.count(), e), k.row("W", row.first(), k.Compute).Start
-				k.While("edges", k.Less(e, end), func() {
-					k.If(mayPrefetch, func() { strip.Prefetch(rowOf(k.Int32After(col, e, k.tuning.Prefetch))) })
+				prefetch := func() { strip.Prefetch(rowOf(k.Int32After(col, e, k.tuning.Prefetch))) }
+				k.WhilePrefetching("edges", k.Less(e, end), mayPrefetch, prefetch, func() {
 					term(k.Splat(weight, constant(0)), rowOf(k.Int32(col, e)))
 					k.Advance(weight, k.arg("W.Stride"))
 					k.Advance(e, constant(1))
@@ -126,7 +126,7 @@ func decodedTile(k *kernel, b *simd.Decoder) {
 	k.pin("B.Stride", "A.Step")
 	next := k.Var(k.Arg("Next.Data"))
 	k.If(k.Is(next, 0), func() { k.Set(next, k.Arg("B.Data")) })
-	offsets := k.tileOffsets()
+	offsets := k.multiples("A.Stride")
 	b.Strips(min(k.tuning.Tile, k.tileVectors()), func(strip simd.Strip) {
 		rowOf, first := k.stripOf("B", strip), k.SpillInt(k.Var(constant(0)))
 		k.DoWhile("tiles", k.Less(first, k.Arg("Rows")), func() {

@@ -160,15 +160,22 @@ func (k *kernel) blend() blend {
 	return b
 }
 
-// plusOld adds Beta·Dst to a variable, and with a Beta of 0 does not read Dst.
-func (b blend) plusOld(result vec, at chunk, dst simd.Row) {
+// withBeta emits body unless Beta is 0, and gives it the function that adds Beta·Dst to a variable.
+func (b blend) withBeta(body func(add func(result vec, at chunk, dst simd.Row))) {
 	k := b.k
 	k.If(k.Nonzero("Beta"), func() {
 		beta := k.Keep(b.beta)
-		for i, single := range at.Singles {
-			k.AddProduct(result[i:i+1], beta, single.Load(dst))
-		}
+		body(func(result vec, at chunk, dst simd.Row) {
+			for i, single := range at.Singles {
+				k.AddProduct(result[i:i+1], beta, single.Load(dst))
+			}
+		})
 	})
+}
+
+// plusOld adds Beta·Dst to a variable, and with a Beta of 0 does not read Dst.
+func (b blend) plusOld(result vec, at chunk, dst simd.Row) {
+	b.withBeta(func(add func(vec, chunk, simd.Row)) { add(result, at, dst) })
 }
 
 func (b blend) finish(result vec, at chunk, dst simd.Row) vec {

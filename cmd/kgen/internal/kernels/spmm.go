@@ -93,13 +93,12 @@ func (g gather) eachEdge(at chunk, chains int, body func(chain int, t term)) {
 		edges = k.element(k.Arg("Edge.data"), k.Minus(g.row.first(), g.e), 4)
 	}
 	column := func(ahead int) integer { return k.Int32After(g.col, g.e, ahead) }
-	steps := func(chains int) func() {
-		return func() {
-			k.If(g.mayPrefetch, func() {
-				for chain := range chains {
-					at.Prefetch(k.row("X", column(k.tuning.Prefetch+chain), k.in))
-				}
-			})
+	loop := func(name string, while simd.Condition, chains int) {
+		k.WhilePrefetching(name, while, g.mayPrefetch, func() {
+			for chain := range chains {
+				at.Prefetch(k.row("X", column(k.tuning.Prefetch+chain), k.in))
+			}
+		}, func() {
 			for chain := range chains {
 				t := term{weights: weight, weight: k.Splat(weight, constant(0)), x: k.row("X", column(chain), k.in)}
 				if k.has(abi.Arg | abi.Select) {
@@ -112,12 +111,12 @@ func (g gather) eachEdge(at chunk, chains int, body func(chain int, t term)) {
 				k.Advance(weight, k.arg("W.Stride"))
 			}
 			k.Advance(g.e, constant(chains))
-		}
+		})
 	}
 	if chains > 1 {
-		k.While("edge_groups", k.AtMost(g.e, k.Minus(g.end, constant(chains))), steps(chains))
+		loop("edge_groups", k.AtMost(g.e, k.Minus(g.end, constant(chains))), chains)
 	}
-	k.While("edges", k.Less(g.e, g.end), steps(1))
+	loop("edges", k.Less(g.e, g.end), 1)
 }
 
 // sum returns Σ w·x. A narrow strip keeps several sums, to hide the latency of the FMA.

@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"slices"
+
 	"github.com/kgen/kgen/cmd/kgen/internal/simd"
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -10,25 +12,23 @@ func (k *kernel) tileVectors() int { return (k.VectorRegisters() - 1) / (k.geome
 
 // tile emits Dst = Alpha·A·B + Beta·Dst. Each load from B serves TileRows rows.
 func tile(k *kernel) {
-	blend, tileVectors := k.blend(), k.tileVectors()
+	finish, tileVectors := k.finishTile(), k.tileVectors()
 	k.pin("A.Step", "B.Stride")
 	if k.form == abi.Indexed {
 		k.pin("B.Data", "Col.data", "Depth")
 	}
 	strip := func(at chunk) {
+		at = at.Overlapping()
 		first := k.Var(constant(0))
 		tiles := func(name string, rows int) {
 			k.While(name, k.AtMost(first, k.SpillInt(k.Minus(k.Arg("Rows"), constant(rows)))), func() {
-				prefetchSoon(k, first, rows)
-				for i, sums := range tileSums(k, at, first, rows) {
-					dst := k.row("Dst", k.Plus(first, constant(i)), k.Compute)
-					at.Store(dst, blend.finish(sums, at, dst))
-				}
+				prefetchTile(k, at, first, rows)
+				finish(at, first, tileSums(k, at, first, rows))
 				k.Advance(first, constant(rows))
 			})
 		}
-		if rows := 2 * k.geometry.TileRows; k.form == 0 && at.Vectors <= 2 && rows*at.Vectors < k.VectorRegisters() {
-			k.Note("A narrow strip has too few sums to hide the FMA's latency, so it takes two tiles at a time.")
+		if rows := 2 * k.geometry.TileRows; k.form == 0 && (rows+1)*at.Vectors < k.VectorRegisters() {
+			k.Note("A narrow strip leaves registers free, so it takes two tiles at a time.")
 			tiles("tall_tiles", rows)
 		}
 		tiles("tiles", k.geometry.TileRows)
@@ -45,21 +45,52 @@ func tile(k *kernel) {
 	k.If(k.Less(width, k.width()), func() { strip(k.Whole(k.Hold(width), 2)) })
 }
 
-func prefetchSoon(k *kernel, first integer, rows int) {
-	if k.form == 0 {
-		k.If(k.Is(k.Arg("Soon.Data"), 0).Not(), func() {
-			for i := range rows {
-				k.Whole(constant(0), abi.SoonBytes/k.VectorBytes).PrefetchFar(k.row("Soon", k.Plus(first, constant(i)), k.Compute))
-			}
+// finishTile returns the function that blends the sums of some rows from first on, and stores them.
+func (k *kernel) finishTile() func(at chunk, first integer, sums []vec) {
+	blend := k.blend()
+	finish := blend.unlessPlain()
+	return func(at chunk, first integer, sums []vec) {
+		eachRow := func(body func(dst simd.Row, sum vec)) {
+			k.eachOfRows("Dst", first, len(sums), func(i int, dst simd.Row) { body(dst, sums[i]) })
+		}
+		finish(slices.Concat(sums...), func() {
+			blend.withBeta(func(add func(vec, chunk, simd.Row)) { eachRow(func(dst simd.Row, sum vec) { add(sum, at, dst) }) })
+		})
+		eachRow(at.Store)
+	}
+}
+
+// eachOfRows emits body for some rows of a matrix, from first on.
+func (k *kernel) eachOfRows(matrix string, first integer, rows int, body func(i int, row simd.Row)) {
+	row := k.row(matrix, first, k.Compute)
+	for i := range rows {
+		if i > 0 {
+			k.Advance(row.Start, k.Arg(matrix+".Stride"))
+		}
+		body(i, row)
+	}
+}
+
+// prefetchTile asks for what the hint Soon names, and for the tile's own place in Dst if its rows are too far apart for the hardware to.
+func prefetchTile(k *kernel, at chunk, first integer, rows int) {
+	if k.form != 0 {
+		return
+	}
+	k.If(k.Is(k.Arg("Soon.Data"), 0).Not(), func() {
+		k.eachOfRows("Soon", first, rows, func(_ int, row simd.Row) { k.Whole(constant(0), abi.SoonBytes/k.VectorBytes).PrefetchFar(row) })
+	})
+	if at.Vectors == packedVectors {
+		k.If(k.Less(constant(abi.SoonBytes), k.Arg("Dst.Stride")), func() {
+			k.eachOfRows("Dst", first, rows, func(_ int, row simd.Row) { at.Prefetch(row) })
 		})
 	}
 }
 
-// tileOffsets returns how far each row of a tile of A lies from the first.
-func (k *kernel) tileOffsets() []integer {
+// multiples returns an argument times 0, 1, 2, …, for each row of a tile.
+func (k *kernel) multiples(argument string) []integer {
 	offsets := make([]integer, k.geometry.TileRows)
 	for i := 1; i < len(offsets); i++ {
-		offsets[i] = k.Hold(k.Times(k.Arg("A.Stride"), constant(i)))
+		offsets[i] = k.Hold(k.Times(k.arg(argument), constant(i)))
 	}
 	return offsets
 }
@@ -70,7 +101,7 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 	for i := range sums {
 		sums[i] = k.Zeros(at.Vectors)
 	}
-	offsets := k.tileOffsets()
+	offsets := k.multiples("A.Stride")
 	var a []integer // where each tile is in A
 	for i := 0; i < rows; i += len(offsets) {
 		a = append(a, k.row("A", k.Plus(first, constant(i)), k.Compute).Start)
@@ -116,6 +147,9 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 	case k.MultipliesByLane() && at.Tail == nil && len(a) == 1:
 		b := k.packed("B.Data")
 		tileByLanes(k, at, sums, a[0], offsets, b, func(steps integer) { run("depth", steps, b) })
+	case at.Vectors == packedVectors && !k.MultipliesByLane():
+		b := k.packed("B.Data")
+		tilePacked(k, at, sums, a, offsets, b, func(steps integer) { run("depth", steps, b) })
 	default:
 		run("depth", k.Arg("Depth"), k.packed("B.Data"))
 	}

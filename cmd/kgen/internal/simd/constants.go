@@ -45,8 +45,11 @@ func (f *Function) Number(path string) Vec { return Vec{f.machine.Splat(abi.F64,
 func (f *Function) Float(x Int) Vec { return Vec{f.machine.SplatFloat(x)} }
 
 // Splat returns a vector of the element at base + offset bytes, which is of the compute type.
-func (f *Function) Splat(base, offset Int) Vec {
-	return Vec{f.machine.Splat(f.Compute, f.Address(base, offset, 1))}
+func (f *Function) Splat(base, offset Int) Vec { return f.SplatAfter(base, offset, 0) }
+
+// SplatAfter is Splat for the element that comes some elements after that one.
+func (f *Function) SplatAfter(base, offset Int, elements int) Vec {
+	return Vec{f.machine.Splat(f.Compute, f.Address(base, offset, 1).Plus(elements*f.Compute.Size()))}
 }
 
 // MultipliesByLane reports whether the machine has [Function.Factors].

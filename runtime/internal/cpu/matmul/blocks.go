@@ -22,11 +22,11 @@ type blocks[C stage.Float] struct {
 const (
 	// fewRows would leave much of a tile idle, and are bound by reading B anyway.
 	fewRows = 3
-	// Where B is read in place, this many of its rows go at a time, which the hardware can prefetch.
-	streamedDepth = 16
-	dotDepth      = 1024
+	// Where B is read in place, this many of its rows go at a time, in runs that the hardware can prefetch.
+	streamedDepth, streamedCols = 16, 512
+	dotDepth                    = 1024
 	// The largest block of the result. What it copies of A and B serves so many columns and rows.
-	mostRows, mostCols = 1024, 512
+	mostRows, mostCols = 1024, 288
 	tasksEach          = 4
 )
 
@@ -56,7 +56,7 @@ func (s *blocks[C]) cut(b *plan.Builder) {
 	rows, cols := ints.CeilDiv(s.rows.Size, mostRows), ints.CeilDiv(s.cols.Size, mostCols)
 	workers := pool.Workers(b.Call.Workers, s.work())
 	if s.kernel.Op == abi.OpSpMM { // it needs long runs of B's rows, and its order of summation depends on the width
-		cols, workers = ints.CeilDiv(s.cols.Size, mostCols), 1
+		cols, workers = ints.CeilDiv(s.cols.Size, streamedCols), 1
 	}
 	for tasks := s.batch.Count() * s.pieces.Count; workers > 1 && tasks*rows*cols < tasksEach*workers; {
 		if down, across := s.rows.Size/rows, s.cols.Size/cols; across >= 2*width && (across > down || down < 16*height) {

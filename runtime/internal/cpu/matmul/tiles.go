@@ -8,15 +8,18 @@ import (
 	"github.com/kgen/kgen/runtime/internal/stage"
 )
 
-// tiles multiplies a block after Goto's scheme: a panel of B stays in the first cache, and some rows of A in the second.
+// tiles multiplies a block much as Goto does: B is copied into panels that stay in the second cache, and a few rows of A at a time go past them.
 type tiles struct {
 	height int // of a register tile
 	panel  int // the columns of a panel, or 0 if B is not copied into panels
 }
 
 const (
-	panelVectors, panelBytes = 3, 24 << 10
-	cachedRows               = 256
+	panelVectors, panelDepth = 3, 256
+	// So many rows of A are copied at a time, and so many meet all the panels before the next do.
+	copiedRows, cachedRows = 240, 48
+	// inPlaceBytes of a B that is not copied stay in the first cache.
+	inPlaceBytes = 24 << 10
 	// A panel of B pays for its copy if so many rows use it.
 	panelReuse = 24
 )
@@ -25,10 +28,10 @@ const (
 func (s *blocks[C]) planTiles() int {
 	geometry, size := s.kernel.Geometry.WithDefaults(), s.kernel.In.Size()
 	s.height, s.panel = geometry.TileRows, panelVectors*geometry.VectorBytes/size
-	depth := panelBytes / (s.panel * size)
+	depth := panelDepth
 	inPlace := s.operands[slotB].Type == s.kernel.In && s.adjacent(slotB, &s.cols)
 	if stride := max(s.depth.Stride[slotB], s.cols.Size*size); inPlace && (stride <= s.panel*size || s.rows.Size < panelReuse) {
-		s.panel, depth = 0, min(max(panelBytes/stride, streamedDepth), depth)
+		s.panel, depth = 0, min(max(inPlaceBytes/stride, streamedDepth), depth)
 	}
 	return ints.CeilDiv(s.depth.Size, ints.CeilDiv(s.depth.Size, depth))
 }
@@ -45,7 +48,7 @@ func (t *tiles) multiply(w *stage.Worker, kernel *abi.Variant, at *block) {
 	}
 	for top, before := 0, w.Mark(); top < at.rows; {
 		w.Free(before)
-		rows := min(cachedRows, at.rows-top)
+		rows := min(copiedRows, at.rows-top)
 		if rows > t.height {
 			rows -= rows % t.height
 		}
@@ -56,10 +59,12 @@ func (t *tiles) multiply(w *stage.Worker, kernel *abi.Variant, at *block) {
 			w.Move(sums.Plane, sums.Final, rows, at.cols)
 		}
 		args := &w.Tile
-		*args = abi.Tile{Rows: max(rows, t.height), Depth: at.depth, Alpha: at.alpha, Beta: at.beta, A: abi.Grid{Data: a.Data, Stride: a.Stride, Step: a.Step}}
-		for left := 0; left < at.cols; left += panel {
-			args.Width, args.Dst, args.B = min(panel, at.cols-left), sums.Column(left), panels.From(left/panel*apart, 0).Matrix()
-			dispatch.Call(kernel, args)
+		for first := 0; first < rows; first += cachedRows {
+			*args = abi.Tile{Rows: max(min(cachedRows, rows-first), t.height), Depth: at.depth, Alpha: at.alpha, Beta: at.beta, A: abi.Grid{Data: a.Row(first), Stride: a.Stride, Step: a.Step}}
+			for left := 0; left < at.cols; left += panel {
+				args.Width, args.Dst, args.B = min(panel, at.cols-left), sums.From(first, left).Matrix(), panels.From(left/panel*apart, 0).Matrix()
+				dispatch.Call(kernel, args)
+			}
 		}
 		w.Commit(&sums)
 		top += rows

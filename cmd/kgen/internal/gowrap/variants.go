@@ -103,11 +103,8 @@ func key(v *plan.Variant) jen.Code {
 		}
 		fields = append(fields, field("Form", jen.Union(forms...)))
 	}
-	switch v.Op {
-	case abi.OpSpMM, abi.OpPropagate:
-		fields = append(fields, field("Reduce", fromABI(capitalize(v.Reduce.String()))))
-	case abi.OpSDDMM, abi.OpApplyEdges:
-		fields = append(fields, field("Combine", fromABI(capitalize(v.Combine.String()))))
+	if name, value := v.By(); name != "" {
+		fields = append(fields, field(name, fromABI(capitalize(value))))
 	}
 	if v.Key.Formula != 0 {
 		fields = append(fields, field("Formula", hashLiteral(v.Key.Formula)))

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 	"github.com/kgen/kgen/runtime/abi"
@@ -148,20 +147,8 @@ func (v *Variant) Resident() int {
 	return max(ofMultiprocessor/registers/v.Block, 1)
 }
 
-// ArgumentBytes returns the size of the struct in templates/arguments.cuh that a CUDA kernel takes. Its source asserts that.
-func (v *Variant) ArgumentBytes() int {
-	return map[string]int{
-		"convert": 288, "softmax": 808, "sparse_softmax": 544, "spmm": 952, "sddmm": 592, "attention": 2888, "tiled_attention": 2464,
-		"mma_attention": 2848, "message": 3584,
-	}[v.Family()]
-}
+// ArgumentBytes returns the size of the struct that a CUDA kernel takes.
+func (v *Variant) ArgumentBytes() int { return kinds[v.Op].cuda.argumentBytes }
 
 // Family names the CUDA file that holds the variant, without its extension.
-func (v *Variant) Family() string {
-	if v.Op == abi.OpGAT || v.Op == abi.OpGATGrad {
-		return abi.OpAttention.String()
-	} else if v.HasMessage() {
-		return "message"
-	}
-	return strings.ReplaceAll(strings.TrimSuffix(v.Op.String(), "-grad"), "-", "_")
-}
+func (v *Variant) Family() string { return kinds[v.Op].cuda.name }

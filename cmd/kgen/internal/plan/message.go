@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func messageKernels(entry *spec.Entry, m *spec.Formula) (keys []abi.Key) {
 }
 
 // HasMessage reports whether v is a kernel of a message.
-func (v *Variant) HasMessage() bool { return abi.OpPropagate <= v.Op && v.Op <= abi.OpApplyEdgesGrad }
+func (v *Variant) HasMessage() bool { return v.Args() == reflect.TypeFor[abi.Propagate]() }
 
 // hasMessages reports whether an entry is for the kernels of messages, in place of its op's own.
 func hasMessages(entry *spec.Entry) bool { return entry.Op != spec.Attention && entry.Formulas != nil }

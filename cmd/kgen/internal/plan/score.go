@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
@@ -9,14 +10,8 @@ import (
 
 // Score returns the score that is compiled into v, or nil. The kernels of GAT and of plain attention have theirs without naming it.
 func (v *Variant) Score() *spec.Formula {
-	switch v.Op {
-	case abi.OpGAT, abi.OpGATGrad:
-		return spec.LeakyReLU
-	case abi.OpScore, abi.OpScoreGrad, abi.OpAttention, abi.OpAttentionGrad, abi.OpTiledAttention, abi.OpTiledAttentionGrad, abi.OpMMAAttention, abi.OpMMAAttentionGrad:
-		if v.Source == nil {
-			return spec.Unchanged
-		}
-		return v.Source
+	if own := kinds[v.Op].score; own != nil {
+		return cmp.Or(v.Source, own)
 	}
 	if v.Combine == abi.Rectify {
 		return spec.LeakyReLU

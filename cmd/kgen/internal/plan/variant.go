@@ -37,14 +37,22 @@ type Tuning struct {
 	Block    int // CUDA threads
 }
 
-// Operation returns how the kernel's name starts, such as spmm_max.
+// By returns the field of the key that tells the operations of v's kind apart, and its value. Most kinds have none.
+func (v *Variant) By() (field, value string) {
+	switch field = kinds[v.Op].by; field {
+	case "Reduce":
+		value = v.Reduce.String()
+	case "Combine":
+		value = v.Combine.String()
+	}
+	return field, value
+}
+
+// Operation returns how the kernel's name starts, such as spmm_max. On a GPU, one kernel of a message has all operations.
 func (v *Variant) Operation() string {
 	name := strings.ReplaceAll(v.Op.String(), "-", "_")
-	switch onCPU := v.Target != abi.CUDA; {
-	case v.Op == abi.OpSpMM || v.Op == abi.OpPropagate && onCPU:
-		return name + "_" + v.Reduce.String()
-	case v.Op == abi.OpSDDMM || v.Op == abi.OpApplyEdges && onCPU:
-		return name + "_" + v.Combine.String()
+	if _, by := v.By(); by != "" && (v.Target != abi.CUDA || !v.HasMessage()) {
+		return name + "_" + by
 	}
 	return name
 }

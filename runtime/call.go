@@ -9,6 +9,7 @@ import (
 	"github.com/kgen/kgen/runtime/internal/fault"
 	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/view"
 )
 
 // A call gathers the arguments of an op. Calls are pooled, since workers and devices
@@ -79,8 +80,16 @@ func (c *call) apply(o *Option) {
 	}
 }
 
+// operands are the tensors that a public function takes by position.
+type operands [op.DW + 1]*view.View
+
 // run checks and runs the call, and gives it back to the pool.
-func (c *call) run(options []Option) error {
+func (c *call) run(given *operands, options []Option) error {
+	for role, v := range given {
+		if v != nil {
+			c.Set(op.Operand(role), v)
+		}
+	}
 	for i := range options {
 		c.apply(&options[i])
 	}

@@ -21,10 +21,7 @@ func Convert[O, T Float](dst Tensor[O], src Tensor[T], opts ...Option) error {
 // The last axis of a [Quantized] tensor has the bytes for the other's values. A value that has no
 // code, since it is not finite or too large for the type of its scale, is [ErrLimit].
 func MixedConvert[O, T Stored](dst Tensor[O], src Tensor[T], opts ...Option) error {
-	c := forward(op.Convert, nil)
-	c.Set(op.Out, dst.view())
-	c.Set(op.X, src.view())
-	return c.run(opts)
+	return forward(op.Convert, nil).run(&operands{op.Out: dst.view(), op.X: src.view()}, opts)
 }
 
 // Project moves edge values, [E] or [E,H] or [E,H,D], from one pattern to another of
@@ -32,7 +29,7 @@ func MixedConvert[O, T Stored](dst Tensor[O], src Tensor[T], opts ...Option) err
 // full coordinates, or 0 if there is none. Between equal lists of edges, Project is a
 // copy. The matching is cached in to, for the last pattern that came as from.
 func Project[O, T Float](dst Tensor[O], to *Pattern, src Tensor[T], from *Pattern, opts ...Option) error {
-	matrix, err := projection(dst.view(), to, src.view(), from, opts)
+	matrix, err := projection(dst.view(), to, src.view(), from)
 	if err != nil {
 		return fmt.Errorf("project: %w", err)
 	}
@@ -45,17 +42,10 @@ func Project[O, T Float](dst Tensor[O], to *Pattern, src Tensor[T], from *Patter
 			v.Insert(1, 1, v.Type.Size())
 		}
 	}
-	c.Set(op.Out, dst.view())
-	c.Set(op.X, src.view())
-	return c.run(opts)
+	return c.run(&operands{op.Out: dst.view(), op.X: src.view()}, opts)
 }
 
-func projection(dst *view.View, to *Pattern, src *view.View, from *Pattern, opts []Option) (*sparse.Pattern, error) {
-	for i := range opts {
-		if stray := opts[i].which &^ op.Common; stray != 0 {
-			return nil, fault.New(ErrOption, "the option %v does not apply to this op", stray)
-		}
-	}
+func projection(dst *view.View, to *Pattern, src *view.View, from *Pattern) (*sparse.Pattern, error) {
 	target, err := valuesOf("dst", dst, to)
 	if err != nil {
 		return nil, err
@@ -72,7 +62,7 @@ func projection(dst *view.View, to *Pattern, src *view.View, from *Pattern, opts
 
 // valuesOf checks that v holds edge values of p.
 func valuesOf(name string, v *view.View, p *Pattern) (*sparse.Pattern, error) {
-	core, err := p.spelled()
+	core, err := p.unrolled()
 	switch {
 	case err != nil:
 		return nil, err

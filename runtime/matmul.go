@@ -10,20 +10,10 @@ import "github.com/kgen/kgen/runtime/internal/op"
 // transpose is a view from [Tensor.Permute]. dst may overlap neither operand. It takes [Alpha]
 // and [Beta], and runs on the CPU only.
 func MatMul[O, T Float](dst Tensor[O], x, y Tensor[T], opts ...Option) error {
-	c := forward(op.MatMul, nil)
-	c.Set(op.Out, dst.view())
-	c.Set(op.X, x.view())
-	c.Set(op.Y, y.view())
-	return c.run(opts)
+	return forward(op.MatMul, nil).run(&operands{op.Out: dst.view(), op.X: x.view(), op.Y: y.view()}, opts)
 }
 
 // MatMulGrad computes the gradients of [MatMul].
 func MatMulGrad[O, T Float](dx, dy Tensor[T], g Tensor[O], x, y Tensor[T], opts ...Option) error {
-	c := backward(op.MatMul, nil)
-	c.Set(op.DX, dx.view())
-	c.Set(op.DY, dy.view())
-	c.Set(op.G, g.view())
-	c.Set(op.X, x.view())
-	c.Set(op.Y, y.view())
-	return c.run(opts)
+	return backward(op.MatMul, nil).run(&operands{op.DX: dx.view(), op.DY: dy.view(), op.G: g.view(), op.X: x.view(), op.Y: y.view()}, opts)
 }

@@ -50,19 +50,17 @@ func (m *Message[T]) bind(c *call, first op.Operand) {
 // with no array of the messages. dst may overlap no input. It takes the options of [SpMM].
 func Propagate[O, T Float](dst Tensor[O], p *Pattern, m Message[T], opts ...Option) error {
 	c := forward(op.Propagate, p)
-	c.Set(op.Out, dst.view())
 	m.bind(c, op.Input)
-	return c.run(opts)
+	return c.run(&operands{op.Out: dst.view()}, opts)
 }
 
 // PropagateGrad computes the gradients of [Propagate]. dm is the same message with a gradient in place of
 // each input, or the zero Tensor where none is wanted. Its parameters are not used.
 func PropagateGrad[O, T Float](dm Message[T], p *Pattern, g Tensor[O], m Message[T], opts ...Option) error {
 	c := backward(op.Propagate, p)
-	c.Set(op.G, g.view())
 	m.bind(c, op.Input)
 	dm.bind(c, op.DInput)
-	return c.run(opts)
+	return c.run(&operands{op.G: g.view()}, opts)
 }
 
 // ApplyEdges computes, for each edge e,
@@ -72,18 +70,16 @@ func PropagateGrad[O, T Float](dm Message[T], p *Pattern, g Tensor[O], m Message
 // dst is [E] or [E,H], and may overlap no input. Padding gets 0. It takes [Elementwise], [Alpha] and [Beta].
 func ApplyEdges[O, T Float](dst Tensor[O], p *Pattern, m Message[T], opts ...Option) error {
 	c := forward(op.ApplyEdges, p)
-	c.Set(op.Out, dst.view())
 	m.bind(c, op.Input)
-	return c.run(opts)
+	return c.run(&operands{op.Out: dst.view()}, opts)
 }
 
 // ApplyEdgesGrad computes the gradients of [ApplyEdges], with dm as in [PropagateGrad].
 func ApplyEdgesGrad[O, T Float](dm Message[T], p *Pattern, g Tensor[O], m Message[T], opts ...Option) error {
 	c := backward(op.ApplyEdges, p)
-	c.Set(op.G, g.view())
 	m.bind(c, op.Input)
 	dm.bind(c, op.DInput)
-	return c.run(opts)
+	return c.run(&operands{op.G: g.view()}, opts)
 }
 
 // Elementwise makes [ApplyEdges] keep the channels, as a last axis of its result.

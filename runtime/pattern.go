@@ -34,8 +34,8 @@ func wrap(constructor string, core *sparse.Pattern, err error) (*Pattern, error)
 
 var noPattern = Pattern{core: &sparse.Pattern{}, repeat: 1}
 
-// or lets the accessors treat a nil or zero Pattern as an empty one.
-func (p *Pattern) or() *Pattern {
+// orEmpty lets the accessors treat a nil or zero Pattern as an empty one.
+func (p *Pattern) orEmpty() *Pattern {
 	if p.missing() {
 		return &noPattern
 	}
@@ -47,24 +47,24 @@ func (p *Pattern) missing() bool { return p == nil || p.core == nil }
 var errNilPattern = fault.New(ErrShape, "the pattern is nil")
 
 // Rows returns the number of rows in each sample.
-func (p *Pattern) Rows() int { return p.or().core.Rows }
+func (p *Pattern) Rows() int { return p.orEmpty().core.Rows }
 
 // Cols returns the number of columns in each sample, which is 0 for segments.
-func (p *Pattern) Cols() int { return p.or().core.Cols }
+func (p *Pattern) Cols() int { return p.orEmpty().core.Cols }
 
 // Edges returns the number of edges in all samples, padding counted.
-func (p *Pattern) Edges() int { return p.or().core.Edges * p.or().repeat }
+func (p *Pattern) Edges() int { return p.orEmpty().core.Edges * p.orEmpty().repeat }
 
 // Samples returns the number of samples, and whether the pattern is a batch. One that is not has 1.
 func (p *Pattern) Samples() (count int, batched bool) {
-	p = p.or()
+	p = p.orEmpty()
 	return p.core.Samples() * p.repeat, p.core.Batched || p.repeated
 }
 
 // Indices returns the row and column of each edge within its sample. Both are -1
 // for padding, and the column is -1 in segments. They are nil if they would not fit in memory.
 func (p *Pattern) Indices() (row, col []int32) {
-	if p = p.or(); p.repeat == 0 {
+	if p = p.orEmpty(); p.repeat == 0 {
 		return nil, nil
 	}
 	defer memory.Catch(new(error))
@@ -80,7 +80,7 @@ func (p *Pattern) Indices() (row, col []int32) {
 // col[ptr[r]:ptr[r+1]], in the order of their edges, and edge[i] is the number of the one at col[i], by which
 // to find its value. The rows of a batch follow one another, sample after sample.
 func (p *Pattern) CSR() (ptr, col, edge []int, err error) {
-	core, err := p.spelled()
+	core, err := p.unrolled()
 	if err == nil {
 		ptr, col, edge, err = core.Compressed()
 	}
@@ -106,7 +106,7 @@ func (p *Pattern) T() *Pattern {
 
 // Release drops what is cached for p and its transpose, on devices too. The
 // pattern stays valid, and derives it again when it is next used.
-func (p *Pattern) Release() { p.or().core.Release() }
+func (p *Pattern) Release() { p.orEmpty().core.Release() }
 
 // Repeat returns a batch in which every sample is p, at no cost in memory.
 func (p *Pattern) Repeat(samples int) (*Pattern, error) {
@@ -127,45 +127,37 @@ func (p *Pattern) Repeat(samples int) (*Pattern, error) {
 // Pad returns p inside a larger matrix that is otherwise empty, with its first row
 // at top and its first column at left. The edges keep their numbers.
 func (p *Pattern) Pad(rows, cols, top, left int) (*Pattern, error) {
-	if p.missing() {
-		return wrap("Pad", nil, errNilPattern)
-	}
-	core, err := p.core.Pad(rows, cols, top, left)
-	return p.derived("Pad", core, err)
+	return p.derive("Pad", func(core *sparse.Pattern) (*sparse.Pattern, error) { return core.Pad(rows, cols, top, left) })
 }
 
 // WithOffset returns p with another offset, the position of row 0 among the columns, from which
 // [ALiBi] measures distances. The edges stay as they are, those of a mask too. A pattern of indices
 // starts with the offset 0. In a composed pattern, each block gets the offset.
 func (p *Pattern) WithOffset(offset int) (*Pattern, error) {
-	if p.missing() {
-		return wrap("WithOffset", nil, errNilPattern)
-	}
-	core, err := p.core.WithOffset(offset)
-	return p.derived("WithOffset", core, err)
+	return p.derive("WithOffset", func(core *sparse.Pattern) (*sparse.Pattern, error) { return core.WithOffset(offset) })
 }
 
 // Coalesce returns the distinct edges of p in row-major order, without padding and with p's offsets.
 // [Project] brings edge values to it, and sums those of duplicates.
 func (p *Pattern) Coalesce() (*Pattern, error) {
-	if p.missing() {
-		return wrap("Coalesce", nil, errNilPattern)
-	}
-	core, err := p.core.Coalesce()
-	return p.derived("Coalesce", core, err)
+	return p.derive("Coalesce", (*sparse.Pattern).Coalesce)
 }
 
-// derived returns core, repeated as p is.
-func (p *Pattern) derived(method string, core *sparse.Pattern, err error) (*Pattern, error) {
-	q, err := wrap(method, core, err)
+// derive returns what a method makes of one sample of p, repeated as p is.
+func (p *Pattern) derive(name string, method func(*sparse.Pattern) (*sparse.Pattern, error)) (*Pattern, error) {
+	if p.missing() {
+		return wrap(name, nil, errNilPattern)
+	}
+	core, err := method(p.core)
+	q, err := wrap(name, core, err)
 	if err == nil {
 		q.repeated, q.repeat = p.repeated, p.repeat
 	}
 	return q, err
 }
 
-// spelled returns the pattern with its repeats as samples of their own.
-func (p *Pattern) spelled() (*sparse.Pattern, error) {
+// unrolled returns the pattern with its repeats as samples of their own.
+func (p *Pattern) unrolled() (*sparse.Pattern, error) {
 	switch {
 	case p.missing():
 		return nil, errNilPattern
@@ -192,7 +184,7 @@ func compose(name string, join func([]*sparse.Pattern) (*sparse.Pattern, error),
 	cores := make([]*sparse.Pattern, len(patterns))
 	for i, p := range patterns {
 		var err error
-		if cores[i], err = p.spelled(); err != nil {
+		if cores[i], err = p.unrolled(); err != nil {
 			return nil, fmt.Errorf("%s: argument %d: %w", name, i, err)
 		}
 	}

@@ -1,9 +1,6 @@
 package runtime
 
-import (
-	"github.com/kgen/kgen/runtime/internal/op"
-	"github.com/kgen/kgen/runtime/internal/view"
-)
+import "github.com/kgen/kgen/runtime/internal/op"
 
 // SpMM computes
 //
@@ -18,11 +15,7 @@ func SpMM[O, W, T Float](dst Tensor[O], p *Pattern, w Tensor[W], x Tensor[T], op
 
 // MixedSpMM is [SpMM] with an x that may also be quantized.
 func MixedSpMM[O, W Float, T Stored](dst Tensor[O], p *Pattern, w Tensor[W], x Tensor[T], opts ...Option) error {
-	c := forward(op.SpMM, p)
-	c.Set(op.Out, dst.view())
-	c.Set(op.W, w.view())
-	c.Set(op.X, x.view())
-	return c.run(opts)
+	return forward(op.SpMM, p).run(&operands{op.Out: dst.view(), op.W: w.view(), op.X: x.view()}, opts)
 }
 
 // SpMMGrad computes the gradients of [SpMM].
@@ -32,13 +25,7 @@ func SpMMGrad[O, W, T Float](dw Tensor[W], dx Tensor[T], p *Pattern, g Tensor[O]
 
 // MixedSpMMGrad computes the gradients of [MixedSpMM].
 func MixedSpMMGrad[O, W Float, T Stored](dw Tensor[W], dx Tensor[T], p *Pattern, g Tensor[O], w Tensor[W], x Tensor[T], opts ...Option) error {
-	c := backward(op.SpMM, p)
-	c.Set(op.DW, dw.view())
-	c.Set(op.DX, dx.view())
-	c.Set(op.G, g.view())
-	c.Set(op.W, w.view())
-	c.Set(op.X, x.view())
-	return c.run(opts)
+	return backward(op.SpMM, p).run(&operands{op.DW: dw.view(), op.DX: dx.view(), op.G: g.view(), op.W: w.view(), op.X: x.view()}, opts)
 }
 
 // Aggregate is [SpMM] with no weights.
@@ -63,19 +50,12 @@ func AggregateGrad[O, T Float](dx Tensor[T], p *Pattern, g Tensor[O], x Tensor[T
 // w is [E], [E,H] or [E,H,D]. dst has the pattern's rows in place of E, after B
 // if it is a batch, and may not overlap w. It takes the options of [SpMM].
 func ReduceEdges[O, T Float](dst Tensor[O], p *Pattern, w Tensor[T], opts ...Option) error {
-	c := forward(op.ReduceEdges, p)
-	c.Set(op.Out, dst.view())
-	c.Set(op.X, w.view())
-	return c.run(opts)
+	return forward(op.ReduceEdges, p).run(&operands{op.Out: dst.view(), op.X: w.view()}, opts)
 }
 
 // ReduceEdgesGrad computes the gradient of [ReduceEdges].
 func ReduceEdgesGrad[O, T Float](dw Tensor[T], p *Pattern, g Tensor[O], w Tensor[T], opts ...Option) error {
-	c := backward(op.ReduceEdges, p)
-	c.Set(op.DX, dw.view())
-	c.Set(op.G, g.view())
-	c.Set(op.X, w.view())
-	return c.run(opts)
+	return backward(op.ReduceEdges, p).run(&operands{op.DX: dw.view(), op.G: g.view(), op.X: w.view()}, opts)
 }
 
 // SDDMM computes, for each edge e,
@@ -85,22 +65,10 @@ func ReduceEdgesGrad[O, T Float](dw Tensor[T], p *Pattern, g Tensor[O], w Tensor
 // By [Dot], dst is [E] or [E,H]; the other combinations add the width. Padding
 // gets 0. x may be y, and dst may overlap neither. It takes [Combine], [Alpha] and [Beta].
 func SDDMM[O, T Float](dst Tensor[O], p *Pattern, x, y Tensor[T], opts ...Option) error {
-	c := forward(op.SDDMM, p)
-	c.Set(op.Out, dst.view())
-	return c.sample(x.view(), y.view(), opts)
+	return forward(op.SDDMM, p).run(&operands{op.Out: dst.view(), op.X: x.view(), op.Y: y.view()}, opts)
 }
 
 // SDDMMGrad computes the gradients of [SDDMM].
 func SDDMMGrad[O, T Float](dx, dy Tensor[T], p *Pattern, g Tensor[O], x, y Tensor[T], opts ...Option) error {
-	c := backward(op.SDDMM, p)
-	c.Set(op.DX, dx.view())
-	c.Set(op.DY, dy.view())
-	c.Set(op.G, g.view())
-	return c.sample(x.view(), y.view(), opts)
-}
-
-func (c *call) sample(x, y *view.View, opts []Option) error {
-	c.Set(op.X, x)
-	c.Set(op.Y, y)
-	return c.run(opts)
+	return backward(op.SDDMM, p).run(&operands{op.DX: dx.view(), op.DY: dy.view(), op.G: g.view(), op.X: x.view(), op.Y: y.view()}, opts)
 }

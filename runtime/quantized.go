@@ -43,24 +43,22 @@ func MakeQuantized[Q Quantized](shape ...int) Tensor[Q] {
 
 // MixedSDDMM is [SDDMM] of float32 with a y that is narrow or quantized.
 func MixedSDDMM[T Stored](dst Tensor[float32], p *Pattern, x Tensor[float32], y Tensor[T], opts ...Option) error {
-	c := forward(op.SDDMM, p)
-	c.Set(op.Out, dst.view())
-	return c.sample(x.view(), y.view(), opts)
+	return forward(op.SDDMM, p).run(&operands{op.Out: dst.view(), op.X: x.view(), op.Y: y.view()}, opts)
 }
 
 // MixedSDDMMGrad computes the gradients of [MixedSDDMM].
 func MixedSDDMMGrad[T Stored](dx Tensor[float32], dy Tensor[T], p *Pattern, g, x Tensor[float32], y Tensor[T], opts ...Option) error {
-	var none Tensor[T]
-	return backward(op.SDDMM, p).gradients(dx.view(), dy.view(), none.view(), g.view()).sample(x.view(), y.view(), opts)
+	return backward(op.SDDMM, p).run(&operands{op.DX: dx.view(), op.DY: dy.view(), op.G: g.view(), op.X: x.view(), op.Y: y.view()}, opts)
 }
 
 // MixedAttention is [Attention] of float32 queries with keys and values that are narrow or quantized.
 func MixedAttention[T Stored](dst Tensor[float32], p *Pattern, q Tensor[float32], k, v Tensor[T], opts ...Option) error {
-	return forward(op.Attention, p).attend(dst.view(), q.view(), k.view(), v.view(), opts)
+	return forward(op.Attention, p).run(&operands{op.Out: dst.view(), op.X: q.view(), op.Y: k.view(), op.V: v.view()}, opts)
 }
 
 // MixedAttentionGrad computes the gradients of [MixedAttention].
 func MixedAttentionGrad[T Stored](dq Tensor[float32], dk, dv Tensor[T], p *Pattern, g, out, q Tensor[float32], k, v Tensor[T], opts ...Option) error {
-	c := backward(op.Attention, p).gradients(dq.view(), dk.view(), dv.view(), g.view())
-	return c.attend(out.view(), q.view(), k.view(), v.view(), opts)
+	return backward(op.Attention, p).run(&operands{
+		op.DX: dq.view(), op.DY: dk.view(), op.DV: dv.view(), op.G: g.view(), op.Out: out.view(), op.X: q.view(), op.Y: k.view(), op.V: v.view(),
+	}, opts)
 }

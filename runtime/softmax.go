@@ -11,9 +11,7 @@ import "github.com/kgen/kgen/runtime/internal/op"
 func Softmax[O, T Float](dst Tensor[O], x Tensor[T], dim int, opts ...Option) error {
 	c := forward(op.Softmax, nil)
 	c.Axis = dim
-	c.Set(op.Out, dst.view())
-	c.Set(op.X, x.view())
-	return c.run(opts)
+	return c.run(&operands{op.Out: dst.view(), op.X: x.view()}, opts)
 }
 
 // SoftmaxGrad computes the gradient of [Softmax] from its result y. dx may be g or y.
@@ -21,28 +19,18 @@ func Softmax[O, T Float](dst Tensor[O], x Tensor[T], dim int, opts ...Option) er
 func SoftmaxGrad[O, T Float](dx Tensor[T], g, y Tensor[O], dim int, opts ...Option) error {
 	c := backward(op.Softmax, nil)
 	c.Axis = dim
-	c.Set(op.DX, dx.view())
-	c.Set(op.G, g.view())
-	c.Set(op.Out, y.view())
-	return c.run(opts)
+	return c.run(&operands{op.DX: dx.view(), op.G: g.view(), op.Out: y.view()}, opts)
 }
 
 // SparseSoftmax computes a softmax over the edges of each row of p, by the rules of
 // [Softmax]. One axis of x runs over the edges, and the others are heads. dst has
 // x's shape, and may be x. Padding is left out. It takes [EdgeAxis] and [Log].
 func SparseSoftmax[O, T Float](dst Tensor[O], p *Pattern, x Tensor[T], opts ...Option) error {
-	c := forward(op.SparseSoftmax, p)
-	c.Set(op.Out, dst.view())
-	c.Set(op.X, x.view())
-	return c.run(opts)
+	return forward(op.SparseSoftmax, p).run(&operands{op.Out: dst.view(), op.X: x.view()}, opts)
 }
 
 // SparseSoftmaxGrad computes the gradient of [SparseSoftmax] from its result y. dx
 // may be g or y. A g that has another pattern goes through [Project] first.
 func SparseSoftmaxGrad[O, T Float](dx Tensor[T], p *Pattern, g, y Tensor[O], opts ...Option) error {
-	c := backward(op.SparseSoftmax, p)
-	c.Set(op.DX, dx.view())
-	c.Set(op.G, g.view())
-	c.Set(op.Out, y.view())
-	return c.run(opts)
+	return backward(op.SparseSoftmax, p).run(&operands{op.DX: dx.view(), op.G: g.view(), op.Out: y.view()}, opts)
 }

@@ -26,13 +26,7 @@ type Tensor[T Elem] view.Sealed[T]
 func (t *Tensor[T]) view() *view.View { return view.Open((*view.Sealed[T])(t)) }
 
 // shaped returns a row-major tensor with no memory yet.
-func shaped[T Elem](shape []int) (t Tensor[T]) {
-	dtype, err := view.TypeOf[T]()
-	if *t.view() = view.Packed(dtype, shape); err != nil {
-		*t.view() = view.View{Type: dtype, Err: err}
-	}
-	return t
-}
+func shaped[T Elem](shape []int) Tensor[T] { return Tensor[T](view.Seal[T](view.PackedOf[T](shape))) }
 
 // View returns data as a row-major tensor, without a copy. The shape must account
 // for all of data; with none, the tensor has one axis.

@@ -1,7 +1,6 @@
 package abi
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -26,30 +25,16 @@ type Formula struct {
 	Steps string
 }
 
-func (f *Formula) formula() *Formula { return f }
+func (f *Formula) id() uint64 { return f.ID }
 
-// A registered is a *Score or a *Message.
-type registered interface{ formula() *Formula }
-
-func register[F registered](list *[]F, all []F) {
+// withID returns the first score or message of an ID in a list.
+func withID[F interface{ id() uint64 }](list *[]F, id uint64) (none F) {
 	registry.Lock()
 	defer registry.Unlock()
-	*list = append(*list, all...)
-}
-
-func withID[F registered](list *[]F, id uint64) (none F) {
-	registry.Lock()
-	defer registry.Unlock()
-	if i := slices.IndexFunc(*list, func(f F) bool { return f.formula().ID == id }); i >= 0 {
+	if i := slices.IndexFunc(*list, func(f F) bool { return f.id() == id }); i >= 0 {
 		return (*list)[i]
 	}
 	return none
-}
-
-func byName[F registered](list *[]F) []F {
-	registry.Lock()
-	defer registry.Unlock()
-	return slices.SortedStableFunc(slices.Values(*list), func(a, b F) int { return cmp.Compare(a.formula().Name, b.formula().Name) })
 }
 
 // Array is a table of a score, or an input of a message.

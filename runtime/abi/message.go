@@ -26,7 +26,9 @@ func RegisterMessages(all ...*Message) { register(&registry.messages, all) }
 func MessageOf(id uint64) *Message { return withID(&registry.messages, id) }
 
 // Messages returns the registered messages, by name.
-func Messages() []*Message { return byName(&registry.messages) }
+func Messages() []*Message {
+	return byName(&registry.messages, func(m *Message) string { return m.Name })
+}
 
 // ByColumns reports whether the kernels of the form [Transposed] give the gradient of a message's input.
 // Those of edge and shared inputs come along with the row inputs', or with the column inputs' if there are none.

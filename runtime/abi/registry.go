@@ -65,33 +65,31 @@ func (v *Variant) hasKernel() bool {
 }
 
 // RegisterDtypes gives dtypes their names, for listings and messages.
-func RegisterDtypes(dtypes ...NamedDtype) {
-	registry.Lock()
-	defer registry.Unlock()
-	registry.dtypes = append(registry.dtypes, dtypes...)
-}
+func RegisterDtypes(dtypes ...NamedDtype) { register(&registry.dtypes, dtypes) }
 
 // RegisterMasks makes masks known by name.
-func RegisterMasks(masks ...*Mask) {
+func RegisterMasks(masks ...*Mask) { register(&registry.masks, masks) }
+
+func register[T any](list *[]T, more []T) {
 	registry.Lock()
 	defer registry.Unlock()
-	registry.masks = append(registry.masks, masks...)
+	*list = append(*list, more...)
+}
+
+// byName returns a sorted copy of a list, in which those of one name keep the order of their registration.
+func byName[T any](list *[]T, name func(T) string) []T {
+	registry.Lock()
+	defer registry.Unlock()
+	return slices.SortedStableFunc(slices.Values(*list), func(a, b T) int { return cmp.Compare(name(a), name(b)) })
 }
 
 // Dtypes returns f32, f64 and then the registered dtypes, by name.
 func Dtypes() []NamedDtype {
-	registry.Lock()
-	defer registry.Unlock()
-	narrow := slices.SortedFunc(slices.Values(registry.dtypes), func(a, b NamedDtype) int { return cmp.Compare(a.Name, b.Name) })
-	return append([]NamedDtype{{"f32", F32}, {"f64", F64}}, narrow...)
+	return append([]NamedDtype{{"f32", F32}, {"f64", F64}}, byName(&registry.dtypes, func(d NamedDtype) string { return d.Name })...)
 }
 
 // Masks returns the registered masks, by name.
-func Masks() []*Mask {
-	registry.Lock()
-	defer registry.Unlock()
-	return slices.SortedStableFunc(slices.Values(registry.masks), func(a, b *Mask) int { return cmp.Compare(a.Name, b.Name) })
-}
+func Masks() []*Mask { return byName(&registry.masks, func(m *Mask) string { return m.Name }) }
 
 // Variants returns every registered variant, by name. The caller must not change them.
 func Variants() []*Variant { return indexed().all }

@@ -30,7 +30,7 @@ func RegisterScores(all ...*Score) { register(&registry.scores, all) }
 func ScoreOf(id uint64) *Score { return withID(&registry.scores, id) }
 
 // Scores returns the registered scores, by name.
-func Scores() []*Score { return byName(&registry.scores) }
+func Scores() []*Score { return byName(&registry.scores, func(s *Score) string { return s.Name }) }
 
 // Scoring holds the arguments of the kernels for a score f. Its matrices are of the compute type, in Rows rows of Width.
 //

@@ -67,7 +67,7 @@ func (m *memory) release() error {
 
 // Make returns a row-major tensor of zeros on the device.
 func Make[T runtime.Elem](d *Device, shape ...int) (runtime.Tensor[T], error) {
-	v := packed[T](shape)
+	v := view.PackedOf[T](shape)
 	err := d.allocate(&v, func(s *driver.Session) error { return s.Zero(v.Address(), v.Extent()) })
 	return sealed[T]("make", v, err)
 }
@@ -97,7 +97,7 @@ func (d *Device) allocate(v *view.View, fill func(*driver.Session) error) error 
 // in the primary context, and which must hold the whole shape. This package never
 // frees it. Before an op uses the tensor wait for that library's stream, or queue the op on it: see [WrapStream].
 func Wrap[T runtime.Elem](d *Device, pointer uint64, shape ...int) (runtime.Tensor[T], error) {
-	v := packed[T](shape)
+	v := view.PackedOf[T](shape)
 	v.Memory = &memory{owner: d, address: pointer, wrapped: true}
 	return sealed[T]("wrap", v, d.while(func() error {
 		switch size := uint64(v.Type.Size()); {
@@ -160,14 +160,6 @@ func valid(v *view.View) error {
 		return fault.New(fault.ErrShape, "a tensor is missing: it is the zero Tensor")
 	}
 	return v.Err
-}
-
-func packed[T runtime.Elem](shape []int) view.View {
-	dtype, err := view.TypeOf[T]()
-	if err != nil {
-		return view.View{Type: dtype, Err: err}
-	}
-	return view.Packed(dtype, shape)
 }
 
 // sealed returns v as a tensor or, like any view that could not be made, a tensor that carries the error.

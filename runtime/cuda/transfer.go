@@ -13,7 +13,7 @@ import (
 // Upload returns a row-major copy, on the device, of a host tensor with any strides.
 func Upload[T runtime.Elem](d *Device, host runtime.Tensor[T]) (runtime.Tensor[T], error) {
 	src := unsealed(&host)
-	dst := packed[T](src.Sizes())
+	dst := view.PackedOf[T](src.Sizes())
 	err := onHost(src)
 	if err == nil {
 		err = d.allocate(&dst, func(s *driver.Session) error {

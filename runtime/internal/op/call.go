@@ -13,28 +13,6 @@ type Device interface {
 	Run(*Call) error
 }
 
-// Kind is a public op. Aggregate and Project are forms of SpMM.
-type Kind uint8
-
-// The kinds.
-const (
-	Convert Kind = iota
-	Softmax
-	SparseSoftmax
-	SpMM
-	ReduceEdges
-	SDDMM
-	Attention
-	GAT
-	Propagate
-	ApplyEdges
-	MatMul
-)
-
-func (k Kind) String() string {
-	return [...]string{"convert", "softmax", "sparse-softmax", "spmm", "reduce-edges", "sddmm", "attention", "gat", "propagate", "apply-edges", "matmul"}[k]
-}
-
 // Operand is the role of a tensor in a call.
 type Operand uint8
 

@@ -60,18 +60,9 @@ func (c *Call) name(role Operand) string {
 
 // required returns a bit for each operand that the call must have.
 func (c *Call) required() uint64 {
-	roles := uint64(1)<<c.Result() | 1<<X
-	switch c.Kind {
-	case Softmax, SparseSoftmax:
-		if c.Backward {
-			roles = 1<<G | 1<<Out
-		}
-	case Propagate, ApplyEdges:
-		roles = 1 << c.Result()
-	case SDDMM, MatMul:
-		roles |= 1 << Y
-	case Attention, GAT:
-		roles |= 1<<Out | 1<<Y | 1<<V
+	roles := kinds[c.Kind].forward | 1<<Out
+	if c.Backward {
+		roles = kinds[c.Kind].backward | 1<<G
 	}
 	if c.Has(DSinks) {
 		roles |= 1 << Sinks
@@ -89,7 +80,7 @@ func (c *Call) checkOperands() error {
 	if missing := c.required() &^ c.present; missing != 0 {
 		return fault.New(fault.ErrShape, "%s is missing: it is the zero Tensor", c.name(first(missing)))
 	}
-	if c.Pattern == nil && (c.Kind >= SparseSoftmax && c.Kind != MatMul || c.With(OptMask)) {
+	if c.Pattern == nil && (kinds[c.Kind].pattern || c.With(OptMask)) {
 		return fault.New(fault.ErrShape, "the pattern is nil")
 	}
 	if f := c.Formula; f != nil && f.DividesByZero != nil && f.DividesByZero(&c.Params) {

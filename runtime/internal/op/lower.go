@@ -79,24 +79,12 @@ func (c *Call) GradientBeta() float64 {
 
 // Lower gives a backend the steps of a checked call.
 func (c *Call) Lower(to Backend) {
-	switch {
-	case c.Backward && c.present&c.outputs() == 0:
-	case c.Kind == Convert:
-		to.Convert()
-	case c.Kind == Softmax || c.Kind == SparseSoftmax:
-		c.lowerSoftmax(to)
-	case c.Kind == SpMM || c.Kind == ReduceEdges:
-		c.lowerSpMM(to)
-	case c.Kind == SDDMM:
-		c.lowerSDDMM(to)
-	case c.HasMessage():
-		c.lowerMessage(to)
-	case c.Kind == MatMul:
-		c.lowerMatMul(to)
-	default:
-		to.Attend()
+	if c.present&c.outputs() != 0 {
+		kinds[c.Kind].lower(c, to)
 	}
 }
+
+func (c *Call) lowerAttention(to Backend) { to.Attend() }
 
 func (c *Call) lowerSoftmax(to Backend) {
 	if !c.Backward {

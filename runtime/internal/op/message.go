@@ -89,49 +89,46 @@ func (c *Call) lowerMessage(to Backend) {
 	}
 }
 
-func (f *frame) message() error {
-	if err := f.read(f.Lead()); err != nil {
-		return err
-	}
-	heads, width := f.sizes(f.Lead())
-	for i, input := range f.Formula.Arrays {
+func (c *Call) messageShapes() error {
+	s, heads, width := c.axesOf(c.Lead(), true)
+	for i, input := range c.Formula.Arrays {
 		role, gradient := Input+Operand(i), DInput+Operand(i)
-		switch _, ownWidth := f.sizes(role); {
+		switch _, ownWidth := s.sizes(role); {
 		case input.Place == abi.InRow:
-			f.rows(f.Pattern.Rows, "rows", heads, width, role, gradient)
+			s.rows(c.Pattern.Rows, "rows", heads, width, role, gradient)
 		case input.Place == abi.InCol:
-			f.rows(f.Pattern.Cols, "columns", heads, width, role, gradient)
+			s.rows(c.Pattern.Cols, "columns", heads, width, role, gradient)
 		case input.Place == abi.InEdge && ownWidth == 1:
-			f.edges(heads, 1, role, gradient)
+			s.edges(heads, 1, role, gradient)
 		case input.Place == abi.InEdge:
-			f.edges(heads, width, role, gradient)
+			s.edges(heads, width, role, gradient)
 		default:
-			f.shared(heads, width, role, gradient)
+			s.shared(heads, width, role, gradient)
 		}
 	}
-	if f.Kind == Propagate {
-		f.rows(f.Pattern.Rows, "rows", heads, width, Out, G, Arg)
-		f.argFits()
+	if c.Kind == Propagate {
+		s.rows(c.Pattern.Rows, "rows", heads, width, Out, G, Arg)
+		s.argFits()
 	} else {
-		f.wide = f.With(OptElementwise)
-		f.edges(heads, width, Out, G)
+		s.wide = c.With(OptElementwise)
+		s.edges(heads, width, Out, G)
 	}
-	return f.err
+	return s.err
 }
 
 // shared checks operands of [D] or [H,D]. They become [1,1,H,D], where H is 1 if the heads share them.
-func (f *frame) shared(heads, width int, roles ...Operand) {
+func (s *shapeChecker) shared(heads, width int, roles ...Operand) {
 	for _, role := range roles {
-		switch v := &f.Views[role]; {
-		case !f.Has(role) || f.err != nil:
+		switch v := &s.Views[role]; {
+		case !s.Has(role) || s.err != nil:
 		case slices.Equal(v.Shape[:v.Rank], []int{width}):
 			v.Rank, v.Shape, v.Stride = 4, [...]int{1, 1, 1, width, 7: 0}, [...]int{3: v.Stride[0], 7: 0}
-		case f.headed && slices.Equal(v.Shape[:v.Rank], []int{heads, width}):
+		case s.headed && slices.Equal(v.Shape[:v.Rank], []int{heads, width}):
 			v.Rank, v.Shape, v.Stride = 4, [...]int{1, 1, heads, width, 7: 0}, [...]int{2: v.Stride[0], v.Stride[1], 7: 0}
-		case f.headed:
-			f.err = fault.New(fault.ErrShape, "%s has shape %v, and must have [%d] or [%d %[3]d]", f.name(role), v.Sizes(), width, heads)
+		case s.headed:
+			s.err = fault.New(fault.ErrShape, "%s has shape %v, and must have [%d] or [%d %[3]d]", s.name(role), v.Sizes(), width, heads)
 		default:
-			f.err = fault.New(fault.ErrShape, "%s has shape %v, and must have [%d]", f.name(role), v.Sizes(), width)
+			s.err = fault.New(fault.ErrShape, "%s has shape %v, and must have [%d]", s.name(role), v.Sizes(), width)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func (c *Call) Writes(role Operand) bool { return c.outputs()&(1<<role) != 0 }
 
 // mayCoincide reports whether an output may be the very same view as another operand.
 func (c *Call) mayCoincide(written, other Operand) bool {
-	if c.outputs()&(1<<other) != 0 {
+	if c.Writes(other) {
 		return c.With(OptAccumulate)
 	}
 	softmax := c.Kind == Softmax || c.Kind == SparseSoftmax

@@ -7,33 +7,25 @@ import (
 	"github.com/kgen/kgen/runtime/internal/fault"
 )
 
+// checkShapes checks that each gradient has the shape of its operand, and leaves the rest to the kind.
 func (c *Call) checkShapes() error {
-	switch c.Kind {
-	case Convert:
-		return c.alike(X, Out)
-	case Softmax:
-		return c.softmaxShapes()
-	case SparseSoftmax:
-		return c.sparseSoftmaxShapes()
-	}
-	for role := X; role <= W && c.Backward; role++ {
-		if err := c.alike(role, role-X+DX); err != nil {
-			return err
+	for gradient := range c.Each {
+		of := None
+		if DX <= gradient && gradient <= DW {
+			of = gradient - DX + X
+		} else if gradient >= DInput {
+			of = gradient - DInput + Input
+		}
+		if c.Has(of) {
+			if err := c.alike(of, gradient); err != nil {
+				return err
+			}
 		}
 	}
-	for left := c.present >> DInput; left != 0; left &= left - 1 {
-		if err := c.alike(Input+first(left), DInput+first(left)); err != nil {
-			return err
-		}
-	}
-	if c.Kind == MatMul {
-		return c.matMulShapes()
-	}
-	if c.Pattern.Rowless || c.Pattern.Columnless && c.Kind != ReduceEdges {
-		return fault.New(fault.ErrShape, "a pattern of segments has no columns")
-	}
-	return c.productShapes()
+	return kinds[c.Kind].shapes(c)
 }
+
+func (c *Call) convertShapes() error { return c.alike(X, Out) }
 
 // alike checks that the others, where present, have the shape of model.
 func (c *Call) alike(model Operand, others ...Operand) error {
@@ -67,11 +59,6 @@ func (c *Call) softmaxShapes() error {
 		return err
 	}
 	x := &c.Views[model]
-	if c.Has(W) {
-		if err := c.alike(W, DW); err != nil {
-			return err
-		}
-	}
 	for _, role := range [...]Operand{Keep, W, DW} {
 		if !c.Has(role) {
 			continue

@@ -73,7 +73,7 @@ func (v *View) Reshape(shape []int) {
 	}
 }
 
-// restride deals v's axes out to those of to, from the last: each new axis must
+// restride finds the strides of to within v, from the last axis: each new axis must
 // lie within one evenly spaced run of elements.
 func (v *View) restride(to *View) bool {
 	old, left, stride := v.Rank-1, 1, v.Type.Size()

@@ -56,8 +56,8 @@ func Seal[T any](v View) Sealed[T] { return Sealed[T]{view: v} }
 // Open returns the view inside s.
 func Open[T any](s *Sealed[T]) *View { return &s.view }
 
-// TypeOf returns the dtype of a Go type, or an error for a struct that states none.
-func TypeOf[T any]() (abi.Dtype, error) {
+// typeOf returns the dtype of a Go type, or an error for a struct that states none.
+func typeOf[T any]() (abi.Dtype, error) {
 	switch p := any((*T)(nil)); p.(type) {
 	case *float32:
 		return abi.F32, nil
@@ -89,6 +89,15 @@ func Packed(dtype abi.Dtype, shape []int) View {
 		stride *= max(1, v.Shape[axis])
 	}
 	return v
+}
+
+// PackedOf is Packed for the dtype of a Go type.
+func PackedOf[T any](shape []int) View {
+	dtype, err := typeOf[T]()
+	if err != nil {
+		return View{Type: dtype, Err: err}
+	}
+	return Packed(dtype, shape)
 }
 
 // setShape checks that the sizes are not negative, and that offsets cannot overflow.

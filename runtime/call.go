@@ -7,7 +7,6 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/cpu"
 	"github.com/kgen/kgen/runtime/internal/fault"
-	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/view"
 )
@@ -116,7 +115,7 @@ func (c *call) run(given *operands, options []Option) error {
 	return err
 }
 
-func (c *call) checkAndRun() (err error) {
+func (c *call) checkAndRun() error {
 	if cached, err := c.host.RunCached(&c.Call); cached {
 		return err
 	}
@@ -124,7 +123,6 @@ func (c *call) checkAndRun() (err error) {
 		return err
 	}
 	if device := c.Device(); device != nil {
-		defer memory.Catch(&err)
 		return device.Run(&c.Call)
 	}
 	if c.Stream != nil {

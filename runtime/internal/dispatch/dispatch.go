@@ -17,6 +17,8 @@ const AnyWidth = 0
 type Selector struct {
 	// Forced is the registered variant that the call names, if any.
 	Forced *abi.Variant
+	// Unfit, if set, reports whether a variant cannot run the call, and is to be passed over.
+	Unfit func(*abi.Variant) bool
 
 	targets                 []abi.Target // widest first; none if the call asks for the portable kernels
 	name                    string       // of Forced, or of a portable kernel
@@ -27,9 +29,9 @@ type Selector struct {
 }
 
 // fits reports whether a variant, for whichever target, is for a key and a width.
-func fits(v *abi.Variant, key abi.Key, width int) bool {
+func (s *Selector) fits(v *abi.Variant, key abi.Key, width int) bool {
 	key.Target = v.Target
-	return key == v.Key && (v.Dim == 0 || v.Dim == width)
+	return (v.Dim == 0 || v.Dim == width) && key == v.Key && (s.Unfit == nil || !s.Unfit(v))
 }
 
 // Suiting returns the best registered variant for a key and a width that suits the caller too, or nil.
@@ -39,12 +41,12 @@ func fits(v *abi.Variant, key abi.Key, width int) bool {
 func (s *Selector) Suiting(key abi.Key, width int, suits func(*abi.Variant) bool) *abi.Variant {
 	var room [4]*abi.Variant
 	best := room[:0] // of each target
-	if s.Forced != nil && fits(s.Forced, key, width) {
+	if s.Forced != nil && s.fits(s.Forced, key, width) {
 		best = append(best, s.Forced)
 	} else {
 		for _, key.Target = range s.targets {
 			all := abi.Candidates(key)
-			if i := slices.IndexFunc(all, func(v *abi.Variant) bool { return !v.Baseline && (v.Dim == 0 || v.Dim == width) }); i >= 0 {
+			if i := slices.IndexFunc(all, func(v *abi.Variant) bool { return !v.Baseline && s.fits(v, key, width) }); i >= 0 {
 				best = append(best, all[i])
 			}
 		}

@@ -14,21 +14,16 @@ type attachments struct {
 }
 
 // Attach returns the attachment that p holds under key, and builds it if there is none.
-func (p *Pattern) Attach(key any, build func() (Attachment, error)) (Attachment, error) {
+func (p *Pattern) Attach(key any, build func() Attachment) Attachment {
 	p.attached.Lock()
 	defer p.attached.Unlock()
-	if known, ok := p.attached.byKey[key]; ok {
-		return known, nil
-	}
-	built, err := build()
-	if err != nil {
-		return nil, err
-	}
 	if p.attached.byKey == nil {
 		p.attached.byKey = map[any]Attachment{}
 	}
-	p.attached.byKey[key] = built
-	return built, nil
+	if p.attached.byKey[key] == nil {
+		p.attached.byKey[key] = build()
+	}
+	return p.attached.byKey[key]
 }
 
 func (a *attachments) release() {

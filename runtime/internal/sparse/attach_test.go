@@ -2,7 +2,11 @@ package sparse
 
 import (
 	"errors"
+	"math"
 	"testing"
+
+	"github.com/kgen/kgen/runtime/internal/fault"
+	"github.com/kgen/kgen/runtime/internal/memory"
 )
 
 type counted struct{ releases int }
@@ -14,12 +18,18 @@ func TestAnAttachmentIsBuiltOnceAndReleasedOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := p.Attach("device", func() (Attachment, error) { return nil, errors.ErrUnsupported }); !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("a failed build gives %v", err)
+	func() {
+		defer memory.Catch(&err)
+		p.Attach("device", func() Attachment {
+			memory.Need("all there is", math.MaxInt, 1<<20)
+			return new(counted)
+		})
+	}()
+	if !errors.Is(err, fault.ErrLimit) {
+		t.Errorf("a refused build gives %v", err)
 	}
 	attach := func(p *Pattern, key string) *counted {
-		attachment, _ := p.Attach(key, func() (Attachment, error) { return new(counted), nil })
-		return attachment.(*counted)
+		return p.Attach(key, func() Attachment { return new(counted) }).(*counted)
 	}
 	first, other, transposed := attach(p, "device"), attach(p, "other"), attach(p.T(), "device")
 	if attach(p, "device") != first || other == first || transposed == first {

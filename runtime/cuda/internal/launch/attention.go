@@ -22,8 +22,8 @@ func (j *job) Attend() {
 	default:
 		w = j.byEdges(args)
 	}
-	if j.Backward {
-		j.LowerGradient(w)
+	if j.call.Backward {
+		j.call.LowerGradient(w)
 	} else {
 		w.forward()
 	}
@@ -47,8 +47,8 @@ func (j *job) roomToMeasure(a *attentionArgs, m op.Measurement) (dst tensor, wid
 
 // perQuery returns scratch memory with some numbers for each row and head.
 func (j *job) perQuery(count int) *view.View {
-	g := &j.Views[op.G]
-	return j.temporary(j.Compute(), g.Shape[0], g.Shape[1], g.Shape[2], count)
+	g := &j.call.Views[op.G]
+	return j.temporary(j.call.Compute(), g.Shape[0], g.Shape[1], g.Shape[2], count)
 }
 
 // sinkTerms returns where the pass for the deltas leaves a term of the sinks' gradient for each row, if m asks for that.
@@ -62,7 +62,7 @@ func (j *job) sinkTerms(m op.Measurement) tensor {
 
 // SumTerms is the same in every way.
 func (j *job) SumTerms(role op.Operand, beta float64) {
-	dst := j.Views[role]
+	dst := j.call.Views[role]
 	if role == op.DSinks {
 		dst.Rank, dst.Shape, dst.Stride = 4, [view.MaxRank]int{1, 1, dst.Shape[0], 1}, [view.MaxRank]int{2: dst.Stride[0]}
 	}
@@ -71,20 +71,20 @@ func (j *job) SumTerms(role op.Operand, beta float64) {
 
 // attentionOperands returns what all the launches of a call have in common.
 func (j *job) attentionOperands() attentionArgs {
-	slopes, sinks := &j.Views[op.Slopes], &j.Views[op.Sinks]
+	slopes, sinks := &j.call.Views[op.Slopes], &j.call.Views[op.Sinks]
 	args := attentionArgs{
 		q: j.rows(op.X), k: j.rows(op.Y), v: j.rows(op.V), g: j.rows(op.G), out: j.rows(op.Out), bias: j.rows(op.W), stats: j.rows(op.Stats),
 		slopes:  tensor{data: slopes.Address(), size: int64(slopes.Type.Size()), step: int64(slopes.Stride[0])},
 		sinks:   tensor{data: sinks.Address(), size: int64(sinks.Type.Size()), stride: [8]int64{2: int64(sinks.Stride[0])}}, // as rows that are all the same
-		scoring: j.scoring(), dstRepeats: int64(j.Repeat), seed: j.Seed, dropBelow: uint64(j.Dropout * (1 << 32)),
-		scale: j.Scale, slope: j.Slope, boost: 1 / (1 - j.Dropout), beta: j.GradientBeta(),
+		scoring: j.scoring(), dstRepeats: int64(j.call.Repeat), seed: j.call.Seed, dropBelow: uint64(j.call.Dropout * (1 << 32)),
+		scale: j.call.Scale, slope: j.call.Slope, boost: 1 / (1 - j.call.Dropout), beta: j.call.GradientBeta(),
 	}
 	args.heads, args.keyWidth = j.sizes(op.X)
 	shared, valueWidth := j.sizes(op.V)
 	args.dstHeads, args.group, args.valueWidth = args.heads, args.heads/max(1, shared), valueWidth
 
 	packed := j.rowsInPacks(valueWidth, args.v, args.g) && inPacks(j.dtype, valueWidth, args.out, j.rows(op.DV))
-	if j.Kind == op.Attention {
+	if j.call.Kind == op.Attention {
 		packed = packed && j.rowsInPacks(args.keyWidth, args.q, args.k) && inPacks(j.dtype, args.keyWidth, j.rows(op.DX), j.rows(op.DY))
 	}
 	args.packed = flag(packed)

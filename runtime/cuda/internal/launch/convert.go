@@ -9,11 +9,11 @@ import (
 )
 
 // Zero launches a sum of no terms.
-func (j *job) Zero(role op.Operand) { j.sum(&j.Views[role], &j.Views[role], 0, 0, 0) }
+func (j *job) Zero(role op.Operand) { j.sum(&j.call.Views[role], &j.call.Views[role], 0, 0, 0) }
 
 // Convert launches a sum of one term.
 func (j *job) Convert() {
-	dst, src := &j.Views[op.Out], &j.Views[op.X]
+	dst, src := &j.call.Views[op.Out], &j.call.Views[op.X]
 	if dst.Type.Quantized != nil || src.Type.Quantized != nil {
 		j.convertQuantized(dst, src)
 		return

@@ -21,8 +21,8 @@ func (j *job) byEdges(args attentionArgs) *edgeWalks {
 	if view.Narrow(j.dtype) && j.mixCache() {
 		args = j.attentionOperands()
 	}
-	w := &edgeWalks{job: j, args: args, byRows: j.balanced(j.Pattern, args.heads), kind: abi.OpAttention, gradKind: abi.OpAttentionGrad}
-	if w.args.indices = w.byRows.indices; j.Kind == op.GAT {
+	w := &edgeWalks{job: j, args: args, byRows: j.balanced(j.call.Pattern, args.heads), kind: abi.OpAttention, gradKind: abi.OpAttentionGrad}
+	if w.args.indices = w.byRows.indices; j.call.Kind == op.GAT {
 		w.kind, w.gradKind = abi.OpGAT, abi.OpGATGrad
 	}
 	return w
@@ -34,7 +34,7 @@ func (w *edgeWalks) kernelOf(kind abi.Op, width int) *abi.CUDAKernel {
 
 func (w *edgeWalks) forward() {
 	args, width := w.args, int(w.args.valueWidth)
-	if w.Kind == op.Attention && args.keyWidth != args.valueWidth {
+	if w.call.Kind == op.Attention && args.keyWidth != args.valueWidth {
 		width = dispatch.AnyWidth
 	}
 	args.dst = args.out
@@ -71,7 +71,7 @@ func (w *edgeWalks) Sweep(s op.Sweep) {
 	}
 	if s.Bias != op.None {
 		args.pass, args.dst, args.pattern, args.tiles = passBias, w.rows(s.Bias), w.edgeWriting(w.byRows), 1
-		args.dstRepeats, args.dstHeads = int64(w.Views[s.Bias].Shape[0]), w.heads(s.Bias)
+		args.dstRepeats, args.dstHeads = int64(w.call.Views[s.Bias].Shape[0]), w.heads(s.Bias)
 		launch(w.job, w.grad, args, int(args.dstRepeats*args.pattern.count*args.dstHeads*args.lanes))
 	}
 }
@@ -79,8 +79,8 @@ func (w *edgeWalks) Sweep(s op.Sweep) {
 // sumRows launches a pass that sums over rows, and again to merge the pieces of hubs, which
 // leave two partial results of the given widths.
 func (w *edgeWalks) sumRows(k *abi.CUDAKernel, args attentionArgs, rows schedule, width, secondWidth int64) {
-	args.partial = rowsOf(w.temporary(w.Compute(), w.Repeat, rows.slots, int(args.dstHeads), int(width)))
-	args.secondPartial = rowsOf(w.temporary(w.Compute(), w.Repeat, rows.slots, int(args.dstHeads), int(secondWidth)))
+	args.partial = rowsOf(w.temporary(w.call.Compute(), w.call.Repeat, rows.slots, int(args.dstHeads), int(width)))
+	args.secondPartial = rowsOf(w.temporary(w.call.Compute(), w.call.Repeat, rows.slots, int(args.dstHeads), int(secondWidth)))
 	if args.pass == passKeys {
 		width = max(width, secondWidth)
 	}

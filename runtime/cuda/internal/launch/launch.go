@@ -18,6 +18,7 @@ import (
 	"github.com/kgen/kgen/runtime/internal/dispatch"
 	"github.com/kgen/kgen/runtime/internal/fault"
 	"github.com/kgen/kgen/runtime/internal/ints"
+	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/view"
 )
@@ -51,16 +52,16 @@ func (j *job) queue() error {
 	if j.err != nil {
 		return j.err
 	}
-	if j.With(op.OptExplain) {
-		j.Choice = j.selector.Explain()
-		j.Choice.Reason += fmt.Sprintf("; launches: %d", len(j.steps))
+	if j.call.With(op.OptExplain) {
+		j.call.Choice = j.selector.Explain()
+		j.call.Choice.Reason += fmt.Sprintf("; launches: %d", len(j.steps))
 	}
 	err := j.launcher.execute(j.session, j.steps)
 	for _, r := range j.residents {
 		j.session.Used(r)
 	}
-	if err == nil && j.verdict != nil {
-		return j.verdict()
+	if err == nil && j.check != nil {
+		return j.check()
 	}
 	return err
 }
@@ -108,12 +109,12 @@ func (l *Launcher) execute(s *driver.Session, steps []step) (err error) {
 
 // A job is the plan of one call, and the op.Backend that makes it. After an error its methods go on harmlessly, and the first error stands.
 type job struct {
-	*op.Call
+	call        *op.Call
 	launcher    *Launcher
 	session     *driver.Session
 	dtype       abi.Dtype    // of the features
 	stored      abi.Dtype    // of the rows that edges gather from, where the kernels take all else in f32
-	verdict     func() error // if set, it waits for the steps, and says what they have found
+	check       func() error // if set, it waits for the steps, and returns the fault that they have found
 	steps       []step
 	scratch     driver.Pointer
 	scratchUsed int
@@ -124,12 +125,16 @@ type job struct {
 	err         error
 }
 
-func (l *Launcher) plan(call *op.Call, s *driver.Session, scratch driver.Pointer) *job {
-	j := &job{Call: call, launcher: l, session: s, scratch: scratch, dtype: call.Features(), winners: rowsOf(&call.Views[op.Arg])}
+func (l *Launcher) plan(call *op.Call, s *driver.Session, scratch driver.Pointer) (j *job) {
+	j = &job{call: call, launcher: l, session: s, scratch: scratch, dtype: call.Features(), winners: rowsOf(&call.Views[op.Arg])}
+	defer memory.Catch(&j.err)
 	if j.dtype.Quantized != nil {
 		j.stored, j.dtype = j.dtype, abi.F32
 	}
 	if j.err = j.selector.Open(call, []abi.Target{abi.CUDA}); j.err == nil {
+		if call.Has(op.Sinks) {
+			j.selector.Unfit = ignoresSinks
+		}
 		call.Lower(j)
 		j.fail(j.selector.Close())
 	}
@@ -165,7 +170,7 @@ func (j *job) temporary(dtype abi.Dtype, shape ...int) *view.View {
 	v := view.Packed(dtype, shape)
 	j.fail(v.Err)
 	v.Memory, v.Offset = scratchMemory(j.scratch), j.scratchUsed
-	j.scratchUsed += ints.CeilDiv(v.Extent(), alignment) * alignment
+	j.scratchUsed += ints.RoundUp(v.Extent(), alignment)
 	return &v
 }
 

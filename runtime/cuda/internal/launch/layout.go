@@ -38,7 +38,7 @@ func rowsOf(v *view.View) tensor {
 	return t
 }
 
-func (j *job) rows(role op.Operand) tensor { return rowsOf(&j.Views[role]) }
+func (j *job) rows(role op.Operand) tensor { return rowsOf(&j.call.Views[role]) }
 
 // scalars describes edge values that have one number for a whole row of features.
 func (j *job) scalars(role op.Operand) tensor {

@@ -9,17 +9,17 @@ import (
 // Pass launches a message's kernel over the rows, again to merge the pieces of hubs, and once more
 // for the results that are summed over the channels.
 func (j *job) Pass(p op.Pass) {
-	args := messageArgs{floats: j.Params.Float, ints: j.Params.Int, reduce: int64(p.By), alpha: p.Alpha, beta: p.Beta}
-	args.heads, args.width = j.sizes(j.Lead())
-	for i := range j.Formula.Arrays {
+	args := messageArgs{floats: j.call.Params.Float, ints: j.call.Params.Int, reduce: int64(p.By), alpha: p.Alpha, beta: p.Beta}
+	args.heads, args.width = j.sizes(j.call.Lead())
+	for i := range j.call.Formula.Arrays {
 		args.in[i] = j.channels(op.Input+op.Operand(i), args.width)
 	}
 	if args.arg, args.degree = j.share(p.Share); p.By == abi.Mean {
-		args.degree = j.degrees(j.Pattern)
+		args.degree = j.degrees(j.call.Pattern)
 	}
 	if p.Arg != op.None {
-		if !j.Has(op.Arg) {
-			j.winners = rowsOf(j.temporary(view.Int32, j.Views[op.G].Sizes()...))
+		if !j.call.Has(op.Arg) {
+			j.winners = rowsOf(j.temporary(view.Int32, j.call.Views[op.G].Sizes()...))
 		}
 		args.arg = j.winners
 	}
@@ -44,12 +44,12 @@ func (j *job) Pass(p op.Pass) {
 	}
 	for i, r := range p.Results {
 		if r.Operand != op.None && r.Place == abi.Shared {
-			shared[i] = j.temporary(j.Compute(), 1, int(pieces.tasks(1)), int(args.heads), int(args.width))
+			shared[i] = j.temporary(j.call.Compute(), 1, int(pieces.tasks(1)), int(args.heads), int(args.width))
 			args.dst[i] = rowsOf(shared[i])
 		}
 	}
-	shape := []int{j.Repeat, rows.slots, int(args.heads), int(args.width)}
-	partial := j.temporary(j.Compute(), append([]int{max(hubs, 1)}, shape...)...)
+	shape := []int{j.call.Repeat, rows.slots, int(args.heads), int(args.width)}
+	partial := j.temporary(j.call.Compute(), append([]int{max(hubs, 1)}, shape...)...)
 	args.partial = tensor{data: partial.Address(), size: int64(partial.Type.Size()), step: int64(partial.Stride[4])}
 	args.partial.stride = [8]int64{int64(partial.Stride[1]), int64(partial.Stride[2]), int64(partial.Stride[3]), int64(partial.Stride[0])}
 	if p.By >= abi.Max {
@@ -57,7 +57,7 @@ func (j *job) Pass(p op.Pass) {
 	}
 	args.packed = flag(j.allPacked(&args))
 
-	k, accesses := j.kernel(abi.Key{Op: p.Op, Form: p.Form(), Formula: j.Formula.ID}, int(args.width)), j.accesses(args.width, args.packed)
+	k, accesses := j.kernel(abi.Key{Op: p.Op, Form: p.Form(), Formula: j.call.Formula.ID}, int(args.width)), j.accesses(args.width, args.packed)
 	if args.pattern = pieces; walked {
 		launch(j, k, args, int(pieces.tasks(args.heads)*accesses))
 	}
@@ -69,7 +69,7 @@ func (j *job) Pass(p op.Pass) {
 	}
 	for i, terms := range shared {
 		if terms != nil {
-			j.fold(j.Views[p.Results[i].Operand], *terms, p.Beta)
+			j.fold(j.call.Views[p.Results[i].Operand], *terms, p.Beta)
 		}
 	}
 }
@@ -77,7 +77,7 @@ func (j *job) Pass(p op.Pass) {
 // channels describes an operand of a message. One whose single element stands for all channels has a step of 0.
 func (j *job) channels(role op.Operand, width int64) tensor {
 	t := j.rows(role)
-	if int64(j.Views[role].Shape[3]) != width {
+	if int64(j.call.Views[role].Shape[3]) != width {
 		t.step = 0
 	} else if width == 1 {
 		t.step = t.size

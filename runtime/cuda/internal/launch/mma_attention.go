@@ -2,7 +2,6 @@ package launch
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/dispatch"
@@ -23,15 +22,15 @@ const (
 )
 
 func (j *job) takesTensorCores(a *attentionArgs) bool {
-	cores, plain := j.variantsOf(abi.OpMMAAttention), j.variantsOf(abi.OpTiledAttention)
-	if major, _ := j.launcher.context.Capability(); major < 8 || len(cores) == 0 || !j.suitsTiles(a, slices.Concat(cores, j.variantsOf(abi.OpMMAAttentionGrad))) {
+	cores := j.inTiles(a, abi.OpMMAAttention, abi.OpMMAAttentionGrad)
+	if major, _ := j.launcher.context.Capability(); major < 8 || cores == nil {
 		return false
 	}
-	if !j.With(op.OptVariant) && slices.ContainsFunc(plain, func(v *abi.Variant) bool { return !v.Baseline && v.Priority > cores[0].Priority }) {
+	if plain := j.inTiles(a, abi.OpTiledAttention, abi.OpTiledAttentionGrad); plain != nil && plain[0].Priority > cores[0].Priority {
 		return false // a package that has only plain tiles keeps them
 	}
 	for _, role := range [...]op.Operand{op.X, op.Y, op.V, op.G} {
-		if j.Has(role) && j.Views[role].Type != j.dtype {
+		if j.call.Has(role) && j.call.Views[role].Type != j.dtype {
 			return false
 		}
 	}
@@ -40,10 +39,10 @@ func (j *job) takesTensorCores(a *attentionArgs) bool {
 	if fold > 1 { // the keys are then read once for all those heads, which pays in tiles that are half full
 		least = min(least, max(rows, 1)*tileSize/2)
 	}
-	if !j.fillsTiles(j.Pattern, abi.OpMMAAttention, least) {
+	if !j.fillsTiles(j.call.Pattern, abi.OpMMAAttention, least) {
 		return false
 	}
-	if j.Backward {
+	if j.call.Backward {
 		return j.longestSum(a, abi.OpMMAAttention) <= mostUnblockedTiles
 	}
 	return j.splitTiles(a.heads/fold) <= mostUnblockedTiles
@@ -51,15 +50,15 @@ func (j *job) takesTensorCores(a *attentionArgs) bool {
 
 // foldOf returns how many heads that share their keys fit in a block of forward as rows, and the most rows that a block has of each.
 func (j *job) foldOf(a *attentionArgs) (fold, rows int64) {
-	if j.Backward || a.group <= 1 {
+	if j.call.Backward || a.group <= 1 {
 		return 1, tileSize
 	}
-	for i := range j.Pattern.Parts {
-		own, _ := j.Pattern.Parts[i].Size()
+	for i := range j.call.Pattern.Parts {
+		own, _ := j.call.Pattern.Parts[i].Size()
 		rows = max(rows, int64(own))
 	}
-	if !j.Pattern.Covered() {
-		rows = int64(j.Pattern.Rows)
+	if !j.call.Pattern.Covered() {
+		rows = int64(j.call.Pattern.Rows)
 	}
 	for fold = min(a.group, tileSize/max(rows, 1)); fold > 1 && a.group%fold != 0; {
 		fold--
@@ -69,8 +68,8 @@ func (j *job) foldOf(a *attentionArgs) (fold, rows int64) {
 
 // splitTiles returns the most tiles that one block of threads takes in forward.
 func (j *job) splitTiles(heads int64) int64 {
-	t := j.tiling(j.Pattern, abi.OpMMAAttention)
-	splits := max(1, enoughBlocks/max(1, t.count*int64(j.Repeat)*heads))
+	t := j.tiling(j.call.Pattern, abi.OpMMAAttention)
+	splits := max(1, enoughBlocks/max(1, t.count*int64(j.call.Repeat)*heads))
 	return max(ints.CeilDiv(t.longest, splits), leastSplitTiles)
 }
 
@@ -82,15 +81,15 @@ type tensorCores struct {
 }
 
 func (j *job) onTensorCores(a *attentionArgs) *tensorCores {
-	p := j.Pattern
+	p := j.call.Pattern
 	args := mmaAttentionArgs{
 		q: a.q, k: a.k, v: a.v, g: a.g, bias: a.bias, slopes: a.slopes, sinks: a.sinks, scoring: a.scoring,
-		repeats: int64(j.Repeat), samples: int64(p.Samples() * j.Repeat), rows: int64(p.Rows), cols: int64(p.Cols), edges: int64(p.Edges),
-		heads: a.heads, group: a.group, dstHeads: a.heads, dstRepeats: int64(j.Repeat), keyWidth: a.keyWidth, valueWidth: a.valueWidth, packed: a.packed,
+		repeats: int64(j.call.Repeat), samples: int64(p.Samples() * j.call.Repeat), rows: int64(p.Rows), cols: int64(p.Cols), edges: int64(p.Edges),
+		heads: a.heads, group: a.group, dstHeads: a.heads, dstRepeats: int64(j.call.Repeat), keyWidth: a.keyWidth, valueWidth: a.valueWidth, packed: a.packed,
 		splits: 1, splitTiles: mostUnblockedTiles, seed: a.seed, dropBelow: a.dropBelow, scale: a.scale, boost: a.boost,
 	}
 	args.fold, _ = j.foldOf(a)
-	if args.through(j.tiling(p, abi.OpMMAAttention)); j.Has(op.W) || a.dropBelow != 0 {
+	if args.through(j.tiling(p, abi.OpMMAAttention)); j.call.Has(op.W) || a.dropBelow != 0 {
 		args.spanRows, args.spans = j.mask(p)
 		args.numbers, args.numbered = j.numbers(p), 1
 	}
@@ -106,7 +105,7 @@ func (w *tensorCores) forward() {
 	args := &w.args
 	args.dst, args.stats, args.dstHeads = w.rows(op.Out), w.rows(op.Stats), args.heads/args.fold
 	args.splitTiles = w.splitTiles(args.dstHeads)
-	if args.splits = ints.CeilDiv(w.tiling(w.Pattern, abi.OpMMAAttention).longest, args.splitTiles); args.splits > 1 {
+	if args.splits = ints.CeilDiv(w.tiling(w.call.Pattern, abi.OpMMAAttention).longest, args.splitTiles); args.splits > 1 {
 		args.partial = rowsOf(w.temporary(abi.F32, int(args.samples), int(args.rows*args.splits), int(args.heads), int(padded(args.valueWidth))))
 		args.partialStats = rowsOf(w.temporary(abi.F32, int(args.samples), int(args.rows*args.splits), int(args.heads), 2))
 	}
@@ -135,7 +134,7 @@ func (w *tensorCores) Sweep(s op.Sweep) {
 			w.launch(&args, threads)
 		})
 	}
-	if args, dst := w.args, &w.Views[s.Bias]; s.Bias != op.None {
+	if args, dst := w.args, &w.call.Views[s.Bias]; s.Bias != op.None {
 		sums := w.zeros(abi.F32, dst.Sizes()...)
 		args.pass, args.dst, args.dstRepeats, args.dstHeads = passBias, rowsOf(sums), int64(dst.Shape[0]), w.heads(s.Bias)
 		w.launch(&args, w.threads(&args))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kgen/kgen/runtime/cuda/internal/driver"
 	"github.com/kgen/kgen/runtime/internal/ints"
+	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
@@ -57,12 +58,10 @@ func placeSpans(im *image, side *sparse.Side) driver.Pointer {
 	})
 }
 
-func (j *job) uploadParts(r *resident, p *sparse.Pattern) *parts {
-	if !j.fits("parts and samples", 2*len(p.Parts)+p.Samples(), int(unsafe.Sizeof(part{}))) {
-		return nil
-	}
+func (j *job) uploadParts(r *resident, p *sparse.Pattern) parts {
+	memory.Need("parts and samples", 2*len(p.Parts)+p.Samples(), int(unsafe.Sizeof(part{})))
 	im := &image{offsets: map[any]driver.Pointer{}}
-	all := &parts{spans: make([]driver.Pointer, len(p.Parts))}
+	all := parts{spans: make([]driver.Pointer, len(p.Parts))}
 	var table, padding []part
 	for i := range p.Parts {
 		own, side := &p.Parts[i], p.Parts[i].Side()
@@ -83,10 +82,7 @@ func (j *job) uploadParts(r *resident, p *sparse.Pattern) *parts {
 	}
 	table = append(table, padding...)
 
-	words := allocate[uint64](j, "words of indices", im.words)
-	if j.err != nil {
-		return nil
-	}
+	words := allocate[uint64]("words of indices", im.words)
 	for _, write := range im.writers {
 		write(words)
 	}
@@ -111,11 +107,7 @@ func (j *job) uploadParts(r *resident, p *sparse.Pattern) *parts {
 	default:
 		all.indices.format = lists
 	}
-	for row := range everyRow(p) {
-		all.longest = max(all.longest, row.count())
-	}
-	if all.table = upload(j, r, table); j.err != nil {
-		return nil
-	}
+	eachRow(p, func(row row) { all.longest = max(all.longest, row.count) })
+	all.table = upload(j, r, table)
 	return all
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/kgen/kgen/runtime/internal/view"
 )
 
-func (j *job) heads(role op.Operand) int64 { return int64(j.Views[role].Shape[2]) }
+func (j *job) heads(role op.Operand) int64 { return int64(j.call.Views[role].Shape[2]) }
 
 // sizes returns the heads and the width of an operand.
 func (j *job) sizes(role op.Operand) (heads, width int64) {
-	return j.heads(role), int64(j.Views[role].Shape[3])
+	return j.heads(role), int64(j.call.Views[role].Shape[3])
 }
 
 // Reduce gives a kernel the term of a reduction as w·x, where w may be as wide as x, and be divided by x instead.
@@ -26,13 +26,13 @@ func (j *job) Reduce(r op.Reduction) {
 		}
 	}
 	if r.Dst == op.None {
-		j.winners = rowsOf(j.temporary(view.Int32, j.Views[op.G].Sizes()...))
+		j.winners = rowsOf(j.temporary(view.Int32, j.call.Views[op.G].Sizes()...))
 	}
 	if args.arg, args.colDegree = j.share(r.Share); r.Arg != op.None {
 		args.arg = j.winners
 	}
 	if r.By == abi.Mean {
-		args.degree = j.degrees(j.Pattern)
+		args.degree = j.degrees(j.call.Pattern)
 	}
 	j.reduceRows(r.Pattern, args)
 }
@@ -43,7 +43,7 @@ func (j *job) share(share op.Share) (winners, degrees tensor) {
 	case op.ToWinner:
 		winners = j.winners
 	case op.ByDegree:
-		degrees = j.degrees(j.Pattern)
+		degrees = j.degrees(j.call.Pattern)
 	}
 	return winners, degrees
 }
@@ -52,8 +52,8 @@ func (j *job) share(share op.Share) (winners, degrees tensor) {
 func (j *job) reduceRows(p *sparse.Pattern, args spmmArgs) {
 	args.heads, args.width = j.sizes(op.X)
 	rows := j.balanced(p, args.heads)
-	shape := []int{j.Repeat, rows.slots, int(args.heads), int(args.width)}
-	args.partial = rowsOf(j.temporary(j.Compute(), shape...))
+	shape := []int{j.call.Repeat, rows.slots, int(args.heads), int(args.width)}
+	args.partial = rowsOf(j.temporary(j.call.Compute(), shape...))
 
 	key := abi.Key{Op: abi.OpSpMM}
 	if abi.Reduce(args.reduce) >= abi.Max {
@@ -74,7 +74,7 @@ func (j *job) reduceRows(p *sparse.Pattern, args spmmArgs) {
 
 // Sample launches an SDDMM kernel.
 func (j *job) Sample(s op.Sampling) {
-	by, dst := s.By, &j.Views[s.Dst]
+	by, dst := s.By, &j.call.Views[s.Dst]
 	if s.Y == op.None {
 		by = abi.Add
 	}
@@ -84,9 +84,9 @@ func (j *job) Sample(s op.Sampling) {
 	}
 	args.heads, args.width = j.sizes(op.X)
 	args.arg, args.degree = j.share(s.Share)
-	rows := j.balanced(j.Pattern, args.dstHeads)
+	rows := j.balanced(j.call.Pattern, args.dstHeads)
 	args.pattern, args.indices = j.edgeWriting(rows), rows.indices
-	args.summed = flag(args.dstHeads != args.heads || args.dstRepeats != int64(j.Repeat))
+	args.summed = flag(args.dstHeads != args.heads || args.dstRepeats != int64(j.call.Repeat))
 	args.packed = flag(args.arg.data == 0 && j.rowsInPacks(args.width, args.x, args.y) && (by == abi.Dot || inPacks(j.dtype, args.width, args.dst)))
 
 	key, threads := abi.Key{Op: abi.OpSDDMM, Combine: abi.Add}, j.accesses(args.width, args.packed)

@@ -39,14 +39,14 @@ func (j *job) storedInPacks(width int64, t tensor) bool {
 // mixCache makes a narrow cache stored rows, if the call has nothing else in that dtype and there is such a kernel.
 // The kernel of the narrow dtype would take an f32 query element by element.
 func (j *job) mixCache() bool {
-	for role := range j.Each {
-		if (j.Views[role].Type == j.dtype) != (role == op.Y || role == op.V) {
+	for role := range j.call.Each {
+		if (j.call.Views[role].Type == j.dtype) != (role == op.Y || role == op.V) {
 			return false
 		}
 	}
 	key := j.scoreKey(abi.OpAttention)
-	key.In, key.Out = j.dtype, abi.F32
-	if j.Kind != op.Attention || j.Backward || j.selector.Suiting(key, dispatch.AnyWidth, nil) == nil {
+	key.Out = abi.F32
+	if j.call.Kind != op.Attention || j.call.Backward || j.variant(key, dispatch.AnyWidth) == nil {
 		return false
 	}
 	j.stored, j.dtype = j.dtype, abi.F32
@@ -56,7 +56,7 @@ func (j *job) mixCache() bool {
 // convertQuantized goes by way of rows of adjacent f32, unless it can copy the bytes.
 func (j *job) convertQuantized(dst, src *view.View) {
 	last := src.Rank - 1
-	if dst.Len() == 0 && (dst.Type.Quantized == nil || new(j.InMemory(op.Out)).Len() == 0) {
+	if dst.Len() == 0 && (dst.Type.Quantized == nil || new(j.call.InMemory(op.Out)).Len() == 0) {
 		return
 	}
 	isPlain := func(v *view.View) bool { return v.Type == abi.F32 && v.Stride[last] == abi.F32.Size() }
@@ -78,7 +78,7 @@ func (j *job) convertQuantized(dst, src *view.View) {
 	}
 	fault := j.zeros(abi.F32, 2)
 	j.recode(dst, values, dst.Type, fault.Address())
-	j.verdict = func() error { return j.findFault(values, dst.Type, fault.Address()) }
+	j.check = func() error { return j.findFault(values, dst.Type, fault.Address()) }
 }
 
 // recode launches a warp for each block. To quantize it does so twice, first to look for a block that cannot be.

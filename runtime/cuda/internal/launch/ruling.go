@@ -10,26 +10,22 @@ import (
 // ruledKey returns the key of the kernel that holds the rule of the call's pattern. It reports whether
 // the pattern is that rule and nothing else, and a spec has asked for that kernel.
 func (j *job) ruledKey(kind abi.Op) (key abi.Key, ok bool) {
-	p := j.Pattern
-	if p == nil || len(p.Parts) != 1 || p.Samples() != 1 || j.Formula != nil {
+	p := j.call.Pattern
+	if p == nil || len(p.Parts) != 1 || p.Samples() != 1 || j.call.Formula != nil {
 		return key, false
 	}
 	given := p.Parts[0].Leaf.Ruling
 	if rows, cols := p.Parts[0].Size(); given == nil || given.Mask.ID == 0 || rows != p.Rows || cols != p.Cols {
 		return key, false
 	}
-	key = abi.Key{Op: kind, Formula: given.Mask.ID, In: j.dtype, Out: j.dtype}
+	key = abi.Key{Op: kind, Formula: given.Mask.ID}
 	forced := j.selector.Forced
-	return key, j.selector.Suiting(key, dispatch.AnyWidth, nil) != nil && (forced == nil || forced.Formula == key.Formula)
+	return key, j.variant(key, dispatch.AnyWidth) != nil && (forced == nil || forced.Formula == key.Formula)
 }
 
 // ruling returns the parameters and the tables of a pattern for which ruledKey holds, or of its transpose.
 func (j *job) ruling(p *sparse.Pattern) driver.Pointer {
-	r := j.resident(p)
-	if r == nil {
-		return 0
-	}
-	if r.ruling == 0 {
+	return cached(j, p, "ruling", func(r *resident) driver.Pointer {
 		leaf := p.Parts[0].Leaf
 		held := ruling{offset: int64(leaf.Ruling.Offset), rows: int64(leaf.Rows), cols: int64(leaf.Cols), transposed: flag(p.Parts[0].Transposed)}
 		copy(held.params[:], leaf.Ruling.Params)
@@ -37,7 +33,6 @@ func (j *job) ruling(p *sparse.Pattern) driver.Pointer {
 			held.tables[i] = maskTable{values: upload(j, r, table.Values), shape: [3]int64{1, 1, 1}}
 			copy(held.tables[i].shape[:], table.Sizes)
 		}
-		r.ruling = upload(j, r, []ruling{held})
-	}
-	return r.ruling
+		return upload(j, r, []ruling{held})
+	})
 }

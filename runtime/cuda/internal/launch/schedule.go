@@ -31,7 +31,7 @@ func (s schedule) summing() iter.Seq2[phase, pattern] {
 
 // edgeWriting returns the pieces for a kernel that writes edge values. Padding adds nothing to a gradient.
 func (j *job) edgeWriting(s schedule) pattern {
-	if j.With(op.OptAccumulate) {
+	if j.call.With(op.OptAccumulate) {
 		return s.rows
 	}
 	return s.withPadding
@@ -47,28 +47,17 @@ const (
 // balanced cuts rows only as far as sharing out the work needs, which also
 // bounds the memory of the partial results.
 func (j *job) balanced(p *sparse.Pattern, heads int64) schedule {
-	share := float64(p.Edges) * float64(j.Repeat) * float64(heads) / enoughTasks
+	share := float64(p.Edges) * float64(j.call.Repeat) * float64(heads) / enoughTasks
 	return j.schedule(p, powerAbove(int64(min(max(share, shortestCut), longestCut))))
 }
 
 // schedule returns that of p in which a piece has limit edges at most.
 func (j *job) schedule(p *sparse.Pattern, limit int64) schedule {
-	r := j.resident(p)
-	if r != nil && r.parts == nil {
-		r.parts = j.uploadParts(r, p)
-	}
-	if j.err != nil {
-		return schedule{}
-	}
-	limit = min(limit, r.parts.longest) // all that cut nothing are the same
-	s, known := r.schedules[limit]
-	if !known {
-		if s = j.uploadSchedule(r, p, limit); j.err == nil {
-			r.schedules[limit] = s
-		}
-	}
+	all := cached(j, p, "parts", func(r *resident) parts { return j.uploadParts(r, p) })
+	limit = min(limit, all.longest) // all that cut nothing are the same
+	s := cached(j, p, limit, func(r *resident) schedule { return j.uploadSchedule(r, p, &all, limit) })
 	for _, pieces := range []*pattern{&s.ofHubs, &s.rows, &s.withPadding, &s.hubs} {
-		pieces.repeats = int64(j.Repeat)
+		pieces.repeats = int64(j.call.Repeat)
 	}
 	return s
 }
@@ -77,17 +66,17 @@ func (j *job) schedule(p *sparse.Pattern, limit int64) schedule {
 //
 // The threads of a warp finish together if their rows are about as long, so whole rows are counting-sorted
 // by the power of 2 of their length. Within a class they keep their order, and with it the columns that neighbours share.
-func (j *job) uploadSchedule(r *resident, p *sparse.Pattern, limit int64) schedule {
-	class := func(r row) int { return bits.LeadingZeros32(uint32(r.count())) }
+func (j *job) uploadSchedule(r *resident, p *sparse.Pattern, all *parts, limit int64) schedule {
+	class := func(r row) int { return bits.LeadingZeros32(uint32(r.count)) }
 	var next [33]int // the size of each class, and then the place of its next row
 	slots, hubs, padding := 0, 0, 0
-	for row := range everyRow(p) {
-		if row.count() <= limit {
+	eachRow(p, func(row row) {
+		if row.count <= limit {
 			next[class(row)]++
 		} else {
-			slots, hubs = slots+int(ints.CeilDiv(row.count(), limit)), hubs+1
+			slots, hubs = slots+int(ints.CeilDiv(row.count, limit)), hubs+1
 		}
-	}
+	})
 	rows := slots
 	for i, size := range next {
 		next[i], rows = rows, rows+size
@@ -95,31 +84,25 @@ func (j *job) uploadSchedule(r *resident, p *sparse.Pattern, limit int64) schedu
 	for i := range p.Parts {
 		padding += ints.CeilDiv(len(p.Parts[i].Leaf.Padding), paddingPiece)
 	}
-	table := allocate[piece](j, "rows and pieces of rows", rows+padding+hubs)
-	if j.err != nil {
-		return schedule{}
-	}
-
-	table = appendPadding(table[:rows], p)
-	slot := 0
-	for row := range everyRow(p) {
-		if row.count() <= limit {
-			table[next[class(row)]] = r.parts.pieceOf(row, 0, row.count())
+	table, slot := appendPadding(allocate[piece]("rows and pieces of rows", rows+padding+hubs)[:rows], p), 0
+	eachRow(p, func(row row) {
+		if row.count <= limit {
+			table[next[class(row)]] = all.pieceOf(row, 0, row.count)
 			next[class(row)]++
-			continue
+			return
 		}
-		table = append(table, piece{first: int64(slot), part: int32(row.part), row: int32(row.index), count: int32(ints.CeilDiv(row.count(), limit)), slot: -1})
-		for done := int64(0); done < row.count(); done, slot = done+limit, slot+1 {
-			table[slot] = r.parts.pieceOf(row, done, min(limit, row.count()-done))
+		table = append(table, piece{first: int64(slot), part: int32(row.part), row: int32(row.index), count: int32(ints.CeilDiv(row.count, limit)), slot: -1})
+		for done := int64(0); done < row.count; done, slot = done+limit, slot+1 {
+			table[slot] = all.pieceOf(row, done, min(limit, row.count-done))
 			table[slot].slot = int32(slot)
 		}
-	}
+	})
 
 	base := upload(j, r, table)
 	of := func(first, count int) pattern {
-		return pattern{parts: r.parts.table, pieces: base + driver.Pointer(first)*pieceSize, count: int64(count), edges: int64(p.Edges)}
+		return pattern{parts: all.table, pieces: base + driver.Pointer(first)*pieceSize, count: int64(count), edges: int64(p.Edges)}
 	}
-	return schedule{ofHubs: of(0, slots), rows: of(0, rows), withPadding: of(0, rows+padding), hubs: of(rows+padding, hubs), indices: r.parts.indices, slots: slots}
+	return schedule{ofHubs: of(0, slots), rows: of(0, rows), withPadding: of(0, rows+padding), hubs: of(rows+padding, hubs), indices: all.indices, slots: slots}
 }
 
 const (

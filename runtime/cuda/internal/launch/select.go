@@ -2,31 +2,31 @@ package launch
 
 import (
 	"cmp"
-	"slices"
-	"strings"
+	"fmt"
 
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/fault"
 	"github.com/kgen/kgen/runtime/internal/op"
 )
 
-// kernel selects the variant for a key, whose dtype is by default that of the features.
-func (j *job) kernel(key abi.Key, width int) *abi.CUDAKernel {
+// variant returns the best for a key, whose dtype is by default that of the features, or nil.
+func (j *job) variant(key abi.Key, width int) *abi.Variant {
 	key.In = cmp.Or(key.In, j.dtype)
 	key.Out = cmp.Or(key.Out, key.In)
-	chosen := j.selector.Suiting(key, width, nil)
-	if chosen != nil && j.ignoresSinks(chosen) {
-		all := abi.Candidates(chosen.Key)
-		at := slices.IndexFunc(all, func(v *abi.Variant) bool { return !v.Baseline && (v.Dim == 0 || v.Dim == width) && !j.ignoresSinks(v) })
-		if at < 0 {
-			j.fail(fault.New(fault.ErrDevice, "the variant %s is older than SinkLogits: generate it again", chosen.Name))
-			return &abi.CUDAKernel{}
-		}
-		chosen = all[at]
-	}
+	return j.selector.Suiting(key, width, nil)
+}
+
+// kernel returns that of the best variant for a key, which the call then uses.
+func (j *job) kernel(key abi.Key, width int) *abi.CUDAKernel {
+	chosen := j.variant(key, width)
 	if chosen == nil {
-		j.fail(fault.New(fault.ErrDevice, "no CUDA variant of %v takes %v: add the entry %s to a spec, and import the cuda subpackage of what it generates",
-			key.Op, key.In, j.specEntry(key.In)))
+		j.selector.Unfit = nil
+		if old, dtype := j.variant(key, width), cmp.Or(key.In, j.dtype); old != nil {
+			j.fail(fault.New(fault.ErrDevice, "the variant %s is older than SinkLogits: generate it again", old.Name))
+		} else {
+			j.fail(fault.New(fault.ErrDevice, "no CUDA variant of %v takes %v: add the entry %s to a spec, and import the cuda subpackage of what it generates",
+				key.Op, dtype, specEntry(j.call, dtype)))
+		}
 		return &abi.CUDAKernel{}
 	}
 	switch key.Op {
@@ -46,28 +46,25 @@ func (j *job) kernel(key abi.Key, width int) *abi.CUDAKernel {
 }
 
 // specEntry returns an entry that brings all the kernels of the call.
-func (j *job) specEntry(dtype abi.Dtype) string {
-	keys := []string{"op: " + j.Kind.String(), "dtype: " + dtype.String()}
-	switch j.Kind {
-	case op.Convert: // any entry brings it
-		keys[0] = "op: " + op.Softmax.String()
-		if dtype.Quantized != nil {
-			keys[0] = "op: " + op.SpMM.String()
-		}
-	case op.SpMM, op.ReduceEdges:
-		keys = []string{"op: " + op.SpMM.String(), keys[1], "reduce: " + j.Options.Reduce.String()}
-	case op.Propagate:
-		keys = []string{"op: " + op.SpMM.String(), keys[1], "message: " + j.Formula.Name}
-	case op.ApplyEdges:
-		keys = []string{"op: " + op.SDDMM.String(), keys[1], "message: " + j.Formula.Name}
-	case op.Attention:
-		if j.Score != nil {
-			keys = append(keys, "score: "+j.Score.Name)
-		}
-	case op.SDDMM:
-		keys = append(keys, "combine: "+j.Combine.String())
+func specEntry(c *op.Call, dtype abi.Dtype) string {
+	kind, more := c.Kind, ""
+	switch {
+	case kind == op.Convert && dtype.Quantized == nil: // any entry brings it
+		kind = op.Softmax
+	case kind == op.Convert:
+		kind = op.SpMM
+	case kind == op.SpMM || kind == op.ReduceEdges:
+		kind, more = op.SpMM, ", reduce: "+c.Reduce.String()
+	case kind == op.SDDMM:
+		more = ", combine: " + c.Combine.String()
+	case kind == op.Propagate:
+		kind, more = op.SpMM, ", message: "+c.Formula.Name
+	case kind == op.ApplyEdges:
+		kind, more = op.SDDMM, ", message: "+c.Formula.Name
+	case c.Score != nil:
+		more = ", score: " + c.Score.Name
 	}
-	return "{" + strings.Join(keys, ", ") + ", target: cuda}"
+	return fmt.Sprintf("{op: %v, dtype: %v%s, target: cuda}", kind, dtype, more)
 }
 
 // blockOf returns the threads in a block of k.

@@ -12,35 +12,35 @@ import (
 
 // Normalize launches a dense or a sparse softmax.
 func (j *job) Normalize(n op.Normalization) {
-	switch dst := &j.Views[n.Dst]; {
-	case j.Kind == op.SparseSoftmax:
+	switch dst := &j.call.Views[n.Dst]; {
+	case j.call.Kind == op.SparseSoftmax:
 		j.sparseSoftmax(n)
-	case !dst.Repeats() && (dst.Type == j.dtype || dst.Type == j.Compute()) || dst.Len() == 0:
+	case !dst.Repeats() && (dst.Type == j.dtype || dst.Type == j.call.Compute()) || dst.Len() == 0:
 		j.denseRows(n, dst, n.Beta)
 	default:
-		unsummed := j.temporary(j.Compute(), dst.Sizes()...)
+		unsummed := j.temporary(j.call.Compute(), dst.Sizes()...)
 		j.denseRows(n, unsummed, 0)
 		j.fold(*dst, *unsummed, n.Beta)
 	}
 }
 
 func (j *job) denseRows(n op.Normalization, dst *view.View, beta float64) {
-	kind, x := abi.OpSoftmax, &j.Views[n.X]
-	if j.Backward {
+	kind, x := abi.OpSoftmax, &j.call.Views[n.X]
+	if j.call.Backward {
 		kind = abi.OpSoftmaxGrad
 	}
-	length := x.Shape[j.Axis]
+	length := x.Shape[j.call.Axis]
 	key, ruled := j.ruledKey(kind)
-	if ruled = ruled && j.Axis == x.Rank-1 && !j.Pattern.Parts[0].Transposed; !ruled {
+	if ruled = ruled && j.call.Axis == x.Rank-1 && !j.call.Pattern.Parts[0].Transposed; !ruled {
 		key = abi.Key{Op: kind}
 	}
 	k := j.kernel(key, length)
 	if x.Len() == 0 {
 		return
 	}
-	args := softmaxArgs{length: int64(length), log: flag(j.With(op.OptLog)), scale: n.Scale, beta: beta}
+	args := softmaxArgs{length: int64(length), log: flag(j.call.With(op.OptLog)), scale: n.Scale, beta: beta}
 	var maskRow, maskCol view.View
-	if p := j.Pattern; p != nil {
+	if p := j.call.Pattern; p != nil {
 		if ruled {
 			args.ruling = j.ruling(p)
 		} else {
@@ -51,16 +51,16 @@ func (j *job) denseRows(n op.Normalization, dst *view.View, beta float64) {
 			maskRow.Stride[0] = p.Rows
 		}
 	}
-	rows, t := arrange(j.Axis, x, dst, &j.Views[op.G], &j.Views[n.Bias], &j.Views[op.Keep], &maskRow, &maskCol)
+	rows, t := arrange(j.call.Axis, x, dst, &j.call.Views[op.G], &j.call.Views[n.Bias], &j.call.Views[op.Keep], &maskRow, &maskCol)
 	args.axes, args.x, args.dst, args.g, args.bias, args.keep, args.maskRow, args.maskCol = rows, t[0], t[1], t[2], t[3], t[4], t[5], t[6]
 	args.packed = flag(j.gatherable(args.length, args.x, args.g) && inPacks(j.dtype, args.length, args.dst, args.bias) &&
-		(j.Pattern == nil || j.Axis == x.Rank-1))
+		(j.call.Pattern == nil || j.call.Axis == x.Rank-1))
 
 	block := j.shapeTeams(&args, k)
-	shared := j.park(&args, k, block)
+	shared := j.spill(&args, k, block)
 	phases := []phase{phasePieces}
 	if args.pieces > 1 {
-		args.partial = j.temporary(j.Compute(), int(args.pieces), int(rows.count), 2).Address()
+		args.partial = j.temporary(j.call.Compute(), int(args.pieces), int(rows.count), 2).Address()
 		phases = append(phases, phaseMerge, phaseFinish)
 	}
 	for _, args.phase = range phases {
@@ -89,11 +89,11 @@ func (j *job) shapeTeams(args *softmaxArgs, k *abi.CUDAKernel) int {
 	return int(max(args.lanes*args.side, min(most, smallBlock)))
 }
 
-// park keeps all the pieces of a row on the chip, if they fit. It returns the bytes of dynamic shared memory that this takes.
-func (j *job) park(args *softmaxArgs, k *abi.CUDAKernel, block int) int {
+// spill keeps all the pieces of a row on the chip, those past the first in shared memory, if they fit. It returns the bytes that this takes.
+func (j *job) spill(args *softmaxArgs, k *abi.CUDAKernel, block int) int {
 	const reducing = 8192 // the static shared memory
-	held := k.Held / int(2-args.packed) * int(1+flag(j.Backward))
-	bytes := (args.pieces - 1) * int64(block*(held+1)*j.Compute().Size())
+	held := k.Held / int(2-args.packed) * int(1+flag(j.call.Backward))
+	bytes := (args.pieces - 1) * int64(block*(held+1)*j.call.Compute().Size())
 	if k.ArgumentBytes <= int(unsafe.Offsetof(args.parked)) || bytes+reducing > int64(j.launcher.context.SharedBytes()) {
 		return 0
 	}
@@ -106,17 +106,17 @@ const laneEdges = 128
 
 func (j *job) sparseSoftmax(n op.Normalization) {
 	kind := abi.OpSparseSoftmax
-	if j.Backward {
+	if j.call.Backward {
 		kind = abi.OpSparseSoftmaxGrad
 	}
-	heads, t := arrange(j.Axis, &j.Views[n.X], &j.Views[n.Dst], &j.Views[op.G])
+	heads, t := arrange(j.call.Axis, &j.call.Views[n.X], &j.call.Views[n.Dst], &j.call.Views[op.G])
 	k := j.kernel(abi.Key{Op: kind}, int(heads.count))
-	args := sparseSoftmaxArgs{x: t[0], dst: t[1], g: t[2], axes: heads, log: flag(j.With(op.OptLog)), side: sideBySide(heads, t[0]), beta: n.Beta}
-	meanRow := j.Pattern.Edges / max(1, j.Pattern.Samples()*j.Pattern.Rows)
+	args := sparseSoftmaxArgs{x: t[0], dst: t[1], g: t[2], axes: heads, log: flag(j.call.With(op.OptLog)), side: sideBySide(heads, t[0]), beta: n.Beta}
+	meanRow := j.call.Pattern.Edges / max(1, j.call.Pattern.Samples()*j.call.Pattern.Rows)
 	args.lanes = min(lanesFor(int64(meanRow/4)), warp/args.side)
 
-	rows := j.schedule(j.Pattern, laneEdges*args.lanes)
-	args.indices, args.partial = rows.indices, rowsOf(j.temporary(j.Compute(), j.Repeat, rows.slots, int(heads.count), 2))
+	rows := j.schedule(j.call.Pattern, laneEdges*args.lanes)
+	args.indices, args.partial = rows.indices, rowsOf(j.temporary(j.call.Compute(), j.call.Repeat, rows.slots, int(heads.count), 2))
 	run := func(args sparseSoftmaxArgs, phase phase, pieces pattern) {
 		args.phase, args.pattern = phase, pieces
 		launch(j, k, args, int(pieces.tasks(heads.count)*args.lanes))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/cuda/internal/driver"
+	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/sparse"
 )
 
@@ -29,9 +30,9 @@ type tiling struct {
 // fillsTiles reports whether the tiles of p hold least edges on average, and p has no duplicate edges, which a tile's mask cannot hold.
 // kind is the kernel that would walk them.
 func (j *job) fillsTiles(p *sparse.Pattern, kind abi.Op, least int64) bool {
-	edges := int64(p.Edges)
+	edges := int64(0)
 	for i := range p.Parts {
-		edges -= int64(len(p.Parts[i].Leaf.Padding))
+		edges += int64(p.Parts[i].Leaf.RealEdges())
 	}
 	r, most := j.resident(p), edges/least
 	if r == nil || most <= r.tooFewTiles || 2*most < int64(p.Samples()*p.Rows/tileSize) { // most blocks would be empty
@@ -63,8 +64,8 @@ func (j *job) tilingUpTo(r *resident, p *sparse.Pattern, kind abi.Op, most int64
 
 // uploadTiling gives up, and returns no blocks, at a duplicate edge or past most tiles.
 func (j *job) uploadTiling(r *resident, p *sparse.Pattern, most int64, ruled bool) tiling {
-	t := tiler{job: j, ruled: ruled, room: most, numbers: map[tileMask]int32{uncut: -1}}
-	if p.Cover(t.addBlocks); t.stopped() {
+	t := tiler{ruled: ruled, room: most, numbers: map[tileMask]int32{uncut: -1}}
+	if p.Cover(t.addBlocks); t.room < 0 {
 		return tiling{}
 	}
 	slices.SortStableFunc(t.blocks, func(a, b queryBlock) int { return cmp.Compare(t.length(b), t.length(a)) })
@@ -82,7 +83,6 @@ func (j *job) uploadTiling(r *resident, p *sparse.Pattern, most int64, ruled boo
 }
 
 type tiler struct {
-	job     *job
 	ruled   bool  // every cut tile has the mask 0, which the kernel does not read
 	room    int64 // for more tiles
 	blocks  []queryBlock
@@ -92,8 +92,6 @@ type tiler struct {
 	numbers map[tileMask]int32 // a rule cuts its tiles in few ways, so they share their masks
 	buffers [tileSize]sparse.SpanBuffer
 }
-
-func (t *tiler) stopped() bool { return t.room < 0 || t.job.err != nil }
 
 func (t *tiler) length(block queryBlock) (tiles int64) {
 	for _, run := range t.runs[block.first:][:block.count] {
@@ -106,7 +104,7 @@ func (t *tiler) addBlocks(part *sparse.Part, sample, top, rows int) {
 	if part != nil {
 		t.corners = append(t.corners, [2]int32{int32(part.Top), int32(part.Left)})
 	}
-	for row := 0; row < rows && !t.stopped(); row += tileSize {
+	for row := 0; row < rows && t.room >= 0; row += tileSize {
 		block := queryBlock{first: int64(len(t.runs)), sample: int64(sample), row: int32(top + row), rows: int32(min(tileSize, rows-row))}
 		if part != nil {
 			block.part, block.diagonal = int32(len(t.corners)-1), int64(row)+int64(part.Offset())+int64(part.Left)
@@ -120,8 +118,8 @@ func (t *tiler) addBlocks(part *sparse.Part, sample, top, rows int) {
 func (t *tiler) spans(side *sparse.Side, top, count int) [][]sparse.Span {
 	const bytesOfEdge = 4 + 2*int(unsafe.Sizeof(sparse.Span{})) // a column, and a span in a growing list
 	rows := make([][]sparse.Span, count)
-	if side.Rule == nil && !t.job.fits("edges of a block of rows", int(side.Ptr[top+count]-side.Ptr[top]), bytesOfEdge) {
-		return nil
+	if side.Rule == nil {
+		memory.Need("edges of a block of rows", int(side.Ptr[top+count]-side.Ptr[top]), bytesOfEdge)
 	}
 	for i := range rows {
 		if rows[i] = side.RowSpans(top+i, &t.buffers[i]); sparse.Rank(rows[i], math.MaxInt32) < side.Count(top+i) {
@@ -133,7 +131,7 @@ func (t *tiler) spans(side *sparse.Side, top, count int) [][]sparse.Span {
 
 // addTiles starts each tile at the first column that one of the block's rows still has.
 func (t *tiler) addTiles(block *queryBlock, left int, rows [][]sparse.Span) {
-	for from, found := nextColumn(rows, 0); found && !t.stopped(); {
+	for from, found := nextColumn(rows, 0); found && t.room >= 0; {
 		var mask tileMask
 		for i, spans := range rows {
 			mask[i] = columnBits(spans, from)
@@ -142,8 +140,8 @@ func (t *tiler) addTiles(block *queryBlock, left int, rows [][]sparse.Span) {
 		t.room -= int64(run.count)
 		if last := len(t.runs) - 1; block.count > 0 && t.runs[last].mask == run.mask && int(t.runs[last].col)+int(t.runs[last].count)*tileSize == left+from {
 			t.runs[last].count += run.count
-		} else if t.job.fits("runs of tiles", len(t.runs)+1, 3*int(unsafe.Sizeof(run))) { // the list, and the longer one that it grows into
-			t.runs = append(t.runs, run)
+		} else {
+			t.runs = memory.Append("runs of tiles", t.runs, run)
 			block.count++
 		}
 		from, found = nextColumn(rows, from+int(run.count)*tileSize)
@@ -152,9 +150,10 @@ func (t *tiler) addTiles(block *queryBlock, left int, rows [][]sparse.Span) {
 
 func (t *tiler) number(mask tileMask) int32 {
 	number, known := t.numbers[mask]
-	if !known && !t.ruled && t.job.fits("masks of tiles", len(t.masks)+1, 4*int(unsafe.Sizeof(mask))) { // as runs, and in the map
+	if !known && !t.ruled {
+		memory.Need("masks of tiles", 2, int(unsafe.Sizeof(mask))) // as a key of a growing map
 		number = int32(len(t.masks))
-		t.numbers[mask], t.masks = number, append(t.masks, mask)
+		t.numbers[mask], t.masks = number, memory.Append("masks of tiles", t.masks, mask)
 	}
 	return number
 }

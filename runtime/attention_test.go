@@ -59,7 +59,7 @@ func (a *attention) each(visit func(w *weighing)) {
 				}
 				steep := either(a.gat && !(score > 0), a.slope, 1)
 				w.sources, w.p, w.steep = append(w.sources, source), append(w.p, steep*score), append(w.steep, steep)
-				w.kept = append(w.kept, either(op.NewCoin(a.dropout, a.seed, head).Dropped(number) == 1, 0, 1/(1-a.dropout)))
+				w.kept = append(w.kept, either(op.NewDropoutRNG(a.dropout, a.seed, head).Dropped(number) == 1, 0, 1/(1-a.dropout)))
 				if finite(size) {
 					w.roughness = max(w.roughness, size/4)
 				}

@@ -22,10 +22,8 @@ func (b *builder) adjust() {
 	if !b.oneIn(2) {
 		bias = b.input("Bias", dtype, b.frame(rows, width), b.coarse)
 	}
-	if words := b.frame(rows, ints.CeilDiv(width, 32)); !b.turn {
-		bits := make([]int32, words.elements())
-		words.each(func(i int) { bits[i] = int32(b.Uint32()) })
-		keep = b.ints("Keep", bits)
+	if words := b.frame(rows, ints.CeilDiv(width, 32)); !b.toggle {
+		keep = b.randomBits("Keep", words.elements())
 		keep.Stride = words.stride
 	}
 	hole := choose(b, -inf, 0)
@@ -35,15 +33,8 @@ func (b *builder) adjust() {
 }
 
 func (b *builder) drop() {
-	keys := func(name string, count int) *Operand {
-		halves := make([]int32, 2*count)
-		for i := range halves {
-			halves[i] = int32(b.Uint32())
-		}
-		return b.ints(name, halves)
-	}
 	rows := max(b.length, 1)
-	ofRow, ofCol, dst := keys("RowKey", rows), keys("ColKey", b.width), b.output("Dst", b.In.Compute(), b.frame(rows, b.width), nil)
+	ofRow, ofCol, dst := b.randomBits("RowKey", 2*rows), b.randomBits("ColKey", 2*b.width), b.output("Dst", b.In.Compute(), b.frame(rows, b.width), nil)
 	below := choose(b, b.Uint64N(1<<32), 1<<31, 0, math.MaxUint32)
 	bind(b.Case, func(at Binding) *abi.Drop {
 		return &abi.Drop{RowKey: Elements[uint64](at.Memory[ofRow]), ColKey: Elements[uint64](at.Memory[ofCol]), Dst: at.matrix(dst), Below: below, Boost: 1.1}

@@ -17,7 +17,7 @@ type builder struct {
 	shape
 	flavour flavour
 	phase   abi.Phase
-	turn    bool // decides the option that matters most, such as a Beta of 0
+	toggle  bool // decides the option that matters most, such as a Beta of 0
 }
 
 var (
@@ -51,7 +51,7 @@ func (b *builder) gap() int { return choose(b, 0, 0, 1, 3, 8) }
 func (b *builder) alpha() float64 { return choose(b, 1, 1, -0.5, 0.3) }
 
 func (b *builder) beta() float64 {
-	if !b.turn {
+	if !b.toggle {
 		return 0
 	}
 	return choose(b, 1, -0.7)
@@ -79,6 +79,22 @@ func (b *builder) ints(name string, values []int32) *Operand {
 	o := b.add(Operand{Name: name, Kind: Int32, Size: 4}, len(values))
 	copy(Elements[int32](o.Bytes), values)
 	return o
+}
+
+// randomBits returns count words of any bits.
+func (b *builder) randomBits(name string, count int) *Operand {
+	o := b.ints(name, make([]int32, count))
+	for i := range count {
+		o.setBits(i, uint64(b.Uint32()))
+	}
+	return o
+}
+
+func indicesOf(rows []abi.Row) (indices []int32) {
+	for _, row := range rows {
+		indices = append(indices, row.Index)
+	}
+	return indices
 }
 
 // rowList returns the Rows operand, which it first shuffles.
@@ -117,6 +133,13 @@ func (f frame) each(visit func(i int), rows ...int32) {
 	}
 }
 
+// written marks the listed rows of o, or all if none is listed, as those that the kernel sets.
+func (f frame) written(o *Operand, rows ...int32) *Operand {
+	o.Stride, o.Written = f.stride, make([]bool, o.Len())
+	f.each(func(i int) { o.Written[i] = true }, rows...)
+	return o
+}
+
 // input returns a matrix of drawn values. In a special case, a few are not finite or 0.
 func (b *builder) input(name string, dtype abi.Dtype, f frame, draw func() float64) *Operand {
 	if dtype.Quantized != nil {
@@ -143,15 +166,11 @@ func (b *builder) finite(name string, dtype abi.Dtype, f frame, draw func() floa
 func (b *builder) output(name string, dtype abi.Dtype, f frame, draw func() float64, rows ...int32) *Operand {
 	o := b.floats(name, dtype, f.elements())
 	o.fill(untouched)
-	o.Stride, o.Written = f.stride, make([]bool, o.Len())
 	if draw == nil {
 		draw = math.NaN
 	}
-	f.each(func(i int) {
-		o.Written[i] = true
-		o.set(i, draw())
-	}, rows...)
-	return o
+	f.each(func(i int) { o.set(i, draw()) }, rows...)
+	return f.written(o, rows...)
 }
 
 // destination returns the Dst of a kernel that has a Beta.

@@ -102,11 +102,11 @@ func withDefaults(v *abi.Variant) *abi.Variant {
 	return &filled
 }
 
-// variations returns the cases of one shape. The two flavours take opposite turns,
+// variations returns the cases of one shape. The two flavours have opposite toggles,
 // so that every tail sees both. A very long row is there for its sum alone.
 func variations(v *abi.Variant, s shape, random *rand.Rand) []builder {
-	turn := random.IntN(2) == 0
-	all := []builder{{flavour: ordinary, turn: turn}, {flavour: special, turn: !turn}}
+	toggle := random.IntN(2) == 0
+	all := []builder{{flavour: ordinary, toggle: toggle}, {flavour: special, toggle: !toggle}}
 	if s.length > 4096 {
 		return all[:1]
 	}

@@ -95,8 +95,7 @@ func (b *builder) message() {
 	mean, least := b.oneIn(2), b.oneIn(2)
 	if f := b.frame(c.count(whole), b.width); b.Reduce == abi.Max || b.has(abi.Select) {
 		if arg.values = b.intMatrix("Arg", f); b.Reduce == abi.Max {
-			arg.values.Written = make([]bool, arg.values.Len())
-			f.each(func(i int) { arg.values.Written[i] = true }, c.indices...)
+			f.written(arg.values, c.indices...)
 			c.spareNearTies(arg.values, &message.Formula, in[:len(message.Arrays)], &params, least)
 		} else if entries > 0 {
 			c.pickWinners(arg.values, whole, labels)
@@ -220,15 +219,15 @@ func (c *messageCase) pickWinners(arg *Operand, place abi.Place, labels []int32)
 
 // spareNearTies leaves the winner open where rounding may decide it. Equal inputs tie in every kernel, and so do equal exact values.
 func (c *messageCase) spareNearTies(arg *Operand, message *abi.Formula, inputs []messageOperand, params *abi.Params, least bool) {
-	type offer struct {
+	type term struct {
 		bounds.Interval
 		inputs [abi.MaxVariables]float64
 	}
 	formula, at, first := bounds.New(message, c.Out), &bounds.Point{Params: params}, 0
 	for _, row := range c.rows {
-		offers := make([]offer, row.Count)
+		terms := make([]term, row.Count)
 		for d := 0; d < c.width && row.Count > 0; d++ {
-			for e := range offers {
+			for e := range terms {
 				for i := range inputs {
 					o, element := &inputs[i], d
 					if o.single {
@@ -236,16 +235,16 @@ func (c *messageCase) spareNearTies(arg *Operand, message *abi.Formula, inputs [
 					}
 					at.Inputs[i] = o.values.get(c.rowOf(o, row, first+e)*o.values.Stride + element)
 				}
-				if offers[e] = (offer{formula.Value(at), at.Inputs}); least {
-					offers[e].Interval = offers[e].Neg()
+				if terms[e] = (term{formula.Value(at), at.Inputs}); least {
+					terms[e].Interval = terms[e].Neg()
 				}
 			}
-			best := slices.MaxFunc(offers, func(a, b offer) int { return cmp.Compare(a.Low, b.Low) })
+			best := slices.MaxFunc(terms, func(a, b term) int { return cmp.Compare(a.Low, b.Low) })
 			_, exact := best.Value()
-			if slices.ContainsFunc(offers, func(o offer) bool { return o.High >= best.Low && o != best && (!exact || o.Interval != best.Interval) }) {
+			if slices.ContainsFunc(terms, func(o term) bool { return o.High >= best.Low && o != best && (!exact || o.Interval != best.Interval) }) {
 				arg.measureAgainst(int(row.Index)*arg.Stride+d, inf)
 			}
 		}
-		first += len(offers)
+		first += len(terms)
 	}
 }

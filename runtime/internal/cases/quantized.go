@@ -73,9 +73,7 @@ func (b *builder) quantizable(f frame) *Operand {
 
 func (b *builder) codedOutput(f frame) *Operand {
 	o, bytes := b.coded("Dst", b.Out, b.frame(f.rows, f.width))
-	o.Written = make([]bool, o.Len())
-	bytes.each(func(i int) { o.Written[i] = true })
-	return o
+	return bytes.written(o)
 }
 
 // Decoded returns the values of a Coded operand, with no gaps between its rows. A kernel may sum the offsets apart

@@ -37,7 +37,7 @@ func (b *builder) scoring() {
 	var dst, rowOf, colOf, terms, elements *Operand
 	if b.Op == abi.OpScoreGrad {
 		dst = b.output("Dst", b.In, b.frame(rows, width), b.coarse)
-	} else if dst = b.output("Dst", b.In, f, nil); b.turn {
+	} else if dst = b.output("Dst", b.In, f, nil); b.toggle {
 		overwrite(dst, scores)
 	}
 	if count := len(s.Lookups) * width; b.Op == abi.OpScoreGrad && count > 0 && !b.oneIn(4) {

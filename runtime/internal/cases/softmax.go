@@ -31,7 +31,7 @@ func (l line) at(o *Operand, j int) int {
 
 func (b *builder) softmax() {
 	s := &softmaxCase{builder: b, consecutive: b.oneIn(2), scale: 1}
-	if b.turn {
+	if b.toggle {
 		s.scale = choose(b, 0.125, -1.5, 0.3)
 	}
 	var strands []abi.Row
@@ -192,10 +192,7 @@ func (s *softmaxCase) allocate() {
 		s.keep = s.grid(Operand{Name: "Keep", Kind: Bool}, stride, step)
 	}
 	if s.has(abi.Stats) {
-		var indices []int32
-		for _, row := range s.rows {
-			indices = append(indices, row.Index)
-		}
+		indices := indicesOf(s.rows)
 		f := frame{int(indices[len(indices)-1]) + 1, s.width, s.width}
 		s.top, s.sum = s.output("Top", compute, f, nil, indices...), s.output("Sum", compute, f, nil, indices...)
 		if s.phase == abi.Finish {

@@ -69,9 +69,8 @@ func (b *builder) spmm() {
 	rows := b.block(b.counts(), true)
 	last := rows[len(rows)-1]
 	rowList, edges := b.rowList(rows), int(last.First+last.Count)
-	var indices, taken []int32
+	indices, taken := indicesOf(rows), []int32(nil)
 	for _, row := range rows {
-		indices = append(indices, row.Index)
 		for j := range row.Count {
 			taken = append(taken, row.First+j)
 		}
@@ -99,9 +98,7 @@ func (b *builder) spmm() {
 	switch {
 	case b.has(abi.Arg):
 		f = b.frame(f.rows, b.width)
-		edge, arg = b.ints("Edge", numbers), b.intMatrix("Arg", f)
-		arg.Written = make([]bool, arg.Len())
-		f.each(func(i int) { arg.Written[i] = true }, indices...)
+		edge, arg = b.ints("Edge", numbers), f.written(b.intMatrix("Arg", f), indices...)
 	case b.has(abi.Select):
 		edgesOf := make([][]int32, nodes)
 		for j, c := range cols {

@@ -179,7 +179,7 @@ func (b *builder) everyCode() bool {
 			codes = append(codes, code)
 		}
 	} else {
-		codes = Boundaries(b.Out)
+		codes = boundaries(b.Out)
 	}
 	width := cmp.Or(b.Dim, 1021)
 	f := frame{(len(codes) + width - 1) / width, width, width}
@@ -203,10 +203,10 @@ func Ties(d abi.Dtype) []float64 {
 	return ties
 }
 
-// Boundaries returns the bits of the float32 values that are hard to round to a
+// boundaries returns the bits of the float32 values that are hard to round to a
 // narrow dtype, in both signs: each of its values, each tie and the neighbours of
 // that, the ends of float32, and NaNs that a careless rounding turns into numbers.
-func Boundaries(d abi.Dtype) []uint32 {
+func boundaries(d abi.Dtype) []uint32 {
 	all := []uint32{1, 0x007fffff, 0x00800000, 0x7f7fffff, 0x7f800000, 0x7f800001, 0x7f808000, 0x7fc00000, 0x7fffffff}
 	for code, tie := range Ties(d) {
 		bits := math.Float32bits(float32(tie))

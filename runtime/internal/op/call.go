@@ -139,8 +139,8 @@ func (c *Call) Features() abi.Dtype {
 	return abi.F32
 }
 
-// Result returns Out in a forward call and G in a backward one: the operand that has the result's shape.
-func (c *Call) Result() Operand {
+// result returns Out in a forward call and G in a backward one: the operand that has the result's shape.
+func (c *Call) result() Operand {
 	if c.Backward {
 		return G
 	}

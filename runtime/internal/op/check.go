@@ -86,7 +86,7 @@ func (c *Call) checkOperands() error {
 	if f := c.Formula; f != nil && f.DividesByZero != nil && f.DividesByZero(&c.Params) {
 		return fault.New(fault.ErrOption, "with these parameters, %s divides an integer by zero", f.Name)
 	}
-	if c.HasMessage() && abi.MessageOf(c.Formula.ID) == nil {
+	if c.hasMessage() && abi.MessageOf(c.Formula.ID) == nil {
 		return fault.New(fault.ErrShape, "the message %s is not registered", c.Formula.Name)
 	}
 	lead := first(c.present)

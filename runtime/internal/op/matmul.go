@@ -28,7 +28,7 @@ func (p *Product) Matrices(c *Call) (dst, a, b view.View) {
 }
 
 func (c *Call) matMulShapes() error {
-	x, y, result := &c.Views[X], &c.Views[Y], &c.Views[c.Result()]
+	x, y, result := &c.Views[X], &c.Views[Y], &c.Views[c.result()]
 	batch := x.Shape[:max(0, x.Rank-2)]
 	switch {
 	case x.Rank < 2:
@@ -40,7 +40,7 @@ func (c *Call) matMulShapes() error {
 	}
 	want := x.Shape
 	if want[x.Rank-1] = y.Shape[y.Rank-1]; !slices.Equal(result.Shape[:result.Rank], want[:x.Rank]) {
-		return fault.New(fault.ErrShape, "%s has shape %v, and must have %v", c.name(c.Result()), result.Sizes(), slices.Clone(want[:x.Rank]))
+		return fault.New(fault.ErrShape, "%s has shape %v, and must have %v", c.name(c.result()), result.Sizes(), slices.Clone(want[:x.Rank]))
 	}
 	return nil
 }

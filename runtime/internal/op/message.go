@@ -39,8 +39,8 @@ func (p *Pass) Form() abi.Form {
 	return 0
 }
 
-// HasMessage reports whether the call's formula is a message.
-func (c *Call) HasMessage() bool { return c.Kind == Propagate || c.Kind == ApplyEdges }
+// hasMessage reports whether the call's formula is a message.
+func (c *Call) hasMessage() bool { return c.Kind == Propagate || c.Kind == ApplyEdges }
 
 // Lead returns the first input in row or col, which gives a message its heads and its width.
 func (c *Call) Lead() Operand {

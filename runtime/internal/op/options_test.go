@@ -39,5 +39,5 @@ func TestDropoutIsFairAndIndependent(t *testing.T) {
 }
 
 func dropped(p float64, seed uint64, edge, head int) bool {
-	return NewCoin(p, seed, head).Dropped(edge) == 1
+	return NewDropoutRNG(p, seed, head).Dropped(edge) == 1
 }

@@ -29,7 +29,7 @@ func (k *kernel[C]) drop(a *abi.Drop) {
 	for i, ofRow := range a.RowKey {
 		dst := span[C](a.Dst, i, 0, len(a.ColKey))
 		for j, ofCol := range a.ColKey {
-			dst[j] = factors[op.Coin{Key: ofRow + ofCol, Below: a.Below}.Dropped(0)&1]
+			dst[j] = factors[op.DropoutRNG{Key: ofRow + ofCol, Below: a.Below}.Dropped(0)&1]
 		}
 	}
 }

@@ -99,8 +99,8 @@ func (c *codec[C]) gather(dst []C, p unsafe.Pointer, step int) {
 	}
 }
 
-// spread is the reverse of gather.
-func (c *codec[C]) spread(src []C, p unsafe.Pointer, step int) {
+// scatter is the reverse of gather.
+func (c *codec[C]) scatter(src []C, p unsafe.Pointer, step int) {
 	switch c.size {
 	case 1:
 		for i, value := range src {
@@ -148,7 +148,7 @@ func (c *codec[C]) write(values []C, m abi.Matrix, row, from int) {
 		copy(unsafe.Slice((*C)(p), len(values)), values)
 		return
 	}
-	c.spread(values, p, c.size)
+	c.scatter(values, p, c.size)
 }
 
 // blend stores alpha·values + beta·m in a row of m, which it reads only if beta

@@ -6,8 +6,8 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-// A messenger is the kernel of a message, whose plain Go it calls for each edge and each chunk of the width.
-type messenger[C float] struct {
+// A messageKernel calls a message's plain Go for each edge and each chunk of the width.
+type messageKernel[C float] struct {
 	*kernel[C]
 	abi.MessageFuncs[C]
 	inputs  []abi.Place // as the kernel sees them: in the Transposed form, an input in col is in row
@@ -28,7 +28,7 @@ type messageBuffers[C float] struct {
 
 // messages returns the kernel of a key whose formula is a message.
 func (k *kernel[C]) messages(message *abi.Message) func(*abi.Propagate) {
-	m := &messenger[C]{kernel: k, MessageFuncs: either[abi.MessageFuncs[C]](message.F32, message.F64)}
+	m := &messageKernel[C]{kernel: k, MessageFuncs: either[abi.MessageFuncs[C]](message.F32, message.F64)}
 	m.buffers.New = func() any { return new(messageBuffers[C]) }
 	if m.whole = abi.InRow.Seen(k.Form); k.Op == abi.OpApplyEdges || k.Op == abi.OpApplyEdgesGrad {
 		m.whole = abi.InEdge
@@ -44,7 +44,7 @@ func (k *kernel[C]) messages(message *abi.Message) func(*abi.Propagate) {
 	return m.run
 }
 
-func (m *messenger[C]) backward() bool {
+func (m *messageKernel[C]) backward() bool {
 	return m.Op == abi.OpPropagateGrad || m.Op == abi.OpApplyEdgesGrad
 }
 
@@ -74,7 +74,7 @@ func (c *codec[C]) operand(buffer []C, at *cursor, o *abi.Operand, place abi.Pla
 	return c.read(buffer, o.Matrix, at.rowOf(o, place), at.from)
 }
 
-func (m *messenger[C]) run(a *abi.Propagate) {
+func (m *messageKernel[C]) run(a *abi.Propagate) {
 	if a.Prepare > 0 { // it hoists nothing
 		return
 	}
@@ -90,7 +90,7 @@ func (m *messenger[C]) run(a *abi.Propagate) {
 	m.buffers.Put(b)
 }
 
-func (m *messenger[C]) strip(b *messageBuffers[C], at *cursor, first, end int) {
+func (m *messageKernel[C]) strip(b *messageBuffers[C], at *cursor, first, end int) {
 	for _, r := range m.results {
 		clear(b.sums[r.index][:at.count])
 	}
@@ -107,7 +107,7 @@ func (m *messenger[C]) strip(b *messageBuffers[C], at *cursor, first, end int) {
 			case r.place == abi.InEdge:
 				m.store(b, at, r, values)
 			case m.Reduce == abi.Max:
-				offer(sum, values, at, at.e == first)
+				keepBest(sum, values, at, at.e == first)
 			default:
 				addScaled(sum, 1, values)
 			}
@@ -125,7 +125,7 @@ func (m *messenger[C]) strip(b *messageBuffers[C], at *cursor, first, end int) {
 }
 
 // evaluate leaves the results of an entry in b.out.
-func (m *messenger[C]) evaluate(b *messageBuffers[C], at *cursor) {
+func (m *messageKernel[C]) evaluate(b *messageBuffers[C], at *cursor) {
 	n := len(m.inputs)
 	for i, place := range m.inputs {
 		b.in[i], b.out[i] = m.in.operand(b.room[i][:], at, &at.In[i], place), b.values[i][:at.count]
@@ -140,8 +140,8 @@ func (m *messenger[C]) evaluate(b *messageBuffers[C], at *cursor) {
 	}
 }
 
-// offer lets an entry's values win. Nothing beats a NaN, and a NaN beats every number.
-func offer[C float](best, values []C, at *cursor, first bool) {
+// keepBest takes an entry's values where they are better. Nothing beats a NaN, and a NaN beats every number.
+func keepBest[C float](best, values []C, at *cursor, first bool) {
 	winners := span[int32](at.Arg.Matrix, at.row, at.from, at.count)
 	for i, value := range values {
 		if first || at.Min && value < best[i] || !at.Min && value > best[i] || value != value && best[i] == best[i] {
@@ -150,7 +150,7 @@ func offer[C float](best, values []C, at *cursor, first bool) {
 	}
 }
 
-func (m *messenger[C]) store(b *messageBuffers[C], at *cursor, r messageResult, values []C) {
+func (m *messageKernel[C]) store(b *messageBuffers[C], at *cursor, r messageResult, values []C) {
 	dst := &at.Dst[r.index]
 	var total []C
 	switch {

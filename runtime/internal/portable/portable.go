@@ -4,48 +4,37 @@
 package portable
 
 import (
-	"maps"
+	"reflect"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-// The map is replaced and never changed, so that a lookup takes no lock.
-var cache struct {
-	sync.Mutex
-	variants atomic.Pointer[map[abi.Key]*abi.Variant]
-}
+var cache = struct {
+	sync.RWMutex
+	variants map[abi.Key]*abi.Variant
+}{variants: map[abi.Key]*abi.Variant{}}
 
 // Variant returns the portable variant of key, whatever its Target. The caller
 // must not change it.
 func Variant(key abi.Key) *abi.Variant {
 	key.Target = abi.Go
-	if known := cache.variants.Load(); known != nil {
-		if v := (*known)[key]; v != nil {
-			return v
-		}
+	cache.RLock()
+	known := cache.variants[key]
+	if cache.RUnlock(); known != nil {
+		return known
 	}
-	return remember(key)
-}
-
-func remember(key abi.Key) *abi.Variant {
+	build := function[float32]
+	if key.In == abi.F64 {
+		build = function[float64]
+	}
 	cache.Lock()
 	defer cache.Unlock()
-	variants := map[abi.Key]*abi.Variant{}
-	if known := cache.variants.Load(); known != nil {
-		variants = maps.Clone(*known)
+	if cache.variants[key] == nil {
+		cache.variants[key] = &abi.Variant{Name: name(key), Key: key, Kernel: build(key, abi.Geometry{})}
 	}
-	if variants[key] == nil {
-		build := function[float32]
-		if key.In == abi.F64 {
-			build = function[float64]
-		}
-		variants[key] = &abi.Variant{Name: name(key), Key: key, Kernel: build(key, abi.Geometry{})}
-		cache.variants.Store(&variants)
-	}
-	return variants[key]
+	return cache.variants[key]
 }
 
 // Reference returns the kernel of a key and a geometry that computes in float64 throughout.
@@ -74,10 +63,10 @@ func newKernel[C float](key abi.Key, geometry abi.Geometry) *kernel[C] {
 // function returns nil for an unknown op.
 func function[C float](key abi.Key, geometry abi.Geometry) any {
 	k := newKernel[C](key, geometry)
-	if message := abi.MessageOf(key.Formula); message != nil && key.Op >= abi.OpPropagate && key.Op <= abi.OpApplyEdgesGrad {
+	if message := abi.MessageOf(key.Formula); message != nil && key.Op.Args() == reflect.TypeFor[abi.Propagate]() {
 		return k.messages(message)
 	}
-	if score := Score(key.Formula); score != nil && (key.Op == abi.OpScore || key.Op == abi.OpScoreGrad) {
+	if score := Score(key.Formula); score != nil && key.Op.Args() == reflect.TypeFor[abi.Scoring]() {
 		return k.scoring(score)
 	}
 	return map[abi.Op]any{

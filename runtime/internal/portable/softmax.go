@@ -62,9 +62,9 @@ func unbraid(a *abi.Softmax, visit func(abi.Row)) {
 	}
 }
 
-// settle returns the maximum and sum that the line is to be finished with: those
+// stats returns the maximum and sum that the line is to be finished with: those
 // given to the Finish phase, or else those measured, which a Stats kernel records.
-func (k *kernel[C]) settle(a *abi.Softmax, l line, phase abi.Phase, measure func() (rowMax, sum C)) (rowMax, sum C) {
+func (k *kernel[C]) stats(a *abi.Softmax, l line, phase abi.Phase, measure func() (rowMax, sum C)) (rowMax, sum C) {
 	if !k.has(abi.Stats) {
 		return measure()
 	}
@@ -105,7 +105,7 @@ func (k *kernel[C]) nothing() C {
 func (k *kernel[C]) softmax(a *abi.Softmax) {
 	k.eachLine(a, func(l line, phase abi.Phase) {
 		s := k.scores(a, l)
-		rowMax, sum := k.settle(a, l, phase, func() (C, C) { return k.measure(s) })
+		rowMax, sum := k.stats(a, l, phase, func() (C, C) { return k.measure(s) })
 		if phase == abi.Measure || len(s) == 0 {
 			return
 		}
@@ -129,7 +129,7 @@ func (k *kernel[C]) softmax(a *abi.Softmax) {
 			}
 		}
 		k.leaveOut(s, k.nothing(), a, l, 0)
-		k.out.spread(s, l.entry(a.Dst, 0, k.out.size), a.Dst.Step)
+		k.out.scatter(s, l.entry(a.Dst, 0, k.out.size), a.Dst.Step)
 	})
 }
 
@@ -189,7 +189,7 @@ func (k *kernel[C]) softmaxGrad(a *abi.Softmax) {
 	var xs, gs [chunk]C
 	scale, nothing := C(a.Scale), k.nothing()
 	k.eachLine(a, func(l line, phase abi.Phase) {
-		rowMax, sum := k.settle(a, l, phase, func() (rowMax, sum C) {
+		rowMax, sum := k.stats(a, l, phase, func() (rowMax, sum C) {
 			var wide float64
 			for from := 0; from < int(l.Count); from += chunk {
 				x, g := k.gradOperands(&xs, &gs, a, l, from)
@@ -221,7 +221,7 @@ func (k *kernel[C]) softmaxGrad(a *abi.Softmax) {
 				}
 			}
 			k.leaveOut(g, 0, a, l, from)
-			k.out.spread(g, l.entry(a.Dst, from, k.out.size), a.Dst.Step)
+			k.out.scatter(g, l.entry(a.Dst, from, k.out.size), a.Dst.Step)
 		}
 	})
 }

@@ -99,7 +99,7 @@ func (k *kernel[C]) convert(a *abi.Convert) {
 				addScaled(sum, 1, values)
 				values = sum
 			}
-			k.out.spread(values, dst, step)
+			k.out.scatter(values, dst, step)
 		}
 	}
 }

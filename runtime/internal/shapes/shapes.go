@@ -4,6 +4,7 @@ package shapes
 import (
 	"cmp"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 
 	"github.com/kgen/kgen/internal/quantized"
@@ -14,10 +15,12 @@ import (
 // Shape is the two sizes that a kernel loops over: the adjacent elements of a row, and the entries, edges or steps.
 type Shape struct{ Width, Length int }
 
-func isSoftmax(v *abi.Variant) bool { return v.Op == abi.OpSoftmax || v.Op == abi.OpSoftmaxGrad }
+func takes[Args any](v *abi.Variant) bool { return v.Op.Args() == reflect.TypeFor[Args]() }
 
 // DimIsLength reports whether a variant's Dim is the length of its rows, and not their width.
-func DimIsLength(v *abi.Variant) bool { return isSoftmax(v) && v.Form&(abi.Inner|abi.Braided) == 0 }
+func DimIsLength(v *abi.Variant) bool {
+	return takes[abi.Softmax](v) && v.Form&(abi.Inner|abi.Braided) == 0
+}
 
 func upTo(last int, more ...int) []int {
 	sizes := make([]int, last)
@@ -30,13 +33,13 @@ func upTo(last int, more ...int) []int {
 // sizes returns the widths and the lengths that reach every tail and every unrolled loop.
 func sizes(v *abi.Variant, random *rand.Rand) (widths, lengths []int) {
 	widths, lengths = upTo(70, 96, 100, 127, 128, 129, 135, 200, 257, 1000), upTo(20, 31, 32, 33, 40, 70, 300)
-	if v.Op >= abi.OpPropagate && v.Op <= abi.OpApplyEdgesGrad { // a loop for each size of strip, and none unrolled
+	if takes[abi.Propagate](v) { // a loop for each size of strip, and none unrolled
 		return append(upTo(18, 24, 31, 32, 33, 40, 47, 48, 49, 63, 64, 65, 80, 100, 127, 128, 129), 257), upTo(4, 9, 17, 70)
 	}
 	if g := Grain(v); v.In.Quantized != nil || v.Out.Quantized != nil {
 		return quantizedWidths(g, v.Geometry.VectorBytes/4), upTo(5, 17, 40, 70)
 	}
-	if v.Op == abi.OpScore || v.Op == abi.OpScoreGrad { // no tails, and nothing unrolled
+	if takes[abi.Scoring](v) { // no tails, and nothing unrolled
 		return []int{17, 33, 48, abi.ScoreSide}, []int{1, 2, 3, 8, 9, 16, 17, 33, abi.ScoreSide}
 	}
 	if v.Geometry.VectorBytes == abi.BraidBytes {
@@ -78,7 +81,7 @@ func Of(v *abi.Variant, random *rand.Rand) []Shape {
 		for _, width := range tails {
 			all = append(all, Shape{width, 2 + random.IntN(1+min(3, 100/width))})
 		}
-		if isSoftmax(v) {
+		if takes[abi.Softmax](v) {
 			all = append(all, Shape{2, 5000})
 		}
 	}

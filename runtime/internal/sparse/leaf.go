@@ -128,8 +128,8 @@ func (s *Side) rowAt(position int) int {
 	return sort.Search(len(s.Ptr), func(r int) bool { return s.Ptr[r] > int64(position) }) - 1
 }
 
-// RowsAt fills rows with the rows of the positions from begin on.
-func (s *Side) RowsAt(begin int, rows []int32) {
+// rowsAt fills rows with the rows of the positions from begin on.
+func (s *Side) rowsAt(begin int, rows []int32) {
 	for row, done := s.rowAt(begin), 0; done < len(rows); row++ {
 		for end := min(int(s.Ptr[row+1])-begin, len(rows)); done < end; done++ {
 			rows[done] = int32(row)
@@ -142,7 +142,7 @@ func (s *Side) Owners() []int32 {
 	return *s.rows.get(func() *[]int32 {
 		memory.Need("the rows of a pattern's edges", int(s.Ptr[len(s.Ptr)-1]), 4)
 		rows := memory.Slice[int32](int(s.Ptr[len(s.Ptr)-1]))
-		s.RowsAt(0, rows)
+		s.rowsAt(0, rows)
 		return &rows
 	})
 }
@@ -152,7 +152,7 @@ func (s *Side) OwnersAt(begin int, buffer []int32) []int32 {
 	if s.Rule == nil {
 		return s.Owners()[begin : begin+len(buffer)]
 	}
-	s.RowsAt(begin, buffer)
+	s.rowsAt(begin, buffer)
 	return buffer
 }
 

@@ -7,14 +7,14 @@ import (
 	"github.com/kgen/kgen/runtime/internal/stage"
 )
 
-// coin returns that of a head, for the edges of one repeat.
-func (p *problem) coin(repeat, head int) op.Coin {
-	return op.NewCoin(p.dropout, p.seed, head).From(repeat * p.edges)
+// rng returns the generator of a head, for the edges of one repeat.
+func (p *problem) rng(repeat, head int) op.DropoutRNG {
+	return op.NewDropoutRNG(p.dropout, p.seed, head).From(repeat * p.edges)
 }
 
 // toss finds dropout's factors for the keys ofRow[i] + ofColumn[j].
 func (p *problem) toss(w *stage.Worker, factors abi.Matrix, ofRow, ofColumn []uint64) {
-	w.Drop = abi.Drop{Dst: factors, RowKey: ofRow, ColKey: ofColumn, Below: p.coin(0, 0).Below, Boost: 1 / (1 - p.dropout)}
+	w.Drop = abi.Drop{Dst: factors, RowKey: ofRow, ColKey: ofColumn, Below: p.rng(0, 0).Below, Boost: 1 / (1 - p.dropout)}
 	dispatch.Call(p.drop, &w.Drop)
 }
 
@@ -22,10 +22,10 @@ func (p *problem) toss(w *stage.Worker, factors abi.Matrix, ofRow, ofColumn []ui
 func findFactors[C stage.Float](w *stage.Worker, p *problem, factors []C, edges stage.Edges, repeat, firstHead, heads int) {
 	ofHead, ofEdge := stage.Take[uint64](w, heads), stage.Take[uint64](w, len(factors)/heads)
 	for h := range ofHead {
-		ofHead[h] = p.coin(repeat, firstHead+h).Key
+		ofHead[h] = p.rng(repeat, firstHead+h).Key
 	}
 	for i := range ofEdge {
-		ofEdge[i] = op.Coin{}.From(edges.At(i)).Key
+		ofEdge[i] = op.DropoutRNG{}.From(edges.At(i)).Key
 	}
 	p.toss(w, stage.PlaneOf(factors, len(ofEdge)).Matrix(), ofHead, ofEdge)
 }

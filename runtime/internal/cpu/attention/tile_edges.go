@@ -155,15 +155,15 @@ func (t *groupTask[C]) adjacent(a *stage.Array) []C {
 // regularFactors needs no lines of values: the number of an edge is the sum of one of its step and one of its lane.
 func (t *groupTask[C]) regularFactors(at *tile[C], factors []C) {
 	ofStep, ofLane := stage.Take[uint64](t.w, at.steps), stage.Zeroed[uint64](t.w, t.lanes)
-	ofLine, ofSlot, coin := ofStep, ofLane, t.s.problem.coin(t.repeat, t.head).From(t.group.Part.FirstEdge)
+	ofLine, ofSlot, rng := ofStep, ofLane, t.s.problem.rng(t.repeat, t.head).From(t.group.Part.FirstEdge)
 	if t.byLane {
 		ofLine, ofSlot = ofLane, ofStep
 	}
 	for i, own := range t.lines {
-		ofLine[i] = coin.From(own.position - own.slot).Key
+		ofLine[i] = rng.From(own.position - own.slot).Key
 	}
 	for slot := range ofSlot {
-		ofSlot[slot] = op.Coin{}.From(slot).Key
+		ofSlot[slot] = op.DropoutRNG{}.From(slot).Key
 	}
 	t.s.problem.toss(t.w, t.matrix(factors), ofStep, ofLane)
 }

@@ -26,6 +26,14 @@ type backend[C stage.Float] struct {
 	averaged, winners stage.Array
 }
 
+// lower adds the steps of the builder's call. Its backend is no field of [Device]: Go compiles the generic types that
+// an imported one reaches, and so all engines, again in each package that imports the runtime.
+func lower[C stage.Float](b *plan.Builder) {
+	e := plan.New[backend[C]](b)
+	e.b = b
+	b.Call.Lower(e)
+}
+
 func (e *backend[C]) Convert() {
 	b := e.b
 	dst, src := &b.Call.Views[op.Out], &b.Call.Views[op.X]

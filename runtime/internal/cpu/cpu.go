@@ -13,8 +13,6 @@ import (
 type Device struct {
 	runner  plan.Runner
 	builder plan.Builder
-	singles backend[float32]
-	doubles backend[float64]
 
 	cache          [cacheSize]*entry
 	latest, oldest int
@@ -79,9 +77,7 @@ func (d *Device) Run(call *op.Call) error {
 func (d *Device) build(p *plan.Plan, call *op.Call) (err error) {
 	defer memory.Catch(&err)
 	if call.Compute() == abi.F64 {
-		d.doubles = backend[float64]{b: &d.builder}
-		return d.builder.Build(p, &d.runner, call, &d.doubles)
+		return d.builder.Build(p, &d.runner, call, lower[float64])
 	}
-	d.singles = backend[float32]{b: &d.builder}
-	return d.builder.Build(p, &d.runner, call, &d.singles)
+	return d.builder.Build(p, &d.runner, call, lower[float32])
 }

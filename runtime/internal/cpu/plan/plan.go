@@ -53,14 +53,14 @@ type Builder struct {
 	substitutes []substitute
 }
 
-// Build fills an empty plan for a checked call, with the steps that the backend adds to b.
-func (b *Builder) Build(p *Plan, r *Runner, call *op.Call, backend op.Backend) error {
+// Build fills an empty plan for a checked call, with the steps that lower adds to b.
+func (b *Builder) Build(p *Plan, r *Runner, call *op.Call, lower func(*Builder)) error {
 	b.Call, b.Compute, b.plan, b.runner, b.inUse = call, call.Compute(), p, r, 0
 	b.substitutes = b.substitutes[:0]
 	if err := b.Select.Open(call, machine.Targets); err != nil {
 		return err
 	}
-	call.Lower(backend)
+	lower(b)
 	b.selectConversions()
 	return b.Select.Close()
 }

@@ -76,7 +76,7 @@ struct NoTerms {
     template <class... Any> INLINE void add(const Any&...) {}
 };
 {{range .Scores}}
-// {{join "; " .Source}}
+// {{join "; " .Text}}
 struct score_{{.Name}} {
     enum : int { LOOKUPS = {{len .Backward.Lookups}} };
 

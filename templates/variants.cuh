@@ -22,7 +22,7 @@ static_assert(sizeof({{camelcase .Family}}Args) == {{(first .Variants).ArgumentB
 extern "C" __global__ void __launch_bounds__({{.Block}}, RESIDENT({{.Resident}})) {{.Name}}(const {{camelcase $.Family}}Args given) {
     {{camelcase $.Family}}Args a = given;
     KGEN_CONSTANTS
-    {{.Operation}}<Variant<dtype_{{.Out.Name}}, {{.Dim}}, {{.Unroll}}{{if ne .In .Out}}, dtype_{{.In.Name}}{{end}}>{{if .HasMessage}}, message_{{.Source.Name}}{{with .Form}}, true{{end}}{{end}}{{with .Score}}, score_{{.Name}}{{end}}{{with .Mask}}, mask_{{.Name}}{{end}}>(a);
+    {{.Operation}}<{{$.TemplateArguments .}}>(a);
 }
 #endif
 {{end -}}

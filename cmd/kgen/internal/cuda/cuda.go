@@ -4,12 +4,15 @@ package cuda
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"strings"
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/plan"
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/templates"
 )
 
@@ -18,6 +21,38 @@ type file struct {
 	Family   string
 	Dtypes   map[string]*spec.Dtype // by name
 	Variants []*plan.Variant
+}
+
+// distinct returns what of gives for the file's variants, each once and without the zero value.
+func distinct[T comparable](f *file, of func(*plan.Variant) T) (all []T) {
+	for _, v := range f.Variants {
+		if t := of(v); t != *new(T) && !slices.Contains(all, t) {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+// TemplateArguments returns those with which a variant instantiates the function of its operation.
+func (*file) TemplateArguments(v *plan.Variant) string {
+	variant := fmt.Sprintf("dtype_%s, %d, %d", v.Out.Name, v.Dim, v.Unroll)
+	if v.In != v.Out {
+		variant += ", dtype_" + v.In.Name
+	}
+	arguments := []string{"Variant<" + variant + ">"}
+	if v.HasMessage() {
+		arguments = append(arguments, "message_"+v.Source.Name)
+	}
+	if v.Has(abi.Transposed) {
+		arguments = append(arguments, "true")
+	}
+	if score := v.Score(); score != nil {
+		arguments = append(arguments, "score_"+score.Name)
+	}
+	if v.Mask != nil {
+		arguments = append(arguments, "mask_"+v.Mask.Name)
+	}
+	return strings.Join(arguments, ", ")
 }
 
 // Render returns the bodies of the .cu files by name: one for each family of ops.

@@ -20,9 +20,18 @@ var (
 	}
 )
 
+// A variableReader returns any variable, or the element of a table at indices that are not yet clamped.
+type variableReader func(v *formula.Var, indices []string) string
+
+// returning returns the body of a function whose result is value.
+func returning(read variableReader, value *formula.Node) []string {
+	statements, values := printCUDA(read, value)
+	return append(statements, "return "+values[0]+";")
+}
+
 // printCUDA returns statements of C++, and an expression for each root that is valid after them. They declare
-// t0, t1, …. Floats have the type C. read returns any variable, or the element of a table at indices that are not yet clamped.
-func printCUDA(read func(v *formula.Var, indices []string) string, roots ...*formula.Node) (statements, values []string) {
+// t0, t1, …. Floats have the type C.
+func printCUDA(read variableReader, roots ...*formula.Node) (statements, values []string) {
 	uses, texts := formula.Uses(roots...), map[*formula.Node]string{}
 	for _, n := range formula.Order(roots...) {
 		var args []string

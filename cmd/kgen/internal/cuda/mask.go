@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/formula"
+	"github.com/kgen/kgen/cmd/kgen/internal/plan"
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 )
 
@@ -13,13 +14,8 @@ import (
 type mask struct{ *spec.Mask }
 
 // Masks returns those that the file's variants hold.
-func (f *file) Masks() (all []mask) {
-	for _, v := range f.Variants {
-		if v.Mask != nil && !slices.Contains(all, mask{v.Mask}) {
-			all = append(all, mask{v.Mask})
-		}
-	}
-	return all
+func (f *file) Masks() []mask {
+	return distinct(f, func(v *plan.Variant) mask { return mask{v.Mask} })
 }
 
 // Lines returns the statements that pass each range of a row to the function keep.

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/formula"
 	"github.com/kgen/kgen/cmd/kgen/internal/plan"
@@ -13,18 +12,13 @@ import (
 type message struct{ *spec.Formula }
 
 // Messages returns those of the file's variants.
-func (f *file) Messages() (all []message) {
-	for _, v := range f.Variants {
-		if !slices.Contains(all, message{v.Source}) {
-			all = append(all, message{v.Source})
-		}
-	}
-	return all
+func (f *file) Messages() []message {
+	return distinct(f, func(v *plan.Variant) message { return message{v.Source} })
 }
 
 // In returns a bit for each input in a place.
 func (m message) In(place string) string {
-	return m.bits(func(i int) bool { return spec.Place(m.Arrays[i]) == place })
+	return m.bits(func(i int) bool { return spec.Place(m.Arrays[i]).String() == place })
 }
 
 // ByColumns returns a bit for each input whose gradient comes from the walk over the transpose.
@@ -41,10 +35,7 @@ func (m message) bits(has func(input int) bool) string {
 }
 
 // ValueLines returns the body of the function that gives the message.
-func (m message) ValueLines() []string {
-	lines, values := printCUDA(readInput, m.Value)
-	return append(lines, "return "+values[0]+";")
-}
+func (m message) ValueLines() []string { return returning(readInput, m.Value) }
 
 // GradientLines returns the body of the function that gives its gradients.
 func (m message) GradientLines() []string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/formula"
+	"github.com/kgen/kgen/cmd/kgen/internal/plan"
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 )
 
@@ -17,20 +18,11 @@ func (f *file) OfSlopes() score { return score{spec.ALiBi} }
 
 // Scores returns those that the file's variants use.
 func (f *file) Scores() []score {
-	all := []score{f.OfSlopes()}
-	for _, v := range f.Variants {
-		if !slices.Contains(all, score{v.Score()}) {
-			all = append(all, score{v.Score()})
-		}
-	}
-	return all
+	return slices.Insert(distinct(f, func(v *plan.Variant) score { return score{v.Score()} }), 0, f.OfSlopes())
 }
 
 // ValueLines returns the body of the function that gives the score.
-func (s score) ValueLines() []string {
-	lines, values := printCUDA(readScore, s.Value)
-	return append(lines, "return "+values[0]+";")
-}
+func (s score) ValueLines() []string { return returning(readScore, s.Value) }
 
 // GradientLines returns the body of the function that gives its gradients.
 func (s score) GradientLines() []string {

@@ -9,6 +9,15 @@ import (
 
 	"github.com/kgen/kgen/cmd/kgen/internal/formula"
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime/abi"
+)
+
+// How Go, and a doc comment, spell the types and the places of a formula's variables.
+var (
+	goTypes        = [...]string{formula.Int: "int32", formula.Float: "float64"}
+	paramsFields   = [...]string{formula.Int: "Int", formula.Float: "Float"}
+	placeConstants = [...]string{abi.InRow: "InRow", abi.InCol: "InCol", abi.InEdge: "InEdge", abi.Shared: "Shared"}
+	placePhrases   = [...]string{abi.InRow: "in row", abi.InCol: "in col", abi.InEdge: "in edge", abi.Shared: "shared"}
 )
 
 // formulasFile is empty in the built-in package, which the runtime imports: its formulas stand in the runtime's own file.
@@ -71,7 +80,7 @@ func formulaConstructor(f *jen.File, s *spec.Formula, variable string) {
 			array.Qual(runtimePath, "Tensor").Index(jen.Id(element))
 		}
 		arrays, arguments = append(arrays, array), append(arguments, argument(v))
-		places = append(places, v.Name+strings.Replace(" in "+spec.Place(v), "in shared", "shared", 1))
+		places = append(places, v.Name+" "+placePhrases[spec.Place(v)])
 	}
 	what, result := "option that gives attention the score "+s.Name, jen.Qual(runtimePath, "Option")
 	if s.IsMessage() {
@@ -115,7 +124,7 @@ func describe(f *spec.Formula) jen.Code {
 			item := []jen.Code{field("Name", jen.Lit(v.Name))}
 			switch v.Kind {
 			case formula.Input:
-				item = append(item, field("Place", fromABI(strings.Replace("In"+capitalize(spec.Place(v)), "InShared", "Shared", 1))))
+				item = append(item, field("Place", fromABI(placeConstants[spec.Place(v)])))
 			case formula.Table:
 				item = append(item, field("Rank", jen.Lit(v.Rank)))
 			}
@@ -158,17 +167,15 @@ func parameters(f *spec.Formula) (declared []jen.Code, values jen.Code) {
 			}
 		}
 		if items != nil {
-			fields = append(fields, field(capitalize(strings.TrimRight(goTypes[typ], "3246")), jen.Index(fromABI("MaxVariables")).Id(goTypes[typ]).Values(items...)))
+			fields = append(fields, field(paramsFields[typ], jen.Index(fromABI("MaxVariables")).Id(goTypes[typ]).Values(items...)))
 		}
 	}
 	return declared, fromABI("Params").Values(fields...)
 }
 
-var goTypes = map[formula.Type]string{formula.Int: "int32", formula.Float: "float64"}
-
 // sourceLines returns the spec's text of f as lines of a doc comment.
 func sourceLines(f *spec.Formula) (lines []string) {
-	for _, line := range f.Source {
+	for _, line := range f.Text {
 		lines = append(lines, "//\t"+line)
 	}
 	return lines

@@ -5,7 +5,6 @@ package gowrap
 import (
 	"bytes"
 	"fmt"
-	"reflect"
 
 	"github.com/dave/jennifer/jen"
 
@@ -14,9 +13,8 @@ import (
 )
 
 const (
-	modulePath     = "github.com/kgen/kgen"
-	builtinPath    = modulePath + "/generated"
-	runtimePath    = modulePath + "/runtime"
+	builtinPath    = spec.Module + "/generated"
+	runtimePath    = spec.Module + "/runtime"
 	abiPath        = runtimePath + "/abi"
 	kerneltestPath = runtimePath + "/kerneltest"
 
@@ -120,41 +118,4 @@ func (p Package) Exports() map[string]spec.Pos {
 		names[m.Go] = m.Pos
 	}
 	return names
-}
-
-func fromABI(name string) *jen.Statement { return jen.Qual(abiPath, name) }
-
-func field(name string, value jen.Code) jen.Code { return jen.Id(name).Op(":").Add(value) }
-
-// nonzeroFields returns the fields of a struct of package abi, as its literal has them.
-func nonzeroFields(of any) (fields []jen.Code) {
-	for name, value := range reflect.ValueOf(of).Fields() {
-		if !value.IsZero() {
-			fields = append(fields, field(name.Name, fieldValue(value.Interface())))
-		}
-	}
-	return fields
-}
-
-func hashLiteral(id uint64) jen.Code { return jen.Id(fmt.Sprintf("%#016x", id)) }
-
-// Lists with one item on each line.
-var (
-	valueLines    = jen.Options{Open: "{", Close: "}", Separator: ",", Multi: true}
-	argumentLines = jen.Options{Open: "(", Close: ")", Separator: ",", Multi: true}
-)
-
-// document starts a declaration with a blank line and a comment.
-func document(f *jen.File, lines ...string) {
-	f.Line()
-	for _, line := range lines {
-		f.Comment(line)
-	}
-}
-
-// registerAll emits an init function that passes the items, if any, to a function of package abi.
-func registerAll(f *jen.File, function string, items []jen.Code) {
-	if len(items) > 0 {
-		f.Line().Func().Id("init").Params().Block(fromABI(function).Custom(argumentLines, items...))
-	}
 }

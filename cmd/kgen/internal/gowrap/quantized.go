@@ -2,14 +2,11 @@ package gowrap
 
 import (
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
-	"github.com/kgen/kgen/runtime/abi"
 )
 
 func declareQuantized(f *jen.File, d *spec.Dtype) {
@@ -24,24 +21,6 @@ func declareQuantized(f *jen.File, d *spec.Dtype) {
 
 func quantizedLayout(d *spec.Dtype) jen.Code {
 	return jen.Parens(jen.Op("&").Add(fromABI("Quantization")).Custom(valueLines, nonzeroFields(*d.Quantized)...)).Dot("Dtype").Call()
-}
-
-func fieldValue(value any) jen.Code {
-	switch value := value.(type) {
-	case abi.Dtype:
-		return floatLayout(value)
-	case []float32:
-		return jen.Index().Float32().ValuesFunc(func(g *jen.Group) {
-			for _, number := range value {
-				if number == 0 && math.Signbit(float64(number)) { // which no constant is
-					g.Qual("math", "Float32frombits").Call(jen.Lit(1).Op("<<").Lit(31))
-				} else {
-					g.Id(strconv.FormatFloat(float64(number), 'g', -1, 32))
-				}
-			}
-		})
-	}
-	return jen.Lit(value)
 }
 
 func quantizedDoc(d *spec.Dtype) []string {

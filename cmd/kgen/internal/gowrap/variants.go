@@ -121,5 +121,3 @@ func opName(v *plan.Variant) (name string) {
 }
 
 var acronyms = map[string]string{"spmm": "SpMM", "sddmm": "SDDMM", "gat": "GAT", "mma": "MMA"}
-
-func capitalize(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

@@ -75,7 +75,7 @@ func listing(dir, label string, names []string) string {
 
 func compare(dir string, files map[string][]byte) (*difference, error) {
 	diff := &difference{}
-	if err := diff.findStrays(dir, files); err != nil {
+	if err := diff.findOrphans(dir, files); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -109,8 +109,8 @@ func compare(dir string, files map[string][]byte) (*difference, error) {
 	return diff, nil
 }
 
-// findStrays lists what earlier runs wrote and this one does not want.
-func (d *difference) findStrays(dir string, files map[string][]byte) error {
+// findOrphans lists what earlier runs wrote and this one does not want.
+func (d *difference) findOrphans(dir string, files map[string][]byte) error {
 	for _, folder := range ownedFolders {
 		if info, err := os.Stat(filepath.Join(dir, folder)); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() && folder != "." {
 			continue
@@ -121,7 +121,7 @@ func (d *difference) findStrays(dir string, files map[string][]byte) error {
 		}
 		for _, entry := range entries {
 			name := filepath.ToSlash(filepath.Join(folder, entry.Name()))
-			if _, wanted := files[name]; wanted || entry.Name()[0] == '.' { // a hidden file may be a draft
+			if _, wanted := files[name]; wanted || entry.Name()[0] == '.' { // a hidden file may be one that is being written
 				continue
 			}
 			ours, err := isGenerated(filepath.Join(dir, name))

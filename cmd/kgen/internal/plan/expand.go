@@ -35,7 +35,7 @@ func (p *planner) expand(entry *spec.Entry, target abi.Target) {
 				r.quantized()
 				continue
 			}
-			if out != "same" {
+			if out == spec.F32Out {
 				r.out = r.compute
 			}
 			r.conversions()
@@ -55,7 +55,7 @@ func (p *planner) expand(entry *spec.Entry, target abi.Target) {
 // one, without the tuning that was meant for another machine.
 func (r request) place(v Variant) {
 	v.Key.In, v.Key.Out, v.Pos, v.asked.Block = v.In.ABI(), v.Out.ABI(), r.entry.Pos, nil
-	v.Incidental = v.Incidental || v.Source == nil && !v.Has(abi.Spanned) && stepsAside(r.entry, v.Dim, v.asked)
+	v.Incidental = v.Incidental || v.Source == nil && !v.Has(abi.Spanned) && isIncidental(r.entry, v.Dim, v.asked)
 	for v.Target = r.target; v.Target != abi.Go; v.Target = cpuTargets[v.Target].narrower {
 		var pays bool
 		if v.Geometry, pays = cpuTargets[v.Target].geometry(&v); pays {
@@ -67,6 +67,13 @@ func (r request) place(v Variant) {
 		}
 		v.Incidental, v.asked = true, spec.Tune{}
 	}
+}
+
+// isIncidental reports whether a kernel that other calls run too must not outrank the built-in one, since its entry is about
+// masks or scores alone. One of any width that the entry tunes may: it leaves the special cases to their own kernels.
+func isIncidental(entry *spec.Entry, dim int, asked spec.Tune) bool {
+	masked := !slices.ContainsFunc(entry.Patterns, func(p spec.Pattern) bool { return p.Mask == nil })
+	return (masked || entry.Op == spec.Attention && entry.Formulas != nil) && (dim != 0 || asked == spec.Tune{})
 }
 
 // want adds a kernel that the entry names. It takes the entry's tuning, and a
@@ -117,12 +124,12 @@ func (r request) conversions() {
 func (r request) softmax() {
 	for _, pattern := range r.entry.Patterns {
 		var keep abi.Form
-		if pattern.Name == "keep" {
+		if pattern.Name == spec.Keep {
 			keep = abi.Keep
 		}
 		for _, axis := range r.entry.Axes {
 			along, form := r, keep
-			if axis == "inner" {
+			if axis == spec.InnerAxis {
 				along.dim, form = 0, keep|abi.Inner
 			} else if pattern.Mask != nil {
 				r.spannedSoftmax(pattern.Mask)
@@ -163,10 +170,7 @@ var (
 )
 
 func (r request) spmm() {
-	for reduce := abi.Sum; reduce <= abi.Min; reduce++ {
-		if !slices.Contains(r.entry.Reduces, reduce.String()) {
-			continue
-		}
+	for _, reduce := range r.entry.Reduces {
 		key := abi.Key{Op: abi.OpSpMM, Reduce: reduce}
 		r.want(key, r.in, r.out)
 		if reduce == abi.Mean {
@@ -183,10 +187,7 @@ func (r request) spmm() {
 }
 
 func (r request) sddmm() {
-	for combine := abi.Dot; combine <= abi.Div; combine++ {
-		if !slices.Contains(r.entry.Combines, combine.String()) {
-			continue
-		}
+	for _, combine := range r.entry.Combines {
 		r.want(abi.Key{Op: abi.OpSDDMM, Combine: combine}, r.in, r.compute)
 		if combine == abi.Dot {
 			r.products()
@@ -204,7 +205,7 @@ func (r request) products() {
 	r.need(dot, r.in, r.compute, r.dim)
 	r.step(times, abi.Key{Op: abi.OpTile}, abi.Key{Op: abi.OpTile, Form: abi.Indexed}, abi.Key{Op: abi.OpTileDot})
 	r.step(abi.Key{Op: abi.OpTile, Form: abi.Indexed | abi.Picked})
-	if r.lists("coo") && r.in == r.compute {
+	if r.lists(spec.COO) && r.in == r.compute {
 		r.need(abi.Key{Op: abi.OpScatter}, r.in, r.in, r.dim)
 	}
 }

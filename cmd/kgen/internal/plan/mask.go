@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -21,18 +19,11 @@ func (p *planner) cudaMasks(entry *spec.Entry, dtype *spec.Dtype) {
 		for i, op := range ops {
 			v := Variant{Key: abi.Key{Op: op, Target: abi.CUDA, Formula: pattern.Mask.ID()}, Mask: pattern.Mask, In: dtype, Out: dtype, Pos: entry.Pos}
 			if i == 0 && entry.Op == spec.Softmax {
-				v.asked = spec.Tune{Unroll: entry.Tune.Unroll, Block: entry.Tune.Block}
+				v.asked = cudaTune(entry)
 			}
 			p.add(v)
 		}
 	}
-}
-
-// stepsAside reports whether a kernel that other calls run too must not outrank the built-in one, since its entry is about
-// masks or scores alone. One of any width that the entry tunes may: it leaves the special cases to their own kernels.
-func stepsAside(entry *spec.Entry, dim int, asked spec.Tune) bool {
-	masked := !slices.ContainsFunc(entry.Patterns, func(p spec.Pattern) bool { return p.Mask == nil })
-	return (masked || entry.Op == spec.Attention && entry.Formulas != nil) && (dim != 0 || asked == spec.Tune{})
 }
 
 // spannedSoftmax adds the kernels that suit the shape of a mask's rows. For one range those are the plain ones.

@@ -16,11 +16,7 @@ import (
 func Described(m *spec.Formula) *abi.Formula {
 	f := &abi.Formula{}
 	for _, input := range m.Arrays {
-		place := abi.InRow
-		for place.String() != spec.Place(input) {
-			place++
-		}
-		f.Arrays = append(f.Arrays, abi.Array{Name: input.Name, Place: place})
+		f.Arrays = append(f.Arrays, abi.Array{Name: input.Name, Place: spec.Place(input)})
 	}
 	return f
 }
@@ -40,7 +36,7 @@ func messageKernels(entry *spec.Entry, m *spec.Formula) (keys []abi.Key) {
 		gradient(abi.Key{Op: abi.OpApplyEdgesGrad})
 	}
 	for _, reduce := range entry.Reduces {
-		if reduce == abi.Sum.String() || reduce == abi.Mean.String() {
+		if reduce == abi.Sum || reduce == abi.Mean {
 			keys = append(keys, abi.Key{Op: abi.OpPropagate})
 			gradient(abi.Key{Op: abi.OpPropagateGrad})
 		} else {
@@ -68,14 +64,13 @@ func (r request) messages() {
 
 // cudaMessages adds one kernel for each pass. The reduction and the form of the result are arguments.
 func (p *planner) cudaMessages(entry *spec.Entry) {
-	tune := spec.Tune{Unroll: entry.Tune.Unroll, Block: entry.Tune.Block}
 	for _, dtype := range entry.Dtypes {
 		p.add(Variant{Key: abi.Key{Op: abi.OpConvert, Target: abi.CUDA}, In: dtype, Out: dtype, Pos: entry.Pos, Incidental: true})
 		for _, m := range entry.Formulas {
 			for _, key := range messageKernels(entry, m) {
 				key = abi.Key{Op: key.Op, Target: abi.CUDA, Form: key.Form & abi.Transposed}
 				for _, dim := range append([]int{0}, entry.Dims...) {
-					p.add(Variant{Key: key, Source: m, In: dtype, Out: dtype, Dim: dim, Pos: entry.Pos, asked: tune})
+					p.add(Variant{Key: key, Source: m, In: dtype, Out: dtype, Dim: dim, Pos: entry.Pos, asked: cudaTune(entry)})
 				}
 			}
 		}
@@ -151,7 +146,7 @@ func (v *Variant) messageTile() int {
 }
 
 func messageFormula(v *Variant) string {
-	message := strings.Join(v.Source.Source, "; ")
+	message := strings.Join(v.Source.Text, "; ")
 	switch {
 	case v.Op == abi.OpPropagate:
 		return fmt.Sprintf("Dst[r] = Alpha·%v(%s) + Beta·Dst[r]", v.Reduce, message)

@@ -29,11 +29,11 @@ func New(s *spec.Spec) (*Plan, error) {
 	for i := range s.Entries {
 		entry := &s.Entries[i]
 		for _, target := range slices.Sorted(maps.Keys(cpuTargets)) {
-			if slices.Contains(entry.Targets, target.String()) {
+			if slices.Contains(entry.Targets, target) {
 				p.expand(entry, target)
 			}
 		}
-		if slices.Contains(entry.Targets, abi.CUDA.String()) {
+		if slices.Contains(entry.Targets, abi.CUDA) {
 			p.expandCUDA(entry)
 		}
 		if slices.ContainsFunc(slices.Collect(maps.Values(p.counts)), func(n int) bool { return n > maxVariants }) {
@@ -90,8 +90,8 @@ func (p *planner) add(v Variant) {
 	}
 	if known.Key != v.Key || known.Dim != v.Dim {
 		// One dtype's name, such as log_bf16, holds a word of the other kernel's, and so is the longest.
-		culprit := slices.MaxFunc([]*spec.Dtype{v.In, v.Out, known.In, known.Out}, func(a, b *spec.Dtype) int { return len(a.Name) - len(b.Name) })
-		p.errors.Add(v.Pos, "two different kernels would be named %s: rename the dtype %s, defined at %s", v.Name(), culprit.Name, culprit.Pos)
+		longest := slices.MaxFunc([]*spec.Dtype{v.In, v.Out, known.In, known.Out}, func(a, b *spec.Dtype) int { return len(a.Name) - len(b.Name) })
+		p.errors.Add(v.Pos, "two different kernels would be named %s: rename the dtype %s, defined at %s", v.Name(), longest.Name, longest.Pos)
 		return
 	}
 	known.Incidental = known.Incidental && v.Incidental

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -24,10 +22,11 @@ func (r request) quantized() {
 		if r.entry.Op != spec.SpMM {
 			r.want(mixedDot, r.in, r.compute)
 		}
-		for reduce := abi.Sum; reduce <= abi.Min; reduce++ {
-			if slices.Contains(r.entry.Reduces, reduce.String()) || r.entry.Op == spec.Attention && reduce == abi.Sum {
-				r.want(abi.Key{Op: abi.OpSpMM, Reduce: reduce}, r.in, r.compute)
-			}
+		if r.entry.Op == spec.Attention {
+			r.want(sum, r.in, r.compute)
+		}
+		for _, reduce := range r.entry.Reduces {
+			r.want(abi.Key{Op: abi.OpSpMM, Reduce: reduce}, r.in, r.compute)
 		}
 	}
 }

@@ -46,7 +46,7 @@ func (r request) scores() {
 }
 
 func (v *Variant) scoreFormula() string {
-	text := strings.Join(v.Source.Source, "; ")
+	text := strings.Join(v.Source.Text, "; ")
 	if v.Op == abi.OpScoreGrad {
 		text = "Dst·∂(" + text + ")"
 	}

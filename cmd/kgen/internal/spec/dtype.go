@@ -48,7 +48,7 @@ func (r *reader) layout(d *Dtype, fields map[string]*node) bool {
 	}
 	if n := fields["specials"]; n != nil {
 		var name string
-		if name, specialsOK = r.word(n, "specials", specialsNames); specialsOK {
+		if name, specialsOK = word(r, n, "specials", specialsNames); specialsOK {
 			d.Specials = abi.Specials(slices.Index(specialsNames, name))
 		}
 	}
@@ -57,7 +57,7 @@ func (r *reader) layout(d *Dtype, fields map[string]*node) bool {
 		if d.Specials == abi.IEEE {
 			natural = "inf"
 		}
-		name, ok := r.word(n, "overflow", overflowNames)
+		name, ok := word(r, n, "overflow", overflowNames)
 		d.Saturate = name == "saturate"
 		if ok && specialsOK && !d.Saturate && name != natural {
 			r.errs.Add(n.pos, "with specials %s, overflow is %s or saturate", specialsNames[d.Specials], natural)

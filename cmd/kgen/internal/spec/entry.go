@@ -1,9 +1,10 @@
 package spec
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kgen/kgen/runtime/abi"
 )
 
 const (
@@ -16,52 +17,61 @@ const (
 var (
 	entryKeys = []string{"op", "dtype", "out", "reduce", "combine", "dim", "axis", "pattern", "score", "message", "target", "tune"}
 	tuneKeys  = []string{"unroll", "prefetch", "tile", "block"}
-	opNames   = []string{string(Softmax), string(SparseSoftmax), string(SpMM), string(SDDMM), string(Attention), string(GAT)}
+
+	// The values of the keys that take fixed words.
+	ops      = []Op{Softmax, SparseSoftmax, SpMM, SDDMM, Attention, GAT}
+	outs     = []Out{SameOut, F32Out}
+	reduces  = []abi.Reduce{abi.Sum, abi.Mean, abi.Max, abi.Min}
+	combines = []abi.Combine{abi.Dot, abi.Add, abi.Sub, abi.Mul, abi.Div}
+	axes     = []Axis{LastAxis, InnerAxis}
+	targets  = []abi.Target{abi.AVX2, abi.AVX512, abi.NEON, abi.CUDA}
 
 	// The storage formats of softmax and of the other ops. The first is the default.
-	densePatterns  = []string{"dense", "keep"}
-	sparsePatterns = []string{"csr", "coo", "neighbors", "blocks"}
+	densePatterns  = []string{"dense", Keep}
+	sparsePatterns = []string{"csr", COO, "neighbors", "blocks"}
 )
-
-// wordList describes a key whose values are fixed words.
-type wordList struct {
-	key      string
-	valid    []string
-	defaults int // how many of the first words apply when the key is absent
-	only     Op  // the one op that has the key, if not all do
-	field    func(*Entry) *[]string
-}
-
-var wordLists = []wordList{
-	{"out", []string{"same", "f32"}, 1, "", func(e *Entry) *[]string { return &e.Outs }},
-	{"reduce", []string{"sum", "mean", "max", "min"}, 1, SpMM, func(e *Entry) *[]string { return &e.Reduces }},
-	{"combine", []string{"dot", "add", "sub", "mul", "div"}, 1, SDDMM, func(e *Entry) *[]string { return &e.Combines }},
-	{"axis", []string{"last", "inner"}, 2, Softmax, func(e *Entry) *[]string { return &e.Axes }},
-	{"target", []string{"avx2", "avx512", "neon", "cuda"}, 4, "", func(e *Entry) *[]string { return &e.Targets }},
-}
 
 // entry reads one item of kernels, which gives an Entry for each op it lists.
 func (r *reader) entry(n *node) {
 	fields, _ := r.fields(n, "an entry of kernels", entryKeys, "op", "dtype")
-	ops := r.words(fields["op"], "op", opNames)
-	if len(ops) == 0 {
-		ops = []string{""} // the other keys can be checked without it
+	listed := words(r, fields["op"], "op", ops)
+	if len(listed) == 0 {
+		listed = []Op{""} // the other keys can be checked without it
 	}
-	for _, op := range ops {
-		e := Entry{Op: Op(op), Pos: n.pos, Tune: r.tune(fields["tune"])}
-		e.Dtypes = distinct(r, fields["dtype"], "dtype", r.dtypeNamed)
+	for _, op := range listed {
+		// applies reports whether op has a key, and refuses one that is given though it has not.
+		applies := func(key string, takers ...Op) bool {
+			has := op == "" || slices.Contains(takers, op)
+			if n := fields[key]; n != nil && !has {
+				r.errs.Add(n.pos, "%s does not apply to %s, only to %s", key, op, strings.Join(spell(takers), " and "))
+			}
+			return has
+		}
+		e := Entry{Op: op, Pos: n.pos, Tune: r.tune(fields["tune"])}
+		e.Dtypes = defined(r, fields["dtype"], "dtype", r.dtypes)
 		e.Dims = r.dims(fields["dim"])
-		e.Patterns = r.patterns(fields["pattern"], e.Op)
-		e.Formulas = slices.Concat(
-			r.formulas(fields["score"], "score", r.scores, e.Op, Attention),
-			r.formulas(fields["message"], "message", r.messages, e.Op, SpMM, SDDMM))
+		e.Patterns = r.patterns(fields["pattern"], op)
+		if applies("score", Attention) {
+			e.Formulas = defined(r, fields["score"], "score", r.scores)
+		}
+		if applies("message", SpMM, SDDMM) {
+			e.Formulas = append(e.Formulas, defined(r, fields["message"], "message", r.messages)...)
+		}
 		if n := fields["combine"]; n != nil && fields["message"] != nil {
 			r.errs.Add(n.pos, "combine does not go with a message, which says itself how the ends of an edge are combined")
 		}
-		for _, list := range wordLists {
-			*list.field(&e) = r.wordList(fields[list.key], list, e.Op)
+		e.Outs = words(r, fields["out"], "out", outs, SameOut)
+		if applies("reduce", SpMM) {
+			e.Reduces = words(r, fields["reduce"], "reduce", reduces, abi.Sum)
 		}
-		if slices.Contains(e.Outs, "f32") && slices.Contains(e.Dtypes, F64) {
+		if applies("combine", SDDMM) {
+			e.Combines = words(r, fields["combine"], "combine", combines, abi.Dot)
+		}
+		if applies("axis", Softmax) {
+			e.Axes = words(r, fields["axis"], "axis", axes, axes...)
+		}
+		e.Targets = words(r, fields["target"], "target", targets, targets...)
+		if slices.Contains(e.Outs, F32Out) && slices.Contains(e.Dtypes, F64) {
 			r.errs.Add(fields["out"].pos, "out f32 does not apply to the dtype f64, which is computed in f64; give f64 an entry of its own")
 		}
 		r.checkQuantized(&e, fields)
@@ -70,60 +80,14 @@ func (r *reader) entry(n *node) {
 	}
 }
 
-// distinct reads one value or a list, and drops repeats and faulty values.
-func distinct[T comparable](r *reader, n *node, key string, read func(*node) (T, bool)) []T {
-	if n == nil {
-		return nil
-	}
-	var values []T
-	seen := map[T]bool{}
-	for _, item := range r.nonEmpty(n, key) {
-		if !r.expect(item, key, scalar) {
-			continue
-		}
-		if value, ok := read(item); ok && !seen[value] {
-			values, seen[value] = append(values, value), true
-		}
-	}
-	return values
-}
-
-func (r *reader) words(n *node, key string, valid []string) []string {
-	return distinct(r, n, key, func(item *node) (string, bool) { return r.word(item, key, valid) })
-}
-
-func (r *reader) wordList(n *node, list wordList, op Op) []string {
-	switch applies := list.only == "" || list.only == op || op == ""; {
-	case applies && n == nil:
-		return slices.Clone(list.valid[:list.defaults])
-	case applies:
-		return r.words(n, list.key, list.valid)
-	case n != nil:
-		r.errs.Add(n.pos, "%s does not apply to %s, only to %s", list.key, op, list.only)
-	}
-	return nil
-}
-
-func (r *reader) dtypeNamed(n *node) (*Dtype, bool) {
-	d, ok := r.dtypes.values[n.text]
-	if !ok && !r.incomplete {
-		r.unknown(n.pos, "dtype", n.text, r.dtypes.names)
-	}
-	return d, ok
-}
-
-// formulas reads the scores or the messages of an entry.
-func (r *reader) formulas(n *node, key string, defined choices[*Formula], op Op, takers ...Op) []*Formula {
-	if n != nil && op != "" && !slices.Contains(takers, op) {
-		r.errs.Add(n.pos, "%s does not apply to %s, only to %s", key, op, strings.Trim(strings.ReplaceAll(fmt.Sprint(takers), " ", " and "), "[]"))
-		return nil
-	}
-	return distinct(r, n, key, func(item *node) (*Formula, bool) {
-		f, ok := defined.values[item.text]
+// defined returns the dtypes, scores or messages that n names.
+func defined[T comparable](r *reader, n *node, key string, all choices[T]) []T {
+	return distinct(r, n, key, func(item *node) (T, bool) {
+		value, ok := all.values[item.text]
 		if !ok && !r.incomplete {
-			r.unknown(item.pos, key, item.text, defined.names)
+			r.unknown(item.pos, key, item.text, all.names)
 		}
-		return f, ok
+		return value, ok
 	})
 }
 
@@ -191,9 +155,9 @@ func (r *reader) tune(n *node) Tune {
 
 // count adds an entry's combinations to those of its targets, and blames the entry that passes the limit.
 func (r *reader) count(e *Entry) {
-	product := int64(len(e.Dtypes)) * int64(len(e.Dims)) * int64(len(e.Patterns)) * int64(max(1, len(e.Formulas)))
-	for _, list := range [][]string{e.Outs, e.Reduces, e.Combines, e.Axes} {
-		product *= int64(max(1, len(list)))
+	product := int64(len(e.Dtypes)) * int64(len(e.Dims)) * int64(len(e.Patterns))
+	for _, values := range []int{len(e.Formulas), len(e.Outs), len(e.Reduces), len(e.Combines), len(e.Axes)} {
+		product *= int64(max(1, values))
 	}
 	for _, target := range e.Targets {
 		before := r.combinations[target]

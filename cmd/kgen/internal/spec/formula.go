@@ -27,8 +27,8 @@ type Formula struct {
 	FromRows, FromEdges Gradients
 	// Backward is a score's gradients.
 	Backward ScoreGradients
-	// Source is the spec's own text, for comments: the lets as "z = l + r", and last the value.
-	Source []string
+	// Text is the spec's own, for comments: the lets as "z = l + r", and last the value.
+	Text []string
 }
 
 var typeNames = []string{"int", "float"}
@@ -39,16 +39,16 @@ func (r *reader) requireRead(table *formula.Var, name *node) {
 	}
 }
 
-// variables reads a mapping from names to words, declares each name, and returns the pairs.
-func (r *reader) variables(f *Formula, n *node, what string, words []string, declare func(name string, word int) *formula.Var) []pair {
+// variables reads a mapping from names to their kinds, declares each name, and returns the pairs.
+func (r *reader) variables(f *Formula, n *node, what string, kinds []string, declare func(name string, kind int) *formula.Var) []pair {
 	pairs := r.section(n, what+"s", mapping).pairs
 	for _, p := range pairs {
 		if len(f.Params)+len(f.Arrays) == maxVariables {
 			r.errs.Add(p.key.pos, "a formula has at most %d inputs, tables and parameters", maxVariables)
 		}
 		r.variable(f.Scope, p.key, what)
-		word, _ := r.word(p.value, "kind of "+what, words)
-		if v := declare(p.key.text, (slices.Index(words, word)+len(words))%len(words)); v.Kind == formula.Param {
+		kind, _ := word(r, p.value, "kind of "+what, kinds)
+		if v := declare(p.key.text, (slices.Index(kinds, kind)+len(kinds))%len(kinds)); v.Kind == formula.Param {
 			f.Params = append(f.Params, v)
 		} else {
 			f.Arrays = append(f.Arrays, v)
@@ -68,7 +68,7 @@ func (r *reader) formula(f *Formula, what string, fields map[string]*node) {
 	for _, p := range lets {
 		if r.variable(f.Scope, p.key, "name"); r.expect(p.value, "a let", scalar) {
 			r.report(p.value, f.Scope.Let(p.key.text, p.value.text))
-			texts[p.key.text], f.Source = p.value, append(f.Source, p.key.text+" = "+oneLine(p.value.text))
+			texts[p.key.text], f.Text = p.value, append(f.Text, p.key.text+" = "+oneLine(p.value.text))
 		}
 	}
 	if len(r.errs) > before || len(texts) <= len(lets) || texts[""] == nil || !r.expect(texts[""], "value", scalar) {
@@ -82,7 +82,7 @@ func (r *reader) formula(f *Formula, what string, fields map[string]*node) {
 		r.report(texts[fault.Let], fault)
 		return
 	}
-	f.Value, f.Source = value, append(f.Source, oneLine(texts[""].text))
+	f.Value, f.Text = value, append(f.Text, oneLine(texts[""].text))
 	if operations := slices.DeleteFunc(formula.Order(value), func(n *formula.Node) bool { return n.Args == nil }); len(operations) > maxOperations {
 		r.errs.Add(texts[""].pos, "the %s has %d operations; the limit is %d", what, len(operations), maxOperations)
 	}
@@ -96,7 +96,7 @@ func (f *Formula) Expression() string {
 	var kinds []string
 	for _, v := range slices.Concat(f.Arrays, f.Params) {
 		if v.Kind == formula.Input {
-			kinds = append(kinds, Place(v))
+			kinds = append(kinds, Place(v).String())
 		} else {
 			kinds = append(kinds, strings.Repeat("[]", v.Rank)+typeNames[v.Type-formula.Int])
 		}

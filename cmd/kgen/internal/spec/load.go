@@ -14,7 +14,8 @@ import (
 	"github.com/kgen/kgen/specs"
 )
 
-const kgenModule = "github.com/kgen/kgen"
+// Module is the path of kgen's own module.
+const Module = "github.com/kgen/kgen"
 
 // source is one spec file.
 type source struct {
@@ -119,7 +120,7 @@ func isBuiltinFolder(dir string) bool {
 		return false
 	}
 	mod, err := os.ReadFile(filepath.Join(filepath.Dir(dir), "go.mod"))
-	return err == nil && modfile.ModulePath(mod) == kgenModule
+	return err == nil && modfile.ModulePath(mod) == Module
 }
 
 // builtins returns the embedded specs, less those that the run reads from

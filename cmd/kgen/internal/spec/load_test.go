@@ -77,12 +77,12 @@ func TestDocumentedExample(t *testing.T) {
 	if got := strided.Go + " " + strided.Expression(); got != "Strided max(0,(row-$0))..row; (row%$1)..row step $1 when (row>$0)" {
 		t.Errorf("got %s", got)
 	}
-	same, all := []string{"same"}, []string{"avx2", "avx512", "neon", "cuda"}
+	same, all := []Out{SameOut}, []abi.Target{abi.AVX2, abi.AVX512, abi.NEON, abi.CUDA}
 	want := []Entry{{
-		Op: SpMM, Dtypes: []*Dtype{F32, e2m5}, Outs: same, Reduces: []string{"sum", "max"}, Targets: all, Dims: []int{48, 0},
+		Op: SpMM, Dtypes: []*Dtype{F32, e2m5}, Outs: same, Reduces: []abi.Reduce{abi.Sum, abi.Max}, Targets: all, Dims: []int{48, 0},
 		Patterns: []Pattern{{Name: "csr"}}, Tune: Tune{Prefetch: new(8)}, Pos: Pos{"s.yaml", 12, 5, "  - op: spmm"},
 	}, {
-		Op: Softmax, Dtypes: []*Dtype{s.dtypeNamed("bf16")}, Outs: same, Axes: []string{"last"}, Targets: all, Dims: []int{0},
+		Op: Softmax, Dtypes: []*Dtype{s.dtypeNamed("bf16")}, Outs: same, Axes: []Axis{LastAxis}, Targets: all, Dims: []int{0},
 		Patterns: []Pattern{{"causal", s.maskNamed("causal")}, {"strided", strided}}, Pos: Pos{"s.yaml", 17, 5, "  - op: softmax"},
 	}}
 	if !reflect.DeepEqual(s.Entries, want) {
@@ -97,8 +97,8 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []Entry{{
-		Op: SDDMM, Dtypes: []*Dtype{F32}, Outs: []string{"same"}, Combines: []string{"dot"},
-		Targets: []string{"avx2", "avx512", "neon", "cuda"}, Dims: []int{8, 16}, Patterns: []Pattern{{Name: "csr"}},
+		Op: SDDMM, Dtypes: []*Dtype{F32}, Outs: []Out{SameOut}, Combines: []abi.Combine{abi.Dot},
+		Targets: []abi.Target{abi.AVX2, abi.AVX512, abi.NEON, abi.CUDA}, Dims: []int{8, 16}, Patterns: []Pattern{{Name: "csr"}},
 	}}
 	for name, content := range map[string]string{
 		"plain":            plain,
@@ -175,7 +175,7 @@ func TestBuiltinsAreImportedExceptFromTheirOwnFolder(t *testing.T) {
 			"specs/masks.yaml":  "",
 		}), "specs")
 	}
-	copied := edited(kgenModule)
+	copied := edited(Module)
 	if s, err := Load(copied); err != nil || len(s.Dtypes) != 1 || s.Dtypes[0].Go != "Half" || s.Dtypes[0].Imported || len(s.Masks) != 0 {
 		t.Errorf("a copy of the repository: got %+v, %v", s, err)
 	}

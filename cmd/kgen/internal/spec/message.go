@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/formula"
+	"github.com/kgen/kgen/runtime/abi"
 )
 
 // Gradients has G·∂message/∂input for each input.
@@ -15,13 +16,13 @@ type Gradients struct {
 
 var (
 	messageKeys = []string{"go", "inputs", "params", "let", "value"}
-	placeNames  = []string{"row", "col", "edge", "shared"} // as abi.Place numbers them
-	placeDeps   = []formula.Deps{formula.Row, formula.Col, formula.Row | formula.Col, 0}
+	placeNames  = spell([]abi.Place{abi.InRow, abi.InCol, abi.InEdge, abi.Shared})
+	placeDeps   = []formula.Deps{abi.InRow: formula.Row, abi.InCol: formula.Col, abi.InEdge: formula.Row | formula.Col, abi.Shared: 0}
 )
 
-// Place returns where an input of a message lives: row, col, edge or shared.
-func Place(input *formula.Var) string {
-	return placeNames[slices.Index(placeDeps, input.Deps&(formula.Row|formula.Col))]
+// Place returns where an input of a message lives.
+func Place(input *formula.Var) abi.Place {
+	return abi.Place(slices.Index(placeDeps, input.Deps&(formula.Row|formula.Col)))
 }
 
 // message reads one definition.
@@ -34,7 +35,7 @@ func (r *reader) message(def Definition, value *node) {
 	r.variables(f, fields["inputs"], "input", placeNames, func(name string, place int) *formula.Var {
 		return f.Scope.Declare(name, formula.Input, formula.Float, placeDeps[place]|formula.Channel)
 	})
-	atNode := func(v *formula.Var) bool { return Place(v) == "row" || Place(v) == "col" }
+	atNode := func(v *formula.Var) bool { return Place(v) == abi.InRow || Place(v) == abi.InCol }
 	if n := fields["inputs"]; n != nil && len(r.errs) == before && !slices.ContainsFunc(f.Arrays, atNode) {
 		r.errs.Add(n.pos, "a message needs an input in row or col, which gives it its heads and its width")
 	}

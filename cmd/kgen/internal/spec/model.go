@@ -103,6 +103,30 @@ const (
 	GAT           Op = "gat"
 )
 
+// Out is the type of a kernel's result.
+type Out string
+
+// The types of a result.
+const (
+	SameOut Out = "same" // that of the operands
+	F32Out  Out = "f32"
+)
+
+// Axis is the axis along which a dense softmax runs.
+type Axis string
+
+// The axes.
+const (
+	LastAxis  Axis = "last"
+	InnerAxis Axis = "inner" // any other
+)
+
+// The storage formats that bring kernels of their own.
+const (
+	Keep = "keep"
+	COO  = "coo"
+)
+
 // Pattern is a storage format (dense, keep, csr, coo, neighbors, blocks) or a mask.
 type Pattern struct {
 	Name string
@@ -120,12 +144,16 @@ type Tune struct {
 // Entry stands for every combination of its lists. Defaults are filled in and
 // no list repeats a value; a list that does not apply to the op is nil.
 type Entry struct {
-	Op                                     Op
-	Dtypes                                 []*Dtype
-	Outs, Reduces, Combines, Axes, Targets []string
-	Dims                                   []int // 0 is any
-	Patterns                               []Pattern
-	Formulas                               []*Formula // the scores of attention, or the messages of spmm and sddmm
-	Tune                                   Tune
-	Pos                                    Pos
+	Op       Op
+	Dtypes   []*Dtype
+	Outs     []Out
+	Reduces  []abi.Reduce
+	Combines []abi.Combine
+	Axes     []Axis
+	Targets  []abi.Target
+	Dims     []int // 0 is any
+	Patterns []Pattern
+	Formulas []*Formula // the scores of attention, or the messages of spmm and sddmm
+	Tune     Tune
+	Pos      Pos
 }

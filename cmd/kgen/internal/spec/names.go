@@ -15,15 +15,15 @@ var (
 	namePattern   = regexp.MustCompile(`^[A-Za-z](_?[A-Za-z0-9])*$`)
 	goNamePattern = regexp.MustCompile(`^[A-Z][A-Za-z0-9_]*$`)
 
-	reservedNames = slices.Concat(densePatterns, sparsePatterns, []string{anyDim, "same", "f32", "f64"})
+	reservedNames = slices.Concat(densePatterns, sparsePatterns, []string{anyDim, string(SameOut), "f32", "f64"})
 
 	// firstNames are the built-in names of the first release.
 	firstNames = []string{"f16", "bf16", "e4m3", "e5m2", "causal", "window", "dilated", "chunked", "prefix", "longformer"}
 )
 
-// yields reports whether a user's definition wins over the built-in one of a name, which a spec
-// that is older than that one may have used.
-func yields(builtin string) bool { return !slices.Contains(firstNames, builtin) }
+// isReplaceable reports whether a user's definition wins over the built-in one of a name. It does
+// for all that came after the first release, since an older spec may have used the name.
+func isReplaceable(builtin string) bool { return !slices.Contains(firstNames, builtin) }
 
 // fold drops case and underscores, as identifiers built from a name do.
 func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
@@ -44,7 +44,7 @@ func (c claim) String() string {
 // declare checks and claims the names of a definition, and returns its Go
 // name. goName is nil where the spec gives none.
 func (r *reader) declare(owner claim, goName *node) string {
-	claims := !owner.Imported || !yields(owner.Name)
+	claims := !owner.Imported || !isReplaceable(owner.Name)
 	if claims && !r.claimName(owner) {
 		return ""
 	}

@@ -54,7 +54,7 @@ func (r *reader) quantization(d *Dtype, fields map[string]*node) {
 		q.Zero, _ = r.integer(n, "zero", -math.MaxUint8, math.MaxUint8)
 	}
 	if n := fields["packing"]; n != nil {
-		packing, _ := r.word(n, "packing", packingNames)
+		packing, _ := word(r, n, "packing", packingNames)
 		if q.Halves = packing == "halves"; q.Halves && hasCodes && q.Bits != 4 {
 			r.errs.Add(n.pos, "packing halves is for codes of 4 bits, and these have %d", q.Bits)
 		}
@@ -133,7 +133,7 @@ func (r *reader) float(n *node, key string, bits int, special map[string]abi.Dty
 func (r *reader) placeFields(q *abi.Quantization, fields map[string]*node) {
 	order, n := blockFields, fields["layout"]
 	if n != nil {
-		order = r.words(n, "layout", blockFields)
+		order = words(r, n, "layout", blockFields)
 		if len(order) < len(n.oneOrMany()) && !slices.ContainsFunc(n.items, func(item *node) bool { return !slices.Contains(blockFields, item.text) }) {
 			r.errs.Add(n.pos, "layout names a field twice: it has %d entries for %s", len(n.items), strings.Join(order, ", "))
 		}

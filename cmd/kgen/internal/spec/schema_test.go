@@ -82,13 +82,13 @@ func TestSchemaAndReaderKnowTheSameWords(t *testing.T) {
 		root.Properties["scores"].AdditionalProperties.(*jsonschema.Schema).Ref:   scoreKeys,
 		root.Properties["messages"].AdditionalProperties.(*jsonschema.Schema).Ref: messageKeys,
 		entry.Properties["tune"].Ref:                                              tuneKeys,
-		entry.Properties["op"].AnyOf[0]:                                           opNames,
+		entry.Properties["op"].AnyOf[0]:                                           spell(ops),
 		dtype.Properties["specials"]:                                              specialsNames,
 		dtype.Properties["overflow"]:                                              overflowNames,
 	}
-	for _, list := range wordLists {
-		want[entry.Properties[list.key].AnyOf[0]] = list.valid
-		want[entry.Properties[list.key].AnyOf[1].Items.(*jsonschema.Schema)] = list.valid
+	for key, valid := range map[string][]string{"out": spell(outs), "reduce": spell(reduces), "combine": spell(combines), "axis": spell(axes), "target": spell(targets)} {
+		want[entry.Properties[key].AnyOf[0]] = valid
+		want[entry.Properties[key].AnyOf[1].Items.(*jsonschema.Schema)] = valid
 	}
 	for schema, words := range want {
 		got := slices.Collect(maps.Keys(schema.Properties))

@@ -18,7 +18,7 @@ var (
 
 func ownScore(name, goName, text, param, table string) *Formula {
 	f := newScore(Definition{Name: "kgen_" + name, Go: goName}) // which leaves the plain name to specs
-	if f.Source = []string{text}; param != "" {
+	if f.Text = []string{text}; param != "" {
 		f.Params = []*formula.Var{f.Scope.Declare(param, formula.Param, formula.Float, 0)}
 	}
 	if table != "" {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/internal/randomgraph"
+	"github.com/kgen/kgen/runtime"
 	"github.com/kgen/kgen/runtime/abi"
 )
 
@@ -45,7 +46,7 @@ func TestEveryWorkloadReachesItsKernel(t *testing.T) {
 	h, count := harness{}, 0
 	h.Graphs = []*Graph{{"small", 40, 40, row, col}}
 	for _, v := range abi.Variants() {
-		if v.Target == abi.CUDA {
+		if !slices.Contains(runtime.Targets(), v.Target) {
 			continue
 		}
 		for _, w := range h.workloads(v) {

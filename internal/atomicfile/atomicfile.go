@@ -17,8 +17,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// draftPrefix starts the name of a file that is still being written. The dot hides it from the Go tool.
-const draftPrefix = ".kgen-partial-"
+// tempPrefix starts the name of a file that is still being written. The dot hides it from the Go tool.
+const tempPrefix = ".kgen-partial-"
 
 // A File is a name inside the output folder, and the function that writes its content.
 type File struct {
@@ -54,22 +54,22 @@ func Update(dir string, decide func() (files []File, obsolete []string, err erro
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	abandoned := time.Hour // where a folder cannot be locked, a younger draft may be another writer's
+	abandoned := time.Hour // where a folder cannot be locked, a younger temporary file may be another writer's
 	if lock := flock.New(dir, flock.SetFlag(os.O_RDONLY)); lock.Lock() == nil {
 		defer lock.Close()
 		abandoned = math.MinInt64
 	}
-	sweep(dir, abandoned)
+	removeAbandoned(dir, abandoned)
 	files, obsolete, err := decide()
 	if err != nil {
 		return err
 	}
 
-	drafts := make([]string, len(files))
+	temps := make([]string, len(files))
 	for i, file := range files {
-		drafts[i] = filepath.Join(dir, draftPrefix+rand.Text())
-		defer os.Remove(drafts[i])
-		if err := writeDraft(drafts[i], dir, file); err != nil {
+		temps[i] = filepath.Join(dir, tempPrefix+rand.Text())
+		defer os.Remove(temps[i])
+		if err := writeTemp(temps[i], dir, file); err != nil {
 			return failure(dir, file, err)
 		}
 	}
@@ -80,7 +80,7 @@ func Update(dir string, decide func() (files []File, obsolete []string, err erro
 		}
 	}
 	for i, file := range files {
-		if err := os.Rename(drafts[i], filepath.Join(dir, file.Name)); err != nil {
+		if err := os.Rename(temps[i], filepath.Join(dir, file.Name)); err != nil {
 			return failure(dir, file, err)
 		}
 	}
@@ -98,11 +98,11 @@ func removeIfEmpty(folder string) {
 	}
 }
 
-// sweep removes the drafts in dir that are older than age. One that will not go does no harm, so errors are dropped.
-func sweep(dir string, age time.Duration) {
+// removeAbandoned removes the temporary files in dir that are older than age. One that will not go does no harm, so errors are dropped.
+func removeAbandoned(dir string, age time.Duration) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), draftPrefix) {
+		if !strings.HasPrefix(entry.Name(), tempPrefix) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
@@ -111,8 +111,8 @@ func sweep(dir string, age time.Duration) {
 	}
 }
 
-// writeDraft does all that can fail for one file, short of renaming it.
-func writeDraft(draft, dir string, file File) error {
+// writeTemp does all that can fail for one file, short of renaming it.
+func writeTemp(temp, dir string, file File) error {
 	if !filepath.IsLocal(file.Name) {
 		return errors.New("the name leads out of the folder")
 	}
@@ -120,7 +120,7 @@ func writeDraft(draft, dir string, file File) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -144,9 +144,9 @@ func writeDraft(draft, dir string, file File) error {
 	return f.Close()
 }
 
-// failure names the file that the user asked for, and not its draft.
+// failure names the file that the user asked for, and not the temporary one.
 func failure(dir string, file File, err error) error {
-	if onPath, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(filepath.Base(onPath.Path), draftPrefix) {
+	if onPath, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(filepath.Base(onPath.Path), tempPrefix) {
 		err = onPath.Err
 	}
 	return fmt.Errorf("writing %s: %w", filepath.Join(dir, file.Name), err)

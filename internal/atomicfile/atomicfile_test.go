@@ -98,7 +98,7 @@ func TestNextRunRecoversFromAKill(t *testing.T) {
 		t.Fatalf("the child ended with %v", err)
 	}
 	if left := contents(t, dir); len(left) != 3 || left["a"] != "old" || left["b"] != "" {
-		t.Errorf("the kill left %.20q, want the old file and two drafts", left)
+		t.Errorf("the kill left %.20q, want the old file and two temporary ones", left)
 	}
 	mustWrite(t, dir, Bytes("b", []byte("whole")))
 	expect(t, dir, map[string]string{"a": "old", "b": "whole"})

@@ -75,9 +75,8 @@ func (c compareCommand) Run(ctx *kong.Context) error {
 	}
 	job := compare.Job{
 		Package: c.Package, Pattern: c.Pattern, Ops: c.Op, Dtypes: c.Dtype, Widths: slices.Compact(slices.Sorted(slices.Values(c.Width))),
-		Rounds: c.Rounds, Sample: c.Sample, Timeout: c.Timeout,
+		Rounds: c.Rounds, Sample: c.Sample, Timeout: c.Timeout, Stderr: ctx.Stderr,
 	}
-	job.Terminal = terminal(ctx.Stderr)
 	interruptible, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	report, err := job.Run(interruptible)

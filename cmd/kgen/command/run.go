@@ -71,7 +71,7 @@ func (c commonFlags) execute(ctx *kong.Context, job run.Job) error {
 	if err := c.complete(&job); err != nil {
 		return err
 	}
-	job.Terminal = terminal(ctx.Stderr)
+	job.Stderr = ctx.Stderr
 	report, err := job.Run()
 	if err != nil {
 		return err

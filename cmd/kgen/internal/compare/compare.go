@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/compare/harness"
+	"github.com/kgen/kgen/cmd/kgen/internal/progress"
 	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 	"github.com/kgen/kgen/internal/memory"
 	"github.com/kgen/kgen/runtime"
@@ -34,17 +35,20 @@ type Job struct {
 	Sample      time.Duration
 	// Timeout is how long a kernel may take for its checks, or for one sample.
 	Timeout time.Duration
-	// Terminal shows the progress, unless it is nil.
-	Terminal io.Writer
+	// Stderr shows the progress, if it is a terminal.
+	Stderr io.Writer
+
+	progress *progress.Line
 }
 
 // Run checks the kernels and times those that are right. A wrong kernel is in the report, and no error.
 func (j Job) Run(ctx context.Context) (*Report, error) {
-	defer j.show("")
+	j.progress = progress.Start(j.Stderr)
+	defer j.progress.Stop()
 	request := harness.Request{Ops: j.Ops, Dtypes: j.Dtypes, Widths: j.Widths, Rounds: j.Rounds, Sample: j.Sample, Targets: runtime.Targets()}
 	request.Graphs, request.Small = defaultGraphs(), randomGraph("small", 24, 8, 2)
 	if j.Pattern != "" {
-		j.show("reading " + j.Pattern)
+		j.progress.Begin("reading "+j.Pattern, 0)
 		graph, err := readGraph(j.Pattern)
 		if err != nil {
 			return nil, err
@@ -58,7 +62,7 @@ func (j Job) Run(ctx context.Context) (*Report, error) {
 	}
 	defer os.RemoveAll(scratch)
 
-	j.show("building " + cmp.Or(j.Package, "the kernels"))
+	j.progress.Begin("building "+cmp.Or(j.Package, "the kernels"), 0)
 	binary, err := build(ctx, j.Package, scratch)
 	if err != nil {
 		return nil, err
@@ -74,7 +78,7 @@ func (j Job) Run(ctx context.Context) (*Report, error) {
 		}
 		return nil, fmt.Errorf("%s has no hand-written kernel: register one with abi.Register, in an init function", binary.Path)
 	}
-	j.show("measuring the machine")
+	j.progress.Begin("measuring the machine", 0)
 	report := newReport(found, measurePeaks(found.races, j.Sample))
 	report.Package, report.CPU, report.GPU, report.Rounds = binary.Path, cpuName(), binary.gpu, j.Rounds
 	return report, nil
@@ -108,12 +112,5 @@ func (j Job) supervise(ctx context.Context, binary *testBinary, request harness.
 		}
 		found.faults = slices.Concat(faults, found.faults)
 		return found, nil
-	}
-}
-
-// show redraws the line of progress.
-func (j Job) show(progress string) {
-	if j.Terminal != nil {
-		fmt.Fprintf(j.Terminal, "\r\x1b[K%.78s", progress) // a line that wraps could not be redrawn
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/compare/harness"
+	"github.com/kgen/kgen/cmd/kgen/internal/progress"
 )
 
 var (
@@ -135,7 +136,7 @@ func TestAKernelThatNeverReturnsIsNamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	found, outcome, err := Job{Timeout: time.Millisecond}.runOnce(t.Context(), &testBinary{file: self, scratch: t.TempDir()}, harness.Request{})
+	found, outcome, err := Job{Timeout: time.Millisecond, progress: progress.Start(nil)}.runOnce(t.Context(), &testBinary{file: self, scratch: t.TempDir()}, harness.Request{})
 	if err != nil || outcome != nil || len(found.faults) != 1 || found.faults[0].Kernel != "mine.stuck" || !strings.Contains(found.faults[0].Reason, "--timeout") {
 		t.Errorf("got %+v, %v and %v", found, outcome, err)
 	}

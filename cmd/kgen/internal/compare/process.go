@@ -25,11 +25,11 @@ func (j Job) runOnce(ctx context.Context, binary *testBinary, request harness.Re
 	if err := errors.Join(gob.NewEncoder(&encoded).Encode(request), os.WriteFile(requestFile, encoded.Bytes(), 0o600)); err != nil {
 		return nil, nil, err
 	}
-	silence := fmt.Errorf("no answer within %v: raise --timeout if it is merely slow", j.Timeout)
+	timedOut := fmt.Errorf("no answer within %v: raise --timeout if it is merely slow", j.Timeout)
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	// Assembly cannot be preempted, so only another process can end a kernel that never returns.
-	watchdog := time.AfterFunc(max(j.Timeout, time.Minute), func() { stop(silence) })
+	watchdog := time.AfterFunc(max(j.Timeout, time.Minute), func() { stop(timedOut) })
 	defer watchdog.Stop()
 
 	cmd := exec.CommandContext(running, binary.file, "-test.run=^"+testName+"$")
@@ -46,16 +46,13 @@ func (j Job) runOnce(ctx context.Context, binary *testBinary, request harness.Re
 	for lines := bufio.NewReader(output); err == nil; {
 		var line string
 		line, err = lines.ReadString('\n')
-		before := t.step
 		if !t.take(line) {
 			continue
 		}
 		if watchdog.Stop(); t.step.Kernel != "" {
 			watchdog.Reset(j.Timeout)
 		}
-		if t.step.Progress != before.Progress {
-			j.show(t.step.Progress)
-		}
+		j.progress.Begin(t.step.Progress, 0)
 	}
 	status := cmd.Wait()
 	switch {
@@ -63,11 +60,11 @@ func (j Job) runOnce(ctx context.Context, binary *testBinary, request harness.Re
 		return nil, nil, context.Cause(ctx)
 	case t.outcome != nil:
 	case t.step.Kernel != "" && running.Err() != nil:
-		t.faults = append(t.faults, harness.Remark{Kernel: t.step.Kernel, Reason: "it gives " + silence.Error()})
+		t.faults = append(t.faults, harness.Remark{Kernel: t.step.Kernel, Reason: "it gives " + timedOut.Error()})
 	case t.step.Kernel != "":
-		t.faults = append(t.faults, harness.Remark{Kernel: t.step.Kernel, Reason: "it ends the process: " + t.lastWords(status)})
+		t.faults = append(t.faults, harness.Remark{Kernel: t.step.Kernel, Reason: "it ends the process: " + t.exitCause(status)})
 	case status != nil || len(t.faults) == 0:
-		return nil, nil, fmt.Errorf("the test binary of %s stopped outside any kernel: %s", binary.Path, t.lastWords(status))
+		return nil, nil, fmt.Errorf("the test binary of %s stopped outside any kernel: %s", binary.Path, t.exitCause(status))
 	}
 	return &t.findings, t.outcome, nil
 }
@@ -85,7 +82,7 @@ func (t *transcript) take(line string) bool {
 	var e harness.Event
 	_, message, marked := strings.Cut(line, harness.Marker)
 	if !marked || json.Unmarshal([]byte(message), &e) != nil {
-		if line = strings.TrimSpace(line); line != "" && (len(t.printed) < 100 || isLastWord(line)) {
+		if line = strings.TrimSpace(line); line != "" && (len(t.printed) < 100 || isCrashMessage(line)) {
 			t.printed = append(t.printed, line)
 		}
 		return false
@@ -106,14 +103,14 @@ func (t *transcript) take(line string) bool {
 	return true
 }
 
-// isLastWord reports whether a line is the one in which Go says why a program ends.
-func isLastWord(line string) bool {
+// isCrashMessage reports whether a line is the one in which Go says why a program ends.
+func isCrashMessage(line string) bool {
 	return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") || strings.HasPrefix(line, "SIG")
 }
 
-// lastWords returns why the process ended, without the stack traces.
-func (t *transcript) lastWords(status error) string {
-	switch at := slices.IndexFunc(t.printed, isLastWord); {
+// exitCause returns why the process ended, without the stack traces.
+func (t *transcript) exitCause(status error) string {
+	switch at := slices.IndexFunc(t.printed, isCrashMessage); {
 	case at >= 0:
 		return t.printed[at]
 	case status == nil:

@@ -9,12 +9,6 @@ type calls[T runtime.Float] struct {
 	results           []result[T]
 }
 
-// A result is a tensor that goes to the file of its name.
-type result[T runtime.Float] struct {
-	name   string
-	tensor runtime.Tensor[T]
-}
-
 type options = []runtime.Option
 
 // run binds the op's tensors, times its passes, and reports or saves the results.
@@ -55,7 +49,7 @@ func (c *calls[T]) input(flag string) runtime.Tensor[T] {
 }
 
 func (c *calls[T]) output(name string, shape []int) runtime.Tensor[T] {
-	tensor := blank[T](c.workspace, name+".npy", shape)
+	tensor := zeros[T](c.workspace, name+".npy", shape)
 	c.results = append(c.results, result[T]{name, tensor})
 	return tensor
 }

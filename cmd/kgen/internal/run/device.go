@@ -19,8 +19,8 @@ func onDevice[E runtime.Elem](w *workspace, host runtime.Tensor[E]) runtime.Tens
 	return tensor
 }
 
-// blank returns zeros where the op can write them.
-func blank[E runtime.Elem](w *workspace, what string, shape []int) runtime.Tensor[E] {
+// zeros returns a tensor of them where the op can write them.
+func zeros[E runtime.Elem](w *workspace, what string, shape []int) runtime.Tensor[E] {
 	if w.gpu == nil || w.err != nil {
 		return onHost[E](w, what, shape...)
 	}
@@ -43,8 +43,8 @@ func fetch[E runtime.Elem](w *workspace, what string, tensor runtime.Tensor[E]) 
 	return host.Data()
 }
 
-// refilled returns a tensor on the device with the values of host, in place of old.
-func refilled[E runtime.Elem](w *workspace, old, host runtime.Tensor[E]) runtime.Tensor[E] {
+// overwritten returns a tensor on the device with the values of host, in place of old.
+func overwritten[E runtime.Elem](w *workspace, old, host runtime.Tensor[E]) runtime.Tensor[E] {
 	if w.gpu == nil {
 		copy(old.Data(), host.Data())
 		return old

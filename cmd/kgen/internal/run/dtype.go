@@ -1,7 +1,6 @@
 package run
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/usage"
@@ -37,43 +36,18 @@ func (w *workspace) runAs(dtype abi.Dtype) (*Report, error) {
 	return runIn[narrow8](w)
 }
 
-// Dtypes returns the names that [Job.Dtype] takes.
-func Dtypes() []string { return dtypeNames(false) }
-
-// QuantizedDtypes returns those that [Job.Quantized] takes.
-func QuantizedDtypes() []string { return dtypeNames(true) }
-
-func dtypes() []abi.NamedDtype {
-	return unreplaced(abi.Dtypes(), func(d abi.NamedDtype) string { return d.Name })
-}
-
-func dtypeNames(quantized bool) (names []string) {
-	for _, d := range dtypes() {
-		if (d.Dtype.Quantized != nil) == quantized {
-			names = append(names, d.Name)
-		}
-	}
-	return names
-}
-
 // dtypeNamed returns the dtype of --quantized, or else of --dtype.
 func dtypeNamed(name string, quantized bool) (abi.Dtype, error) {
-	for _, d := range dtypes() {
-		if d.Name == name && (d.Dtype.Quantized != nil) == quantized {
-			return d.Dtype, nil
-		}
-	}
-	switch {
+	switch d, found := dtypes.find(name); {
+	case found && (d.Dtype.Quantized != nil) == quantized:
+		return d.Dtype, nil
 	case quantized:
 		return abi.Dtype{}, usage.Errorf("unknown quantized dtype %q: they are %s; %s", name, strings.Join(QuantizedDtypes(), ", "), ownPackage)
-	case slices.Contains(QuantizedDtypes(), name):
+	case found:
 		return abi.Dtype{}, usage.Errorf("%s is a quantized dtype, whose rows are bytes: pass it as --quantized, and make such rows with kgen run convert", name)
 	}
 	return abi.Dtype{}, usage.Errorf("unknown dtype %q: the dtypes are %s; %s", name, strings.Join(Dtypes(), ", "), ownPackage)
 }
-
-// ownPackage ends the message about a name that is not known.
-const ownPackage = "--package adds your own"
 
 func (w *workspace) defaultDtype() abi.Dtype {
 	first := w.arrays["x"]

@@ -12,68 +12,22 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-func masks() []*abi.Mask {
-	return unreplaced(abi.Masks(), func(mask *abi.Mask) string { return mask.Name })
-}
-
-// Masks returns how --pattern spells each mask, as in "window:left=N,right=N".
-func Masks() []string {
-	var spellings []string
-	for _, mask := range masks() {
-		spellings = append(spellings, spelling(mask))
-	}
-	return spellings
-}
-
-// MaskTables returns the tables of the masks that have any, each with its axes, as in "start[]".
-func MaskTables() map[string][]string {
-	tables := map[string][]string{}
-	for _, mask := range masks() {
-		for _, table := range mask.Tables {
-			tables[mask.Name] = append(tables[mask.Name], table.Name+strings.Repeat("[]", table.Rank))
-		}
-	}
-	return tables
-}
-
-func spelling(mask *abi.Mask) string {
-	if len(mask.Params) == 0 {
-		return mask.Name
-	}
-	return mask.Name + ":" + strings.Join(mask.Params, "=N,") + "=N"
-}
-
-func maskNamed(name string) *abi.Mask {
-	for _, mask := range masks() {
-		if mask.Name == name {
-			return mask
-		}
-	}
-	return nil
-}
-
 // namedMask parses a source such as "window:left=255,right=0,offset=7".
 func (w *workspace) namedMask(source string) (*sample, error) {
 	name, list, _ := strings.Cut(source, ":")
-	rule := runtime.Rule{Mask: maskNamed(name)}
-	if rule.Mask == nil {
+	mask, found := masks.find(name)
+	if !found {
 		return nil, usage.Errorf("--pattern %s: %q is neither a file nor a mask; %s, and the masks are\n  %s", source, name, ownPackage, strings.Join(Masks(), "\n  "))
 	}
-	given, err := parameters(list, slices.Concat(rule.Mask.Params, []string{"rows", "cols", "offset"}), func(_, text string) (int, error) {
-		value, err := integer(text, strconv.IntSize)
-		return int(value), err
-	})
+	arguments, err := maskSignature(mask).parse(list, strconv.IntSize, integers("rows", "cols", "offset")...)
 	if err != nil {
 		return nil, usage.Errorf("--pattern %s: %w", source, err)
 	}
-	for _, param := range rule.Mask.Params {
-		value, found := given[param]
-		if !found {
-			return nil, usage.Errorf("--pattern %s: %s is missing from %s", source, param, spelling(rule.Mask))
-		}
-		rule.Params = append(rule.Params, int64(value))
+	rule, given := runtime.Rule{Mask: mask}, arguments.ints
+	for _, param := range mask.Params {
+		rule.Params = append(rule.Params, int64(given[param]))
 	}
-	for _, table := range rule.Mask.Tables {
+	for _, table := range mask.Tables {
 		rule.Tables = append(rule.Tables, w.maskTable("the mask "+name, table))
 	}
 

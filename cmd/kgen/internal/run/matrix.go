@@ -12,7 +12,7 @@ func (w *workspace) readMatrix(flag, path string, asked size) *sample {
 	if w.err != nil {
 		return nil
 	}
-	w.progress.begin("reading "+path, 0)
+	w.progress.Begin("reading "+path, 0)
 	m, err := matrixfile.Read(path, asked, w.budget)
 	if !w.ok(err) {
 		return nil

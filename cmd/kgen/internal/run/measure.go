@@ -69,7 +69,7 @@ func (w *workspace) measure(forward, backward pass) (*Report, error) {
 
 // repeat makes the warm-up call, which tells what runs, and then the timed ones.
 func (w *workspace) repeat(name string, p pass, more ...runtime.Option) (*Step, error) {
-	w.progress.begin(name, 1+w.Repeat)
+	w.progress.Begin(name, 1+w.Repeat)
 	var choice runtime.Choice
 	opts := slices.Concat(p.options, more)
 	if w.masked() {
@@ -80,7 +80,7 @@ func (w *workspace) repeat(name string, p pass, more ...runtime.Option) (*Step, 
 	}
 	step := &Step{Variant: choice.Variant, Target: choice.Target, Nanoseconds: make([]int64, w.Repeat), reason: choice.Reason}
 	for i := range step.Nanoseconds {
-		w.progress.advance()
+		w.progress.Advance()
 		elapsed, err := w.callOnce(p, opts)
 		if err != nil {
 			return nil, err

@@ -17,7 +17,7 @@ func (w *workspace) readMessage() {
 	if w.Message == "" {
 		return
 	}
-	if m, params, err := messages.parse(w.Message); w.ok(err) {
+	if m, params, err := parseFormula(messages, "message", w.Message); w.ok(err) {
 		w.message = &message{m, params}
 		for _, input := range w.message.Arrays {
 			w.needInput("the message "+w.message.Name, input.Name)

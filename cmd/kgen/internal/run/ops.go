@@ -13,7 +13,7 @@ func (c *calls[T]) softmax() {
 	g, dx := c.input("grad"), c.gradient("x")
 	c.both(c.keep())
 	c.bias()
-	c.scores("x")
+	c.warnOfLostInfinity("x")
 	c.forward.call = func(_ *runtime.Pattern, opts options) error { return runtime.Softmax(y, x, dim, opts...) }
 	c.backward.call = func(_ *runtime.Pattern, opts options) error { return runtime.SoftmaxGrad(dx, g, y, dim, opts...) }
 }
@@ -25,7 +25,7 @@ func (c *calls[T]) sparseSoftmax() {
 		g = c.projectedGrad()
 	}
 	c.both(runtime.EdgeAxis(c.Dim))
-	c.scores("x")
+	c.warnOfLostInfinity("x")
 	c.forward.call = func(p *runtime.Pattern, opts options) error { return runtime.SparseSoftmax(y, p, x, opts...) }
 	c.backward.call = func(p *runtime.Pattern, opts options) error { return runtime.SparseSoftmaxGrad(dx, p, g, y, opts...) }
 }
@@ -56,7 +56,7 @@ func bindSpMM[T runtime.Float, S runtime.Stored](c *calls[T], rows, gradient sou
 func (c *calls[T]) reduction(shape []int) {
 	c.both(runtime.Reduce(c.Reduce))
 	if c.Grad != "" && (c.Reduce == runtime.Max || c.Reduce == runtime.Min) {
-		c.both(runtime.Arg(blank[int32](c.workspace, "the winning edges", shape)))
+		c.both(runtime.Arg(zeros[int32](c.workspace, "the winning edges", shape)))
 	}
 }
 
@@ -89,7 +89,7 @@ func (c *calls[T]) oldValues(out *runtime.Tensor[T]) {
 		}
 		old := rounded[T](c.workspace, "w")
 		c.forward.restore = func() error {
-			*out = refilled(c.workspace, *out, old)
+			*out = overwritten(c.workspace, *out, old)
 			c.results[0].tensor = *out
 			return c.err
 		}
@@ -105,12 +105,12 @@ func (c *calls[T]) matMul() {
 }
 
 func (c *calls[T]) attention() {
-	attend(c, c.attended(), c.input, c.gradient, runtime.Attention[T, T], runtime.AttentionGrad[T, T])
+	bindAttention(c, c.attentionShape(), c.input, c.gradient, runtime.Attention[T, T], runtime.AttentionGrad[T, T])
 	c.scoreAndSinks()
 }
 
-// attended returns the shape of attention's result.
-func (c *calls[T]) attended() []int {
+// attentionShape returns the shape of attention's result.
+func (c *calls[T]) attentionShape() []int {
 	shape := c.withRows("q")
 	if v := c.shape("v"); len(v) > 0 {
 		shape = withSize(shape, len(shape)-1, v[len(v)-1])
@@ -125,12 +125,12 @@ func (c *calls[T]) scoreAndSinks() {
 }
 
 func (c *calls[T]) gat() {
-	attend(c, c.withRows("v"), c.input, c.gradient, runtime.GAT[T, T, T], runtime.GATGrad[T, T, T])
-	c.scores("q", "k")
+	bindAttention(c, c.withRows("v"), c.input, c.gradient, runtime.GAT[T, T, T], runtime.GATGrad[T, T, T])
+	c.warnOfLostInfinity("q", "k")
 }
 
-// attend binds what attention and GAT share, which is all but the score.
-func attend[T runtime.Float, S runtime.Stored](
+// bindAttention binds what attention and GAT share, which is all but the score.
+func bindAttention[T runtime.Float, S runtime.Stored](
 	c *calls[T], shape []int, rows, gradient source[S],
 	forward func(dst runtime.Tensor[T], p *runtime.Pattern, q runtime.Tensor[T], k, v runtime.Tensor[S], opts ...runtime.Option) error,
 	backward func(dq runtime.Tensor[T], dk, dv runtime.Tensor[S], p *runtime.Pattern, g, out, q runtime.Tensor[T], k, v runtime.Tensor[S], opts ...runtime.Option) error,
@@ -153,7 +153,7 @@ func slopesAndStats[C float32 | float64](w *workspace, result []int) (slopes, st
 		slopes = runtime.ALiBi(onDevice(w, rounded[C](w, "alibi")))
 	}
 	if w.Grad != "" {
-		stats = runtime.Stats(blank[C](w, "the rows' statistics", withSize(result, len(result)-1, 2)))
+		stats = runtime.Stats(zeros[C](w, "the rows' statistics", withSize(result, len(result)-1, 2)))
 	}
 	return slopes, stats
 }
@@ -168,8 +168,8 @@ func (c *calls[T]) bias() {
 	c.backward.add(runtime.BiasGrad(c.gradient("bias")))
 }
 
-// scores warns of a -Inf that T loses in the arrays of some flags, where it would leave an entry out of a softmax.
-func (c *calls[T]) scores(flags ...string) {
+// warnOfLostInfinity warns of a -Inf that T loses in the arrays of some flags, where it would leave an entry out of a softmax.
+func (c *calls[T]) warnOfLostInfinity(flags ...string) {
 	for _, flag := range flags {
 		if keepsInfinity[T]() || c.err != nil {
 			return

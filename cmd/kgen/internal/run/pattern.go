@@ -130,7 +130,7 @@ func (w *workspace) readSample(source string) *sample {
 // looksLikeFile tells a path with an unknown ending from the name of a mask, right or misspelt.
 func looksLikeFile(source string) bool {
 	name, _, _ := strings.Cut(source, ":")
-	if maskNamed(name) != nil {
+	if _, isMask := masks.find(name); isMask {
 		return false
 	}
 	_, err := os.Stat(source)
@@ -178,7 +178,7 @@ func (w *workspace) firstBuild(samples []*sample) *runtime.Pattern {
 	if w.err != nil {
 		return nil
 	}
-	w.progress.begin("building the pattern", 0)
+	w.progress.Begin("building the pattern", 0)
 	p, err := w.build(samples)
 	w.ok(err)
 	return p

@@ -2,14 +2,11 @@ package run
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/usage"
-	"github.com/kgen/kgen/files"
 	"github.com/kgen/kgen/internal/arrayfile"
-	"github.com/kgen/kgen/internal/atomicfile"
 	"github.com/kgen/kgen/internal/quantized"
 	"github.com/kgen/kgen/runtime"
 	"github.com/kgen/kgen/runtime/abi"
@@ -49,7 +46,7 @@ func runQuantized(w *workspace) (*Report, error) {
 		SpMM:  func() { bindSpMM(c, rows, noGradient) },
 		SDDMM: func() { bindSDDMM(c, rows, noGradient, runtime.MixedSDDMM[rowByte], runtime.MixedSDDMMGrad[rowByte]) },
 		Attention: func() {
-			attend(c, c.attended(), rows, noGradient, runtime.MixedAttention[rowByte], runtime.MixedAttentionGrad[rowByte])
+			bindAttention(c, c.attentionShape(), rows, noGradient, runtime.MixedAttention[rowByte], runtime.MixedAttentionGrad[rowByte])
 			c.scoreAndSinks()
 		},
 		Convert: func() {
@@ -90,7 +87,7 @@ func quantize(c *calls[float32], dtype abi.Dtype) (*Report, error) {
 		return nil, fmt.Errorf("%s: %w", w.X, err)
 	}
 	shape[last] = dtype.Quantized.Bytes(shape[last])
-	x, out := c.input("x"), blank[rowByte](w, "out.npy", shape)
+	x, out := c.input("x"), zeros[rowByte](w, "out.npy", shape)
 	c.forward.call = func(_ *runtime.Pattern, opts options) error { return runtime.MixedConvert(out, x, opts...) }
 	if w.refuseUnused(); w.err != nil {
 		return nil, w.err
@@ -99,12 +96,10 @@ func quantize(c *calls[float32], dtype abi.Dtype) (*Report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", w.X, err)
 	}
-	switch host := runtime.View(fetch(w, "out.npy", out)).Reshape(shape...); {
-	case w.err != nil:
-	case w.Out == "":
+	if w.Out == "" {
 		report.previews = []string{fmt.Sprintf("out: uint8%v, rows of %v; --out saves them\n", shape, dtype)}
-	default:
-		w.ok(atomicfile.Write(w.Out, atomicfile.File{Name: "out.npy", Write: func(to io.Writer) error { return files.WriteNPY(to, host) }}))
+	} else {
+		w.write(npyFile(w, "out", out))
 	}
 	return report, w.err
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime/debug"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/progress"
 	"github.com/kgen/kgen/internal/memory"
 	"github.com/kgen/kgen/internal/sysmem"
 	"github.com/kgen/kgen/runtime"
@@ -74,14 +75,14 @@ type Job struct {
 
 	// Out is the folder for the results. If it is empty, the report holds their first values.
 	Out string
-	// Terminal shows the progress of long work, unless it is nil.
-	Terminal io.Writer
+	// Stderr shows the progress of long work, if it is a terminal.
+	Stderr io.Writer
 }
 
 // Run does the job. After an error no file has been changed.
 func (job Job) Run() (*Report, error) {
-	w := &workspace{Job: job, budget: memory.NewBudget(job.MaxMemory), progress: showProgress(job.Terminal)}
-	defer w.progress.stop()
+	w := &workspace{Job: job, budget: memory.NewBudget(job.MaxMemory), progress: progress.Start(job.Stderr)}
+	defer w.progress.Stop()
 	if job.MaxMemory > 0 {
 		// The budget counts what is read and written, and the heap's limit binds what the ops derive.
 		sysmem.LimitHeap(job.MaxMemory)

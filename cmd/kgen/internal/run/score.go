@@ -7,7 +7,7 @@ func (c *calls[T]) score() {
 	if c.Score == "" {
 		return
 	}
-	s, params, err := scores.parse(c.Score)
+	s, params, err := parseFormula(scores, "score", c.Score)
 	if !c.ok(err) {
 		return
 	}

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unsafe"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/progress"
 	"github.com/kgen/kgen/internal/arrayfile"
 	"github.com/kgen/kgen/internal/matrixfile"
 	"github.com/kgen/kgen/internal/memory"
@@ -20,7 +20,7 @@ import (
 type workspace struct {
 	Job
 	budget   *memory.Budget
-	progress *progress
+	progress *progress.Line
 	gpu      *cuda.Device // nil on the CPU
 	stream   *cuda.Stream // on which calls are timed by events, if any
 	err      error
@@ -81,7 +81,7 @@ func (w *workspace) readArray(flag, path string) *arrayfile.Array {
 	if w.err != nil {
 		return nil
 	}
-	w.progress.begin("reading "+path, 0)
+	w.progress.Begin("reading "+path, 0)
 	array, err := arrayfile.ReadFile(path, w.budget)
 	if !w.ok(err) {
 		return nil
@@ -119,8 +119,7 @@ func (w *workspace) withWarnings(err error) error {
 
 // onHost returns an aligned tensor of zeros, if the budget has room for it.
 func onHost[E runtime.Elem](w *workspace, what string, shape ...int) runtime.Tensor[E] {
-	var element E
-	if !w.reserve(fmt.Sprintf("%s, of shape %v", what, shape), product(shape...), int(unsafe.Sizeof(element))) {
+	if !w.reserve(fmt.Sprintf("%s, of shape %v", what, shape), product(shape...), memory.SizeOf[E]()) {
 		return runtime.Tensor[E]{}
 	}
 	tensor := runtime.Make[E](shape...)

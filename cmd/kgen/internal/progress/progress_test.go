@@ -1,4 +1,4 @@
-package run
+package progress
 
 import (
 	"strings"
@@ -9,16 +9,16 @@ import (
 
 func TestProgressShowsLongWorkAndErasesItself(t *testing.T) {
 	for work, want := range map[time.Duration]string{
-		patience / 2:        "",
-		patience + redraw/2: clearLine + "1s forward, call 2 of 5" + clearLine,
+		delay / 2:        "",
+		delay + redraw/2: clearLine + "1s forward, call 2 of 5" + clearLine,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var terminal strings.Builder
-			p := showProgress(&terminal)
-			p.begin("forward", 5)
-			p.advance()
+			p := start(&terminal, true)
+			p.Begin("forward", 5)
+			p.Advance()
 			time.Sleep(work)
-			p.stop()
+			p.Stop()
 			if terminal.String() != want {
 				t.Errorf("%v of work shows %q, want %q", work, &terminal, want)
 			}

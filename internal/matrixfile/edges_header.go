@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 var columnNames = map[string]role{
@@ -29,7 +30,7 @@ func (r *edgeReader) readHeader() ([]string, error) {
 			return nil, cmp.Or(refusal, errors.New("the file has no line with an edge"))
 		case err != nil:
 			return nil, cmp.Or(refusal, err)
-		case hasName(fields, source) && hasName(fields, target):
+		case namesNodes(fields):
 			return nil, r.useNames(fields, r.comma, r.line)
 		}
 		words := slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return field == "" })
@@ -64,8 +65,19 @@ func numbersItsRows(line string) bool {
 	if !strings.HasPrefix(line, "#,") && !strings.HasPrefix(line, "#;") {
 		return false
 	}
-	names := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(`,;" `, c) })
-	return hasName(names, source) && hasName(names, target)
+	return namesNodes(namesIn(line))
+}
+
+// namesIn returns the words of a comment.
+func namesIn(comment string) []string {
+	return strings.FieldsFunc(comment, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_' })
+}
+
+// contradictsOrder reports whether a comment names each of some columns, as numpy.savetxt
+// writes a header, and has the source and the target elsewhere than first and second.
+func contradictsOrder(comment string, columns int) bool {
+	names := namesIn(comment)
+	return len(names) == columns && namesNodes(names) && (roleOf(names[0]) != source || roleOf(names[1]) != target)
 }
 
 // isIndex reports whether a column is the index of pandas, which has no name, or this one once it has been read and saved again.
@@ -85,6 +97,8 @@ func hasName(names []string, of role) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return roleOf(name) == of })
 }
 
+func namesNodes(names []string) bool { return hasName(names, source) && hasName(names, target) }
+
 // useOrder lets the first edge say whether there are weights, and returns its fields.
 func (r *edgeReader) useOrder(fields []string) ([]string, error) {
 	r.hasText = false
@@ -93,6 +107,9 @@ func (r *edgeReader) useOrder(fields []string) ([]string, error) {
 		return nil, err
 	}
 	fields = r.uncommented(fields)
+	if contradictsOrder(r.comment, len(fields)) {
+		return nil, errorAt(r.commentLine, "the comment %.60q does not name the source first and the target second: without its mark it is read as a header", r.comment)
+	}
 	if len(fields) > 3 {
 		return nil, r.errorf("an edge is two nodes and perhaps a weight, and this line has %d fields: name the columns in a header, as source, target and weight", len(fields))
 	}
@@ -112,7 +129,7 @@ func (r *edgeReader) useNames(names []string, comma byte, line int) error {
 			return errorAt(line, "both %q and %q would be %s: rename one", names[earlier], name, roleNames[r.columns[i]])
 		}
 	}
-	if !hasName(names, source) || !hasName(names, target) {
+	if !namesNodes(names) {
 		next := source
 		for i, name := range names {
 			switch {

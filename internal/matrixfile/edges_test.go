@@ -36,12 +36,14 @@ var rings = []string{
 	"label;source;target;share\na, b;0;1;5%\nC#;1;2;x\n\"two;\n1;1;lines\";2;0\n", "source,target,colour\n0,1,#f00\n1,2,red # a, b\n2,0 # none",
 	`"from" "to" "kind"` + "\n" + `0 1 "a b"` + "\n1\t2\tc\n2 0 d",
 	"#,Source,Target\n1,0,1\n2,1,2\n3,2,0", "#;by hand\n0;1\n1;2\n2;0", ",Unnamed: 0,u,v\n0,0,0,1\n1,1,1,2\n2,2,2,0",
+	"# source target\n0 1\n1 2\n2 0", "# Links to pages from others\n0 1\n1 2\n2 0",
 	gzipped("0 1\n1 2\n2 0\n"), bzippedRing,
 }
 
 var weightedRings = []string{
 	"0 1 1.5\n1 2 2\n2 0 -1e0", "Weight,dst,Type,src\n1.5,1,x,0\n2,2,,1\n-1,0,z,2", "a,b,c,d\n0,1,1.5,x\n1,2,2,y\n2,0,-1,z",
 	"weight,u,v,t\n1.5,0,1,9\n2,1,2,9\n-1,2,0,9", "source,target,weight # kg\n0,1,1.5\n1,2,2\n2,0,-1",
+	"# from -> to\n0 1 1.5\n1 2 2\n2 0 -1", "# source to target\n0 1 1.5\n1 2 2\n2 0 -1",
 }
 
 func TestEdgeListSpellings(t *testing.T) {
@@ -80,6 +82,8 @@ var badEdgeLists = map[string]string{
 	`line 1: the header has "source" out of`:     "id,source,dest\n0,1,2",
 	"line 1: the header does not name two nodes": "weight,node\n0,1",
 	`line 2: extraneous or missing " in quoted`:  "source,target,note\n0,1,\"open\n1,2,x\n",
+	`line 1: the comment "# target source" does`: "# target source\n1 0\n2 1",
+	`line 2: the comment "# id,src,dst" does`:    "# saved\n# id,src,dst\n0,0,1\n1,1,2",
 	"compressed data is cut short":               bzippedRing[:len(bzippedRing)-6],
 }
 

@@ -20,6 +20,9 @@ type fieldReader struct {
 	// hasText says that a field may hold any text, so that each tab parts two, and # need not start a comment.
 	hasText bool
 
+	comment     string // the last line that was only that
+	commentLine int
+
 	quoted  *csv.Reader
 	unread  string // what quoted has yet to take of the line
 	allowed int    // what it may take of further lines, inside a quoted field
@@ -35,7 +38,9 @@ func (r *fieldReader) nextFields() ([]string, error) {
 		if numbersItsRows(r.text) {
 			r.text = r.text[1:]
 		}
-		if commentStart(strings.TrimLeft(r.text, " \t")) != 0 {
+		if commentStart(strings.TrimLeft(r.text, " \t")) == 0 {
+			r.comment, r.commentLine = r.text, r.line
+		} else {
 			fields, err := r.split()
 			if err != nil || slices.ContainsFunc(fields, func(field string) bool { return field != "" }) {
 				r.credit += int64(len(r.text))

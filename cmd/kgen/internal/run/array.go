@@ -12,11 +12,6 @@ import (
 
 // arrayPattern reads an array as --pattern-as says, or else as its type suggests.
 func (w *workspace) arrayPattern(path string, array *arrayfile.Array) *sample {
-	shape := array.Shape
-	if len(shape) != 2 && len(shape) != 3 || array.Type.Kind != arrayfile.Bool && !array.Type.IsInteger() {
-		w.ok(fmt.Errorf("%s is %v, but a pattern is a boolean mask, [M,N] or [B,M,N], or an integer table, [T,K] or [B,T,K]", path, array.Header))
-		return nil
-	}
 	if w.PatternAs == "edges" {
 		m, err := matrixfile.FromPairs(path, array, w.operandSize(), w.budget)
 		if !w.ok(err) {
@@ -24,14 +19,18 @@ func (w *workspace) arrayPattern(path string, array *arrayfile.Array) *sample {
 		}
 		return w.matrixSample(path, m)
 	}
+	shape := array.Shape
+	if len(shape) != 2 && len(shape) != 3 || array.Type.Kind != arrayfile.Bool && !array.Type.IsInteger() {
+		w.ok(fmt.Errorf("%s is %v, but a pattern is a boolean mask, [M,N] or [B,M,N], or an integer table, [T,K] or [B,T,K]", path, array.Header))
+		return nil
+	}
 	s := &sample{source: path, size: size{Rows: shape[len(shape)-2], Cols: shape[len(shape)-1]}, batch: unknown}
 	if len(shape) == 3 {
 		s.batch = shape[0]
 	}
-	switch {
-	case w.PatternAs == "mask" || w.PatternAs == "" && array.Type.Kind == arrayfile.Bool:
+	if w.PatternAs == "mask" || w.PatternAs == "" && array.Type.Kind == arrayfile.Bool {
 		w.asMask(s, array)
-	default:
+	} else {
 		w.asTable(s, array)
 	}
 	return s

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/kgen/kgen/runtime/abi"
+	"github.com/kgen/kgen/runtime/internal/ints"
 )
 
 func (b *builder) tile() {
@@ -182,7 +183,7 @@ func (b *builder) everyCode() bool {
 		codes = boundaries(b.Out)
 	}
 	width := cmp.Or(b.Dim, 1021)
-	f := frame{(len(codes) + width - 1) / width, width, width}
+	f := frame{ints.CeilDiv(len(codes), width), width, width}
 	src := b.floats("Src", b.In, f.elements())
 	src.Stride = width
 	for i, code := range codes {

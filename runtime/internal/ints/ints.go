@@ -5,7 +5,7 @@ package ints
 func CeilDiv[T int | int64](n, by T) T { return (n + by - 1) / by }
 
 // RoundUp returns the least multiple of a size that is at least n.
-func RoundUp(n, size int) int { return CeilDiv(n, size) * size }
+func RoundUp[T int | int64](n, size T) T { return CeilDiv(n, size) * size }
 
 // GCD returns the greatest common divisor.
 func GCD(a, b int) int {

@@ -18,8 +18,8 @@ func (c *Call) spmmShapes() error {
 
 func (c *Call) reduceEdgesShapes() error {
 	w := &c.Views[X]
-	if c.Pattern.Rowless {
-		return errSegments
+	if err := c.Pattern.CheckRows(); err != nil {
+		return err
 	} else if w.Rank < 1 || w.Rank > 3 {
 		return fault.New(fault.ErrShape, "w has shape %v, and must be [E], [E,H] or [E,H,D]", w.Sizes())
 	}

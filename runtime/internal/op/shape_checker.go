@@ -15,18 +15,15 @@ type shapeChecker struct {
 	err                   error
 }
 
-var errSegments = fault.New(fault.ErrShape, "a pattern of segments has no columns")
-
 // axesOf learns the axes from the leading operand, and returns its heads and its width too.
 func (c *Call) axesOf(lead Operand, wide bool) (s shapeChecker, heads, width int) {
 	v := &c.Views[lead]
 	if !c.Pattern.Batched && !c.Repeated && v.Rank == 4 {
 		c.Repeated, c.Repeat = true, v.Shape[0]
 	}
-	s = shapeChecker{Call: c, batched: c.Pattern.Batched || c.Repeated, wide: wide}
+	s = shapeChecker{Call: c, batched: c.Pattern.Batched || c.Repeated, wide: wide, err: c.Pattern.CheckMatrix()}
 	switch s.headed = v.Rank > s.rank(); {
-	case c.Pattern.Rowless || c.Pattern.Columnless:
-		s.err = errSegments
+	case s.err != nil:
 	case c.Pattern.Edges > math.MaxInt/max(1, c.Repeat):
 		s.err = fault.New(fault.ErrLimit, "%d samples of %d edges are past the limit", c.Repeat, c.Pattern.Edges)
 	case v.Rank == s.rank():

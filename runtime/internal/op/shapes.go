@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -73,8 +74,8 @@ func (c *Call) softmaxShapes() error {
 	}
 	switch p := c.Pattern; {
 	case p == nil:
-	case p.Columnless || p.Rowless:
-		return fault.New(fault.ErrShape, "a pattern of segments has no columns, and is no mask")
+	case p.CheckMatrix() != nil:
+		return fmt.Errorf("%w, and is no mask", p.CheckMatrix())
 	case x.Rank < 2 || x.Shape[x.Rank-2] != p.Rows || x.Shape[x.Rank-1] != p.Cols:
 		return fault.New(fault.ErrShape, "%s has shape %v, but the mask over its last two axes is %d by %d", c.name(model), x.Sizes(), p.Rows, p.Cols)
 	case (p.Batched || c.Repeated) && (x.Rank < 3 || x.Shape[0] != p.Samples()*c.Repeat):
@@ -85,11 +86,8 @@ func (c *Call) softmaxShapes() error {
 
 func (c *Call) sparseSoftmaxShapes() error {
 	model, err := c.softmaxAxis()
-	if err != nil {
+	if err := cmp.Or(err, c.Pattern.CheckRows()); err != nil {
 		return err
-	}
-	if c.Pattern.Rowless {
-		return fault.New(fault.ErrShape, "the transpose of segments has no rows")
 	}
 	if got, want := c.Views[model].Shape[c.Axis], c.Repeat*c.Pattern.Edges; got != want {
 		return fault.New(fault.ErrShape, "%s has %d entries along dim %d, the pattern has %d edges", c.name(model), got, c.Axis, want)

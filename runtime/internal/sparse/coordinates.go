@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -19,8 +20,6 @@ type pools struct {
 	coordinates
 	dim int
 }
-
-var errNoColumns = fault.New(fault.ErrShape, "a pattern of segments has no columns")
 
 func checkVolume(shape []int) error {
 	volume := int64(1)
@@ -92,14 +91,11 @@ func (p *Pattern) coordinates() (coordinates, error) {
 	if p.pools != nil {
 		return p.pools.coordinates, nil
 	}
-	if p.Columnless || p.Rowless {
-		return coordinates{}, errNoColumns
-	}
 	c := coordinates{shape: []int{p.Rows, p.Cols}}
 	if p.Batched {
 		c.shape = []int{p.Batch, p.Rows, p.Cols}
 	}
-	if err := checkVolume(c.shape); err != nil {
+	if err := cmp.Or(p.CheckMatrix(), checkVolume(c.shape)); err != nil {
 		return c, err
 	}
 	memory.Need("the coordinates of a pattern", p.Edges, 32)
@@ -118,8 +114,8 @@ func (p *Pattern) coordinates() (coordinates, error) {
 // Coalesce returns the distinct edges of p in row-major order. Each part keeps its place and its offset.
 func (p *Pattern) Coalesce() (_ *Pattern, err error) {
 	defer memory.Catch(&err)
-	if p.Columnless || p.Rowless {
-		return nil, errNoColumns
+	if err := p.CheckMatrix(); err != nil {
+		return nil, err
 	}
 	if p.pools != nil {
 		memory.Need("the edges to coalesce", p.Edges, 48)

@@ -1,14 +1,11 @@
 package sparse
 
-import (
-	"github.com/kgen/kgen/runtime/internal/fault"
-	"github.com/kgen/kgen/runtime/internal/memory"
-)
+import "github.com/kgen/kgen/runtime/internal/memory"
 
 // Compressed returns the real edges by row, sample after sample: a stable counting sort.
 func (p *Pattern) Compressed() (ptr, col, edge []int, err error) {
-	if p.Columnless || p.Rowless {
-		return nil, nil, nil, fault.New(fault.ErrShape, "segments have no columns")
+	if err := p.CheckMatrix(); err != nil {
+		return nil, nil, nil, err
 	}
 	defer memory.Catch(&err)
 	rows := p.Samples() * p.Rows

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kgen/kgen/runtime/internal/fault"
+	"github.com/kgen/kgen/runtime/internal/ints"
 	"github.com/kgen/kgen/runtime/internal/memory"
 )
 
@@ -111,7 +112,7 @@ func Blocks[I Index](rows, cols, height, width int, ptr, col []I) (*Pattern, err
 	if height > math.MaxInt32 || width > math.MaxInt32 || len(col) > maxEdges/height/width {
 		return nil, fault.New(fault.ErrLimit, "%d blocks of %d by %d are past the limit", len(col), height, width)
 	}
-	grid, err := compressed((rows+height-1)/height, (cols+width-1)/width, ptr, col, "columns of blocks")
+	grid, err := compressed(ints.CeilDiv(rows, height), ints.CeilDiv(cols, width), ptr, col, "columns of blocks")
 	if err != nil {
 		return nil, err
 	}

@@ -73,6 +73,22 @@ func (p *Pattern) Samples() int {
 	return 1
 }
 
+// CheckRows refuses the transpose of segments.
+func (p *Pattern) CheckRows() error {
+	if p.Rowless {
+		return fault.New(fault.ErrShape, "the transpose of segments has no rows")
+	}
+	return nil
+}
+
+// CheckMatrix refuses segments and their transpose.
+func (p *Pattern) CheckMatrix() error {
+	if p.Columnless {
+		return fault.New(fault.ErrShape, "a pattern of segments has no columns")
+	}
+	return p.CheckRows()
+}
+
 var serials atomic.Uint64
 
 // Serial returns a number that is not 0, and that no other pattern ever has. Release changes it.

@@ -174,4 +174,4 @@ func (w *tensorCores) launch(args *mmaAttentionArgs, threads int) {
 	})
 }
 
-func padded(width int64) int64 { return ints.CeilDiv(width, fragmentSize) * fragmentSize }
+func padded(width int64) int64 { return ints.RoundUp(width, fragmentSize) }

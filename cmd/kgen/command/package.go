@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 	"github.com/kgen/kgen/cmd/kgen/internal/userbuild"
 )
 
@@ -52,7 +53,7 @@ const linkedMain = `package main
 import (
 	_ %q
 
-	"` + userbuild.Module + `/cmd/kgen/command"
+	"` + spec.Module + `/cmd/kgen/command"
 )
 
 func main() { command.Main("") }
@@ -61,7 +62,7 @@ func main() { command.Main("") }
 // afterRuntime makes the package register after the built-in one, so that its definition of a name wins.
 const afterRuntime = `package %s
 
-import _ "` + userbuild.Module + `/runtime"
+import _ "` + spec.Module + `/runtime"
 `
 
 // withPackage builds the kgen of the package's module with that package linked in, and runs a command line with it.
@@ -90,8 +91,8 @@ func withPackage(pattern string, args []string, stdout, stderr io.Writer) (statu
 	}
 	program := filepath.Join(scratch, "kgen.exe")
 	if _, err := userbuild.Go(ctx, "build", "-buildvcs=false", "-ldflags=-s", "-overlay", overlay, "-o", program, pkg.Path+"/"+folder); err != nil {
-		if strings.Contains(err.Error(), userbuild.Module+"/") {
-			err = fmt.Errorf("%w\nits module must have kgen as a tool: run go get -tool %s/cmd/kgen", err, userbuild.Module)
+		if !userbuild.CanImport(ctx, "cmd/kgen/command") {
+			return 0, fmt.Errorf("--package needs kgen as a tool of the module: run go get -tool %s/cmd/kgen", spec.Module)
 		}
 		return 0, fmt.Errorf("cannot build kgen with %s:\n%w", pkg.Path, err)
 	}

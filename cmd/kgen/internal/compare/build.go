@@ -11,12 +11,13 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 	"github.com/kgen/kgen/cmd/kgen/internal/userbuild"
 	"github.com/kgen/kgen/runtime/cuda"
 )
 
 const (
-	module   = userbuild.Module
+	module   = spec.Module
 	testName = "TestKgenCompareHarness"
 	// overlaid is the folder, inside the user's package, in which the harness seems to be.
 	overlaid = "kgencompareharness"
@@ -70,7 +71,7 @@ func build(ctx context.Context, pkg, scratch string) (*testBinary, error) {
 		return nil, err
 	}
 	b := &testBinary{Package: found, scratch: scratch, file: filepath.Join(scratch, "compare.exe")}
-	if b.generated, err = generatedVariants(ctx, pkg); err != nil {
+	if b.generated, err = generatedVariants(ctx, b.Path); err != nil {
 		return nil, fmt.Errorf("cannot load %s: %w", pkg, err)
 	}
 	b.findGPU(ctx)
@@ -79,8 +80,8 @@ func build(ctx context.Context, pkg, scratch string) (*testBinary, error) {
 		return nil, err
 	}
 	if _, err := userbuild.Go(ctx, "test", "-c", "-vet=off", "-overlay", overlay, "-o", b.file, b.Path); err != nil {
-		if strings.Contains(err.Error(), module+"/runtime") {
-			err = fmt.Errorf("%w\nits module must be able to import %s/runtime/kerneltest: use that in a test, and run go mod tidy", err, module)
+		if !userbuild.CanImport(ctx, "runtime/kerneltest") {
+			return nil, fmt.Errorf("the module of %s must be able to import %s/runtime/kerneltest: use that in a test, and run go mod tidy", b.Path, module)
 		}
 		return nil, fmt.Errorf("cannot build the tests of %s:\n%w", b.Path, err)
 	}
@@ -94,7 +95,7 @@ func (b *testBinary) findGPU(ctx context.Context) {
 		return
 	}
 	defer device.Close()
-	if _, err := userbuild.Go(ctx, "list", "-deps", module+"/runtime/cuda"); err != nil {
+	if !userbuild.CanImport(ctx, "runtime/cuda") {
 		b.noGPU = "its module cannot import " + module + "/runtime/cuda: use that in a test, and run go mod tidy"
 		return
 	}

@@ -23,7 +23,7 @@ var (
 func maskSignature(mask *abi.Mask) signature { return signature{mask.Name, integers(mask.Params...)} }
 
 // ownPackage ends the message about a name that is not known.
-const ownPackage = "--package adds your own"
+const ownPackage = "--package adds your own once they are generated"
 
 // all returns the last definition of each name.
 func (r registry[T]) all() []T {

@@ -14,17 +14,18 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kgen/kgen/cmd/kgen/internal/spec"
 	"github.com/kgen/kgen/cmd/kgen/internal/usage"
 )
-
-// Module is kgen's own.
-const Module = "github.com/kgen/kgen"
 
 // A Package is the user's.
 type Package struct{ Path, Name, Dir string }
 
-// Find loads a package, named as the go command takes it.
+// Find loads a package, named as the go command takes it, or by its folder with no ./ in front.
 func Find(ctx context.Context, pattern string) (Package, error) {
+	if info, err := os.Stat(pattern); err == nil && info.IsDir() && filepath.IsLocal(pattern) {
+		pattern = "./" + filepath.ToSlash(filepath.Clean(pattern))
+	}
 	listed, err := Go(ctx, "list", "-f", "{{.ImportPath}}\n{{.Name}}\n{{.Dir}}", "--", pattern)
 	if err != nil {
 		return Package{}, fmt.Errorf("cannot load %s: %w", pattern, err)
@@ -38,6 +39,12 @@ func Find(ctx context.Context, pattern string) (Package, error) {
 		err = fmt.Errorf("%s is a downloaded package: name one of your own module that imports it", pattern)
 	}
 	return Package{fields[0], fields[1], fields[2]}, err
+}
+
+// CanImport reports whether the user's module has a package of kgen's, such as "runtime/cuda", and all that it needs.
+func CanImport(ctx context.Context, path string) bool {
+	_, err := Go(ctx, "list", "-deps", spec.Module+"/"+path)
+	return err == nil || ctx.Err() != nil // an interrupt is no fault of the module
 }
 
 // Overlay writes sources to the folder scratch, and returns the file for -overlay that shows them at their paths in the package.

@@ -50,7 +50,7 @@ func planDense[C stage.Float](b *plan.Builder, l *layout, v *views) {
 	short := inLanes && entries.Size*b.Compute.Size() <= shortRow && beside.Size >= 16
 	var reason string
 	if masked || d.braided != nil || !short && !sideBySide(entries, beside) {
-		reason, s.lanes = d.selectForRows(b, entries), stage.Axis{Size: 1}.Split(1)
+		reason, s.lanes = d.selectForRows(b, entries, s.outer.Count()), stage.Axis{Size: 1}.Split(1)
 	} else {
 		reason = s.selectForLanes(b, entries, inLanes)
 	}

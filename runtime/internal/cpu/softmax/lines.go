@@ -12,6 +12,8 @@ const (
 	// A longer line goes in pieces, which the workers share, at the price of a second exp.
 	longestRow   = 1 << 16
 	longestInner = 1 << 11
+	// The workers can share several lines too, so n of them stay whole up to n·longestRow, for an n of at most this.
+	mostWholeLines = 4
 )
 
 // denseLines runs tiles of the lines of a dense tensor, by the kernel that suits each.
@@ -34,12 +36,14 @@ func (d *denseLines) selectGeneral(b *plan.Builder, entries stage.Axis, longest,
 	return reason
 }
 
-// selectForRows is selectGeneral for a kernel that takes one line after another.
-func (d *denseLines) selectForRows(b *plan.Builder, entries stage.Axis) string {
+// selectForRows is selectGeneral for a kernel that takes one of some lines after another.
+func (d *denseLines) selectForRows(b *plan.Builder, entries stage.Axis, lines int) string {
+	longest, width, reason := longestRow*min(max(1, lines), mostWholeLines), entries.Size, "takes each row as vectors"
 	if d.mask.pattern != nil {
-		return d.selectGeneral(b, entries, longestRow, longestRow/2, dispatch.AnyWidth, "takes the ranges that the mask keeps of each row")
+		width, reason = dispatch.AnyWidth, "takes the ranges that the mask keeps of each row"
 	}
-	return d.selectGeneral(b, entries, longestRow, longestRow/2, entries.Size, "takes each row as vectors")
+	b.TaskScratch(slots, min(entries.Size, longest))
+	return d.selectGeneral(b, entries, longest, longestRow/2, width, reason)
 }
 
 // linesAhead returns how far a kernel should prefetch: past the rows that it takes together, which a mask may have made short.

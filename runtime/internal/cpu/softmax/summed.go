@@ -29,7 +29,7 @@ func planSummed[C stage.Float](b *plan.Builder, l *layout, v *views) {
 		}
 	})
 	entries.Stride[slotDst] = b.Compute.Size()
-	reason := d.selectForRows(b, entries)
+	reason := d.selectForRows(b, entries, 1)
 	if b.Select.UseMain(d.general, reason); d.entries.Count > 1 {
 		b.TaskScratch(2, s.shared.Count()+d.entries.Count)
 	}

@@ -575,6 +575,8 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.reweigh_f32_avx512", Key: abi.Key{Op: abi.OpReweigh, Target: abi.AVX512, In: kgenLayoutF32, Out: kgenLayoutF32}, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: reweigh_f32_avx512},
 	{Name: "kgen.reweigh_f64_avx2", Key: abi.Key{Op: abi.OpReweigh, Target: abi.AVX2, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: reweigh_f64_avx2},
 	{Name: "kgen.reweigh_f64_avx512", Key: abi.Key{Op: abi.OpReweigh, Target: abi.AVX512, In: kgenLayoutF64, Out: kgenLayoutF64}, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: reweigh_f64_avx512},
+	{Name: "kgen.reweigh_indexed_f32_avx2", Key: abi.Key{Op: abi.OpReweigh, Target: abi.AVX2, Form: abi.Indexed, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: reweigh_indexed_f32_avx2},
+	{Name: "kgen.reweigh_indexed_f64_avx2", Key: abi.Key{Op: abi.OpReweigh, Target: abi.AVX2, Form: abi.Indexed, In: kgenLayoutF64, Out: kgenLayoutF64}, Kernel: reweigh_indexed_f64_avx2},
 	{Name: "kgen.convert_accumulate_f32_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: convert_accumulate_f32_avx2},
 	{Name: "kgen.convert_accumulate_f32_to_bf16_avx2", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX2, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutBF16}, Kernel: convert_accumulate_f32_to_bf16_avx2},
 	{Name: "kgen.convert_accumulate_f32_to_bf16_avx512", Key: abi.Key{Op: abi.OpConvert, Target: abi.AVX512, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutBF16}, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: convert_accumulate_f32_to_bf16_avx512},
@@ -3438,6 +3440,16 @@ func reweigh_f64_avx2(args *abi.Reweigh)
 //
 //go:noescape
 func reweigh_f64_avx512(args *abi.Reweigh)
+
+// reweigh_indexed_f32_avx2 computes Scores = exp(Scores - Top)·Inverse and Grads = Scores·(Grads - Delta), for the queries that Col names.
+//
+//go:noescape
+func reweigh_indexed_f32_avx2(args *abi.Reweigh)
+
+// reweigh_indexed_f64_avx2 computes Scores = exp(Scores - Top)·Inverse and Grads = Scores·(Grads - Delta), for the queries that Col names.
+//
+//go:noescape
+func reweigh_indexed_f64_avx2(args *abi.Reweigh)
 
 // convert_accumulate_f32_avx2 computes Dst += Src.
 //

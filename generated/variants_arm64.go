@@ -384,6 +384,8 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.online_f64_neon", Key: abi.Key{Op: abi.OpOnline, Target: abi.NEON, In: kgenLayoutF64, Out: kgenLayoutF64}, Geometry: abi.Geometry{VectorBytes: 16}, Kernel: online_f64_neon},
 	{Name: "kgen.reweigh_f32_neon", Key: abi.Key{Op: abi.OpReweigh, Target: abi.NEON, In: kgenLayoutF32, Out: kgenLayoutF32}, Geometry: abi.Geometry{VectorBytes: 16}, Kernel: reweigh_f32_neon},
 	{Name: "kgen.reweigh_f64_neon", Key: abi.Key{Op: abi.OpReweigh, Target: abi.NEON, In: kgenLayoutF64, Out: kgenLayoutF64}, Geometry: abi.Geometry{VectorBytes: 16}, Kernel: reweigh_f64_neon},
+	{Name: "kgen.reweigh_indexed_f32_neon", Key: abi.Key{Op: abi.OpReweigh, Target: abi.NEON, Form: abi.Indexed, In: kgenLayoutF32, Out: kgenLayoutF32}, Geometry: abi.Geometry{VectorBytes: 16}, Kernel: reweigh_indexed_f32_neon},
+	{Name: "kgen.reweigh_indexed_f64_neon", Key: abi.Key{Op: abi.OpReweigh, Target: abi.NEON, Form: abi.Indexed, In: kgenLayoutF64, Out: kgenLayoutF64}, Geometry: abi.Geometry{VectorBytes: 16}, Kernel: reweigh_indexed_f64_neon},
 	{Name: "kgen.convert_accumulate_f32_neon", Key: abi.Key{Op: abi.OpConvert, Target: abi.NEON, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutF32}, Geometry: abi.Geometry{VectorBytes: 16}, Kernel: convert_accumulate_f32_neon},
 	{Name: "kgen.convert_accumulate_f32_to_bf16_neon", Key: abi.Key{Op: abi.OpConvert, Target: abi.NEON, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutBF16}, Geometry: abi.Geometry{VectorBytes: 16}, Kernel: convert_accumulate_f32_to_bf16_neon},
 	{Name: "kgen.convert_accumulate_f32_to_e4m3_neon", Key: abi.Key{Op: abi.OpConvert, Target: abi.NEON, Form: abi.Accumulate, In: kgenLayoutF32, Out: kgenLayoutE4M3}, Geometry: abi.Geometry{VectorBytes: 16}, Kernel: convert_accumulate_f32_to_e4m3_neon},
@@ -2209,6 +2211,16 @@ func reweigh_f32_neon(args *abi.Reweigh)
 //
 //go:noescape
 func reweigh_f64_neon(args *abi.Reweigh)
+
+// reweigh_indexed_f32_neon computes Scores = exp(Scores - Top)·Inverse and Grads = Scores·(Grads - Delta), for the queries that Col names.
+//
+//go:noescape
+func reweigh_indexed_f32_neon(args *abi.Reweigh)
+
+// reweigh_indexed_f64_neon computes Scores = exp(Scores - Top)·Inverse and Grads = Scores·(Grads - Delta), for the queries that Col names.
+//
+//go:noescape
+func reweigh_indexed_f64_neon(args *abi.Reweigh)
 
 // convert_accumulate_f32_neon computes Dst += Src.
 //

@@ -26,7 +26,7 @@ func TestVersion1Layout(t *testing.T) {
 		reflect.TypeFor[abi.Tile]():    "Rows:0 Depth:8 Width:16 Dst:24 A:40 B:64 Col:80 Alpha:104 Beta:112 Pick:120 Run:144 Soon:152",
 		reflect.TypeFor[abi.TileDot](): "Col:0 Width:24 Dst:32 X:40 Y:56",
 		reflect.TypeFor[abi.Online]():  "Steps:0 Depth:8 Scores:16 Out:24 Top:32 Sum:40",
-		reflect.TypeFor[abi.Reweigh](): "Rows:0 Width:8 Scores:16 Grads:32 Top:48 Inverse:64 Delta:80",
+		reflect.TypeFor[abi.Reweigh](): "Rows:0 Width:8 Scores:16 Grads:32 Top:48 Inverse:64 Delta:80 Col:96 Gathered:120 Far:128",
 		reflect.TypeFor[abi.Convert](): "Rows:0 Width:8 Dst:16 Src:32 Stream:48",
 
 		reflect.TypeFor[abi.Table]():     "Data:0 Sizes:8",

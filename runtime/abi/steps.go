@@ -88,10 +88,17 @@ type Online struct {
 //	Scores = exp(min(Scores - Top, 0))·Inverse,  then  Grads = Scores·(Grads - Delta).
 //
 // Where Inverse is 0, so is Grads.
+//
+// For row i the [Indexed] form takes row Col[i] of Top, Inverse and Delta, which have the same Stride, and
+// copies that of Inverse to Gathered. In Scores, Grads and Gathered the rows follow one another with no gap.
 type Reweigh struct {
 	Rows, Width         int
 	Scores, Grads       Matrix
 	Top, Inverse, Delta Matrix
+	Col                 []int32 // may be longer than Rows, with the rows to come
+	Gathered            unsafe.Pointer
+	// Far is a hint: Top, Inverse and Delta are too large for the near caches.
+	Far bool
 }
 
 // Convert holds the arguments of [OpConvert]: Dst = Src, in Rows rows of Width.

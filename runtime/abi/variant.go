@@ -85,7 +85,7 @@ const (
 	Arg                         // SpMM by max or min: records the edge that won
 	Select                      // SpMM, SDDMM: takes an element only from the edge that won it
 	Heads                       // SpMM by sum, SDDMM by dot: has a weight or a result for each head in the width
-	Indexed                     // tile: gathers the rows of B
+	Indexed                     // tile: gathers the rows of B; reweigh: those of the statistics
 	Accumulate                  // convert: adds to Dst
 	Transposed                  // convert: swaps rows and columns
 	Braided                     // softmax: takes strands of short rows side by side

@@ -56,7 +56,7 @@ func broadKeys() []abi.Key {
 		}
 	}
 	for _, key := range []abi.Key{
-		{Op: abi.OpTile}, {Op: abi.OpTile, Form: abi.Indexed}, {Op: abi.OpTileDot}, {Op: abi.OpOnline}, {Op: abi.OpReweigh}, {Op: abi.OpAdjust}, {Op: abi.OpDrop},
+		{Op: abi.OpTile}, {Op: abi.OpTile, Form: abi.Indexed}, {Op: abi.OpTileDot}, {Op: abi.OpOnline}, {Op: abi.OpReweigh}, {Op: abi.OpReweigh, Form: abi.Indexed}, {Op: abi.OpAdjust}, {Op: abi.OpDrop},
 		{Op: abi.OpConvert, Form: abi.Accumulate}, {Op: abi.OpConvert, Form: abi.Transposed},
 	} {
 		typed(key, abi.F32, abi.F32)

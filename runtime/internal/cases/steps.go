@@ -108,9 +108,17 @@ func (b *builder) reweigh() {
 		}
 		return b.score()
 	}
+	own := func() frame { return b.frame(rows, b.width) }
 	shared := func() frame { return frame{rows, b.width, choose(b, 0, b.width+b.gap())} }
-	scores := b.output("Scores", dtype, b.frame(rows, b.width), score)
-	grads := b.output("Grads", dtype, b.frame(rows, b.width), b.uniform)
+	var col, gathered *Operand
+	if b.has(abi.Indexed) {
+		nodes := b.nodes(rows)
+		queries := b.frame(nodes, b.width)
+		own, shared = func() frame { return frame{rows, b.width, b.width} }, func() frame { return queries }
+		col, gathered = b.ints("Col", b.indices(rows, nodes)), b.output("Gathered", dtype, own(), nil)
+	}
+	scores := b.output("Scores", dtype, own(), score)
+	grads := b.output("Grads", dtype, own(), b.uniform)
 	top := b.finite("Top", dtype, shared(), func() float64 {
 		if b.flavour == special && b.oneIn(8) {
 			return -Largest(dtype)
@@ -128,6 +136,7 @@ func (b *builder) reweigh() {
 		return &abi.Reweigh{
 			Rows: rows, Width: b.width, Scores: at.matrix(scores), Grads: at.matrix(grads),
 			Top: at.matrix(top), Inverse: at.matrix(inverse), Delta: at.matrix(delta),
+Col: at.ints(col), Gathered: at.pointer(gathered), Far: at.Hints,
 		}
 	})
 }

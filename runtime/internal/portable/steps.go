@@ -67,8 +67,12 @@ func (k *kernel[C]) online(a *abi.Online) {
 
 func (k *kernel[C]) reweigh(a *abi.Reweigh) {
 	for row := range a.Rows {
-		of := func(m abi.Matrix) []C { return span[C](m, row, 0, a.Width) }
-		scores, grads, rowMax, inverse, delta := of(a.Scores), of(a.Grads), of(a.Top), of(a.Inverse), of(a.Delta)
+		of, query := func(m abi.Matrix, row int) []C { return span[C](m, row, 0, a.Width) }, row
+		if k.has(abi.Indexed) {
+			query = int(a.Col[row])
+			copy(span[C](abi.Matrix{Data: a.Gathered}, 0, row*a.Width, a.Width), of(a.Inverse, query))
+		}
+		scores, grads, rowMax, inverse, delta := of(a.Scores, row), of(a.Grads, row), of(a.Top, query), of(a.Inverse, query), of(a.Delta, query)
 		for i := range scores {
 			scores[i] = exp(min(scores[i]-rowMax[i], 0)) * inverse[i]
 			if grads[i] = scores[i] * (grads[i] - delta[i]); inverse[i] == 0 {

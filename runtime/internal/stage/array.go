@@ -107,10 +107,12 @@ func (a *Array) Adjacent(dtype abi.Dtype) bool {
 	return a.Type == dtype && a.Stride[Width] == dtype.Size()
 }
 
+// NearBytes of an operand stay in the near caches even while a far one passes through them.
+const NearBytes = 128 << 10
+
 // Far reports whether one sample is too large to stay in a core's own caches, beside what else passes through them.
 func (a *Array) Far() bool {
-	const surelyNear = 128 << 10
-	return a.SampleBytes() > surelyNear && a.SampleBytes() > machine.SecondCache()/4*3
+	return a.SampleBytes() > NearBytes && a.SampleBytes() > machine.SecondCache()/4*3
 }
 
 // SampleBytes returns the size of one sample's elements.

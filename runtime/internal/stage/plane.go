@@ -84,10 +84,10 @@ func (w *Worker) Copy(p Plane, dtype abi.Dtype, rows, cols int) Plane {
 	return copied
 }
 
-// Gather returns a packed copy of the listed rows of a plane.
-func (w *Worker) Gather(p Plane, dtype abi.Dtype, rows []int32, cols int) abi.Matrix {
+// Gather returns a packed copy of the listed rows of a plane, and the list by which a kernel finds them there.
+func (w *Worker) Gather(p Plane, dtype abi.Dtype, rows []int32, cols int) ([]int32, abi.Matrix) {
 	p.Index = w.Index(rows)
-	return w.Copy(p, dtype, len(rows), cols).Matrix()
+	return Counting()[:len(rows)], w.Copy(p, dtype, len(rows), cols).Matrix()
 }
 
 // Index returns a list of rows as a plane takes it.

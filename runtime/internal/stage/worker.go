@@ -103,22 +103,26 @@ func (w *Worker) Unsort(b *schedule.Block) {
 
 // Positions returns the places of a block's edges within it, in the order of its sorted rows.
 func (w *Worker) Positions(b *schedule.Block) []int32 {
-	places, at := Take[int32](w, b.Edges), 0
+	places, all, at := Take[int32](w, b.Edges+placesAtOnce), Counting(), int32(0)
 	for _, row := range b.Sorted {
-		for place := row.First; place < row.First+row.Count; place++ {
-			places[at], at = place, at+1
+		for i := int32(0); i < row.Count; i += placesAtOnce { // what passes the row's end is written again, or never read
+			some := [placesAtOnce]int32(all[row.First+i:][:placesAtOnce])
+			*(*[placesAtOnce]int32)(places[at+i:]) = some
 		}
+		at += row.Count
 	}
-	return places
+	return places[:b.Edges]
 }
+
+const placesAtOnce = 8
 
 // Counting returns 0, 1, 2, …, for a kernel that gathers but is to take rows in order.
 var Counting = sync.OnceValue(func() []int32 {
-	all := make([]int32, schedule.BlockSize)
+	all := make([]int32, schedule.BlockSize+placesAtOnce)
 	for i := range all {
 		all[i] = int32(i)
 	}
-	return all
+	return all[:schedule.BlockSize]
 })
 
 // Dots sets dots[i] to the dot product of row i of x and of y, by a kernel of SDDMM for their type.

@@ -38,19 +38,68 @@ func online(k *kernel) {
 }
 
 // reweigh emits p = exp(s - Top)·Inverse over the scores, and p·(dp - Delta) over their gradients.
-func reweigh(k *kernel) { k.fitWidth(1, func(int) { reweighRows(k) }) }
-
-func reweighRows(k *kernel) {
-	k.Count("rows", k.Arg("Rows"), 1, func(i integer) {
-		row := func(matrix string) simd.Row { return k.row(matrix, i, k.Compute) }
-		scores, grads, rowMax, inverse, delta := row("Scores"), row("Grads"), row("Top"), row("Inverse"), row("Delta")
-		k.Each(simd.Walk{Name: "weights", Count: k.width(), Unroll: 3}, func(at chunk) {
-			p := k.Mul(k.Exp(k.NoMoreThan(k.Sub(at.Load(scores), at.Load(rowMax)), k.Zero())), at.Load(inverse))
+func reweigh(k *kernel) {
+	// A stat that has been subtracted already is nil.
+	weigh := func(count integer, scores, grads, inverse simd.Row, rowMax, delta *simd.Row) {
+		k.Each(simd.Walk{Name: "weights", Count: count, Unroll: 3}, func(at chunk) {
+			less := func(values simd.Row, stat *simd.Row) vec {
+				if stat == nil {
+					return at.Load(values)
+				}
+				return k.Sub(at.Load(values), at.Load(*stat))
+			}
+			p := k.Mul(k.Exp(k.NoMoreThan(less(scores, rowMax), k.Zero())), at.Load(inverse))
 			at.Store(scores, p)
-			gradient := k.Mul(p, k.Sub(at.Load(grads), at.Load(delta)))
-			at.Store(grads, k.Only(k.Differs(at.Load(inverse), k.Zero()), gradient))
+			at.Store(grads, k.Only(k.Differs(at.Load(inverse), k.Zero()), k.Mul(p, less(grads, delta))))
+		})
+	}
+	if k.has(abi.Indexed) {
+		gatherStats(k)
+		k.Note("An edge's heads seldom fill a vector, so exp takes all edges as one row.")
+		weigh(k.Hold(k.Times(k.Arg("Rows"), k.width())), k.packed("Scores.Data"), k.packed("Grads.Data"), k.packed("Gathered"), nil, nil)
+		return
+	}
+	k.fitWidth(1, func(int) {
+		k.Count("rows", k.Arg("Rows"), 1, func(i integer) {
+			row := func(matrix string) simd.Row { return k.row(matrix, i, k.Compute) }
+			weigh(k.width(), row("Scores"), row("Grads"), row("Inverse"), new(row("Top")), new(row("Delta")))
 		})
 	})
+}
+
+// gatherStats subtracts Top and Delta from each edge's scores and gradients, and copies its Inverse.
+func gatherStats(k *kernel) {
+	e, done := k.Var(constant(0)), k.Var(constant(0))
+	k.pin("Col.data", "Top.Stride")
+	mayPrefetch := k.lookahead(e, k.tuning.Prefetch)
+	scores, grads, gathered := k.packed("Scores.Data"), k.packed("Grads.Data"), k.packed("Gathered")
+	statsOf := func(ahead int) func(string) simd.Row {
+		offset := k.Hold(k.Times(k.Int32After(k.arg("Col.data"), e, ahead), k.arg("Top.Stride")))
+		return func(matrix string) simd.Row {
+			return simd.Row{Start: k.Hold(k.Plus(offset, k.Arg(matrix+".Data"))), Type: k.Compute}
+		}
+	}
+	edges := func(heads eachStrip) {
+		k.WhilePrefetching("edges", k.Less(e, k.Arg("Rows")), mayPrefetch, func() {
+			later := statsOf(k.tuning.Prefetch)
+			heads(func(at chunk) {
+				at.Uncut().Prefetch(later("Top"))
+				at.Uncut().Prefetch(later("Delta"))
+			})
+		}, func() {
+			stat := statsOf(0)
+			heads(func(at chunk) {
+				own := at.Moved(done)
+				own.Store(scores, k.Sub(own.Load(scores), at.Load(stat("Top"))))
+				own.Store(grads, k.Sub(own.Load(grads), at.Load(stat("Delta"))))
+				own.Store(gathered, at.Load(stat("Inverse")))
+			})
+			k.Advance(done, k.width())
+			k.Advance(e, constant(1))
+		})
+	}
+	k.fewHeads(func(at chunk) { edges(at.Alone) })
+	edges(k.Cut(k.width(), 1).Each)
 }
 
 // adjust emits Values = Values·Factor + Bias in the slots that Keep names, and Hole in the others.

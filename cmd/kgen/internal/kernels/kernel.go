@@ -54,6 +54,14 @@ func (k *kernel) fitWidth(halves int, body func(tile int)) {
 	k.IfHalves(k.AtMost(k.width(), constant(halves*k.Lanes/2)), func() { body(min(halves, k.tuning.Tile)) }, whole)
 }
 
+// fewHeads emits body for each width that fills a vector or halves it evenly, as the heads of GAT do, and nothing for
+// the others. An edge is then so little work that every branch counts.
+func (k *kernel) fewHeads(body func(whole chunk)) {
+	for lanes := 1; lanes <= k.Lanes; lanes *= 2 {
+		k.If(k.Is(k.width(), lanes), func() { body(k.Partial(constant(0), 1, constant(lanes))) })
+	}
+}
+
 // halvesByType is for fitWidth. An 8-bit type takes so long to convert that two halves are slower than a whole.
 func (k *kernel) halvesByType() int {
 	if min(k.in.Size(), k.out.Size()) == 1 {

@@ -94,7 +94,7 @@ func (s sampler) whileGroups(edges int, body func()) {
 func (s sampler) elementwise() {
 	k := s.k
 	if k.in == k.Compute && !k.has(abi.Select) {
-		k.If(k.Nonzero("Beta").Not(), s.fewHeads)
+		k.If(k.Nonzero("Beta").Not(), func() { k.fewHeads(s.unrolled) })
 	}
 	k.Cut(k.width(), min(k.tuning.Tile, 2)).Hoist(func(strips eachStrip) {
 		k.While("edges", k.Less(s.e, k.Arg("Row.len")), func() {
@@ -108,23 +108,17 @@ func (s sampler) elementwise() {
 	})
 }
 
-// fewHeads takes the widths that fill a vector or halve it evenly, as the heads of GAT do. An edge is then so
-// little work that every branch counts.
-func (s sampler) fewHeads() {
+// unrolled takes edges whose whole width is one chunk.
+func (s sampler) unrolled(at chunk) {
 	k := s.k
-	for lanes := 1; lanes <= k.Lanes; lanes *= 2 {
-		k.If(k.Is(k.width(), lanes), func() {
-			at, dst := k.Partial(constant(0), 1, constant(lanes)), k.packed("Dst.Data")
-			s.whileGroups(k.tuning.Unroll, func() {
-				s.prefetch(k.tuning.Unroll, at.Alone)
-				for s.ahead = range k.tuning.Unroll {
-					at.Store(dst, s.combined(at, s.ends(), func(vec) {}))
-					k.Advance(dst.Start, k.Arg("Dst.Stride"))
-				}
-				s.ahead = 0
-			})
-		})
-	}
+	dst := k.packed("Dst.Data")
+	s.whileGroups(k.tuning.Unroll, func() {
+		s.prefetch(k.tuning.Unroll, at.Alone)
+		for s.ahead = range k.tuning.Unroll {
+			at.Store(dst, s.combined(at, s.ends(), func(vec) {}))
+			k.Advance(dst.Start, k.Arg("Dst.Stride"))
+		}
+	})
 }
 
 func (s sampler) combined(at chunk, both ends, addOld func(result vec)) vec {

@@ -72,23 +72,32 @@ func (s sampler) headDots() {
 	k := s.k
 	partials, done := k.SpillInt(k.Buffer(dotBatch*k.VectorBytes)), k.SpillInt(k.Var(constant(0)))
 	partial, full := simd.Row{Start: k.Var(partials), Type: k.Compute}, k.SpillInt(k.Plus(partials, constant(dotBatch*k.VectorBytes)))
-	k.DoWhile("edges", k.Less(s.e, k.Arg("Row.len")), func() {
-		both := s.ends()
-		later := simd.Row{Start: k.Var(both.y.Start), Type: k.in}
-		k.If(s.mayPrefetch, func() { k.Set(later.Start, s.column(k.tuning.Prefetch).Start) })
-		k.Count("heads", k.width(), k.dim, func(first integer) {
-			at := k.Whole(first, k.dim/k.Lanes)
-			at.Prefetch(later)
-			k.Whole(constant(0), 1).Store(partial, s.dot(at, nil, both.y, func(_ int, single chunk) vec { return single.Load(both.x) }))
-			k.Advance(partial.Start, constant(k.VectorBytes))
-			k.If(k.Same(partial.Start, full), func() {
-				s.finishDots(partials, done, constant(dotBatch))
-				k.Advance(done, constant(dotBatch))
-				k.Set(partial.Start, partials)
+	edges := func(together int) {
+		k.DoWhile("edges", k.Less(s.e, k.Arg("Row.len")), func() {
+			both := s.ends()
+			later := simd.Row{Start: k.Var(both.y.Start), Type: k.in}
+			k.If(s.mayPrefetch, func() { k.Set(later.Start, s.column(k.tuning.Prefetch).Start) })
+			k.Count("heads", k.width(), together*k.dim, func(first integer) {
+				k.Whole(first, together*k.dim/k.Lanes).Prefetch(later)
+				var dots vec
+				for head := range together {
+					at := k.Whole(first, k.dim/k.Lanes)
+					at.Skip = head * k.dim
+					dots = append(dots, s.dot(at, nil, both.y, func(_ int, single chunk) vec { return single.Load(both.x) })...)
+				}
+				k.Whole(constant(0), together).Store(partial, dots)
+				k.Advance(partial.Start, constant(together*k.VectorBytes))
+				k.If(k.Same(partial.Start, full), func() {
+					s.finishDots(partials, done, constant(dotBatch))
+					k.Advance(done, constant(dotBatch))
+					k.Set(partial.Start, partials)
+				})
 			})
+			k.Advance(s.e, constant(1))
 		})
-		k.Advance(s.e, constant(1))
-	})
+	}
+	const together = 4 // heads, where there are a multiple of so many
+	k.IfElse(k.HasBits(k.width(), together*k.dim-1), func() { edges(1) }, func() { edges(together) })
 	s.finishDots(partials, done, k.Hold(k.Over(k.Minus(partial.Start, partials), k.VectorBytes)))
 }
 

@@ -111,12 +111,18 @@ func softmaxGrad(k *kernel) {
 	scale := k.Number("Scale")
 	k.eachLine(func(l line) {
 		sums := l.fold(simd.Add)
+		var alive *fold
+		if k.has(abi.Log | abi.Stats) {
+			alive = l.fold(simd.Or)
+		}
 		l.measure(pass{name: "sums", operands: l.inputs, sum: sums}, func(at place) {
 			term := at.load("G")
 			if !k.has(abi.Log) {
 				term = k.Mul(at.load("X"), term)
 			}
-			sums.add(at.zeroLeftOut(term))
+			if sums.add(at.zeroLeftOut(term)); alive != nil {
+				alive.add(isAlive(k, at))
+			}
 		})
 		sum := l.spillInBundle(l.settle("Sum", sums.result()))
 
@@ -132,28 +138,31 @@ func softmaxGrad(k *kernel) {
 				at.store(finish(at.zeroLeftOut(k.Mul(dx, scale))))
 			})
 		}
-		carefully := func(rare bool) {
-			dead := deadRows(l, rare)
+		carefully := func(rare bool, alive *fold) {
+			dead := deadRows(l, alive)
 			l.unlessMeasuring(func() { write(rare, func(dx vec) vec { return k.Unless(dead, dx) }) })
 		}
-		if k.has(abi.Log | abi.Stats) {
-			carefully(false)
+		if alive != nil {
+			carefully(false, alive)
 			return
 		}
 		k.Note("A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.")
-		k.IfElse(k.Anywhere(k.IsNaN(sum)).Not(), func() { write(false, func(dx vec) vec { return dx }) }, func() { carefully(true) })
+		k.IfElse(k.Anywhere(k.IsNaN(sum)).Not(), func() { write(false, func(dx vec) vec { return dx }) }, func() {
+			alive := l.fold(simd.Or)
+			l.each(pass{name: "alive", operands: l.inputs, rare: true}, func(at place) { alive.add(isAlive(k, at)) })
+			carefully(true, alive)
+		})
 	})
 }
 
+// isAlive returns ones where a kept result is not that of an entry which is left out.
+func isAlive(k *kernel, at place) vec {
+	return k.Bits(k.Differs(at.leaveOut(at.load("X"), k.nothing()), k.nothing()))
+}
+
 // deadRows returns the mask of the rows that had nothing to take the softmax of.
-func deadRows(l line, rare bool) mask {
-	k, alive, operands := l.k, l.fold(simd.Or), []string{"X"}
-	if k.has(abi.Keep) {
-		operands = append(operands, "Keep")
-	}
-	l.measure(pass{name: "alive", operands: operands, rare: rare}, func(at place) {
-		alive.add(k.Bits(k.Differs(at.leaveOut(at.load("X"), k.nothing()), k.nothing())))
-	})
+func deadRows(l line, alive *fold) mask {
+	k := l.k
 	dead := k.Equal(l.settle("Top", k.Masked(alive.result(), k.One())), k.Zero())
 	if l.bundled() {
 		return k.SpillMask(dead)

@@ -249,6 +249,7 @@ func (r request) weightedSum() {
 	r.want(sum, r.in, r.compute)
 	r.narrowHeads()
 	r.need(dot, r.in, r.compute, r.dim)
+	r.step(abi.Key{Op: abi.OpReweigh, Form: abi.Indexed})
 	for _, form := range []abi.Form{abi.Inner, abi.Stats, abi.Stats | abi.Inner} {
 		r.step(abi.Key{Op: abi.OpSoftmax, Form: form})
 	}

@@ -70,10 +70,12 @@ var kinds = map[abi.Op]kind{
 	abi.OpTile: {stepOf: []spec.Op{spec.Attention}, formula: func(v *Variant) string {
 		return "Dst = Alpha·A" + v.pick(abi.Picked, "[:, Pick]", "") + "·B" + v.pick(abi.Indexed, "[Col]", "") + " + Beta·Dst"
 	}},
+	abi.OpReweigh: {stepOf: attentionOps, formula: func(v *Variant) string {
+		return "Scores = exp(Scores - Top)·Inverse and Grads = Scores·(Grads - Delta)" + v.pick(abi.Indexed, ", for the queries that Col names", "")
+	}},
 	abi.OpScatter:   {formula: always("Dst[Row[e]] += Alpha·W[e]·X[Col[e]]")},
 	abi.OpTileDot:   {formula: always("Dst[k, i] = X[i]·Y[Col[k]]")},
 	abi.OpOnline:    {stepOf: []spec.Op{spec.Attention}, formula: always("one step of a running softmax")},
-	abi.OpReweigh:   {stepOf: attentionOps, formula: always("Scores = exp(Scores - Top)·Inverse and Grads = Scores·(Grads - Delta)")},
 	abi.OpAdjust:    {stepOf: attentionOps, formula: always("Values = Values·Factor + Bias where Keep has a bit, and Hole elsewhere")},
 	abi.OpDrop:      {stepOf: attentionOps, formula: always("Dst[i, j] = 0 where the hash of RowKey[i] + ColKey[j] is under Below, and Boost elsewhere")},
 	abi.OpScore:     {score: spec.Unchanged, formula: (*Variant).scoreFormula},

@@ -54,6 +54,8 @@ func onAVX512(v *Variant) (abi.Geometry, bool) {
 		pays = v.Key.In != abi.F64
 	case abi.OpPropagate, abi.OpPropagateGrad, abi.OpApplyEdges, abi.OpApplyEdgesGrad:
 		pays = v.Key.In != abi.F64 && v.Reduce != abi.Max && !v.Has(abi.Select) // those are seldom used, and as large as the others
+	case abi.OpReweigh:
+		pays = !v.Has(abi.Indexed) // whose width is the heads
 	case abi.OpScatter:
 		pays = false
 	case abi.OpConvert:

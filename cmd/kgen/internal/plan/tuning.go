@@ -12,7 +12,7 @@ func (v *Variant) chooseTuning() {
 		v.Unroll = 2
 	}
 	switch { // short rows go by so fast that the lead must be more of them
-	case v.Combine == abi.Rectify:
+	case v.Combine == abi.Rectify || v.Op == abi.OpReweigh && v.Has(abi.Indexed):
 		v.Prefetch = 64
 	case v.Op == abi.OpScatter:
 		v.Prefetch = 24

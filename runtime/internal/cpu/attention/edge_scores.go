@@ -49,7 +49,7 @@ func (s *byEdges[C]) addEnds(w *stage.Worker, b *edgeBlock, scores []C) {
 		X: ends.own.Matrix(b.sample, b.Part.Top, 0, 0), Y: ends.other.Matrix(b.sample, b.Part.Left, 0, 0),
 	}
 	if ends.gathers {
-		w.SDDMM.Col, w.SDDMM.Y = stage.Counting(), w.Gather(ends.other.Plane(b.sample, b.Part.Left, 0, 0), ends.kernel.In, b.col, p.heads)
+		w.SDDMM.Col, w.SDDMM.Y = w.Gather(ends.other.Plane(b.sample, b.Part.Left, 0, 0), ends.kernel.In, b.col, p.heads)
 	}
 	dispatch.Call(ends.kernel, &w.SDDMM)
 }
@@ -122,7 +122,7 @@ func (s *byEdges[C]) dotProducts(w *stage.Worker, b *edgeBlock, ends *edgeDots, 
 				a.X, a.Y = ends.own.Matrix(b.sample, b.Part.Top, own, column), ends.other.Matrix(b.sample, b.Part.Left, other, column)
 				before := w.Mark()
 				if a.Width = min(columns, ends.own.Width()-column); ends.gathers {
-					a.Col, a.Y = stage.Counting(), w.Gather(ends.other.Plane(b.sample, b.Part.Left, other, column), ends.kernel.In, b.col[first:][:len(a.Row)], a.Width)
+					a.Col, a.Y = w.Gather(ends.other.Plane(b.sample, b.Part.Left, other, column), ends.kernel.In, b.col[first:][:len(a.Row)], a.Width)
 				}
 				dispatch.Call(ends.kernel, a)
 				w.Free(before)
@@ -153,9 +153,16 @@ func (s *byEdges[C]) gradients(w *stage.Worker, b *edgeBlock, scores, raw, facto
 	}
 	s.dotProducts(w, b, &s.dots[1], 1, gradients)
 	s.multiply(w, gradients, factors)
-	maxima, inverses, deltas := s.statsOf(w, b)
-	flat := func(values []C) abi.Matrix { return abi.Matrix{Data: stage.Pointer(values)} }
-	w.Reweigh = abi.Reweigh{Rows: 1, Width: count, Scores: flat(scores), Grads: flat(gradients), Top: flat(maxima), Inverse: flat(inverses), Delta: flat(deltas)}
+	queries, first := b.row, b.Part.Top
+	if s.byColumn {
+		queries, first = b.col, b.Part.Left
+	}
+	stat := func(which int) abi.Matrix { return s.stats.HeadPlane(b.sample, first, b.firstHead, which).Matrix() }
+	inverses = stage.Take[C](w, count)
+	w.Reweigh = abi.Reweigh{
+		Rows: b.Edges, Width: heads, Col: queries, Far: s.farStats, Scores: stage.PlaneOf(scores, heads).Matrix(), Grads: stage.PlaneOf(gradients, heads).Matrix(),
+		Top: stat(0), Inverse: stat(1), Delta: stat(2), Gathered: stage.Pointer(inverses),
+	}
 	if dispatch.Call(s.reweigh, &w.Reweigh); p.gat {
 		s.apply(w, b, &s.score, backward, gradients, raw)
 	}
@@ -175,20 +182,4 @@ func (s *byEdges[C]) gradients(w *stage.Worker, b *edgeBlock, scores, raw, facto
 		s.dq.spoiled.Store(true)
 	}
 	return gradients, inverses
-}
-
-// statsOf returns the stats of the query of every edge and head of a block.
-func (s *byEdges[C]) statsOf(w *stage.Worker, b *edgeBlock) (maxima, inverses, deltas []C) {
-	queries, first := b.row, b.Part.Top
-	if s.byColumn {
-		queries, first = b.col, b.Part.Left
-	}
-	index := w.Index(queries)
-	gather := func(which int) []C {
-		values, stat := stage.Take[C](w, b.Edges*s.headsEach), s.stats.HeadPlane(b.sample, first, b.firstHead, which)
-		stat.Index = index
-		w.Move(stage.PlaneOf(values, s.headsEach), stat, b.Edges, s.headsEach)
-		return values
-	}
-	return gather(0), gather(1), gather(2)
 }

@@ -80,7 +80,7 @@ func (s *byEdges[C]) sum(w *stage.Worker, b *edgeBlock, which int, weights, inve
 					a.Rows, a.Col, a.W = liveEdges(w, b, weights[h:], inverses[h:], s.headsEach)
 				}
 				if sum.gathers {
-					a.Col, a.X = stage.Counting(), w.Gather(x, sum.kernel.In, a.Col[:min(len(a.Col), b.Edges)], a.Width)
+					a.Col, a.X = w.Gather(x, sum.kernel.In, a.Col[:min(len(a.Col), b.Edges)], a.Width)
 				}
 				dispatch.Call(sum.kernel, a)
 				w.Free(before)

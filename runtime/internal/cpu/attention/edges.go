@@ -16,6 +16,8 @@ import (
 
 // byEdges runs SDDMM, softmax and SpMM on one row block after another. The block's scores,
 // [edges][heads], never leave the cache. It applies to every sweep.
+//
+// Backward, two kernels gather the same rows. Blocks so small that those stay in the first cache were no faster.
 type byEdges[C stage.Float] struct {
 	sweep
 	problem   *problem
@@ -23,6 +25,7 @@ type byEdges[C stage.Float] struct {
 	headsEach int // in one task
 	dots      [2]edgeDots
 	sums      [2]edgeSum[C]
+	farStats  bool
 
 	softmax, measure, reweigh, dot, adjust *abi.Variant
 	braided                                softmax.Braided
@@ -38,9 +41,6 @@ type edgeDots struct {
 	farOwn, farOther bool
 	gathers          bool // a task copies the rows of other that its edges touch
 }
-
-// nearBytes of an operand stay in the near caches even while a far one passes through them.
-const nearBytes = 128 << 10
 
 // fewBlocks is the number of blocks below which each group of heads is a task of its own.
 const fewBlocks = 32
@@ -62,7 +62,8 @@ func planByEdges[C stage.Float](b *plan.Builder, p *problem, what *sweep) {
 		}
 	}
 	if s.backward {
-		s.reweigh = b.Kernel(abi.Key{Op: abi.OpReweigh}, dispatch.AnyWidth)
+		s.reweigh = b.Kernel(abi.Key{Op: abi.OpReweigh, Form: abi.Indexed}, dispatch.AnyWidth)
+		s.farStats = s.byColumn && s.farBeside(&s.stats)
 	} else {
 		key, width := abi.Key{Op: abi.OpSoftmax}, dispatch.AnyWidth
 		if s.headsEach > 1 {
@@ -104,7 +105,12 @@ func (s *byEdges[C]) planDots(b *plan.Builder, own, other stage.Array, rectified
 	b.Select.UseMain(kernel, "takes the scores of one cached block of edges at a time")
 	b.Pack(&own, plan.TypeOfX(kernel))
 	gathers := s.packUnlessRare(b, &other, kernel.In)
-	return edgeDots{kernel, own, other, own.Far(), !gathers && (other.Far() || s.other[1].Far() && other.SampleBytes() > nearBytes), gathers}
+	return edgeDots{kernel, own, other, own.Far(), !gathers && s.farBeside(&other), gathers}
+}
+
+// farBeside reports whether the rows that the edges gather from an array have left the near caches, if only because the values pass through them.
+func (s *byEdges[C]) farBeside(a *stage.Array) bool {
+	return a.Far() || s.other[1].Far() && a.SampleBytes() > stage.NearBytes
 }
 
 func (s *byEdges[C]) packUnlessRare(b *plan.Builder, other *stage.Array, dtype abi.Dtype) (rare bool) {

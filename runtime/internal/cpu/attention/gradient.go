@@ -69,8 +69,10 @@ func newGradient[C stage.Float](b *plan.Builder, p *problem, ofRows tiles) *grad
 func (g *gradient[C]) Measure(m op.Measurement) {
 	b, p, usual := g.b, g.problem, &g.ways[0]
 	again := g.rows.plan(b, p, m)
-	if strides := &g.rows.stats.Stride; usual.ofRows.tiling == nil && usual.ofColumns.tiling == nil { // an edge gathers each stat of all heads at once
+	if strides := &g.rows.stats.Stride; g.ways[len(g.ways)-1].ofRows.tiling == nil { // an edge takes each stat of all heads at once
 		strides[stage.Heads], strides[stage.Width] = strides[stage.Width], p.heads*strides[stage.Width]
+	}
+	if usual.ofRows.tiling == nil && usual.ofColumns.tiling == nil {
 		g.rows.degrees = schedule.DegreesOf(b.Call.Pattern)
 	}
 	for i := range g.ways {

@@ -70,30 +70,41 @@ func (s *rowStats[C]) deltas(w *stage.Worker, sample, top, count int) stage.Plan
 }
 
 func (s *rowStats[C]) Do(w *stage.Worker, task int) {
-	const largeScore = 64
 	perSample := ints.CeilDiv(s.stats.Rows(), s.rowsEach)
 	sample, top := task/perSample, task%perSample*s.rowsEach
-	count, large := min(s.rowsEach, s.stats.Rows()-top), false
-	deltas := s.deltas(w, sample, top, count)
-	for head := range s.stats.Heads() {
-		from, to, deltas := s.from.Plane(sample, top, head, 0), s.stats.Plane(sample, top, head, 0), deltas.Column(head)
-		for i := range count {
-			given, own := unsafe.Add(from.Data, i*from.Stride), unsafe.Add(to.Data, i*to.Stride)
-			maximum, sum, delta := *(*C)(given), *(*C)(unsafe.Add(given, from.Step)), *(*C)(unsafe.Add(deltas.Data, i*deltas.Stride))
-			*(*C)(own), *(*C)(unsafe.Add(own, to.Step)), *(*C)(unsafe.Add(own, 2*to.Step)) = maximum, inverse(sum), delta
-			if sum != 0 {
-				large = large || maximum*maximum > largeScore*largeScore
-			} else if !s.mayBeDead.Load() && (s.degrees == nil || s.degrees[(sample*s.stats.Rows()+top+i)%len(s.degrees)] > 0) {
-				s.mayBeDead.Store(true)
-			}
+	count, heads := min(s.rowsEach, s.stats.Rows()-top), s.stats.Heads()
+	from, to := s.from.HeadPlane(sample, top, 0, 0), s.stats.HeadPlane(sample, top, 0, 0)
+	for i := range count {
+		large, zero := invertSums[C](to.Row(i), from.Row(i), &s.stats.Stride, &s.from.Stride, heads)
+		if large && !s.large.Load() {
+			s.large.Store(true)
 		}
-		if s.sinkTerms.Present() {
-			*(*float64)(s.sinkTerms.At(task, head, 0, 0)) = sinkTerm(stage.Row[C](&s.sinks, 0, 0, 0)[head], &to, count)
+		if zero && !s.mayBeDead.Load() && (s.degrees == nil || s.degrees[(sample*s.stats.Rows()+top+i)%len(s.degrees)] > 0) {
+			s.mayBeDead.Store(true)
 		}
 	}
-	if large {
-		s.large.Store(true)
+	w.Move(s.stats.HeadPlane(sample, top, 0, 2), s.deltas(w, sample, top, count), count, heads)
+	for head := 0; head < heads && s.sinkTerms.Present(); head++ {
+		own := s.stats.Plane(sample, top, head, 0)
+		*(*float64)(s.sinkTerms.At(task, head, 0, 0)) = sinkTerm(stage.Row[C](&s.sinks, 0, 0, 0)[head], &own, count)
 	}
+}
+
+// invertSums copies the maximum of each head of a row, and the inverse of its sum. It reports whether some score is large, and some sum 0.
+func invertSums[C stage.Float](to, from unsafe.Pointer, toStride, fromStride *[4]int, heads int) (large, zero bool) {
+	const largeScore = 64
+	toHead, toSum, fromHead, fromSum := toStride[stage.Heads], toStride[stage.Width], fromStride[stage.Heads], fromStride[stage.Width]
+	for head := range heads {
+		given, own := unsafe.Add(from, head*fromHead), unsafe.Add(to, head*toHead)
+		maximum, sum := *(*C)(given), *(*C)(unsafe.Add(given, fromSum))
+		if sum == 0 {
+			zero = true
+		} else if sum = 1 / sum; maximum*maximum > largeScore*largeScore {
+			large = true
+		}
+		*(*C)(own), *(*C)(unsafe.Add(own, toSum)) = maximum, sum
+	}
+	return large, zero
 }
 
 // sinkTerm returns the part of a sink's gradient that comes from some rows.

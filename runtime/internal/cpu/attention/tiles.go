@@ -251,14 +251,15 @@ func (s *byTiles[C]) keysInPlace(end int) bool {
 // spreadStats gives each lane the stats of the queries in a key block of the transpose, and zeroes the copies of the dead ones' q and g.
 func (t *groupTask[C]) spreadStats(first, count int) {
 	t.dead = false
+	stats := t.s.stats.Plane(t.sample, first, t.head, 0)
 	for step := range count {
-		stats := stage.Row[C](&t.s.stats, t.sample, first+step, t.head)
-		for i, stat := range stats {
+		for i := range 3 {
+			stat := *stage.Element[C](&stats, step, i)
 			for lanes, lane := t.stats[(3*step+i)*t.lanes:], 0; lane < t.lanes; lane += 4 { // what passes the end is written again, or never read
 				*(*[4]C)(lanes[lane:]) = [4]C{stat, stat, stat, stat}
 			}
 		}
-		for i := 0; i < len(t.packed) && stats[1] == 0; i++ {
+		for i := 0; i < len(t.packed) && *stage.Element[C](&stats, step, 1) == 0; i++ {
 			t.dead = true
 			clear(unsafe.Slice((*C)(t.packed[i].Row(step)), t.s.other[i].Width()))
 		}

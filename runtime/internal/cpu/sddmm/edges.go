@@ -61,10 +61,10 @@ func (s *byEdges[C]) Do(w *stage.Worker, task int) {
 		sample := t.repeat*s.Pattern.Samples() + part.Sample
 		a.X, a.Y = s.X.Matrix(sample, part.Top, t.head, t.column), s.Y.Matrix(sample, part.Left, t.head, t.column)
 		if s.gathersX {
-			a.Row, a.X = stage.Counting()[:count], w.Gather(s.X.Plane(sample, part.Top, t.head, t.column), plan.TypeOfX(s.kernel), list.Row[:count], t.columns)
+			a.Row, a.X = w.Gather(s.X.Plane(sample, part.Top, t.head, t.column), plan.TypeOfX(s.kernel), list.Row[:count], t.columns)
 		}
 		if s.gathersY {
-			a.Col, a.Y = stage.Counting(), w.Gather(s.Y.Plane(sample, part.Left, t.head, t.column), s.kernel.In, list.Col[:count], t.columns)
+			a.Col, a.Y = w.Gather(s.Y.Plane(sample, part.Left, t.head, t.column), s.kernel.In, list.Col[:count], t.columns)
 		}
 		if a.Dst, a.Width, a.Beta = dst, t.columns, t.beta; s.Winners.Present() {
 			a.Arg, a.Edge = s.Winners.Matrix(sample, part.Top, t.head, t.column), w.Labels(edges, count, t.repeat*s.Pattern.Edges)

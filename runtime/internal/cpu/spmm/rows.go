@@ -137,7 +137,7 @@ func (s *byRows[C]) Do(w *stage.Worker, task int) {
 			case s.FromEdges:
 				a.X = s.terms(w, b, edges, repeat, head, column, a.Width)
 			case s.gathers:
-				a.Col, a.X = stage.Counting(), w.Gather(s.X.Plane(sample, left, head, column), kernel.In, w.Stream(b)[:b.Edges], a.Width)
+				a.Col, a.X = w.Gather(s.X.Plane(sample, left, head, column), kernel.In, w.Stream(b)[:b.Edges], a.Width)
 			default:
 				a.X = s.X.Matrix(sample, left, head, column)
 			}
@@ -192,7 +192,7 @@ func (s *byRows[C]) terms(w *stage.Worker, b *schedule.Block, edges stage.Edges,
 			a.Col, a.Y = b.Side.ColumnsAt(b.Begin, stage.Take[int32](w, b.Edges)), f.Rows.Matrix(sample, b.Part.Left, head, column)
 		}
 		if f.Rows.Type.Quantized != nil {
-			a.Col, a.Y = stage.Counting(), w.Gather(f.Rows.Plane(sample, b.Part.Left, head, column), kernel.In, a.Col[:b.Edges], columns)
+			a.Col, a.Y = w.Gather(f.Rows.Plane(sample, b.Part.Left, head, column), kernel.In, a.Col[:b.Edges], columns)
 		}
 		dispatch.Call(kernel, a)
 		terms = a.Dst

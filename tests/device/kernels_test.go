@@ -198,7 +198,7 @@ func TestSpecializedKernels(t *testing.T) {
 	})
 }
 
-// The shapes need teams within a warp, across warps and side by side, rows that are parked in shared memory, and rows too long for that.
+// The shapes need teams within a warp, across warps and side by side, rows that are spilled to shared memory, and rows too long for that.
 func TestSoftmaxAlongEveryAxis(t *testing.T) {
 	for _, shape := range [][]int{{1}, {0, 3}, {5, 4}, {3, 2, 1, 5, 2, 2, 3, 2}, {2, 2052}, {700, 35}, {17_000}, {2100, 17}, {66_000}} {
 		for dim := range shape {

@@ -97,7 +97,7 @@ type softmaxArgs struct {
 	scale                 float64
 	beta                  float64 `constant:"zero"`
 	ruling                driver.Pointer
-	parked                int64 `constant:"always"`
+	spilled               int64 `constant:"always"`
 }
 
 type sparseSoftmaxArgs struct {

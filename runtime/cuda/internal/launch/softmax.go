@@ -94,10 +94,10 @@ func (j *job) spill(args *softmaxArgs, k *abi.CUDAKernel, block int) int {
 	const reducing = 8192 // the static shared memory
 	held := k.Held / int(2-args.packed) * int(1+flag(j.call.Backward))
 	bytes := (args.pieces - 1) * int64(block*(held+1)*j.call.Compute().Size())
-	if k.ArgumentBytes <= int(unsafe.Offsetof(args.parked)) || bytes+reducing > int64(j.launcher.context.SharedBytes()) {
+	if k.ArgumentBytes <= int(unsafe.Offsetof(args.spilled)) || bytes+reducing > int64(j.launcher.context.SharedBytes()) {
 		return 0
 	}
-	args.parked, args.pieces = args.pieces-1, 1
+	args.spilled, args.pieces = args.pieces-1, 1
 	return int(bytes)
 }
 

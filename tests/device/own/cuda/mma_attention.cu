@@ -144,7 +144,7 @@ struct SoftmaxArgs {
     const Ruling* ruling;  // with it, a row of the softmax is one of the mask
     // If not 0, pieces is 1 and a row has this many more, which wait in dynamic shared memory. Each takes
     // a number of the compute type for each entry of x and of g, and one more for each thread.
-    i64 parked;
+    i64 spilled;
 };
 
 // The same over the edges of each row. The axes are heads, and step goes from edge to edge.

@@ -144,7 +144,7 @@ struct SoftmaxArgs {
     const Ruling* ruling;  // with it, a row of the softmax is one of the mask
     // If not 0, pieces is 1 and a row has this many more, which wait in dynamic shared memory. Each takes
     // a number of the compute type for each entry of x and of g, and one more for each thread.
-    i64 parked;
+    i64 spilled;
 };
 
 // The same over the edges of each row. The axes are heads, and step goes from edge to edge.
@@ -615,10 +615,10 @@ struct mask_mosaic {
 
 // ---- Dense softmax ----
 //
-// A team holds a piece of a row in its registers and parks the other pieces in shared memory, and so reads the
+// A team holds a piece of a row in its registers and spills the other pieces to shared memory, and so reads the
 // row once. The pieces of a row that is too long for that are read twice: for their stats, and once those are merged, to finish.
 
-extern __shared__ double parking[];
+extern __shared__ double spill_area[];
 
 INLINE void* shared_words() {
     __shared__ double words[1024];
@@ -693,7 +693,7 @@ template <class V, class M> struct Share {
     }
 };
 
-// What a thread keeps of one operand or two: the last piece in registers, and those before it parked. Its methods
+// What a thread keeps of one operand or two: the last piece in registers, and those before it spilled. Its methods
 // call visit(piece, p, kept, packs) for each place of a pack, where kept has a bit for each entry that takes part.
 template <class V, class M, int OPERANDS> struct Held {
     typedef Real<V> T;
@@ -708,13 +708,13 @@ template <class V, class M, int OPERANDS> struct Held {
 
     INLINE bool masked() const { return M::RULED || a.keep || a.mask_rows; }
     INLINE unsigned kept(int piece, int p, unsigned unmasked) const { return share.within(piece, p) ? unmasked >> (p * V::N) & ((1u << V::N) - 1) : 0; }
-    INLINE T& parked(int piece, int word) const { return ((T*)parking)[(piece * (PACKS * WORDS + 1) + word) * int(a.lanes * a.side) + threadIdx.x]; }
-    INLINE unsigned& parked_bits(int piece) const { return (unsigned&)parked(piece, PACKS * WORDS); }
-    INLINE void park(int piece, int p, const Packs& packs) const { EACH(w, WORDS) parked(piece, p * WORDS + w) = packs[w / V::N][w % V::N]; }
+    INLINE T& spill_slot(int piece, int word) const { return ((T*)spill_area)[(piece * (PACKS * WORDS + 1) + word) * int(a.lanes * a.side) + threadIdx.x]; }
+    INLINE unsigned& spilled_bits(int piece) const { return (unsigned&)spill_slot(piece, PACKS * WORDS); }
+    INLINE void spill(int piece, int p, const Packs& packs) const { EACH(w, WORDS) spill_slot(piece, p * WORDS + w) = packs[w / V::N][w % V::N]; }
 
     // All the loads of a piece come before its first conversion.
     template <class Visit> INLINE void read(Visit visit) {
-        ROLLED for (int piece = 0; piece <= a.parked; piece++) {
+        ROLLED for (int piece = 0; piece <= a.spilled; piece++) {
             unmasked = share.unmasked(piece);
             Raw<V> x[PACKS] = {}, g[PACKS] = {};
             EACH(p, PACKS) if (share.live && kept(piece, p, unmasked)) {
@@ -725,19 +725,19 @@ template <class V, class M, int OPERANDS> struct Held {
                 EACH(o, OPERANDS) last[p][o] = o == 0 ? unpacked<V>(a.x, x[p]) : unpacked<V>(a.g, g[p]);
                 visit(piece, p, kept(piece, p, unmasked), last[p]);
             }
-            if (piece == a.parked) break;
-            EACH(p, PACKS) park(piece, p, last[p]);
-            if (masked()) parked_bits(piece) = unmasked;
+            if (piece == a.spilled) break;
+            EACH(p, PACKS) spill(piece, p, last[p]);
+            if (masked()) spilled_bits(piece) = unmasked;
         }
     }
 
     template <bool CHANGES, class Visit> INLINE void each(Visit visit) {
-        EACH(p, PACKS) visit(a.parked, p, kept(a.parked, p, unmasked), last[p]);
-        ROLLED for (int piece = 0; piece < a.parked; piece++) ROLLED for (int p = 0; p < PACKS; p++) {
+        EACH(p, PACKS) visit(a.spilled, p, kept(a.spilled, p, unmasked), last[p]);
+        ROLLED for (int piece = 0; piece < a.spilled; piece++) ROLLED for (int p = 0; p < PACKS; p++) {
             Packs packs;
-            EACH(w, WORDS) packs[w / V::N][w % V::N] = parked(piece, p * WORDS + w);
-            visit(piece, p, kept(piece, p, masked() ? parked_bits(piece) : ~0u), packs);
-            if (CHANGES) park(piece, p, packs);
+            EACH(w, WORDS) packs[w / V::N][w % V::N] = spill_slot(piece, p * WORDS + w);
+            visit(piece, p, kept(piece, p, masked() ? spilled_bits(piece) : ~0u), packs);
+            if (CHANGES) spill(piece, p, packs);
         }
     }
 };

@@ -15,7 +15,7 @@ DATA ones_then_zeros<>+56(SB)/8, $0x0000000000000000
 GLOBL ones_then_zeros<>(SB), RODATA|NOPTR, $64
 
 // func tile_f32_avx2(args *abi.Tile)
-TEXT ·tile_f32_avx2(SB), NOSPLIT, $200-8
+TEXT ·tile_f32_avx2(SB), NOSPLIT, $216-8
 	// Dst = Alpha·A·B + Beta·Dst
 	MOVQ args+0(FP),AX
 	VBROADCASTSD 104(AX),Y0
@@ -159,23 +159,24 @@ end_3:
 	ADDQ 40(AX),R8
 	MOVQ 64(AX),R9
 	MOVQ 8(AX),R10
+	MOVQ R10,152(SP)
 	CMPQ 72(AX),$96
 	JNE end_4
-	MOVQ 48(AX),R11
-	MOVQ 56(AX),R12
-	CMPQ R11,R12
-	CMOVQGT R12,R11
-	CMPQ R11,$4
+	MOVQ 48(AX),R10
+	MOVQ 56(AX),R11
+	CMPQ R10,R11
+	CMOVQGT R11,R10
+	CMPQ R10,$4
 	JNE end_5
-	MOVQ 8(AX),R11
-	ANDQ $3,R11
-	MOVQ R11,R10
+	MOVQ 8(AX),R10
+	ANDQ $3,R10
+	MOVQ R10,152(SP)
 
 end_5:
 end_4:
-	CMPQ R10,$0
+	CMPQ 152(SP),$0
 	JEQ end_6
-	MOVQ R10,R11
+	MOVQ 152(SP),R10
 
 depth:
 	VMOVUPS (R9)(CX*4),Y12
@@ -199,11 +200,12 @@ depth:
 	VFMADD231PS Y14,Y15,Y11
 	ADDQ 56(AX),R8
 	ADDQ 72(AX),R9
-	DECQ R11
+	DECQ R10
 	JNE depth
 
 end_6:
-	CMPQ R10,8(AX)
+	MOVQ 8(AX),R10
+	CMPQ 152(SP),R10
 	JGE end_7
 	CMPQ 48(AX),$4
 	JNE else
@@ -473,8 +475,8 @@ else_3:
 	// A narrow strip leaves registers free, so it takes two tiles at a time.
 	MOVQ (AX),BX
 	ADDQ $-8,BX
-	MOVQ BX,152(SP)
-	CMPQ DX,152(SP)
+	MOVQ BX,160(SP)
+	CMPQ DX,160(SP)
 	JGT tall_tiles_done
 
 tall_tiles:
@@ -854,14 +856,14 @@ end_48:
 end_49:
 end_46:
 	ADDQ $8,DX
-	CMPQ DX,152(SP)
+	CMPQ DX,160(SP)
 	JLE tall_tiles
 
 tall_tiles_done:
 	MOVQ (AX),BX
 	ADDQ $-4,BX
-	MOVQ BX,160(SP)
-	CMPQ DX,160(SP)
+	MOVQ BX,168(SP)
+	CMPQ DX,168(SP)
 	JGT tiles_done_2
 
 tiles_2:
@@ -1072,7 +1074,7 @@ end_68:
 end_69:
 end_66:
 	ADDQ $4,DX
-	CMPQ DX,160(SP)
+	CMPQ DX,168(SP)
 	JLE tiles_2
 
 tiles_done_2:
@@ -1088,8 +1090,8 @@ else_2:
 	MOVQ $0,BX
 	MOVQ (AX),SI
 	ADDQ $-4,SI
-	MOVQ SI,168(SP)
-	CMPQ BX,168(SP)
+	MOVQ SI,176(SP)
+	CMPQ BX,176(SP)
 	JGT tiles_done_3
 
 tiles_3:
@@ -1208,7 +1210,7 @@ end_72:
 	VMOVUPS Y6,(SI)(CX*4)
 	VMOVUPS Y7,32(SI)(DX*4)
 	ADDQ $4,BX
-	CMPQ BX,168(SP)
+	CMPQ BX,176(SP)
 	JLE tiles_3
 
 tiles_done_3:
@@ -1219,18 +1221,18 @@ else_16:
 	ADDQ 104(SP),DX
 	ADDQ $-8,DX
 	MOVQ $0,BX
-	MOVQ BX,192(SP)
+	MOVQ BX,208(SP)
 	MOVQ (AX),BX
 	ADDQ $-4,BX
-	MOVQ BX,176(SP)
-	MOVQ 192(SP),BX
-	CMPQ BX,176(SP)
+	MOVQ BX,184(SP)
+	MOVQ 208(SP),BX
+	CMPQ BX,184(SP)
 	JGT tiles_done_4
 
 tiles_4:
 	CMPQ 152(AX),$0
 	JEQ end_75
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	IMULQ 160(AX),BX
 	ADDQ 152(AX),BX
 	PREFETCHT1 (BX)
@@ -1257,7 +1259,7 @@ end_75:
 	MOVQ $256,BX
 	CMPQ BX,32(AX)
 	JGE end_76
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	IMULQ 32(AX),BX
 	ADDQ 24(AX),BX
 	PREFETCHT0 (BX)(CX*4)
@@ -1290,28 +1292,29 @@ end_76:
 	SHLQ $0x1,SI
 	MOVQ 48(AX),DI
 	IMUL3Q $3,DI,DI
-	MOVQ 192(SP),R8
+	MOVQ 208(SP),R8
 	IMULQ 48(AX),R8
 	ADDQ 40(AX),R8
 	MOVQ 64(AX),R9
 	MOVQ 8(AX),R10
+	MOVQ R10,192(SP)
 	CMPQ 72(AX),$96
 	JNE end_77
-	MOVQ 48(AX),R11
-	MOVQ 56(AX),R12
-	CMPQ R11,R12
-	CMOVQGT R12,R11
-	CMPQ R11,$4
+	MOVQ 48(AX),R10
+	MOVQ 56(AX),R11
+	CMPQ R10,R11
+	CMOVQGT R11,R10
+	CMPQ R10,$4
 	JNE end_78
-	MOVQ 8(AX),R11
-	ANDQ $3,R11
-	MOVQ R11,R10
+	MOVQ 8(AX),R10
+	ANDQ $3,R10
+	MOVQ R10,192(SP)
 
 end_78:
 end_77:
-	CMPQ R10,$0
+	CMPQ 192(SP),$0
 	JEQ end_79
-	MOVQ R10,R11
+	MOVQ 192(SP),R10
 
 depth_5:
 	VMOVUPS (R9)(CX*4),Y12
@@ -1335,11 +1338,12 @@ depth_5:
 	VFMADD231PS Y14,Y15,Y11
 	ADDQ 56(AX),R8
 	ADDQ 72(AX),R9
-	DECQ R11
+	DECQ R10
 	JNE depth_5
 
 end_79:
-	CMPQ R10,8(AX)
+	MOVQ 8(AX),R10
+	CMPQ 192(SP),R10
 	JGE end_80
 	CMPQ 48(AX),$4
 	JNE else_17
@@ -1547,7 +1551,7 @@ end_83:
 	ADDQ BX,BX
 	JEQ end_84
 	VMOVUPS (SP),Y12
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	IMULQ 32(AX),BX
 	ADDQ 24(AX),BX
 	VFMADD231PS (BX)(CX*4),Y12,Y0
@@ -1568,7 +1572,7 @@ end_83:
 
 end_84:
 end_82:
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	IMULQ 32(AX),BX
 	ADDQ 24(AX),BX
 	VMOVUPS Y0,(BX)(CX*4)
@@ -1586,11 +1590,11 @@ end_82:
 	VMOVUPS Y9,(BX)(CX*4)
 	VMOVUPS Y10,32(BX)(CX*4)
 	VMOVUPS Y11,64(BX)(DX*4)
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	ADDQ $4,BX
-	MOVQ BX,192(SP)
-	MOVQ 192(SP),BX
-	CMPQ BX,176(SP)
+	MOVQ BX,208(SP)
+	MOVQ 208(SP),BX
+	CMPQ BX,184(SP)
 	JLE tiles_4
 
 tiles_done_4:
@@ -1603,8 +1607,8 @@ end_12:
 	MOVQ $0,DX
 	MOVQ (AX),BX
 	ADDQ $-4,BX
-	MOVQ BX,184(SP)
-	CMPQ DX,184(SP)
+	MOVQ BX,200(SP)
+	CMPQ DX,200(SP)
 	JGT tiles_done_5
 
 tiles_5:
@@ -1723,7 +1727,7 @@ end_87:
 	VMOVUPS Y6,(BX)(CX*4)
 	VMOVUPS Y7,32(BX)(CX*4)
 	ADDQ $4,DX
-	CMPQ DX,184(SP)
+	CMPQ DX,200(SP)
 	JLE tiles_5
 
 tiles_done_5:

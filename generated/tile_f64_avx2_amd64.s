@@ -15,7 +15,7 @@ DATA ones_then_zeros<>+56(SB)/8, $0x0000000000000000
 GLOBL ones_then_zeros<>(SB), RODATA|NOPTR, $64
 
 // func tile_f64_avx2(args *abi.Tile)
-TEXT ·tile_f64_avx2(SB), NOSPLIT, $200-8
+TEXT ·tile_f64_avx2(SB), NOSPLIT, $216-8
 	// Dst = Alpha·A·B + Beta·Dst
 	MOVQ args+0(FP),AX
 	VBROADCASTSD 104(AX),Y0
@@ -155,23 +155,24 @@ end_3:
 	ADDQ 40(AX),R8
 	MOVQ 64(AX),R9
 	MOVQ 8(AX),R10
+	MOVQ R10,152(SP)
 	CMPQ 72(AX),$96
 	JNE end_4
-	MOVQ 48(AX),R11
-	MOVQ 56(AX),R12
-	CMPQ R11,R12
-	CMOVQGT R12,R11
-	CMPQ R11,$8
+	MOVQ 48(AX),R10
+	MOVQ 56(AX),R11
+	CMPQ R10,R11
+	CMOVQGT R11,R10
+	CMPQ R10,$8
 	JNE end_5
-	MOVQ 8(AX),R11
-	ANDQ $3,R11
-	MOVQ R11,R10
+	MOVQ 8(AX),R10
+	ANDQ $3,R10
+	MOVQ R10,152(SP)
 
 end_5:
 end_4:
-	CMPQ R10,$0
+	CMPQ 152(SP),$0
 	JEQ end_6
-	MOVQ R10,R11
+	MOVQ 152(SP),R10
 
 depth:
 	VMOVUPS (R9)(CX*8),Y12
@@ -195,11 +196,12 @@ depth:
 	VFMADD231PD Y14,Y15,Y11
 	ADDQ 56(AX),R8
 	ADDQ 72(AX),R9
-	DECQ R11
+	DECQ R10
 	JNE depth
 
 end_6:
-	CMPQ R10,8(AX)
+	MOVQ 8(AX),R10
+	CMPQ 152(SP),R10
 	JGE end_7
 	CMPQ 48(AX),$8
 	JNE else
@@ -469,8 +471,8 @@ else_3:
 	// A narrow strip leaves registers free, so it takes two tiles at a time.
 	MOVQ (AX),BX
 	ADDQ $-8,BX
-	MOVQ BX,152(SP)
-	CMPQ DX,152(SP)
+	MOVQ BX,160(SP)
+	CMPQ DX,160(SP)
 	JGT tall_tiles_done
 
 tall_tiles:
@@ -794,14 +796,14 @@ end_40:
 end_41:
 end_39:
 	ADDQ $8,DX
-	CMPQ DX,152(SP)
+	CMPQ DX,160(SP)
 	JLE tall_tiles
 
 tall_tiles_done:
 	MOVQ (AX),BX
 	ADDQ $-4,BX
-	MOVQ BX,160(SP)
-	CMPQ DX,160(SP)
+	MOVQ BX,168(SP)
+	CMPQ DX,168(SP)
 	JGT tiles_done_2
 
 tiles_2:
@@ -984,7 +986,7 @@ end_56:
 end_57:
 end_55:
 	ADDQ $4,DX
-	CMPQ DX,160(SP)
+	CMPQ DX,168(SP)
 	JLE tiles_2
 
 tiles_done_2:
@@ -1000,8 +1002,8 @@ else_2:
 	MOVQ $0,BX
 	MOVQ (AX),SI
 	ADDQ $-4,SI
-	MOVQ SI,168(SP)
-	CMPQ BX,168(SP)
+	MOVQ SI,176(SP)
+	CMPQ BX,176(SP)
 	JGT tiles_done_3
 
 tiles_3:
@@ -1120,7 +1122,7 @@ end_60:
 	VMOVUPS Y6,(SI)(CX*8)
 	VMOVUPS Y7,32(SI)(DX*8)
 	ADDQ $4,BX
-	CMPQ BX,168(SP)
+	CMPQ BX,176(SP)
 	JLE tiles_3
 
 tiles_done_3:
@@ -1131,18 +1133,18 @@ else_16:
 	ADDQ 104(SP),DX
 	ADDQ $-4,DX
 	MOVQ $0,BX
-	MOVQ BX,192(SP)
+	MOVQ BX,208(SP)
 	MOVQ (AX),BX
 	ADDQ $-4,BX
-	MOVQ BX,176(SP)
-	MOVQ 192(SP),BX
-	CMPQ BX,176(SP)
+	MOVQ BX,184(SP)
+	MOVQ 208(SP),BX
+	CMPQ BX,184(SP)
 	JGT tiles_done_4
 
 tiles_4:
 	CMPQ 152(AX),$0
 	JEQ end_63
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	IMULQ 160(AX),BX
 	ADDQ 152(AX),BX
 	PREFETCHT1 (BX)
@@ -1169,7 +1171,7 @@ end_63:
 	MOVQ $256,BX
 	CMPQ BX,32(AX)
 	JGE end_64
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	IMULQ 32(AX),BX
 	ADDQ 24(AX),BX
 	PREFETCHT0 (BX)(CX*8)
@@ -1202,28 +1204,29 @@ end_64:
 	SHLQ $0x1,SI
 	MOVQ 48(AX),DI
 	IMUL3Q $3,DI,DI
-	MOVQ 192(SP),R8
+	MOVQ 208(SP),R8
 	IMULQ 48(AX),R8
 	ADDQ 40(AX),R8
 	MOVQ 64(AX),R9
 	MOVQ 8(AX),R10
+	MOVQ R10,192(SP)
 	CMPQ 72(AX),$96
 	JNE end_65
-	MOVQ 48(AX),R11
-	MOVQ 56(AX),R12
-	CMPQ R11,R12
-	CMOVQGT R12,R11
-	CMPQ R11,$8
+	MOVQ 48(AX),R10
+	MOVQ 56(AX),R11
+	CMPQ R10,R11
+	CMOVQGT R11,R10
+	CMPQ R10,$8
 	JNE end_66
-	MOVQ 8(AX),R11
-	ANDQ $3,R11
-	MOVQ R11,R10
+	MOVQ 8(AX),R10
+	ANDQ $3,R10
+	MOVQ R10,192(SP)
 
 end_66:
 end_65:
-	CMPQ R10,$0
+	CMPQ 192(SP),$0
 	JEQ end_67
-	MOVQ R10,R11
+	MOVQ 192(SP),R10
 
 depth_5:
 	VMOVUPS (R9)(CX*8),Y12
@@ -1247,11 +1250,12 @@ depth_5:
 	VFMADD231PD Y14,Y15,Y11
 	ADDQ 56(AX),R8
 	ADDQ 72(AX),R9
-	DECQ R11
+	DECQ R10
 	JNE depth_5
 
 end_67:
-	CMPQ R10,8(AX)
+	MOVQ 8(AX),R10
+	CMPQ 192(SP),R10
 	JGE end_68
 	CMPQ 48(AX),$8
 	JNE else_17
@@ -1459,7 +1463,7 @@ end_71:
 	ADDQ BX,BX
 	JEQ end_72
 	VMOVUPS (SP),Y12
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	IMULQ 32(AX),BX
 	ADDQ 24(AX),BX
 	VFMADD231PD (BX)(CX*8),Y12,Y0
@@ -1480,7 +1484,7 @@ end_71:
 
 end_72:
 end_70:
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	IMULQ 32(AX),BX
 	ADDQ 24(AX),BX
 	VMOVUPS Y0,(BX)(CX*8)
@@ -1498,11 +1502,11 @@ end_70:
 	VMOVUPS Y9,(BX)(CX*8)
 	VMOVUPS Y10,32(BX)(CX*8)
 	VMOVUPS Y11,64(BX)(DX*8)
-	MOVQ 192(SP),BX
+	MOVQ 208(SP),BX
 	ADDQ $4,BX
-	MOVQ BX,192(SP)
-	MOVQ 192(SP),BX
-	CMPQ BX,176(SP)
+	MOVQ BX,208(SP)
+	MOVQ 208(SP),BX
+	CMPQ BX,184(SP)
 	JLE tiles_4
 
 tiles_done_4:
@@ -1515,8 +1519,8 @@ end_12:
 	MOVQ $0,DX
 	MOVQ (AX),BX
 	ADDQ $-4,BX
-	MOVQ BX,184(SP)
-	CMPQ DX,184(SP)
+	MOVQ BX,200(SP)
+	CMPQ DX,200(SP)
 	JGT tiles_done_5
 
 tiles_5:
@@ -1635,7 +1639,7 @@ end_75:
 	VMOVUPS Y6,(BX)(CX*8)
 	VMOVUPS Y7,32(BX)(CX*8)
 	ADDQ $4,DX
-	CMPQ DX,184(SP)
+	CMPQ DX,200(SP)
 	JLE tiles_5
 
 tiles_done_5:

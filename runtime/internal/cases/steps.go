@@ -136,7 +136,7 @@ func (b *builder) reweigh() {
 		return &abi.Reweigh{
 			Rows: rows, Width: b.width, Scores: at.matrix(scores), Grads: at.matrix(grads),
 			Top: at.matrix(top), Inverse: at.matrix(inverse), Delta: at.matrix(delta),
-Col: at.ints(col), Gathered: at.pointer(gathered), Far: at.Hints,
+			Col: at.ints(col), Gathered: at.pointer(gathered), Far: at.Hints,
 		}
 	})
 }

@@ -67,6 +67,9 @@ func Zeroed[T any](w *Worker, count int) []T {
 	return values
 }
 
+// LineOf returns the values in a cache line, which are whole vectors on every machine.
+func LineOf[T any]() int { return memory.CacheLine / int(unsafe.Sizeof(*new(T))) }
+
 // Pointer returns where a slice starts.
 func Pointer[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
 

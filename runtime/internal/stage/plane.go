@@ -21,10 +21,16 @@ func Packed(data unsafe.Pointer, dtype abi.Dtype, cols int) Plane {
 
 // PlaneOf returns values as rows of cols elements.
 func PlaneOf[C Float](values []C, cols int) Plane {
-	if unsafe.Sizeof(C(0)) == 8 {
-		return Packed(Pointer(values), abi.F64, cols)
+	size, dtype := int(unsafe.Sizeof(C(0))), &abi.F32
+	if size == 8 {
+		dtype = &abi.F64
 	}
-	return Packed(Pointer(values), abi.F32, cols)
+	return Plane{Data: Pointer(values), Type: *dtype, Stride: cols * size, Step: size}
+}
+
+// MatrixOf is PlaneOf for a kernel.
+func MatrixOf[C Float](values []C, cols int) abi.Matrix {
+	return abi.Matrix{Data: Pointer(values), Stride: cols * int(unsafe.Sizeof(C(0)))}
 }
 
 // Column returns values as rows of one element.

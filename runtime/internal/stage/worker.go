@@ -127,7 +127,7 @@ var Counting = sync.OnceValue(func() []int32 {
 
 // Dots sets dots[i] to the dot product of row i of x and of y, by a kernel of SDDMM for their type.
 func Dots[C Float](w *Worker, kernel *abi.Variant, dots []C, x, y abi.Matrix, width int) {
-	w.SDDMM = abi.SDDMM{Row: Counting()[:len(dots)], Col: Counting(), Width: width, X: x, Y: y, Alpha: 1, Dst: Column(dots).Matrix()}
+	w.SDDMM = abi.SDDMM{Row: Counting()[:len(dots)], Col: Counting(), Width: width, X: x, Y: y, Alpha: 1, Dst: MatrixOf(dots, 1)}
 	dispatch.Call(kernel, &w.SDDMM)
 }
 
@@ -150,7 +150,7 @@ func ScaleRows[C Float](w *Worker, sum *abi.Variant, dst, src Plane, factors []C
 	result := w.Output(dst, sum.Out, len(factors), columns, false)
 	w.SpMM = abi.SpMM{
 		Rows: diagonal, Col: Counting(), Width: columns, Alpha: 1,
-		Dst: result.Matrix(), W: Column(factors).Matrix(), X: w.Stage(src, sum.In, len(factors), columns).Matrix(),
+		Dst: result.Matrix(), W: MatrixOf(factors, 1), X: w.Stage(src, sum.In, len(factors), columns).Matrix(),
 	}
 	dispatch.Call(sum, &w.SpMM)
 	w.Commit(&result)

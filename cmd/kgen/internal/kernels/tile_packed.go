@@ -10,7 +10,7 @@ const packedVectors = 3
 // singly takes the steps that are left, which come first.
 func tilePacked(k *kernel, at chunk, sums []vec, a, rowOffsets []integer, b simd.Row, singly func(steps integer)) {
 	size, depth, group := k.Compute.Size(), k.Arg("Depth"), len(rowOffsets)
-	byRows, alone := k.Is(k.Arg("A.Stride"), size), k.Var(depth)
+	byRows, alone := k.Is(k.Arg("A.Stride"), size), k.SpillInt(k.Var(depth))
 	k.If(k.Is(k.Arg("B.Stride"), at.Vectors*k.VectorBytes), func() {
 		k.If(k.Is(k.Least(k.Arg("A.Stride"), k.Arg("A.Step")), size), func() { k.Set(alone, k.And(depth, group-1)) })
 	})

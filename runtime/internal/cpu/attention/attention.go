@@ -12,6 +12,7 @@ import (
 	"github.com/kgen/kgen/runtime/internal/cpu/plan"
 	"github.com/kgen/kgen/runtime/internal/cpu/score"
 	"github.com/kgen/kgen/runtime/internal/dispatch"
+	"github.com/kgen/kgen/runtime/internal/ints"
 	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/sparse"
@@ -85,7 +86,7 @@ func features(b *plan.Builder, role op.Operand) stage.Array {
 func packByHead(b *plan.Builder, a *stage.Array) {
 	if a.Heads() > 1 && a.Stride[stage.Heads] != 0 && a.Stride[stage.Heads] < a.Stride[stage.Rows] {
 		const gap = 5 * memory.CacheLine / 4 // so that the heads do not compete for one set of the cache
-		packed := b.ScratchByHead(b.Compute, a.Size, -a.Rows()&1023+gap)
+		packed := b.ScratchByHead(b.Compute, a.Size, ints.RoundUp(a.Rows(), 1024)-a.Rows()+gap)
 		b.Copy(packed, *a)
 		*a = packed
 	}

@@ -27,5 +27,5 @@ func findFactors[C stage.Float](w *stage.Worker, p *problem, factors []C, edges 
 	for i := range ofEdge {
 		ofEdge[i] = op.DropoutRNG{}.From(edges.At(i)).Key
 	}
-	p.toss(w, stage.PlaneOf(factors, len(ofEdge)).Matrix(), ofHead, ofEdge)
+	p.toss(w, stage.MatrixOf(factors, len(ofEdge)), ofHead, ofEdge)
 }

@@ -45,7 +45,7 @@ func (s *byEdges[C]) addEnds(w *stage.Worker, b *edgeBlock, scores []C) {
 		beta = 1
 	}
 	w.SDDMM = abi.SDDMM{
-		Row: b.row, Col: b.col, Width: p.heads, Alpha: slope, Beta: beta, Far: ends.farOther, Dst: stage.PlaneOf(scores, p.heads).Matrix(),
+		Row: b.row, Col: b.col, Width: p.heads, Alpha: slope, Beta: beta, Far: ends.farOther, Dst: stage.MatrixOf(scores, p.heads),
 		X: ends.own.Matrix(b.sample, b.Part.Top, 0, 0), Y: ends.other.Matrix(b.sample, b.Part.Left, 0, 0),
 	}
 	if ends.gathers {
@@ -67,7 +67,7 @@ func (s *byEdges[C]) apply(w *stage.Worker, b *edgeBlock, h *score.Hook, way dir
 		if a.RowOf, a.ColOf = append(padded[int32](w, b.Edges)[:0], b.row...), append(padded[int32](w, b.Edges)[:0], b.col...); s.byColumn {
 			a.RowOf, a.ColOf = a.ColOf, a.RowOf
 		}
-		a.Rows, a.Width, count = s.headsEach, ints.RoundUp(b.Edges, lineOf[C]()), b.Edges
+		a.Rows, a.Width, count = s.headsEach, ints.RoundUp(b.Edges, stage.LineOf[C]()), b.Edges
 		a.RowOf, a.ColOf = a.RowOf[:a.Width], a.ColOf[:a.Width]
 	}
 	byHead := func(values []C) stage.Plane {
@@ -102,7 +102,7 @@ func (s *byEdges[C]) dotProducts(w *stage.Worker, b *edgeBlock, ends *edgeDots, 
 	if ends.kernel.Form == abi.Heads {
 		w.SDDMM = abi.SDDMM{
 			Row: b.row, Col: b.col, Width: s.headsEach * ends.own.Width(), HeadWidth: ends.own.Width(), Alpha: alpha, Far: ends.farOther,
-			X: ends.own.Matrix(b.sample, b.Part.Top, 0, 0), Y: ends.other.Matrix(b.sample, b.Part.Left, 0, 0), Dst: stage.Column(dots).Matrix(),
+			X: ends.own.Matrix(b.sample, b.Part.Top, 0, 0), Y: ends.other.Matrix(b.sample, b.Part.Left, 0, 0), Dst: stage.MatrixOf(dots, 1),
 		}
 		dispatch.Call(ends.kernel, &w.SDDMM)
 		return
@@ -117,7 +117,7 @@ func (s *byEdges[C]) dotProducts(w *stage.Worker, b *edgeBlock, ends *edgeDots, 
 		a.Row, a.Col = b.row[first:min(first+atOnce, b.Edges)], b.col[first:]
 		for h, fetched := 0, -1; h < s.headsEach; h++ {
 			own, other := p.headOf(&ends.own, b.firstHead+h), p.headOf(&ends.other, b.firstHead+h)
-			a.Dst, a.Beta, a.Far, fetched = stage.Column(byHead[h*b.Edges+first:]).Matrix(), 0, ends.farOther && other != fetched, other
+			a.Dst, a.Beta, a.Far, fetched = stage.MatrixOf(byHead[h*b.Edges+first:], 1), 0, ends.farOther && other != fetched, other
 			for column := 0; column < ends.own.Width(); column, a.Beta = column+columns, 1 {
 				a.X, a.Y = ends.own.Matrix(b.sample, b.Part.Top, own, column), ends.other.Matrix(b.sample, b.Part.Left, other, column)
 				before := w.Mark()
@@ -160,7 +160,7 @@ func (s *byEdges[C]) gradients(w *stage.Worker, b *edgeBlock, scores, raw, facto
 	stat := func(which int) abi.Matrix { return s.stats.HeadPlane(b.sample, first, b.firstHead, which).Matrix() }
 	inverses = stage.Take[C](w, count)
 	w.Reweigh = abi.Reweigh{
-		Rows: b.Edges, Width: heads, Col: queries, Far: s.farStats, Scores: stage.PlaneOf(scores, heads).Matrix(), Grads: stage.PlaneOf(gradients, heads).Matrix(),
+		Rows: b.Edges, Width: heads, Col: queries, Far: s.farStats, Scores: stage.MatrixOf(scores, heads), Grads: stage.MatrixOf(gradients, heads),
 		Top: stat(0), Inverse: stat(1), Delta: stat(2), Gathered: stage.Pointer(inverses),
 	}
 	if dispatch.Call(s.reweigh, &w.Reweigh); p.gat {

@@ -102,5 +102,5 @@ func liveEdges[C stage.Float](w *stage.Worker, b *edgeBlock, weights, inverses [
 		}
 		rows[i] = abi.Row{Index: row.Index, First: int32(first), Count: int32(len(live) - first)}
 	}
-	return rows, cols, stage.Column(live).Matrix()
+	return rows, cols, stage.MatrixOf(live, 1)
 }

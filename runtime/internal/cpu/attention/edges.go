@@ -1,15 +1,12 @@
 package attention
 
 import (
-	"unsafe"
-
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/cpu/plan"
 	"github.com/kgen/kgen/runtime/internal/cpu/softmax"
 	"github.com/kgen/kgen/runtime/internal/cpu/spmm"
 	"github.com/kgen/kgen/runtime/internal/dispatch"
 	"github.com/kgen/kgen/runtime/internal/ints"
-	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/schedule"
 	"github.com/kgen/kgen/runtime/internal/stage"
 )
@@ -229,18 +226,15 @@ func (s *byEdges[C]) dropoutOf(w *stage.Worker, b *edgeBlock) []C {
 // multiply multiplies padded values by factors, unless those are nil.
 func (s *byEdges[C]) multiply(w *stage.Worker, values, factors []C) {
 	if factors != nil {
-		lanes := lineOf[C]()
-		w.Adjust = abi.Adjust{Rows: cap(values) / lanes, Width: lanes, Values: stage.PlaneOf(values, lanes).Matrix(), Factor: stage.PlaneOf(factors, lanes).Matrix()}
+		lanes := stage.LineOf[C]()
+		w.Adjust = abi.Adjust{Rows: cap(values) / lanes, Width: lanes, Values: stage.MatrixOf(values, lanes), Factor: stage.MatrixOf(factors, lanes)}
 		dispatch.Call(s.adjust, &w.Adjust)
 	}
 }
 
-// lineOf returns the values in a cache line, which are whole vectors on every machine.
-func lineOf[C any]() int { return memory.CacheLine / int(unsafe.Sizeof(*new(C))) }
-
 // padded returns scratch for a kernel that has no tails: zeros follow it to the end of a cache line, and of its capacity.
 func padded[C any](w *stage.Worker, count int) []C {
-	values := stage.Take[C](w, ints.RoundUp(count, lineOf[C]()))
+	values := stage.Take[C](w, ints.RoundUp(count, stage.LineOf[C]()))
 	clear(values[count:])
 	return values[:count]
 }

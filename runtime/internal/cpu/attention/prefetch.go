@@ -83,7 +83,7 @@ func (t *groupTask[C]) queueKeys(run, from int) {
 func (t *groupTask[C]) queueBias(bias []C, group *schedule.QueryGroup, from, columns int) {
 	l, count := t.linesOf(group.Top-group.Part.Top, group.Count, from, columns)
 	if first, last := l.position(0, l.left), l.position(count-1, l.left); last+l.length <= len(bias) && !l.Side.Numbered() {
-		t.soon.requests[t.soon.count] = prefetch{Matrix: stage.PlaneOf(bias[first:], (last-first)/max(1, count-1)).Matrix(), rows: count, bytes: l.length * t.s.product.In.Size()}
+		t.soon.requests[t.soon.count] = prefetch{Matrix: stage.MatrixOf(bias[first:], (last-first)/max(1, count-1)), rows: count, bytes: l.length * t.s.product.In.Size()}
 		t.soon.count++
 	}
 }

@@ -86,7 +86,10 @@ func (t *groupTask[C]) close(b *queryBlock[C]) {
 		sums := inverses
 		inverses = b.stats[2*t.lanes:][:b.rows]
 		for lane := range inverses {
-			rescale := addSink(s.problem, t.ownHead, &b.stats[lane], &sums[lane])
+			rescale := C(1)
+			if s.problem.sinks.Present() {
+				rescale = addSink(s.problem, t.ownHead, &b.stats[lane], &sums[lane])
+			}
 			inverses[lane] = rescale * inverse(sums[lane])
 		}
 		if s.stats.Present() {

@@ -70,7 +70,7 @@ func (t *groupTask[C]) rescore(at *tile[C], raw []C) {
 	s.alibi.Apply(t.w, t.group.Part, t.matrix(t.scores), t.matrix(t.scores))
 }
 
-func (t *groupTask[C]) matrix(values []C) abi.Matrix { return stage.PlaneOf(values, t.lanes).Matrix() }
+func (t *groupTask[C]) matrix(values []C) abi.Matrix { return stage.MatrixOf(values, t.lanes) }
 
 // dots computes dst[step][lane] = alpha·other[step]·own[lane].
 func (t *groupTask[C]) dots(at *tile[C], dst []C, which int, alpha float64) {
@@ -111,7 +111,7 @@ func (t *groupTask[C]) sumQueries(at *tile[C]) {
 	columns, grads := t.s.problem.q.Width(), stage.PlaneOf(t.grads, t.lanes)
 	t.w.Tile = abi.Tile{
 		Rows: t.s.padded(at.steps), Depth: at.block.rows, Width: columns, Alpha: t.s.problem.scale, Beta: 1,
-		Dst: stage.PlaneOf(t.queries[at.skip*columns:], columns).Matrix(),
+		Dst: stage.MatrixOf(t.queries[at.skip*columns:], columns),
 		A:   abi.Grid{Data: grads.Data, Stride: grads.Stride, Step: grads.Step}, B: at.block.keys.Matrix(),
 	}
 	// The steps that pad the tile fall on later queries of the key block, and must add 0 to them.

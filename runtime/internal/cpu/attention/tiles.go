@@ -143,8 +143,10 @@ func (s *byTiles[C]) Do(w *stage.Worker, task int) {
 	}
 	t.repeat, t.ownHead = task/groups/s.own[0].Heads(), task/groups%s.own[0].Heads()
 	t.sample = t.repeat*s.pattern.Samples() + t.group.Sample
-	steps := schedule.KeyColumns + s.height
-	t.scores, t.grads, t.stats = stage.Take[C](w, steps*t.lanes), stage.Take[C](w, steps*t.lanes), stage.Take[C](w, 3*steps*t.lanes)
+	steps := min(schedule.KeyColumns, s.pattern.Cols) + s.height
+	if t.scores = stage.Take[C](w, steps*t.lanes); s.backward {
+		t.grads, t.stats = stage.Take[C](w, steps*t.lanes), stage.Take[C](w, 3*steps*t.lanes)
+	}
 	for i := range t.packed {
 		t.packed[i] = w.Plane(s.product.In, steps, s.padded(s.other[i].Width()))
 	}

@@ -1,7 +1,8 @@
 // Package decoding plans attention of a few queries over many keys, which is bound by reading the keys and values.
 //
 // The queries that have a piece of the keys in common, in all heads that share them, are the rows of register
-// tiles. So each key is read once: by a few rows where it lies, and by many from a copy in the first cache. Every piece is a softmax of its own, and a second step joins each query's pieces in order.
+// tiles. So each key is read once: by a few rows where it lies, and by many from a copy in the first cache.
+// Every piece is a softmax of its own, and a second step joins each query's pieces in order.
 package decoding
 
 import (
@@ -172,7 +173,7 @@ func (j *joining[C]) Do(w *stage.Worker, task int) {
 			*(*C)(s.stats.At(sample, g.Top+row, head, 0)), *(*C)(s.stats.At(sample, g.Top+row, head, 1)) = C(maximum), C(sum)
 		}
 		result := w.Output(s.out.Plane(sample, g.Top+row, head, 0), partial.Type, 1, s.out.Width(), false)
-		w.SpMM = abi.SpMM{Rows: rows, Width: s.out.Width(), Alpha: 1, X: partial.Matrix(), Dst: result.Matrix(), W: stage.Column(shares).Matrix()}
+		w.SpMM = abi.SpMM{Rows: rows, Width: s.out.Width(), Alpha: 1, X: partial.Matrix(), Dst: result.Matrix(), W: stage.MatrixOf(shares, 1)}
 		for first := 0; first == 0 || first < len(terms); first, w.SpMM.Beta = first+schedule.PieceEdges, 1 {
 			rows[0], w.SpMM.Col = abi.Row{First: int32(first), Count: int32(min(schedule.PieceEdges, len(terms)-first))}, terms[first:]
 			dispatch.Call(s.sum, &w.SpMM)

@@ -15,17 +15,17 @@ const blockBytes = 32 << 10
 
 // A piece is one task's keys, in some of their heads.
 //
-// Its scores are [head][band][key][lane]. With few rows a band is a tile, and the scores are dot products. With many
-// all are one band, and the scores are the product of the keys with the transposed queries, which needs no sum across lanes.
+// Its scores are [head][query block][key][lane]. With few rows a query block is a tile, and the scores are dot products. With many
+// all are one block, and the scores are the product of the keys with the transposed queries, which needs no sum across lanes.
 type piece[C stage.Float] struct {
 	*sweep[C]
 	products
-	w                       *stage.Worker
-	sample, left, firstHead int
-	cols, nextCols          []int32 // the former are padded to a multiple of step; the latter are the next piece's
-	step                    int
-	tiles, bands, lanes     int
-	weights                 []C
+	w                         *stage.Worker
+	sample, left, firstHead   int
+	cols, nextCols            []int32 // the former are padded to a multiple of step; the latter are the next piece's
+	step                      int
+	tiles, queryBlocks, lanes int
+	weights                   []C
 }
 
 // Do computes a piece's scores, their softmax, and the weighted sums of its values.
@@ -38,8 +38,8 @@ func (s *sweep[C]) Do(w *stage.Worker, task int) {
 	}
 	own, firstRow := &g.Pieces[at], s.firstRow(g, at)
 	p := piece[C]{sweep: s, products: s.few, w: w, sample: sample, left: g.Part.Left, firstHead: task % turns * s.headsEach, step: 2, tiles: s.tiles(own)}
-	if p.bands, p.lanes = p.tiles, s.height; p.tiles > fewTiles {
-		p.products, p.bands, p.lanes, p.step = s.many, 1, ints.RoundUp(own.Count*s.sharing, s.tall), s.tall
+	if p.queryBlocks, p.lanes = p.tiles, s.height; p.tiles > fewTiles {
+		p.products, p.queryBlocks, p.lanes, p.step = s.many, 1, ints.RoundUp(own.Count*s.sharing, s.tall), s.tall
 	}
 	p.cols = stage.Take[int32](w, ints.RoundUp(own.Columns, p.step))
 	copy(p.cols, g.Side.ColumnsAt(own.Begin, p.cols[:own.Columns]))
@@ -48,7 +48,7 @@ func (s *sweep[C]) Do(w *stage.Worker, task int) {
 		next := &g.Pieces[at+1]
 		p.nextCols = g.Side.ColumnsAt(next.Begin, stage.Take[int32](w, next.Columns))
 	}
-	p.weights = stage.Take[C](w, s.headsEach*p.bands*len(p.cols)*p.lanes)
+	p.weights = stage.Take[C](w, s.headsEach*p.queryBlocks*len(p.cols)*p.lanes)
 	p.score(g.Top+own.First, own.Count)
 	for head := 0; head < s.headsEach && s.rescoring != nil; head++ {
 		p.rescore(g, own, head)
@@ -57,13 +57,13 @@ func (s *sweep[C]) Do(w *stage.Worker, task int) {
 	p.sumValues(own.Columns, index, firstRow)
 }
 
-// band returns the scores of a band from a key on, which become its weights.
-func (p *piece[C]) band(head, band, key int) stage.Plane {
-	return stage.PlaneOf(p.weights[((head*p.bands+band)*len(p.cols)+key)*p.lanes:], p.lanes)
+// scoresOf returns the scores of a query block from a key on, which become its weights.
+func (p *piece[C]) scoresOf(head, queryBlock, key int) stage.Plane {
+	return stage.PlaneOf(p.weights[((head*p.queryBlocks+queryBlock)*len(p.cols)+key)*p.lanes:], p.lanes)
 }
 
 func (p *piece[C]) score(top, count int) {
-	w, rows, width := p.w, p.bands*p.lanes, p.q.Width()
+	w, rows, width := p.w, p.queryBlocks*p.lanes, p.q.Width()
 	queries := stage.Zeroed[C](w, p.headsEach*rows*width)
 	for i := range p.headsEach * count {
 		head, row := i/count, i%count
@@ -72,10 +72,10 @@ func (p *piece[C]) score(top, count int) {
 		w.Move(stage.PlaneOf(queries[(head*rows+row*p.sharing)*width:], width), heads, p.sharing, width)
 	}
 	if p.tiles <= fewTiles {
-		p.eachBlock(&p.k, p.scores, p.cols, &p.v, p.cols, func(at block) {
+		p.eachBlock(&p.k, p.scores, p.cols, &p.v, p.cols, func(at keyBlock) {
 			w.TileDot = abi.TileDot{
 				Col: at.cols, Width: width, Y: at.rows, Next: at.next,
-				X: stage.PlaneOf(queries[(at.head*rows+at.band*p.height)*width:], width).Matrix(), Dst: p.band(at.head, at.band, at.key).Data,
+				X: stage.MatrixOf(queries[(at.head*rows+at.queryBlock*p.height)*width:], width), Dst: p.scoresOf(at.head, at.queryBlock, at.key).Data,
 			}
 			dispatch.Call(p.scores, &w.TileDot)
 		})
@@ -85,22 +85,22 @@ func (p *piece[C]) score(top, count int) {
 	for first := 0; first < len(queries); first += rows * width {
 		w.Move(stage.PlaneOf(transposed[first:], rows).Transposed(), stage.PlaneOf(queries[first:], width), rows, width)
 	}
-	p.eachBlock(&p.k, p.scores, p.cols, &p.v, p.cols, func(at block) {
+	p.eachBlock(&p.k, p.scores, p.cols, &p.v, p.cols, func(at keyBlock) {
 		w.Tile = abi.Tile{
-			Rows: len(at.cols), Depth: width, Width: rows, Alpha: 1, Dst: p.band(at.head, 0, at.key).Matrix(), Soon: at.next,
-			A: abi.Grid{Data: at.rows.Data, Stride: at.rows.Stride, Step: p.scores.In.Size()}, B: stage.PlaneOf(transposed[at.head*rows*width:], rows).Matrix(),
+			Rows: len(at.cols), Depth: width, Width: rows, Alpha: 1, Dst: p.scoresOf(at.head, 0, at.key).Matrix(), Soon: at.next,
+			A: abi.Grid{Data: at.rows.Data, Stride: at.rows.Stride, Step: p.scores.In.Size()}, B: stage.MatrixOf(transposed[at.head*rows*width:], rows),
 		}
 		dispatch.Call(p.scores, &w.Tile)
 	})
 }
 
 func (p *piece[C]) normalize(keys, index, firstRow int) {
-	lines, scratch := stage.Take[abi.Row](p.w, p.bands), p.w.Bytes(softmax.Scratch(p.weigh, keys))
+	lines, scratch := stage.Take[abi.Row](p.w, p.queryBlocks), p.w.Bytes(softmax.Scratch(p.weigh, keys))
 	for i := range lines {
 		lines[i] = abi.Row{Index: int32(i), Count: int32(keys)}
 	}
 	for head := range p.headsEach {
-		first := p.band(head, 0, 0)
+		first := p.scoresOf(head, 0, 0)
 		grid := abi.Grid{Data: first.Data, Stride: len(p.cols) * first.Stride, Step: first.Stride}
 		p.w.Softmax = abi.Softmax{
 			Rows: lines, Width: p.lanes, Dst: grid, X: grid, Scale: p.scale, Scratch: scratch,
@@ -111,22 +111,22 @@ func (p *piece[C]) normalize(keys, index, firstRow int) {
 }
 
 func (p *piece[C]) sumValues(keys, index, firstRow int) {
-	p.eachBlock(&p.v, p.values, p.cols[:keys], &p.k, p.nextCols, func(at block) {
-		weights := p.band(at.head, at.band, at.key)
+	p.eachBlock(&p.v, p.values, p.cols[:keys], &p.k, p.nextCols, func(at keyBlock) {
+		weights := p.scoresOf(at.head, at.queryBlock, at.key)
 		p.w.Tile = abi.Tile{
 			Rows: p.lanes, Depth: len(at.cols), Width: p.v.Width(), Alpha: 1, Beta: float64(min(at.key, 1)),
 			A: abi.Grid{Data: weights.Data, Stride: weights.Step, Step: weights.Stride}, B: at.rows, Col: at.cols, Next: at.next, Soon: at.next,
-			Dst: abi.Matrix{Data: p.partial.At(index, p.firstHead+at.head, firstRow+at.band*p.lanes, 0), Stride: p.partial.Stride[2]},
+			Dst: abi.Matrix{Data: p.partial.At(index, p.firstHead+at.head, firstRow+at.queryBlock*p.lanes, 0), Stride: p.partial.Stride[2]},
 		}
 		dispatch.Call(p.values, &p.w.Tile)
 	})
 }
 
-// A block is some of a piece's keys or values in one head, as one call of a kernel meets them: the rows that cols names.
-type block struct {
-	head, band, key int
-	cols            []int32
-	rows, next      abi.Matrix
+// A keyBlock is some of a piece's keys or values in one head, as one call of a kernel meets them: the rows that cols names.
+type keyBlock struct {
+	head, queryBlock, key int
+	cols                  []int32
+	rows, next            abi.Matrix
 }
 
 // inPlace reports whether a kernel reads an operand where it lies.
@@ -143,8 +143,8 @@ func (p *piece[C]) blockRows(a *stage.Array, kernel *abi.Variant, rows int) int 
 	return ints.RoundUp(ints.CeilDiv(rows, max(1, ints.CeilDiv(rows*bytes, blockBytes))), p.step)
 }
 
-// eachBlock takes some rows of an operand through all heads and bands. The rows of after follow them.
-func (p *piece[C]) eachBlock(a *stage.Array, kernel *abi.Variant, cols []int32, after *stage.Array, afterCols []int32, visit func(block)) {
+// eachBlock takes some rows of an operand through all heads and query blocks. The rows of after follow them.
+func (p *piece[C]) eachBlock(a *stage.Array, kernel *abi.Variant, cols []int32, after *stage.Array, afterCols []int32, visit func(keyBlock)) {
 	each, inPlace := p.blockRows(a, kernel, len(cols)), p.inPlace(a, kernel)
 	var copied stage.Plane
 	if !inPlace {
@@ -156,13 +156,13 @@ func (p *piece[C]) eachBlock(a *stage.Array, kernel *abi.Variant, cols []int32, 
 		if len(nextCols) == 0 {
 			next, nextCols = after, afterCols
 		}
-		ahead := p.lookAhead(next, nextCols[:min(len(nextCols), each)], p.headsEach*p.bands)
-		for at := (block{key: key, cols: own}); at.head < p.headsEach; at.head++ {
+		ahead := p.lookAhead(next, nextCols[:min(len(nextCols), each)], p.headsEach*p.queryBlocks)
+		for at := (keyBlock{key: key, cols: own}); at.head < p.headsEach; at.head++ {
 			if at.rows = a.Matrix(p.sample, p.left, p.firstHead+at.head, 0); !inPlace {
 				p.gather(copied, a, at.head, own)
 				at.rows, at.cols = copied.Matrix(), stage.Counting()[:len(own)]
 			}
-			for at.band = range p.bands {
+			for at.queryBlock = range p.queryBlocks {
 				at.next = ahead.take(len(own))
 				visit(at)
 			}
@@ -181,7 +181,7 @@ func (p *piece[C]) gather(to stage.Plane, a *stage.Array, head int, cols []int32
 	}
 }
 
-// A lookahead deals the next block out to the calls of a kernel, to prefetch. Each takes some rows in all of the task's heads.
+// A lookahead divides the next key block among the calls of a kernel, to prefetch. Each takes some rows in all of the task's heads.
 type lookahead struct {
 	rows     abi.Matrix
 	cols     []int32

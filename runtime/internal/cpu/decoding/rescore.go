@@ -32,13 +32,12 @@ func planRescoring(b *plan.Builder) *rescoring {
 
 // rescore turns the dot products of one head of the keys into scores. Formulas take the keys in their lanes, so it works on the transpose.
 func (p *piece[C]) rescore(g *schedule.KeyGroup, own *schedule.KeyPiece, head int) {
-	const widestVector = 16
 	w, r, before := p.w, p.rescoring, p.w.Mark()
-	keys, width := own.Columns, ints.RoundUp(own.Columns, widestVector)
-	scores, scales := stage.PlaneOf(stage.Zeroed[C](w, p.bands*p.lanes*width), width), stage.Take[C](w, p.lanes)
+	keys, width := own.Columns, ints.RoundUp(own.Columns, stage.LineOf[C]())
+	scores, scales := stage.PlaneOf(stage.Zeroed[C](w, p.queryBlocks*p.lanes*width), width), stage.Take[C](w, p.lanes)
 	stage.Fill(scales, C(r.scale))
-	for band := range p.bands {
-		stage.ScaleRows(w, p.sum, scores.From(band*p.lanes, 0), p.band(head, band, 0).Transposed(), scales, keys)
+	for queryBlock := range p.queryBlocks {
+		stage.ScaleRows(w, p.sum, scores.From(queryBlock*p.lanes, 0), p.scoresOf(head, queryBlock, 0).Transposed(), scales, keys)
 	}
 	firstHead, a := (p.firstHead+head)*p.sharing, &w.Scoring
 	*a = abi.Scoring{Rows: p.sharing, Width: width, Head: firstHead, Sample: p.sample, RowOf: stage.Zeroed[int32](w, width), ColOf: stage.Zeroed[int32](w, width)}
@@ -54,8 +53,8 @@ func (p *piece[C]) rescore(g *schedule.KeyGroup, own *schedule.KeyPiece, head in
 		}
 		r.alibi.Apply(w, g.Part, query.Matrix(), query.Matrix())
 	}
-	for band := range p.bands {
-		w.Move(p.band(head, band, 0).Transposed(), scores.From(band*p.lanes, 0), p.lanes, keys)
+	for queryBlock := range p.queryBlocks {
+		w.Move(p.scoresOf(head, queryBlock, 0).Transposed(), scores.From(queryBlock*p.lanes, 0), p.lanes, keys)
 	}
 	w.Free(before)
 }

@@ -129,9 +129,10 @@ func (s *pass[C]) selectKernel(b *plan.Builder) {
 	}
 	// A short head would leave wide vectors idle, but heads share a strip. Where their channels are summed, only forward and from half a vector on.
 	summed := slices.ContainsFunc(s.results, func(r result[C]) bool { return r.single })
-	share := s.together > 1 && (!summed || !s.g.Present() && s.width*b.Compute.Size() == abi.BraidBytes)
+	widest := b.Select.Nearest(key, dispatch.AnyWidth)
+	share := s.together > 1 && (!summed || !s.g.Present() && 2*s.width*b.Compute.Size() == widest.Geometry.WithDefaults().VectorBytes)
 	if s.kernel = b.Select.Nearest(key, s.width); share && s.kernel.Dim == 0 {
-		s.kernel = b.Select.Nearest(key, dispatch.AnyWidth)
+		s.kernel = widest
 	}
 	b.Select.UseMain(s.kernel, "evaluates the message at each edge of a row, and keeps the row's sums in registers")
 }

@@ -263,7 +263,7 @@ func (c *channelSums[C]) bind(t *task[C], to *abi.Operand) {
 	for i := 0; i < len(c.totals) && t.column/t.columns%blockedCalls == 0; i++ {
 		c.totals[i], c.sums[i] = c.totals[i]+float64(c.sums[i]), 0
 	}
-	*to = abi.Operand{Matrix: stage.PlaneOf(c.sums, t.a.Heads).Matrix(), Edge: inOrder()[:len(t.a.Col)], Single: true}
+	*to = abi.Operand{Matrix: stage.MatrixOf(c.sums, t.a.Heads), Edge: inOrder()[:len(t.a.Col)], Single: true}
 }
 
 func (c *channelSums[C]) end(t *task[C], dst *stage.Array) {

@@ -72,7 +72,7 @@ func (s *byEdges[C]) Do(w *stage.Worker, task int) {
 		dispatch.Call(s.kernel, a)
 	}
 	if s.By == abi.Dot {
-		sumDots(w, &s.Sampling, repeat, edges, count, s.Y.Uncut(max(spmm.DirectColumns, s.kernel.Dim)), func(dots []C, t term) { run(stage.Column(dots).Matrix(), t) })
+		sumDots(w, &s.Sampling, repeat, edges, count, s.Y.Uncut(max(spmm.DirectColumns, s.kernel.Dim)), func(dots []C, t term) { run(stage.MatrixOf(dots, 1), t) })
 		return
 	}
 	t, before, columns := term{repeat: repeat, beta: s.Beta}, w.Mark(), s.Y.Uncut(max(spmm.StagedColumns, s.kernel.Dim))

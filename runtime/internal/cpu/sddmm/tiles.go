@@ -78,7 +78,7 @@ func (s *byTiles[C]) Do(w *stage.Worker, task int) {
 			first, end := p.Row(row)
 			stage.Fill(owners[first:end], int32(row))
 		}
-		w.SDDMM = abi.SDDMM{Row: owners, Col: p.Columns(w), Width: t.columns, Dst: stage.Column(dots).Matrix(), X: x.Matrix(), Y: y, Alpha: s.Alpha, Beta: t.beta}
+		w.SDDMM = abi.SDDMM{Row: owners, Col: p.Columns(w), Width: t.columns, Dst: stage.MatrixOf(dots, 1), X: x.Matrix(), Y: y, Alpha: s.Alpha, Beta: t.beta}
 		dispatch.Call(s.edgewise, &w.SDDMM)
 	})
 }

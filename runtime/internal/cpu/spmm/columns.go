@@ -5,7 +5,6 @@ import (
 	"github.com/kgen/kgen/runtime/internal/cpu/plan"
 	"github.com/kgen/kgen/runtime/internal/dispatch"
 	"github.com/kgen/kgen/runtime/internal/ints"
-	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/op"
 	"github.com/kgen/kgen/runtime/internal/schedule"
 	"github.com/kgen/kgen/runtime/internal/stage"
@@ -36,7 +35,7 @@ func planByColumnBlocks[C stage.Float](b *plan.Builder, r *Reduction) bool {
 	}
 	s := plan.New[byColumnBlocks[C]](b)
 	s.Reduction, s.rows = *r, schedule.ColumnBlocksOf(r.Pattern)
-	s.sliced = b.PackSlices(r.X, ints.RoundUp(columns, memory.CacheLine/b.Compute.Size()))
+	s.sliced = b.PackSlices(r.X, ints.RoundUp(columns, stage.LineOf[C]()))
 	s.fullSlice = b.Select.UseMain(kernel, "the rows are long, so they take their columns in ranges that fit the first cache")
 	s.lastSlice = b.Kernel(key, width%columns)
 	b.Add(s)
@@ -67,7 +66,7 @@ func (s *byColumnBlocks[C]) Do(w *stage.Worker, task int) {
 		block := &rows.Blocks[i]
 		w.SpMM = abi.SpMM{
 			Rows: block.Sorted, Col: block.Stream, Width: columns, Alpha: s.Alpha, Beta: 1,
-			Dst: stage.PlaneOf(sums, columns).Matrix(), W: weights.Matrix(), X: s.sliced.Matrix(sample, rows.Left()+block.From, head*slices+slice, 0),
+			Dst: stage.MatrixOf(sums, columns), W: weights.Matrix(), X: s.sliced.Matrix(sample, rows.Left()+block.From, head*slices+slice, 0),
 		}
 		dispatch.Call(kernel, &w.SpMM)
 	}

@@ -180,7 +180,7 @@ func (s *byTiles[C]) edgeByEdge(w *stage.Worker, p *panelSum[C], sums []C, head,
 	cols, a := p.Columns(w), &w.SpMM
 	*a = abi.SpMM{
 		Rows: stage.Take[abi.Row](w, 1), Width: columns, Alpha: s.Alpha,
-		Dst: stage.PlaneOf(sums, columns).Matrix(), W: p.weights.Column(head), X: s.X.Matrix(p.sample, p.Part.Left, head, column),
+		Dst: stage.MatrixOf(sums, columns), W: p.weights.Column(head), X: s.X.Matrix(p.sample, p.Part.Left, head, column),
 	}
 	for row := range p.Count {
 		a.Beta = 0

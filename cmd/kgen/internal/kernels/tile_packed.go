@@ -10,7 +10,7 @@ const packedVectors = 3
 // singly takes the steps that are left, which come first.
 func tilePacked(k *kernel, at chunk, sums []vec, a, rowOffsets []integer, b simd.Row, singly func(steps integer)) {
 	size, depth, group := k.Compute.Size(), k.Arg("Depth"), len(rowOffsets)
-	byRows, alone := k.Is(k.Arg("A.Stride"), size), k.SpillInt(k.Var(depth))
+	byRows, alone := k.Is(k.Arg("A.Stride"), size), k.Var(depth)
 	k.If(k.Is(k.Arg("B.Stride"), at.Vectors*k.VectorBytes), func() {
 		k.If(k.Is(k.Least(k.Arg("A.Stride"), k.Arg("A.Step")), size), func() { k.Set(alone, k.And(depth, group-1)) })
 	})
@@ -31,16 +31,16 @@ func tilePacked(k *kernel, at chunk, sums []vec, a, rowOffsets []integer, b simd
 		})
 	}
 	k.If(k.Less(alone, depth), func() {
-		k.IfElse(byRows, func() {
-			stepOffsets := k.multiples("A.Step")
-			walk("depth_by_rows", func(row, step int) vec { return k.SplatAfter(a[0], stepOffsets[step], row) }, func() {
-				k.Set(a[0], k.element(a[0], k.arg("A.Step"), group))
-			})
-		}, func() {
+		k.IfElse(byRows.Not(), func() {
 			walk("depth_by_steps", func(row, step int) vec { return k.SplatAfter(a[row/group], rowOffsets[row%group], step) }, func() {
 				for _, tile := range a {
 					k.Advance(tile, constant(group*size))
 				}
+			})
+		}, func() {
+			stepOffsets := k.multiples("A.Step")
+			walk("depth_by_rows", func(row, step int) vec { return k.SplatAfter(a[0], stepOffsets[step], row) }, func() {
+				k.Set(a[0], k.element(a[0], k.arg("A.Step"), group))
 			})
 		})
 	})

@@ -8,6 +8,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/kgen/kgen/examples/train"
@@ -37,7 +38,11 @@ type sage struct {
 }
 
 func newModel(data *train.Data, random *rand.Rand) (train.Model, error) {
-	features := train.NewMatrix(data.Nodes(), data.Features.Cols())
+	dense := runtime.Make[float32](data.Nodes(), data.Features.Cols())
+	if err := dense.Err(); err != nil {
+		return nil, fmt.Errorf("the features as a dense matrix: %w", err)
+	}
+	features := train.Matrix{Rows: data.Nodes(), Cols: data.Features.Cols(), Data: dense.Data()}
 	rows, cols := data.Features.Indices()
 	for e, value := range data.Values {
 		features.Data[int(rows[e])*features.Cols+int(cols[e])] += value

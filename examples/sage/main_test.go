@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"math/rand/v2"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/kgen/kgen/examples/train"
 	"github.com/kgen/kgen/examples/train/traintest"
 	"github.com/kgen/kgen/files"
+	"github.com/kgen/kgen/runtime"
 )
 
 func TestLearns(t *testing.T) {
@@ -18,6 +20,16 @@ func TestLearns(t *testing.T) {
 }
 
 func TestGradients(t *testing.T) { traintest.Gradients(t, recipe) }
+
+func TestFeaturesThatOnlyFitSparseAreRefused(t *testing.T) {
+	huge, err := runtime.NewCOO(1<<16, 1<<30, []int32{0}, []int32{0})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := newModel(&train.Data{Graph: huge, Features: huge, Values: []float32{1}}, nil); !errors.Is(err, runtime.ErrLimit) {
+		t.Errorf("got %v", err)
+	}
+}
 
 func TestEachNeighborIsDrawnAsOften(t *testing.T) {
 	const degree, rounds = 4 * fanOut, 2000

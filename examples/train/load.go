@@ -65,8 +65,8 @@ func readPerNode(path string, nodes int, highest int32) ([]int32, error) {
 // checkRoom refuses sizes, which cost a file nothing to claim, that no model would have room for.
 // The memory that it asks for is never touched.
 func checkRoom(data *Data) error {
-	// The larger model has 64 hidden units. A weight takes 4 floats, and a node up to 8 for a unit or a class.
-	const hidden = 64
+	// The largest model has 128 hidden units. A weight takes 4 floats, and a node up to 8 for a unit or a class.
+	const hidden = 128
 	if err := runtime.Make[float32](data.Features.Cols(), 4*hidden).Err(); err != nil {
 		return fmt.Errorf("the weights of the features: %w", err)
 	}

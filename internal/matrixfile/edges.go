@@ -21,8 +21,8 @@ type edgeReader struct {
 	fileBytes int64 // 0 if they do not tell how long the text is
 
 	header bool
-	// excess is the error of the first node that is just one too large. Reading goes on, to see if any is 0.
-	excess error
+	// offByOne is the error of the first node that is just one too large. Reading goes on, to see if any is 0.
+	offByOne error
 }
 
 func readEdges(s *scanner, fileBytes int64, size Size, budget *memory.Budget) (*Matrix, error) {
@@ -31,11 +31,11 @@ func readEdges(s *scanner, fileBytes int64, size Size, budget *memory.Budget) (*
 		r.counts = [2]int{min(size.Cols, maxSize), min(size.Rows, maxSize)}
 	}
 	err := r.readAll()
-	if r.excess != nil {
+	if r.offByOne != nil {
 		if err == nil && !slices.Contains(r.nodes[source], 0) && !slices.Contains(r.nodes[target], 0) {
-			return nil, fmt.Errorf("%w; %s", r.excess, arrayfile.CountedFromOne)
+			return nil, fmt.Errorf("%w; %s", r.offByOne, arrayfile.CountedFromOne)
 		}
-		return nil, r.excess
+		return nil, r.offByOne
 	}
 	if err != nil {
 		return nil, err
@@ -104,10 +104,10 @@ func (r *edgeReader) node(end role, word string) (int, error) {
 		return node, err
 	}
 	err = r.errorf("%s %d is past the last of %d nodes", roleNames[end], node, r.counts[end])
-	if node > r.counts[end] || r.excess != nil {
+	if node > r.counts[end] || r.offByOne != nil {
 		return 0, err
 	}
-	r.excess, r.counts = err, [2]int{min(r.counts[source], maxSize-1) + 1, min(r.counts[target], maxSize-1) + 1}
+	r.offByOne, r.counts = err, [2]int{min(r.counts[source], maxSize-1) + 1, min(r.counts[target], maxSize-1) + 1}
 	return node, nil
 }
 

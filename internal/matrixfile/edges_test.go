@@ -159,7 +159,7 @@ func FuzzEdgeList(f *testing.F) {
 		size := Size{int(nodes) - 1, Unknown}
 		m, err := readEdgeList(string(text), size, 1<<24)
 		if err == nil {
-			checkPromises(t, m)
+			checkInvariants(t, m)
 		}
 		if bytes.IndexFunc(text, func(c rune) bool { return c == '\r' || c == 0x1f || c > '~' }) >= 0 || bytes.HasPrefix(text, []byte("BZ")) || len(text) > maxLineBytes/2 {
 			return

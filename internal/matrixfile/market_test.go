@@ -153,7 +153,7 @@ func FuzzMarket(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		m, err := readText(bytes.NewReader(text), int64(len(text)), marketFile, Open, memory.NewBudget(1<<24))
 		if err == nil {
-			checkPromises(t, m)
+			checkInvariants(t, m)
 		}
 		if !bytes.HasPrefix(text, []byte("%")) || len(text) > maxLineBytes/2 {
 			return

@@ -73,7 +73,7 @@ func (m *Matrix) Values(name string, budget *memory.Budget) *arrayfile.Array {
 	return arrayfile.FromSlice(name, m.Float64, budget)
 }
 
-// checkPtr holds the pointers of a compressed format to what Matrix promises.
+// checkPtr checks that the pointers of a compressed format rise from 0 to the entries.
 func checkPtr(name string, ptr []int64, entries int) error {
 	if last := ptr[len(ptr)-1]; ptr[0] != 0 || last != int64(entries) {
 		return fmt.Errorf("%s runs from %d to %d, and must run from 0 to the %d entries", name, ptr[0], last, entries)

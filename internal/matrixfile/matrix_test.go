@@ -47,8 +47,8 @@ func coo(rows, cols int, row, col []int32, values ...float64) Matrix {
 	return Matrix{Format: COO, Shape: []int{rows, cols}, Coords: [][]int32{row, col}, Float64: values}
 }
 
-// checkPromises checks what the documentation of Matrix promises.
-func checkPromises(t *testing.T, m *Matrix) {
+// checkInvariants checks what the documentation of Matrix promises.
+func checkInvariants(t *testing.T, m *Matrix) {
 	t.Helper()
 	lists, sizes := m.Coords, m.Shape
 	if m.Format != COO {

@@ -113,7 +113,7 @@ func TestNPZRefusals(t *testing.T) {
 
 func checkArchive(t *testing.T, content []byte) {
 	if m, err := readNPZ(bytes.NewReader(content), int64(len(content)), memory.NewBudget(1<<24)); err == nil {
-		checkPromises(t, m)
+		checkInvariants(t, m)
 	}
 }
 

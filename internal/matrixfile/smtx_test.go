@@ -56,7 +56,7 @@ func FuzzSMTX(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if m, err := readText(bytes.NewReader(text), int64(len(text)), smtxFile, Open, memory.NewBudget(1<<24)); err == nil {
-			checkPromises(t, m)
+			checkInvariants(t, m)
 		}
 	})
 }

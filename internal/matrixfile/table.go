@@ -74,7 +74,7 @@ lines:
 				digits := bits.TrailingZeros64(others) / 8
 				node, end := octetValue(octet<<(-8*digits&63)), i+1+digits
 				if digits == 0 || text[end]-'.' <= '9'-'.' {
-					node, end = s.powers.scanOddNode(text, i+1)
+					node, end = s.powers.scanAnyNode(text, i+1)
 				}
 				if node -= uint64(t.base); node >= uint64(t.counts[column]) {
 					break lines
@@ -114,8 +114,8 @@ func endOfText(text []byte, i int, comma byte) int {
 	return i
 }
 
-// scanOddNode reads a node that is long, follows spaces, or is spelt as a float, as by numpy.savetxt. For anything else it returns a number that no node has.
-func (p *powerTable) scanOddNode(text []byte, i int) (node uint64, end int) {
+// scanAnyNode reads a node that is long, follows spaces, or is spelt as a float, as by numpy.savetxt. For anything else it returns a number that no node has.
+func (p *powerTable) scanAnyNode(text []byte, i int) (node uint64, end int) {
 	v, end, ok := p.scanFloat(text, skipSpaces(text, i))
 	if !ok || v < 0 || v > maxSize || !isWhole(v) {
 		return maxSize + 1, end

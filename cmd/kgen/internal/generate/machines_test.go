@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +15,7 @@ import (
 	"github.com/kgen/kgen/cmd/kgen/internal/simd"
 	"github.com/kgen/kgen/cmd/kgen/internal/simd/code"
 	"github.com/kgen/kgen/cmd/kgen/internal/spec"
+	"github.com/kgen/kgen/runtime"
 	"github.com/kgen/kgen/runtime/abi"
 )
 
@@ -25,12 +25,14 @@ var root, _ = filepath.Abs("../../../..")
 // emulator, which make test-neon sets, is the command under which kernels run as arm64.
 var emulator = os.Getenv("KGEN_ARM64_EMULATOR")
 
-// tested returns the targets of the architecture on which kernels run, the narrowest first.
+// tested returns the targets whose kernels can run here, the narrowest first.
 func tested() []abi.Target {
-	if emulator != "" || runtime.GOARCH == "arm64" {
+	if emulator != "" {
 		return []abi.Target{abi.NEON}
 	}
-	return []abi.Target{abi.AVX2, abi.AVX512}
+	return slices.DeleteFunc([]abi.Target{abi.AVX2, abi.AVX512, abi.NEON}, func(target abi.Target) bool {
+		return !slices.Contains(runtime.Targets(), target)
+	})
 }
 
 // goCommand runs the go command for that architecture.
@@ -51,19 +53,19 @@ func alter(t *testing.T, target abi.Target, change func(*simd.ISA)) {
 	t.Cleanup(func() { isa.Of[target] = original })
 }
 
-// checkKernels generates a package, and runs the tests of those kernels that match. It skips the test if this machine cannot run them.
+// checkKernels generates a package, and runs the tests of those kernels that match. It skips the test if this machine runs no assembly.
 func checkKernels(t *testing.T, specs, match string) (report string, err error) {
 	t.Helper()
+	if len(tested()) == 0 {
+		t.Skip("this machine has none of the instruction sets")
+	}
 	inTree(t, map[string]string{"go.mod": userModule + "go 1.26\n", "k.yaml": specs})
 	succeed(t, (*Result).Write, "out", "k.yaml")
 	if output, err := goCommand("work", "init", ".", root); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	output, err := goCommand("test", "-v", "-vet=off", "-run", "TestKernels/"+match, "./out")
-	if report = string(output); strings.Contains(report, "--- SKIP") {
-		t.Skip(report)
-	}
-	return report, err
+	return string(output), err
 }
 
 func TestSpilledKernelsAreRight(t *testing.T) {
@@ -138,7 +140,7 @@ func (m longTails) Read(at simd.Chunk, row simd.Row) code.Operand {
 // plant is alter for a test that has to run the target's kernels.
 func plant(t *testing.T, target abi.Target, fault func(*simd.ISA)) {
 	if !slices.Contains(tested(), target) {
-		t.Skipf("%v is for another architecture", target)
+		t.Skipf("this machine cannot run %v", target)
 	}
 	alter(t, target, fault)
 }

@@ -11,23 +11,6 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-func filled(value float32, shape ...int) runtime.Tensor[float32] {
-	t := runtime.Make[float32](shape...)
-	for i, data := 0, t.Data(); i < len(data); i++ {
-		data[i] = value
-	}
-	return t
-}
-
-func full(t *testing.T, rows, cols int) *runtime.Pattern {
-	t.Helper()
-	p, err := runtime.NewMask(rows, cols, cols, runtime.Causal())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
-}
-
 func TestAParallelCallEndsUnderAFakeClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		x := filled(1, 256, 256)
@@ -42,7 +25,7 @@ func TestARowOfMinusInfTakesNoPartInAttention(t *testing.T) {
 	nan := float32(math.NaN())
 	for name, size := range map[string][2]int{"edges": {3, 3}, "tiles": {48, 48}, "pieces": {2, 3000}} {
 		rows, cols, width := size[0], size[1], 8
-		p, bias := full(t, rows, cols), filled(0, rows*cols)
+		p, bias := full(rows, cols), filled(0, rows*cols)
 		copy(bias.Data(), filled(float32(math.Inf(-1)), cols).Data())
 		q, k, v, out := filled(1, rows, width), filled(1, cols, width), filled(1, cols, width), filled(1, rows, width)
 
@@ -54,12 +37,8 @@ func TestARowOfMinusInfTakesNoPartInAttention(t *testing.T) {
 		g, dq, dk, dv, dbias := filled(1, rows, width), filled(1, rows, width), filled(1, cols, width), filled(1, cols, width), filled(1, rows*cols)
 		copy(g.Data(), filled(nan, width).Data())
 		q.Data()[0] = float32(math.Inf(-1))
-		if err := runtime.Attention(out, p, q, k, v, runtime.Bias(bias)); err != nil {
-			t.Fatal(err)
-		}
-		if err := runtime.AttentionGrad(dq, dk, dv, p, g, out, q, k, v, runtime.Bias(bias), runtime.BiasGrad(dbias)); err != nil {
-			t.Fatal(err)
-		}
+		succeed(t, runtime.Attention(out, p, q, k, v, runtime.Bias(bias)))
+		succeed(t, runtime.AttentionGrad(dq, dk, dv, p, g, out, q, k, v, runtime.Bias(bias), runtime.BiasGrad(dbias)))
 		for _, zero := range slices.Concat(dq.Data(), dk.Data(), dbias.Data()) { // all values are alike, so no score matters
 			if !(math.Abs(float64(zero)) < 1e-3) {
 				t.Fatalf("%s: a gradient of the scores is %v, want 0", name, zero)
@@ -74,7 +53,7 @@ func TestARowOfMinusInfTakesNoPartInAttention(t *testing.T) {
 func TestAGradientSummedOverManyRepeatsIsBlocked(t *testing.T) {
 	const repeats = 1 << 18
 	dw, g, x := filled(0, 1), filled(0.1, 1).Broadcast(repeats, 1, 1, 1), filled(1, 1).Broadcast(repeats, 1, 1, 1)
-	err := runtime.SpMMGrad(dw, runtime.Tensor[float32]{}, full(t, 1, 1), g, filled(1, 1), x)
+	err := runtime.SpMMGrad(dw, runtime.Tensor[float32]{}, full(1, 1), g, filled(1, 1), x)
 	if mean := float64(dw.Data()[0]) / repeats; err != nil || math.Abs(mean-0.1) > 1e-6 {
 		t.Errorf("the mean of the terms is %v, want 0.1; error %v", mean, err)
 	}
@@ -89,7 +68,7 @@ func TestAVariantOfAnyNameAndWidthGetsItsWholeRow(t *testing.T) {
 		})
 	}
 	dot, x := filled(0, 1), filled(1, 1, width)
-	if err := runtime.SDDMM(dot, full(t, 1, 1), x, x, runtime.Variant(name)); err != nil || dot.Data()[0] != width {
+	if err := runtime.SDDMM(dot, full(1, 1), x, x, runtime.Variant(name)); err != nil || dot.Data()[0] != width {
 		t.Errorf("the kernel was given a width of %v, want %d; error %v", dot.Data()[0], width, err)
 	}
 }
@@ -97,7 +76,7 @@ func TestAVariantOfAnyNameAndWidthGetsItsWholeRow(t *testing.T) {
 // Small integers make the sums exact in any order.
 func TestTilesOverSlicesOfAWideOperand(t *testing.T) {
 	const rows, cols, heads, width = 300, 150, 2, 173
-	p, x, y := full(t, rows, cols), runtime.Make[float32](cols, heads, width), runtime.Make[float32](rows, heads, width)
+	p, x, y := full(rows, cols), runtime.Make[float32](cols, heads, width), runtime.Make[float32](rows, heads, width)
 	want := make([]float32, heads*width)
 	for i := range x.Data() {
 		x.Data()[i] = float32(i * i % 11)
@@ -116,7 +95,7 @@ func TestARowOfInfiniteKeysHasNoGradient(t *testing.T) {
 	for name, size := range map[string][2]int{"edges": {3, 3}, "tiles": {48, 48}, "pieces": {2, 3000}} {
 		const width = 8
 		rows, cols := size[0], size[1]
-		p, q, k, v := full(t, rows, cols), filled(1, rows, width), filled(float32(math.Inf(-1)), cols, width), filled(1, cols, width)
+		p, q, k, v := full(rows, cols), filled(1, rows, width), filled(float32(math.Inf(-1)), cols, width), filled(1, cols, width)
 		for want, option := range []runtime.Option{{}, runtime.Accumulate()} {
 			dq, out := filled(1, rows, width), filled(0, rows, width)
 			err := runtime.AttentionGrad(dq, tensor{}, tensor{}, p, q, out, q, k, v, option)
@@ -130,7 +109,7 @@ func TestARowOfInfiniteKeysHasNoGradient(t *testing.T) {
 // The matrix product has a copy of y in scratch, which the first call leaves full of NaN.
 func TestDotProductsOfNoTermsReadNoScratch(t *testing.T) {
 	const rows, cols = 100, 300
-	p, dst := full(t, rows, cols), filled(7, rows*cols)
+	p, dst := full(rows, cols), filled(7, rows*cols)
 	var choice runtime.Choice
 	succeed(t, runtime.SDDMM(dst, p, filled(1, rows, 64), filled(float32(math.NaN()), cols, 64), runtime.Explain(&choice)))
 	err := runtime.SDDMM(dst, p, filled(1, rows, 0), filled(1, cols, 0), runtime.Variant(choice.Variant))

@@ -20,9 +20,7 @@ func (t *trial) cache() *graph {
 			edges = append(edges, at(row, order[token/page]*page+token%page))
 		}
 	}
-	row, col := indicesOf(edges)
-	p, err := runtime.NewCOO(rows+pick(t, 0, 0, 1), pages*page, row, col)
-	return t.graphOf("cache", p.Rows(), pages*page, edges, p, err)
+	return t.listOf("cache", rows+pick(t, 0, 0, 1), pages*page, edges)
 }
 
 func TestDecoding(t *testing.T) {
@@ -47,7 +45,7 @@ func TestDecoding(t *testing.T) {
 
 func TestDecodingJoinsItsPiecesAsOneSoftmax(t *testing.T) {
 	const keys = 512
-	p, q, k, v, out := full(t, 1, keys), filled(1, 1, 2, 1), filled(0, keys, 1, 1), filled(3e36, keys, 1, 1), filled(0, 1, 2, 1)
+	p, q, k, v, out := full(1, keys), filled(1, 1, 2, 1), filled(0, keys, 1, 1), filled(3e36, keys, 1, 1), filled(0, 1, 2, 1)
 	if succeed(t, runtime.Attention(out, p, q, k, v)); math.Abs(float64(out.Data()[0])/3e36-1) > 1e-5 {
 		t.Errorf("the mean of 3e36 is %v", out.Data()[0])
 	}

@@ -56,13 +56,6 @@ func TestWeightsFoundAgainSumToOne(t *testing.T) {
 	}
 }
 
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // The mean of 256 and 258 is no bf16. All keys are equal, so no score has a gradient.
 func TestGradientsDoNotInheritTheRoundingOfOut(t *testing.T) {
 	narrow := func(rows int, values ...float32) runtime.Tensor[runtime.BF16] {
@@ -72,7 +65,7 @@ func TestGradientsDoNotInheritTheRoundingOfOut(t *testing.T) {
 	}
 	for _, size := range []int{2, 64} { // by edges, and in tiles
 		for _, stats := range []runtime.Option{{}, runtime.Stats(filled(0, size, 1, 2))} {
-			p, q, k, v, g, out := full(t, size, size), narrow(size, 0), narrow(size, 64), narrow(size, 256, 258), narrow(size, 1), narrow(size, 0)
+			p, q, k, v, g, out := full(size, size), narrow(size, 0), narrow(size, 64), narrow(size, 256, 258), narrow(size, 1), narrow(size, 0)
 			dq, dk, dv := narrow(size, 9), narrow(size, 9), narrow(size, 9)
 			succeed(t, runtime.Attention(out, p, q, k, v, stats))
 			succeed(t, runtime.AttentionGrad(dq, dk, dv, p, g, out, q, k, v, stats))
@@ -95,7 +88,7 @@ func TestDeadAndEmptyRowsReachNoGradient(t *testing.T) {
 	for _, size := range []int{1, 48} { // by edges, and in tiles
 		for _, spoiled := range []int{0, size} {
 			t.Run(fmt.Sprint(size, "/", spoiled), func(t *testing.T) {
-				p, bias := must(full(t, size, size).Pad(size+1, size, 0, 0)), filled(0, size*size)
+				p, bias := must(full(size, size).Pad(size+1, size, 0, 0)), filled(0, size*size)
 				for e := range size {
 					bias.Data()[e] = float32(math.Inf(-1))
 				}

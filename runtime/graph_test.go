@@ -81,9 +81,24 @@ func (t *trial) coo(rows, cols int) *graph {
 	if t.chance(0.8) {
 		t.Shuffle(len(edges), func(i, j int) { edges[i], edges[j] = edges[j], edges[i] })
 	}
+	return t.listOf("COO", rows, cols, edges)
+}
+
+// listOf returns the COO pattern of some edges.
+func (t *trial) listOf(name string, rows, cols int, edges []edge) *graph {
 	row, col := indicesOf(edges)
 	p, err := runtime.NewCOO(rows, cols, row, col)
-	return t.graphOf("COO", rows, cols, edges, p, err)
+	return t.graphOf(name, rows, cols, edges, p, err)
+}
+
+// edgesWhere returns the entries that keep accepts, in row-major order.
+func edgesWhere(rows, cols int, keep func(row, col int) bool) (edges []edge) {
+	for i := range rows * cols {
+		if keep(i/cols, i%cols) {
+			edges = append(edges, at(i/cols, i%cols))
+		}
+	}
+	return edges
 }
 
 func (t *trial) segments(rows int) *graph {

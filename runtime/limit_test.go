@@ -62,7 +62,7 @@ func TestCompositionsThatCannotFitAreRefused(t *testing.T) {
 
 func TestACallTakesFewerWorkersWhereTheirScratchWouldNotFit(t *testing.T) {
 	const heads = 1 << 12
-	p := full(t, 48, 48)
+	p := full(48, 48)
 	w, x, dst := filled(1, 1, 1).Broadcast(p.Edges(), heads), filled(1, 48, heads, 1), filled(0, 48, heads, 1)
 	leaveHeap(t, 128*mB)
 	if succeed(t, runtime.SpMM(dst, p, w, x, runtime.Workers(64))); dst.Data()[heads] != 48 {

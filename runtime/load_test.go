@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"errors"
 	"math"
 	"os"
 	"os/exec"
@@ -18,22 +19,12 @@ import (
 	"github.com/kgen/kgen/runtime/internal/guard"
 )
 
-// noise returns a tensor of fixed, irregular values.
-func noise(shape ...int) tensor {
-	x := runtime.Make[float32](shape...)
-	data := x.Data()
-	for i := range data {
-		data[i] = float32(uint32(i)*2654435761>>22)/512 - 1
-	}
-	return x
-}
-
 // layer runs each op that derives something from a pattern, and returns all results.
 func layer(p *runtime.Pattern, x tensor) ([]float32, error) {
 	w, projected := runtime.Make[float32](p.Edges()), runtime.Make[float32](p.Edges())
 	y := runtime.Make[float32](6, p.Rows(), x.Shape()[1])
 	part := func(i int) tensor { return y.Slice(0, i, i+1).Reshape(x.Shape()...) }
-	for _, err := range []error{
+	return y.Data(), errors.Join(
 		runtime.SDDMM(w, p, x, x),
 		runtime.SparseSoftmax(w, p, w),
 		runtime.Project(projected, p.T(), w, p),
@@ -41,12 +32,7 @@ func layer(p *runtime.Pattern, x tensor) ([]float32, error) {
 		runtime.SpMM(part(1), p, w, x, runtime.Once()),
 		runtime.Attention(part(2), p, x, x, x),
 		runtime.AttentionGrad(part(3), part(4), part(5), p, x, part(2), x, x, x),
-	} {
-		if err != nil {
-			return nil, err
-		}
-	}
-	return y.Data(), nil
+	)
 }
 
 func TestAColdPatternGivesTheSameBitsToManyGoroutines(t *testing.T) {
@@ -77,9 +63,7 @@ func TestAColdPatternGivesTheSameBitsToManyGoroutines(t *testing.T) {
 
 func TestAnIdleProgramHasNoWorkers(t *testing.T) {
 	x := noise(512, 512)
-	if err := runtime.Softmax(x, x, 1, runtime.Workers(7)); err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, runtime.Softmax(x, x, 1, runtime.Workers(7)))
 	stacks := make([]byte, 1<<20)
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
 		all := string(stacks[:goruntime.Stack(stacks, true)])
@@ -102,9 +86,7 @@ func TestTheRaceDetectorSeesKernels(t *testing.T) {
 		touched := map[string]*float32{"input": &x.Data()[0], "output": &y.Data()[64], "gap": &y.Data()[63]}[side]
 		var group sync.WaitGroup
 		group.Go(func() { *touched = 1 })
-		if err := runtime.Softmax(y.Slice(1, 0, 32), x.Slice(1, 0, 32), 1); err != nil {
-			t.Fatal(err)
-		}
+		succeed(t, runtime.Softmax(y.Slice(1, 0, 32), x.Slice(1, 0, 32), 1))
 		group.Wait()
 		return
 	}
@@ -197,15 +179,7 @@ func TestHubs(t *testing.T) {
 func TestLongRows(t *testing.T) {
 	trials(t, 30, 0, func(t *trial) {
 		rows, cols, share := 40+t.IntN(60), 260+t.IntN(140), pick(t, 0.12, 0.25)
-		var edges []edge
-		for i := range rows * cols {
-			if t.chance(share) {
-				edges = append(edges, at(i/cols, i%cols))
-			}
-		}
-		row, col := indicesOf(edges)
-		p, err := runtime.NewCOO(rows, cols, row, col)
-		g := t.graphOf("long rows", rows, cols, edges, p, err)
+		g := t.listOf("long rows", rows, cols, edgesWhere(rows, cols, func(int, int) bool { return t.chance(share) }))
 		f := t.frame(either(t.chance(0.3), g.transposed(), g))
 		f.heads, f.width = min(f.heads, 2), pick(t, 32, 33, 64, 70)
 		t.verify(t.spmm(f))
@@ -231,9 +205,7 @@ func TestHubsInSeveralWaves(t *testing.T) {
 			for i := range edges {
 				edges[i] = at(i/cols, t.IntN(cols))
 			}
-			row, col := indicesOf(edges)
-			p, err := runtime.NewCOO(rows, cols, row, col)
-			t.verify(build(t, t.graphOf("hubs", rows, cols, edges, p, err)))
+			t.verify(build(t, t.listOf("hubs", rows, cols, edges)))
 		})
 	}
 }

@@ -104,9 +104,7 @@ func TestAMaskedResultThatIsStreamedIsTheSame(t *testing.T) {
 	x, one, all := noise(n, n), runtime.Make[float32](n, n), runtime.Make[float32](samples, n, n)
 	for _, rule := range []runtime.Rule{runtime.Window(9, 2), runtime.Dilated(9, 2, 3)} {
 		mask := runtime.Mask(must(runtime.NewMask(n, n, 0, rule)))
-		if err := errors.Join(runtime.Softmax(one, x, -1, mask), runtime.Softmax(all, x.Broadcast(samples, n, n), -1, mask)); err != nil {
-			t.Fatal(err)
-		}
+		succeed(t, runtime.Softmax(one, x, -1, mask), runtime.Softmax(all, x.Broadcast(samples, n, n), -1, mask))
 		for sample := range slices.Chunk(all.Data(), n*n) {
 			if !slices.EqualFunc(sample, one.Data(), func(a, b float32) bool { return max(a-b, b-a) <= 1e-6*b }) {
 				t.Fatalf("%s: a sample differs", rule.Mask.Name)

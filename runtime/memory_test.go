@@ -13,12 +13,6 @@ const (
 	mB = 1 << 20
 )
 
-func skipUnderRace(t *testing.T) {
-	if raceEnabled {
-		t.Skip("the race detector makes pools drop what they hold")
-	}
-}
-
 // everyOp returns calls that between them take every engine.
 func everyOp(n int, workers runtime.Option) map[string]func() error {
 	graph, window := ring(n), must(runtime.NewMask(n, n, 0, runtime.Window(40, 0)))
@@ -87,9 +81,7 @@ func TestAWarmCallAllocatesNothing(t *testing.T) {
 		for name, call := range everyOp(n, runtime.Workers(workers)) {
 			// The average is rounded down, which allows for a worker's first task of a kind.
 			allocations := testing.AllocsPerRun(10, func() {
-				if err := call(); err != nil {
-					t.Fatal(err)
-				}
+				succeed(t, call())
 			})
 			if allocations != 0 {
 				t.Errorf("%s with %d workers allocates %v times", name, workers, allocations)
@@ -106,9 +98,7 @@ func atMost(t *testing.T, what string, limit int, calls ...func() error) {
 	var before, after goruntime.MemStats
 	goruntime.ReadMemStats(&before)
 	for _, call := range calls {
-		if err := call(); err != nil {
-			t.Fatal(err)
-		}
+		succeed(t, call())
 	}
 	goruntime.ReadMemStats(&after)
 	used := int(after.TotalAlloc - before.TotalAlloc)

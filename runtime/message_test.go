@@ -205,15 +205,11 @@ func TestMessagesByHand(t *testing.T) {
 	x, e, g, out, dx, de := column(1, -2), column(-1, 3, 5), column(10, 100), column(0, 0), column(0, 0), column(0, 0, 0)
 	scores, da := runtime.Make[float32](3), runtime.Make[float32](1)
 	attention := runtime.GATv2(column(1, 4), x, runtime.View([]float32{3}), 0.5)
-	for _, err := range []error{
+	succeed(t,
 		runtime.Propagate(out, p, runtime.GINE(x, e)), runtime.PropagateGrad(runtime.GINE(dx, de), p, g, runtime.GINE(x, e)),
 		runtime.ApplyEdges(scores, p, attention),
 		runtime.ApplyEdgesGrad(runtime.GATv2(tensor{}, tensor{}, da, 0), p, runtime.View([]float32{1, 10, 100}), attention),
-	} {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	)
 	got := slices.Concat(out.Data(), dx.Data(), de.Data(), scores.Data(), da.Data())
 	if want := []float32{1, 3, 0, 110, 0, 10, 100, 6, -1.5, 6, 197}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -230,9 +226,7 @@ func TestAWrongMessageIsRefused(t *testing.T) {
 	wantError(t, runtime.Propagate(y, p, runtime.NewMessage(&unknown, abi.Params{}, x, x)), runtime.ErrShape, "not registered")
 	wantError(t, runtime.Propagate(x, p, runtime.GINE(x, e)), runtime.ErrAlias, "dst overlaps x")
 	wantError(t, runtime.Propagate(y, p, runtime.GINE(x, e), runtime.Elementwise()), runtime.ErrOption, "Elementwise")
-	if err := runtime.PropagateGrad(runtime.GINE(y, tensor{}), p, x, runtime.GINE(x, e)); err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, runtime.PropagateGrad(runtime.GINE(y, tensor{}), p, x, runtime.GINE(x, e)))
 	// The plan of that call is in the cache, and must not serve this one.
 	wantError(t, runtime.PropagateGrad(runtime.Filter(y, tensor{}), p, x, runtime.GINE(x, e)), runtime.ErrShape, "filter", "gine")
 }
@@ -243,15 +237,11 @@ func TestLongSumsOfMessagesAreBlocked(t *testing.T) {
 	tenth, one, zero := runtime.View([]float32{0.1}), runtime.View([]float32{1}), runtime.Make[float32](1, 1)
 	hub, edge := must(runtime.NewMask(1, n, n, runtime.Causal())), must(runtime.NewMask(1, 1, 0, runtime.Causal()))
 	along, across, shared := runtime.Make[float32](1, 1), runtime.Make[float32](1), runtime.Make[float32](1)
-	for _, err := range []error{
+	succeed(t,
 		runtime.Propagate(along, hub, runtime.Filter(tenth.Broadcast(n, 1), one.Broadcast(n, 1))),
 		runtime.ApplyEdges(across, edge, runtime.GATv2(one.Broadcast(1, n), zero.Broadcast(1, n), tenth.Broadcast(n), 0)),
 		runtime.ApplyEdgesGrad(runtime.GATv2(tensor{}, tensor{}, shared, 0), hub, one.Broadcast(n), runtime.GATv2(zero, tenth.Broadcast(n, 1), one, 0)),
-	} {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	)
 	for _, sum := range slices.Concat(along.Data(), across.Data(), shared.Data()) {
 		if math.Abs(float64(sum)/n-0.1) > 2e-6 {
 			t.Errorf("the mean of tenths is %v", sum/n)

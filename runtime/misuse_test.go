@@ -5,24 +5,10 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/kgen/kgen/runtime"
 )
-
-// wantError checks an error's kind and its words.
-func wantError(t testing.TB, err, kind error, words ...string) {
-	t.Helper()
-	if !errors.Is(err, kind) {
-		t.Fatalf("got %v, want an error of the kind %q", err, kind)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Fatalf("the error %q lacks %q", err, word)
-		}
-	}
-}
 
 // attempt makes a call that may fail, and checks that one that does has written nothing.
 func (t *trial) attempt(p *problem, backward bool, more ...runtime.Option) error {

@@ -66,13 +66,6 @@ func (d *dtype) round(value float64) float64 {
 	return d.load(unsafe.Pointer(roundingCell))
 }
 
-func either[T any](first bool, a, b T) T {
-	if first {
-		return a
-	}
-	return b
-}
-
 func volume(shape []int) int {
 	count := 1
 	for _, size := range shape {

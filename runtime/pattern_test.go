@@ -11,24 +11,6 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errorOf[T any](_ T, err error) error { return err }
-
-// ring returns n nodes, each of which takes from itself and, if there are several, from the next.
-func ring(n int) *runtime.Pattern {
-	var row, col []int
-	for i := range n * min(n, 2) {
-		row, col = append(row, i%n), append(col, (i+i/n)%n)
-	}
-	return must(runtime.NewCOO(n, n, row, col))
-}
-
 func (t *trial) verifyGraph(g *graph) {
 	t.Helper()
 	samples, batched := g.Samples()

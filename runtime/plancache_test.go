@@ -116,9 +116,7 @@ func TestThePlanCacheKeepsNoLargePatternAlive(t *testing.T) {
 		return int(stats.HeapAlloc)
 	}
 	before := live()
-	if err := runtime.Aggregate(noise(2, 1), must(runtime.NewCSR(2, 1, []int32{0, 2000, edges}, make([]int32, edges))), noise(1, 1)); err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, runtime.Aggregate(noise(2, 1), must(runtime.NewCSR(2, 1, []int32{0, 2000, edges}, make([]int32, edges))), noise(1, 1)))
 	if kept := live() - before; kept > 2*edges {
 		t.Errorf("%d bytes stay alive", kept)
 	}

@@ -19,9 +19,7 @@ var unlistedDtype = (&abi.Quantization{Bits: 2, Zero: 1, Block: 48, Scale: abi.F
 
 func (unlisted) Dtype() abi.Dtype { return unlistedDtype }
 
-type floats32 = runtime.Tensor[float32]
-
-func (t *trial) noise(shape ...int) floats32 {
+func (t *trial) noise(shape ...int) tensor {
 	x := runtime.Make[float32](shape...)
 	for i := range x.Data() {
 		x.Data()[i] = float32(t.NormFloat64())
@@ -30,7 +28,7 @@ func (t *trial) noise(shape ...int) floats32 {
 }
 
 // stored returns random rows of T, in a view with gaps and perhaps with its heads outermost, and their values.
-func stored[T runtime.Stored](t *trial, shape ...int) (runtime.Tensor[T], floats32) {
+func stored[T runtime.Stored](t *trial, shape ...int) (runtime.Tensor[T], tensor) {
 	values, room := t.noise(shape...), slices.Clone(shape)
 	if q := any(*new(T)).(abi.Narrow).Dtype().Quantized; q != nil {
 		room[3] = q.Bytes(shape[3])
@@ -43,9 +41,9 @@ func stored[T runtime.Stored](t *trial, shape ...int) (runtime.Tensor[T], floats
 }
 
 // agree runs a call on stored rows and on their values, each with its own copies of some outputs.
-func (t *trial) agree(what string, shapes [][]int, call func(isStored bool, out []floats32) error) {
+func (t *trial) agree(what string, shapes [][]int, call func(isStored bool, out []tensor) error) {
 	t.Helper()
-	var got, want []floats32
+	var got, want []tensor
 	for _, shape := range shapes {
 		old := t.noise(shape...)
 		got, want = append(got, old), append(want, runtime.Make[float32](shape...))
@@ -79,7 +77,7 @@ func storedRowsActAsTheirValues[T runtime.Stored](grain int) func(*trial) {
 		t.note("%T on %s, %d heads of %d", *new(T), g.name, shared, width)
 		y, values := stored[T](t, samples, g.cols, shared, width)
 		var noRows runtime.Tensor[T]
-		var none floats32
+		var none tensor
 		own := []int{samples, g.rows, shared, width}
 
 		w, x := t.noise(edges, pick(t, 1, shared)), t.noise(own...)
@@ -88,7 +86,7 @@ func storedRowsActAsTheirValues[T runtime.Stored](grain int) func(*trial) {
 			options = append(options, runtime.Once())
 		}
 		blended := append(slices.Clone(options), runtime.Beta(pick(t, 0, 0.5)))
-		t.agree("spmm", [][]int{own, w.Shape()}, func(isStored bool, out []floats32) error {
+		t.agree("spmm", [][]int{own, w.Shape()}, func(isStored bool, out []tensor) error {
 			if isStored {
 				t.must(runtime.MixedSpMM(out[0], p, w, y, blended...))
 				return runtime.MixedSpMMGrad(out[1], noRows, p, x, w, y, options...)
@@ -99,7 +97,7 @@ func storedRowsActAsTheirValues[T runtime.Stored](grain int) func(*trial) {
 
 		by := pick(t, runtime.Dot, runtime.Dot, runtime.Sub, runtime.Mul)
 		onEdges := t.noise([]int{edges, shared, width}[:either(by == runtime.Dot, 2, 3)]...)
-		t.agree("sddmm", [][]int{onEdges.Shape(), own}, func(isStored bool, out []floats32) error {
+		t.agree("sddmm", [][]int{onEdges.Shape(), own}, func(isStored bool, out []tensor) error {
 			if isStored {
 				t.must(runtime.MixedSDDMM(out[0], p, x, y, runtime.Combine(by)))
 				return runtime.MixedSDDMMGrad(out[1], noRows, p, onEdges, x, y, runtime.Combine(by))
@@ -112,7 +110,7 @@ func storedRowsActAsTheirValues[T runtime.Stored](grain int) func(*trial) {
 		heads := shared * pick(t, 1, 2, 4)
 		q, grad := t.noise(samples, g.rows, heads, width), t.noise(samples, g.rows, heads, plain.Shape()[3])
 		more := pick(t, nil, nil, []runtime.Option{runtime.Softcap(3)}, []runtime.Option{runtime.Bias(t.noise(edges))})
-		t.agree("attention", [][]int{grad.Shape(), q.Shape()}, func(isStored bool, out []floats32) error {
+		t.agree("attention", [][]int{grad.Shape(), q.Shape()}, func(isStored bool, out []tensor) error {
 			if isStored {
 				t.must(runtime.MixedAttention(out[0], p, q, y, v, more...))
 				return runtime.MixedAttentionGrad(out[1], noRows, noRows, p, grad, out[0], q, y, v, more...)
@@ -190,8 +188,8 @@ func TestAValueWithNoCodeIsNamedAndNothingIsWritten(t *testing.T) {
 }
 
 func TestQuantizedOperandsAreChecked(t *testing.T) {
-	p, out, rows := full(t, 1, 2), filled(0, 1, 32), runtime.MakeQuantized[runtime.Q4_0](2, 32)
-	var none floats32
+	p, out, rows := full(1, 2), filled(0, 1, 32), runtime.MakeQuantized[runtime.Q4_0](2, 32)
+	var none tensor
 	for words, err := range map[string]error{
 		"37 bytes|block of 18 bytes":   runtime.MixedAggregate(out, p, runtime.ViewBytes[runtime.Q4_0](make([]byte, 74), 2, 37)),
 		"7 bytes|take 8":               runtime.MixedAggregate(out, p, runtime.ViewBytes[runtime.Rowwise8](make([]byte, 14), 2, 7)),
@@ -199,7 +197,7 @@ func TestQuantizedOperandsAreChecked(t *testing.T) {
 		"3 values|2 codes in each":     runtime.MakeQuantized[runtime.Rowwise4](3).Err(),
 		"18 bytes|64 values|take 36":   runtime.MixedConvert(rows, filled(0, 2, 64)),
 		"adjacent|stride of 2":         runtime.MixedAggregate(out, p, runtime.Make[runtime.Q4_0](18, 2).Permute(1, 0)),
-		"an axis more":                 runtime.MixedAggregate(filled(0, 1), full(t, 1, 18), runtime.Make[runtime.Q4_0](18)),
+		"an axis more":                 runtime.MixedAggregate(filled(0, 1), full(1, 18), runtime.Make[runtime.Q4_0](18)),
 		"dx is q4_0|no gradient":       runtime.MixedSpMMGrad(none, runtime.MakeQuantized[runtime.Q4_0](2, 32), p, out, none, rows),
 		"dst is bf16|features are q4_": runtime.MixedAggregate(runtime.Make[runtime.BF16](1, 32), p, rows),
 	} {

@@ -70,13 +70,9 @@ func TestScoresAndSinksByHand(t *testing.T) {
 	table, sinks := runtime.View([]float32{0, math.Ln2 * 2}, 1, 2), runtime.View([]float32{0})
 	q, out, g, dtable, dsinks := filled(0, 1, 1), filled(0, 1, 1), filled(1, 1, 1), filled(9, 1, 2), filled(9, 1)
 	options := []runtime.Option{runtime.Softcap(5), runtime.Relative(table, 1), runtime.SinkLogits(sinks)} // the weights are 1, 1, 1 and 4, of 8
-	if err := runtime.Attention(out, p, q, zeros, v, options...); err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, runtime.Attention(out, p, q, zeros, v, options...))
 	options = append(options, runtime.ScoreGrad(runtime.Relative(dtable, 0)), runtime.SinkLogitsGrad(dsinks))
-	if err := runtime.AttentionGrad(tensor{}, tensor{}, tensor{}, p, g, out, q, zeros, v, options...); err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, runtime.AttentionGrad(tensor{}, tensor{}, tensor{}, p, g, out, q, zeros, v, options...))
 	got, want := slices.Concat(out.Data(), dtable.Data(), dsinks.Data()), []float32{15. / 8, -21. / 64, 36. / 64, -15. / 64}
 	if !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-6 }) {
 		t.Errorf("got %v, want %v", got, want)
@@ -122,12 +118,8 @@ func TestWeightsUnderAFormulaSumToOne(t *testing.T) {
 		out, dv := filled(0, p.Rows(), 1), filled(0, p.Cols(), 1)
 		options := []runtime.Option{runtime.Scale(1), runtime.Relative(filled(-400*400*64, 1, 1), 0), runtime.Stats(filled(0, p.Rows(), 2))}
 		for _, variant := range []runtime.Option{{}, runtime.Variant("go")} {
-			if err := runtime.Attention(out, p, q, k, v, append(options, variant)...); err != nil {
-				t.Fatal(err)
-			}
-			if err := runtime.AttentionGrad(tensor{}, tensor{}, dv, p, filled(1, p.Rows(), 1), out, q, k, v, options...); err != nil {
-				t.Fatal(err)
-			}
+			succeed(t, runtime.Attention(out, p, q, k, v, append(options, variant)...))
+			succeed(t, runtime.AttentionGrad(tensor{}, tensor{}, dv, p, filled(1, p.Rows(), 1), out, q, k, v, options...))
 			sum := 0.0
 			for _, weight := range dv.Data() {
 				sum += float64(weight)
@@ -145,9 +137,7 @@ func TestALiBiTakesAnyOffset(t *testing.T) {
 		p := must(must(runtime.NewMask(30, 30, 30, runtime.Causal())).WithOffset(offset))
 		zeros, stats := runtime.Make[float64](30, 1), runtime.Make[float64](30, 2)
 		for _, p := range []*runtime.Pattern{p, must(ring(30).WithOffset(offset))} {
-			if err := runtime.Attention(runtime.Make[float64](30, 1), p, zeros, zeros, zeros, runtime.ALiBi(runtime.View([]float64{1})), runtime.Stats(stats)); err != nil {
-				t.Fatal(err)
-			}
+			succeed(t, runtime.Attention(runtime.Make[float64](30, 1), p, zeros, zeros, zeros, runtime.ALiBi(runtime.View([]float64{1})), runtime.Stats(stats)))
 			rows, cols := p.Indices()
 			nearest := slices.Repeat([]float64{math.Inf(1)}, 30)
 			for e, row := range rows {

@@ -18,9 +18,7 @@ func (t *trial) listed(rows, cols, count, hub int) *graph {
 		edges[i] = at(either(i < hub, rows-1, t.IntN(rows)), t.IntN(cols))
 	}
 	t.Shuffle(count, func(i, j int) { edges[i], edges[j] = edges[j], edges[i] })
-	row, col := indicesOf(edges)
-	p, err := runtime.NewCOO(rows, cols, row, col)
-	return t.graphOf("COO", rows, cols, edges, p, err)
+	return t.listOf("COO", rows, cols, edges)
 }
 
 func TestManyShortRowsOfASoftmax(t *testing.T) {
@@ -139,44 +137,29 @@ func TestAListOfMillionsThatIsUsedOnce(t *testing.T) {
 	}
 }
 
-func firstColumn(x tensor) (column []float32) {
-	for row := range slices.Chunk(x.Data(), x.Shape()[1]) {
-		column = append(column, row[0])
-	}
-	return column
-}
-
-// With many heads, the sweep by columns gives dq too. Chunks cut the bands at their breaks.
 func TestSamplingANearlyFullPattern(t *testing.T) {
 	trials(t, 10, 0, func(t *trial) {
 		rows, cols := 125+t.IntN(30), 30+t.IntN(100)
 		share, causal := pick(t, 0.9, 0.97, 1), t.chance(0.4)
-		var edges []edge
-		for i := range rows * cols {
-			if row, col := i/cols, i%cols; either(causal, col <= row+cols-20, t.chance(share)) {
-				edges = append(edges, at(row, col))
-			}
-		}
-		row, col := indicesOf(edges)
-		p, err := runtime.NewCOO(rows, cols, row, col)
+		g := t.listOf("nearly full", rows, cols, edgesWhere(rows, cols, func(row, col int) bool {
+			return either(causal, col <= row+cols-20, t.chance(share))
+		}))
 		if causal {
-			p, err = runtime.NewMask(rows, cols, cols-20, runtime.Causal())
+			g.Pattern = must(runtime.NewMask(rows, cols, cols-20, runtime.Causal()))
 		}
-		t.verify(t.sddmm(frame{t.graphOf("nearly full", rows, cols, edges, p, err), true, 1 + t.IntN(2), 24 + t.IntN(pick(t, 8, 110))}, runtime.Dot))
+		t.verify(t.sddmm(frame{g, true, 1 + t.IntN(2), 24 + t.IntN(pick(t, 8, 110))}, runtime.Dot))
 	})
 }
 
-func TestAttentionOverManyBands(t *testing.T) {
+// With many heads, the sweep by columns gives dq too. Chunks cut the query blocks at their breaks.
+func TestAttentionOverManyQueryBlocks(t *testing.T) {
 	trials(t, 20, 0, func(t *trial) {
 		t.tiled = false
 		size, reach := 60+t.IntN(90), 20+t.IntN(30)
 		chunked := t.chance(0.5)
-		var edges []edge
-		for i := range size * size {
-			if row, col := i/size, i%size; either(chunked, row/reach == col/reach, row-reach <= col && col <= row) {
-				edges = append(edges, at(row, col))
-			}
-		}
+		edges := edgesWhere(size, size, func(row, col int) bool {
+			return either(chunked, row/reach == col/reach, row-reach <= col && col <= row)
+		})
 		p, err := runtime.NewMask(size, size, 0, either(chunked, runtime.Chunked(reach), runtime.Window(reach, 0)))
 		a := &attention{trial: t, frame: frame{t.graphOf("mask", size, size, edges, p, err), true, 24, 3}, keyHeads: 24}
 		a.scale = 1 / math.Sqrt(2)
@@ -186,16 +169,12 @@ func TestAttentionOverManyBands(t *testing.T) {
 
 func TestAttentionGradientsThatAccumulateIntoOneArray(t *testing.T) {
 	const n, heads, width = 64, 24, 4
-	p, x, g, out := full(t, n, n), noise(n, heads, width), noise(n, heads, width), noise(n, heads, width)
+	p, x, g, out := full(n, n), noise(n, heads, width), noise(n, heads, width), noise(n, heads, width)
 	dq, dk, dv, all := filled(0, n, heads, width), filled(0, n, heads, width), filled(0, n, heads, width), filled(0, n, heads, width)
-	for _, err := range []error{
+	succeed(t,
 		runtime.Attention(out, p, x, x, x), runtime.AttentionGrad(dq, dk, dv, p, g, out, x, x, x),
 		runtime.AttentionGrad(all, all, all, p, g, out, x, x, x, runtime.Accumulate()),
-	} {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	)
 	for i, got := range all.Data() {
 		if want := dq.Data()[i] + dk.Data()[i] + dv.Data()[i]; !(math.Abs(float64(got-want)) < 1e-4) {
 			t.Fatalf("element %d is %v, want %v", i, got, want)
@@ -208,7 +187,7 @@ func TestLargeResults(t *testing.T) {
 	skipUnderRace(t)
 	defer func(detected func() bool) { machine.FastStreams = detected }(machine.FastStreams)
 	machine.FastStreams = func() bool { return true }
-	short, long := ring(2000), full(t, 100, 90)
+	short, long := ring(2000), full(100, 90)
 	softmax := func(p *runtime.Pattern, gradient bool) func(tensor, tensor, int) error {
 		return func(dst, x tensor, repeats int) error {
 			if gradient {

@@ -3,6 +3,7 @@
 package released_test
 
 import (
+	"errors"
 	"os/exec"
 	"slices"
 	"strings"
@@ -40,13 +41,11 @@ func TestTheOpsRunAStoredPackage(t *testing.T) {
 	}
 	sums, shares := runtime.Make[float32](rows, width), runtime.Make[float32](p.Edges())
 	var spmm, softmax runtime.Choice
-	for _, err := range []error{
+	if err := errors.Join(
 		runtime.Aggregate(sums, p, threes(rows, width), runtime.Explain(&spmm)),
 		runtime.SparseSoftmax(shares, p, threes(p.Edges()), runtime.Explain(&softmax)),
-	} {
-		if err != nil {
-			t.Fatal(err)
-		}
+	); err != nil {
+		t.Fatal(err)
 	}
 	if want := slices.Concat(slices.Repeat([]float32{3}, width), slices.Repeat([]float32{6}, (rows-1)*width)); !slices.Equal(sums.Data(), want) {
 		t.Errorf("the sums of the second row are %v, want 6", sums.Data()[width:][:width])

@@ -21,8 +21,10 @@ generate: ## rebuild generated/ from specs/
 test: ## run the tests
 	go test ./...
 
+# Fewer random trials do here, since make test has run each of them on the portable kernels too.
 test-portable: ## run the runtime's tests with assembly off
-	go test -tags noasm ./runtime ./runtime/internal/...
+	go test -tags noasm ./runtime/internal/...
+	go test -tags noasm ./runtime -effort 0.15
 
 test-race: ## run the runtime's tests under the race detector
 	go test -race -short ./runtime ./runtime/internal/sparse
@@ -41,8 +43,9 @@ test-neon: ## check every NEON variant, the runtime and users' formulas as arm64
 	go test -run 'SpilledKernels|NEONEncoding|UsersModule' ./cmd/kgen/internal/generate
 	go test ./cmd/kgen/internal/simd/eval
 
-test-gpu-pack: ## run the suite of the GPU pack on the stand-in, with no Go on the path
-	tests/gpu/rehearse.sh suite
+# make test has run the rest of tests/device on the stand-in.
+test-gpu-pack: ## run every CUDA variant from the GPU pack on the stand-in, with no Go on the path
+	TESTS='runtime/cuda|EveryVariant' tests/gpu/rehearse.sh suite
 
 lint: ## run go vet, golangci-lint, ruff and mypy
 	go vet ./...

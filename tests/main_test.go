@@ -34,7 +34,7 @@ func binWithKgen(t *testing.T, tags string) string {
 		return bin
 	}
 	readModule(t, "..") // go test then forgets its cached result when a source changes
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-tags="+tags, "-o", bin+"/", "../cmd/kgen").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-tags="+tags, "-o", bin+"/", "../cmd/kgen").CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
 	return bin

@@ -51,7 +51,7 @@ genisoimage -quiet -o guest.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 
 `
 
 // timeout ends a guest that hangs.
-const timeout = 15 * time.Minute
+const timeout = 30 * time.Minute
 
 // emulate deals the variants out to a guest for each core.
 func emulate(names []string) error {

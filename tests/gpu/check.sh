@@ -4,7 +4,7 @@
 # Checks kgen on this machine's GPU, from the folder that pack.sh made. With no stage named it runs them all.
 #   RESULTS  the folder of summary.txt and the logs, which grow as tests end (./results)
 #   LIMIT    the seconds after which a stage is cut off (450)
-#   TESTS    a regular expression for the names of the tests to run (all)
+#   TESTS    a regular expression for the names or the folders of the tests to run (all)
 #   JOBS     how many run at once (one for each core)
 set -uo pipefail
 
@@ -67,12 +67,14 @@ in_shares() {
 }
 
 run_tests() {
-	local suite test name
+	local suite folder test name
 	mkdir -p "$results/$stage"
 	export -f report in_time run_test
 	export results stage deadline shares
 	for suite in "${suites[@]}"; do
-		for test in $("$suite" "-test.list=${TESTS:-.}" | grep ^Test); do
+		folder=$(dirname "${suite#"$here"/}")
+		for test in $("$suite" -test.list=^Test); do
+			[[ $test =~ ${TESTS:-.} || $folder =~ ${TESTS:-.} ]] || continue
 			for name in $(in_shares "$test"); do printf '%s\0' "$suite" "$name"; done
 		done
 	done | xargs -0 -n 2 -P "${JOBS:-$(nproc)}" bash -c '(($#)) && run_test "$@"' check.sh

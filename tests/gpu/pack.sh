@@ -32,11 +32,11 @@ fi
 
 cd "$root"
 export CGO_ENABLED=0 GOOS=linux
-go build -trimpath -ldflags=-s -o "$pack" ./cmd/kgen ./tests/bench/graph
+go build -ldflags=-s -o "$pack" ./cmd/kgen ./tests/bench/graph
 # These need no Go, and no file outside their testdata.
 for package in $(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./runtime/cuda/... ./tests/device); do
 	folder=${package#"$(go list -m)"/}
-	go test -c -trimpath -ldflags=-s -o "$pack/$folder/suite.test" "$package"
+	go test -c -ldflags=-s -o "$pack/$folder/suite.test" "$package"
 	if [[ -d $folder/testdata ]]; then cp -r "$folder/testdata" "$pack/$folder"; fi
 done
 cp tests/gpu/{check.sh,benchmark.py,cases.py} "$pack"

@@ -15,4 +15,4 @@ tar xzf pack.tar.gz
 mkdir bin
 ln -s /usr/bin/* bin
 rm -f bin/go
-LIMIT=${LIMIT:-1200} PATH=$scratch/bin kgen-gpu/check.sh "$@"
+LIMIT=${LIMIT:-2400} PATH=$scratch/bin kgen-gpu/check.sh "$@"

@@ -32,7 +32,7 @@ func readMarket(s *scanner, size int64, budget *memory.Budget) (*Matrix, error) 
 		r.columns = r.columns[:weight]
 	} else if r.field >= integerField || r.symmetry == skewSymmetric {
 		r.admits = func(value float64, diagonal bool) bool {
-			return r.field.allows(value) && !(diagonal && r.symmetry == skewSymmetric)
+			return r.field.allows(value) && (!diagonal || r.symmetry != skewSymmetric)
 		}
 	}
 	if err := r.reserve(size); err != nil {

@@ -56,10 +56,10 @@ lint: ## run go vet, golangci-lint, ruff and mypy
 bench: ## time the public ops, in a form for benchstat
 	go test -run '^$$' -bench . ./tests/bench
 
-compare: ## race the generated kernels against hand-written ones
+compare: ## time the generated kernels against hand-written ones
 	go run ./cmd/kgen compare
 
-peers: ## race PyTorch, pyg-lib, PyG and DGL; needs GRAPHS=folder (docs/performance.md)
+peers: ## time kgen against PyTorch, pyg-lib, PyG and DGL; needs GRAPHS=folder (docs/performance.md)
 	$(PYTHON) tests/peers/measure.py --graphs $(GRAPHS) --pyg-python $(PYG_PYTHON) --dgl-python $(DGL_PYTHON) $(ARGS)
 
 dist: ## build a release archive for each platform

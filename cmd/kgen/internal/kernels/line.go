@@ -15,7 +15,8 @@ import (
 //   - A strip is rows that lie side by side (the Inner form), one in each lane. It is walked
 //     entry by entry, and needs no reduction across lanes. But where a few heads are
 //     packed, they are taken as one row, whose reduction stops short of joining them. A few of
-//     no fixed number go by a period.
+//     no fixed number go by a period. A gradient is bound by memory, and with each entry a stream
+//     of its own it needs long runs: it takes wide strips first, and visits them in parts.
 //   - A compressed row (the Spanned form) is walked in Scratch, where its tail has room to be whole.
 type line struct {
 	k      *kernel
@@ -37,9 +38,12 @@ const (
 	bundleVectors = 16 // the longest rows that are bundled
 	shortVectors  = 2
 	expRegisters  = 4 // that each vector takes on its way through exp
+	stripVectors  = 2 // as many as Scratch has room for
+	wideVectors   = 8
 )
 
 func (l line) bundled() bool { return len(l.rows) > 1 }
+func (l line) wide() bool    { return l.strip != nil && l.strip.Vectors > stripVectors }
 
 // vectors returns the size of a running maximum or sum.
 func (l line) vectors() int {
@@ -89,7 +93,11 @@ func (l line) gaps() integer {
 
 func (l line) eachStrip(body func(line)) {
 	k := l.k
-	strips := k.Cut(k.width(), min(k.tuning.Tile, 2)) // as many as Scratch has room for
+	inWide := constant(0) // the lanes of the wide strips
+	if k.op == abi.OpSoftmaxGrad && k.dim == 0 && k.plain() {
+		inWide = k.SpillInt(k.And(k.width(), -wideVectors*k.Lanes))
+	}
+	strips := k.Cut(k.Minus(k.width(), inWide), min(k.tuning.Tile, stripVectors))
 	var narrow *period
 	if k.dim == 0 && !k.has(abi.Keep|abi.Bias) && k.Lanes >= 4 {
 		narrow = l.newPeriod()
@@ -100,12 +108,17 @@ func (l line) eachStrip(body func(line)) {
 			l.strip, l.period = &strip, by
 			body(l)
 		}
-		wide := func() { strips.Each(func(strip chunk) { walk(strip, nil) }) }
+		byStrips := func() {
+			k.If(k.Is(inWide, 0).Not(), func() {
+				k.Count("wide_strips", inWide, wideVectors*k.Lanes, func(first integer) { walk(k.Whole(first, wideVectors), nil) })
+			})
+			strips.Each(func(strip chunk) { walk(strip.Moved(inWide), nil) })
+		}
 		if narrow == nil {
-			wide()
+			byStrips()
 			return
 		}
-		k.IfAll(narrow.applies(l.count), func() { walk(k.Whole(constant(0), 1), narrow) }, wide)
+		k.IfAll(narrow.applies(l.count), func() { walk(k.Whole(constant(0), 1), narrow) }, byStrips)
 	})
 }
 
@@ -187,17 +200,19 @@ func (l line) fold(by simd.Op) *fold {
 	case l.short != nil: // it takes its one chunk as it is
 	case by == simd.Max:
 		f.running = k.Variable(l.vectors(), k.Lowest())
+	case by == simd.Or && l.wide():
+		f.running = k.Spill(k.Zeros(l.vectors()))
 	default:
-		f.running = l.spillInBundle(k.Zeros(l.vectors()))
+		f.running = l.spillIfCrowded(k.Zeros(l.vectors()))
 	}
 	return f
 }
 
-func (f *fold) add(x vec) {
+func (f *fold) add(at place, x vec) {
 	k := f.line.k
 	switch {
 	case f.line.short == nil:
-		k.Join(f.by, f.running, x)
+		k.Join(f.by, partOf(at, f.running), x)
 	case f.by == simd.Max:
 		f.running = k.AtLeast(k.Tree(f.by, x, f.line.vectors()), k.Lowest())
 	default:
@@ -216,10 +231,10 @@ func (f *fold) result() vec {
 	return f.line.k.Across(f.by, f.running, f.line.heads)
 }
 
-// spillInBundle moves a value of each row to the stack in a bundle whose exp needs all the registers.
-func (l line) spillInBundle(x vec) vec {
+// spillIfCrowded moves a value of each row to the stack in a bundle or a wide strip whose exp needs all the registers.
+func (l line) spillIfCrowded(x vec) vec {
 	k := l.k
-	if l.bundled() && k.VectorRegisters() <= bundleRows*expRegisters && (l.short == nil || k.has(abi.Log)) {
+	if l.bundled() && k.VectorRegisters() <= bundleRows*expRegisters && (l.short == nil || k.has(abi.Log)) || l.wide() && k.has(abi.Log) {
 		return k.Spill(x)
 	}
 	return x

@@ -24,6 +24,15 @@ type place struct {
 	starts           map[string][]simd.Row // of each operand in each row
 	scratch          simd.Row
 	streams          bool
+	part             int // the chunk's first vector in a wide strip
+}
+
+// partOf returns a place's share of a value that the line has for each row.
+func partOf[Group vec | mask](p place, all Group) Group {
+	if p.line.wide() {
+		return all[p.part:][:stripVectors]
+	}
+	return all
 }
 
 func (k *kernel) typeOf(operand string) abi.Dtype {
@@ -92,7 +101,11 @@ func (l line) each(p pass, body func(place)) {
 	case l.strip != nil:
 		left := k.Var(l.count)
 		k.While(p.name, k.Is(left, 0).Not(), func() {
-			visit(*l.strip, k.Whole(constant(0), l.vectors()))
+			for here.part = 0; here.part < l.vectors(); here.part += stripVectors {
+				at := *l.strip
+				at.Vectors, at.Skip = min(at.Vectors, stripVectors), at.Skip+here.part*k.Lanes
+				visit(at, k.Whole(constant(0), at.Vectors))
+			}
 			for _, name := range p.operands {
 				k.Advance(here.starts[name][0].Start, k.Arg(name+".Step"))
 			}

@@ -25,12 +25,12 @@ func softmax(k *kernel) {
 func unscaledSoftmax(l line) {
 	k, maxima := l.k, l.fold(simd.Max)
 	scores := func(at place) vec { return at.leaveOut(at.load("X"), k.Infinity(-1)) }
-	l.each(pass{name: "maxima", operands: l.inputs}, func(at place) { maxima.add(scores(at)) })
+	l.each(pass{name: "maxima", operands: l.inputs}, func(at place) { maxima.add(at, scores(at)) })
 	rowMax, sums := maxima.result(), l.fold(simd.Add)
 	l.each(pass{name: "exps", operands: []string{"X", "Dst"}, saves: true, sum: sums, fetches: true}, func(at place) {
 		e := k.Exp(k.Sub(scores(at), rowMax))
 		at.save(e)
-		sums.add(e)
+		sums.add(at, e)
 	})
 	normalize(l, rowMax, sums.result())
 }
@@ -46,11 +46,11 @@ func scaledSoftmax(l line, scale vec) {
 		}
 		s = at.leaveOut(s, k.Infinity(-1))
 		if at.save(s); k.has(abi.Log) && l.short != nil { // it waits there for longer than exp
-			at.save(l.spillInBundle(s))
+			at.save(l.spillIfCrowded(s))
 		}
-		maxima.add(s)
+		maxima.add(at, s)
 	})
-	rowMax := l.spillInBundle(l.settle("Top", maxima.result()))
+	rowMax := l.spillIfCrowded(l.settle("Top", maxima.result()))
 
 	k.Note("sum = Σ exp(s - rowMax)")
 	sums := l.fold(simd.Add)
@@ -59,7 +59,7 @@ func scaledSoftmax(l line, scale vec) {
 		if !k.has(abi.Log) {
 			at.save(e)
 		}
-		sums.add(e)
+		sums.add(at, e)
 	})
 	sum := l.settle("Sum", sums.result())
 
@@ -73,7 +73,7 @@ func normalize(l line, rowMax, sum vec) {
 	sum = k.AtLeast(sum, k.One())
 	var result func(saved vec) vec
 	if k.has(abi.Log) {
-		logSum := l.spillInBundle(k.Log(sum))
+		logSum := l.spillIfCrowded(k.Log(sum))
 		result = func(s vec) vec { return k.Sub(k.Sub(s, rowMax), logSum) }
 	} else {
 		inverse := k.Div(k.One(), sum)
@@ -120,36 +120,37 @@ func softmaxGrad(k *kernel) {
 			if !k.has(abi.Log) {
 				term = k.Mul(at.load("X"), term)
 			}
-			if sums.add(at.zeroLeftOut(term)); alive != nil {
-				alive.add(isAlive(k, at))
+			if sums.add(at, at.zeroLeftOut(term)); alive != nil {
+				alive.add(at, isAlive(k, at))
 			}
 		})
-		sum := l.spillInBundle(l.settle("Sum", sums.result()))
+		sum := l.spillIfCrowded(l.settle("Sum", sums.result()))
 
-		write := func(rare bool, finish func(dx vec) vec) {
+		write := func(rare bool, finish func(at place, dx vec) vec) {
 			l.write(pass{name: "gradients", operands: append([]string{"Dst"}, l.inputs...), rare: rare}, func(at place) {
 				var dx vec
+				sum := partOf(at, sum)
 				if k.has(abi.Log) {
 					expected := k.Mul(k.Exp(at.load("X")), sum)
 					dx = k.Sub(at.load("G"), expected)
 				} else {
 					dx = k.Mul(k.Sub(at.load("G"), sum), at.load("X"))
 				}
-				at.store(finish(at.zeroLeftOut(k.Mul(dx, scale))))
+				at.store(finish(at, at.zeroLeftOut(k.Mul(dx, scale))))
 			})
 		}
 		carefully := func(rare bool, alive *fold) {
 			dead := deadRows(l, alive)
-			l.unlessMeasuring(func() { write(rare, func(dx vec) vec { return k.Unless(dead, dx) }) })
+			l.unlessMeasuring(func() { write(rare, func(at place, dx vec) vec { return k.Unless(partOf(at, dead), dx) }) })
 		}
 		if alive != nil {
 			carefully(false, alive)
 			return
 		}
 		k.Note("A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.")
-		k.IfElse(k.Anywhere(k.IsNaN(sum)).Not(), func() { write(false, func(dx vec) vec { return dx }) }, func() {
+		k.IfElse(k.Anywhere(k.IsNaN(sum)).Not(), func() { write(false, func(_ place, dx vec) vec { return dx }) }, func() {
 			alive := l.fold(simd.Or)
-			l.each(pass{name: "alive", operands: l.inputs, rare: true}, func(at place) { alive.add(isAlive(k, at)) })
+			l.each(pass{name: "alive", operands: l.inputs, rare: true}, func(at place) { alive.add(at, isAlive(k, at)) })
 			carefully(true, alive)
 		})
 	})
@@ -164,7 +165,7 @@ func isAlive(k *kernel, at place) vec {
 func deadRows(l line, alive *fold) mask {
 	k := l.k
 	dead := k.Equal(l.settle("Top", k.Masked(alive.result(), k.One())), k.Zero())
-	if l.bundled() {
+	if l.bundled() || l.wide() {
 		return k.SpillMask(dead)
 	}
 	return dead

@@ -13,7 +13,7 @@ const (
 	BlockColumns = 96
 	// A row pays for entering a column block, in loading and storing its sums, as much as for some four edges.
 	leastBlockEdges = 6
-	// columnReuse is how often a group of rows should use each column, to pay for loading it into the first cache.
+	// columnReuse is how often a group of rows should use each column, to pay for copying it.
 	columnReuse = 64
 )
 
@@ -26,7 +26,7 @@ type BlockedRows struct {
 
 // ColumnBlock is the edges of some rows in the columns from From on.
 type ColumnBlock struct {
-	From int
+	From, Columns int
 	// Sorted is the rows with edges here, by length. Their edges count from the rows' Begin.
 	Sorted []abi.Row
 	// Stream is their columns in that order, counted from From.
@@ -77,7 +77,7 @@ func (b *BlockedRows) cut() {
 		pieces[r] = abi.Row{Index: int32(r), First: int32(ptr[r] - ptr[0])}
 	}
 	for from := 0; from < width; from += BlockColumns {
-		block := ColumnBlock{From: from}
+		block := ColumnBlock{From: from, Columns: min(BlockColumns, width-from)}
 		for r := range pieces {
 			piece := &pieces[r]
 			piece.First, piece.Count = piece.First+piece.Count, 0

@@ -121,10 +121,13 @@ func (b *Builder) Gatherer(key abi.Key, a *stage.Array, edges int) *abi.Variant 
 	return v
 }
 
-// PackSlices returns a copy of x, of the compute type, in which each slice of the width is packed. Its heads are the slices of x's heads.
+// PackSlices returns a copy of x in which each slice of the width is packed. Its heads are the slices of x's heads.
 func (b *Builder) PackSlices(x stage.Array, each int) stage.Array {
+	if x.Stride[stage.Samples] == 0 { // all samples share one copy
+		x.Size[stage.Samples] = min(1, x.Samples())
+	}
 	count, full := ints.CeilDiv(x.Width(), each), x.Width()/each
-	sliced := b.ScratchByHead(b.Compute, [4]int{x.Samples(), x.Rows(), x.Heads() * count, each}, 0)
+	sliced := b.ScratchByHead(x.Type, [4]int{x.Samples(), x.Rows(), x.Heads() * count, each}, 0)
 	to, from := &sliced.Stride, &x.Stride
 	copySlices := func(first, slices, columns int) {
 		b.TransferTensor(sliced.HeadRange(first, slices).Buffer, x.Columns(first*each, columns).Buffer,

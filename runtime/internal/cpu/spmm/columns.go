@@ -11,11 +11,12 @@ import (
 )
 
 // byColumnBlocks sums long rows one range of columns at a time. A task is some rows in one slice
-// of the width. x is packed in such slices, so that a block's share of it is sure to fit the first cache.
+// of the width. It copies each block's share of x, which packed is sure to fit the first cache.
+// One copy of all of x for all tasks is no faster.
 type byColumnBlocks[C stage.Float] struct {
 	Reduction
 	rows                 []schedule.BlockedRows
-	sliced               stage.Array // X: its heads are the slices of X's heads, in whole cache lines
+	columns              int // in a slice
 	fullSlice, lastSlice *abi.Variant
 }
 
@@ -34,8 +35,7 @@ func planByColumnBlocks[C stage.Float](b *plan.Builder, r *Reduction) bool {
 		return false
 	}
 	s := plan.New[byColumnBlocks[C]](b)
-	s.Reduction, s.rows = *r, schedule.ColumnBlocksOf(r.Pattern)
-	s.sliced = b.PackSlices(r.X, ints.RoundUp(columns, stage.LineOf[C]()))
+	s.Reduction, s.rows, s.columns = *r, schedule.ColumnBlocksOf(r.Pattern), columns
 	s.fullSlice = b.Select.UseMain(kernel, "the rows are long, so they take their columns in ranges that fit the first cache")
 	s.lastSlice = b.Kernel(key, width%columns)
 	b.Add(s)
@@ -43,20 +43,19 @@ func planByColumnBlocks[C stage.Float](b *plan.Builder, r *Reduction) bool {
 }
 
 func (s *byColumnBlocks[C]) Run(r *plan.Runner) {
-	r.Parallel(s, s.Repeat*len(s.rows)*s.Dst.Heads()*ints.CeilDiv(s.Dst.Width(), s.sliced.Width()), s.work())
+	r.Parallel(s, s.Repeat*len(s.rows)*s.Dst.Heads()*ints.CeilDiv(s.Dst.Width(), s.columns), s.work())
 }
 
 func (s *byColumnBlocks[C]) Do(w *stage.Worker, task int) {
-	each := s.sliced.Width()
-	slices := ints.CeilDiv(s.Dst.Width(), each)
-	slice, head := task%slices, task/slices%s.Dst.Heads()
+	slices := ints.CeilDiv(s.Dst.Width(), s.columns)
+	column, head := task%slices*s.columns, task/slices%s.Dst.Heads()
 	task /= slices * s.Dst.Heads()
 	repeat, rows := task/len(s.rows), &s.rows[task%len(s.rows)]
-	sample, columns, kernel := s.sample(repeat, rows.Sample), min(each, s.Dst.Width()-slice*each), s.fullSlice
-	if slice > 0 && columns < each {
+	sample, columns, kernel := s.sample(repeat, rows.Sample), min(s.columns, s.Dst.Width()-column), s.fullSlice
+	if columns < s.columns {
 		kernel = s.lastSlice
 	}
-	sums := stage.Zeroed[C](w, rows.Count*columns)
+	sums, x := stage.Zeroed[C](w, rows.Count*columns), w.Plane(kernel.In, schedule.BlockColumns, columns)
 	var edges stage.Edges
 	if s.W.Present() {
 		edges = w.Edges(&rows.Rows, rows.Begin, rows.Edges)
@@ -64,11 +63,12 @@ func (s *byColumnBlocks[C]) Do(w *stage.Worker, task int) {
 	weights := s.weights(w, repeat, edges, rows.Edges, head, 1)
 	for i := range rows.Blocks {
 		block := &rows.Blocks[i]
+		w.Move(x, s.X.Plane(sample, rows.Left()+block.From, head, column), block.Columns, columns)
 		w.SpMM = abi.SpMM{
 			Rows: block.Sorted, Col: block.Stream, Width: columns, Alpha: s.Alpha, Beta: 1,
-			Dst: stage.MatrixOf(sums, columns), W: weights.Matrix(), X: s.sliced.Matrix(sample, rows.Left()+block.From, head*slices+slice, 0),
+			Dst: stage.MatrixOf(sums, columns), W: weights.Matrix(), X: x.Matrix(),
 		}
 		dispatch.Call(kernel, &w.SpMM)
 	}
-	Finish(w, s.Dst.Plane(sample, rows.Top, head, slice*each), sums, s.Beta, rows.Count, columns)
+	Finish(w, s.Dst.Plane(sample, rows.Top, head, column), sums, s.Beta, rows.Count, columns)
 }

@@ -114,7 +114,7 @@ func (s *softmax) backward(want results) {
 // denseShape returns a shape and a dim. Large ones have long rows, long inner rows or many rows.
 func (t *trial) denseShape() (shape []int, dim int) {
 	if t.large {
-		shape = pick(t, []int{1, 65537 + t.IntN(9000)}, []int{2, 131073 + t.IntN(9000)}, []int{2049 + t.IntN(3000), 2 + t.IntN(30)},
+		shape = pick(t, []int{1, 65537 + t.IntN(9000)}, []int{2, 131073 - 9000 + t.IntN(18000)}, []int{2049 + t.IntN(3000), 2 + t.IntN(30)},
 			[]int{2, 2049 + t.IntN(1500), 1 + t.IntN(17)}, []int{3, 90, 200 + t.IntN(60)}, []int{9000, 1 + t.IntN(9)})
 		return shape, either(t.chance(0.75), slices.Index(shape, slices.Max(shape)), t.IntN(len(shape)))
 	}

@@ -2,6 +2,7 @@ package attention
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/cpu/score"
@@ -153,17 +154,7 @@ func (s *byEdges[C]) gradients(w *stage.Worker, b *edgeBlock, scores, raw, facto
 	}
 	s.dotProducts(w, b, &s.dots[1], 1, gradients)
 	s.multiply(w, gradients, factors)
-	queries, first := b.row, b.Part.Top
-	if s.byColumn {
-		queries, first = b.col, b.Part.Left
-	}
-	stat := func(which int) abi.Matrix { return s.stats.HeadPlane(b.sample, first, b.firstHead, which).Matrix() }
-	inverses = stage.Take[C](w, count)
-	w.Reweigh = abi.Reweigh{
-		Rows: b.Edges, Width: heads, Col: queries, Far: s.farStats, Scores: stage.MatrixOf(scores, heads), Grads: stage.MatrixOf(gradients, heads),
-		Top: stat(0), Inverse: stat(1), Delta: stat(2), Gathered: stage.Pointer(inverses),
-	}
-	if dispatch.Call(s.reweigh, &w.Reweigh); p.gat {
+	if inverses = s.weigh(w, b, scores, gradients); p.gat {
 		s.apply(w, b, &s.score, backward, gradients, raw)
 	}
 	if s.dbias.Present() {
@@ -182,4 +173,26 @@ func (s *byEdges[C]) gradients(w *stage.Worker, b *edgeBlock, scores, raw, facto
 		s.dq.spoiled.Store(true)
 	}
 	return gradients, inverses
+}
+
+// weigh runs Reweigh on a block, and returns the inverse of the sum for each score.
+func (s *byEdges[C]) weigh(w *stage.Worker, b *edgeBlock, scores, gradients []C) (inverses []C) {
+	queries, first, heads := b.row, b.Part.Top, s.headsEach
+	if s.byColumn {
+		queries, first = b.col, b.Part.Left
+	}
+	a := &w.Reweigh
+	*a = abi.Reweigh{Rows: 1, Width: len(scores), Scores: stage.MatrixOf(scores, heads), Grads: stage.MatrixOf(gradients, heads)}
+	for which, stat := range [...]*abi.Matrix{&a.Top, &a.Inverse, &a.Delta} {
+		if all := s.stats.HeadPlane(b.sample, first, b.firstHead, which); s.reweigh.Form == abi.Indexed {
+			*stat = all.Matrix()
+		} else {
+			_, *stat = w.Gather(all, all.Type, queries, heads)
+		}
+	}
+	if a.Gathered = a.Inverse.Data; s.reweigh.Form == abi.Indexed {
+		a.Rows, a.Width, a.Col, a.Far, a.Gathered = b.Edges, heads, queries, s.farStats, stage.Pointer(stage.Take[C](w, len(scores)))
+	}
+	dispatch.Call(s.reweigh, a)
+	return unsafe.Slice((*C)(a.Gathered), len(scores))
 }

@@ -1,6 +1,8 @@
 package attention
 
 import (
+	"cmp"
+
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/cpu/plan"
 	"github.com/kgen/kgen/runtime/internal/cpu/softmax"
@@ -59,7 +61,10 @@ func planByEdges[C stage.Float](b *plan.Builder, p *problem, what *sweep) {
 		}
 	}
 	if s.backward {
-		s.reweigh = b.Kernel(abi.Key{Op: abi.OpReweigh, Form: abi.Indexed}, dispatch.AnyWidth)
+		key := b.Key(abi.Key{Op: abi.OpReweigh})
+		plain := b.Select.Best(key, dispatch.AnyWidth)
+		key.Form = abi.Indexed
+		s.reweigh = b.Select.Use(cmp.Or(b.Select.Shortcut(key, dispatch.AnyWidth, plain, func(*abi.Variant) bool { return true }), plain))
 		s.farStats = s.byColumn && s.farBeside(&s.stats)
 	} else {
 		key, width := abi.Key{Op: abi.OpSoftmax}, dispatch.AnyWidth

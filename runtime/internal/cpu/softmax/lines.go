@@ -28,6 +28,9 @@ type denseLines struct {
 
 // selectGeneral cuts a line of more than longest entries in pieces, and selects the kernel for them. It returns the reason, which is by default the given one.
 func (d *denseLines) selectGeneral(b *plan.Builder, entries stage.Axis, longest, piece, width int, reason string) string {
+	if forced := b.Select.Forced; forced != nil && forced.Form&abi.Stats != 0 {
+		longest = piece
+	}
 	if d.blank, d.entry, d.entries = d.leftOut(), entries.Stride, entries.Split(longest); d.entries.Count > 1 {
 		d.entries, d.general = entries.Split(piece), b.Select.Best(d.piecesKey(), dispatch.AnyWidth)
 		return "cuts long rows in pieces, and joins their sums in order"

@@ -83,8 +83,9 @@ func gatherStats(k *kernel) {
 		k.WhilePrefetching("edges", k.Less(e, k.Arg("Rows")), mayPrefetch, func() {
 			later := statsOf(k.tuning.Prefetch)
 			heads(func(at chunk) {
-				at.Uncut().Prefetch(later("Top"))
-				at.Uncut().Prefetch(later("Delta"))
+				for _, stat := range []string{"Top", "Inverse", "Delta"} {
+					at.Uncut().Prefetch(later(stat))
+				}
 			})
 		}, func() {
 			stat := statsOf(0)

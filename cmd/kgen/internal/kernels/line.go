@@ -15,20 +15,23 @@ import (
 //   - A strip is rows that lie side by side (the Inner form), one in each lane. It is walked
 //     entry by entry, and needs no reduction across lanes. But where a few heads are
 //     packed, they are taken as one row, whose reduction stops short of joining them. A few of
-//     no fixed number go by a period. A gradient is bound by memory, and with each entry a stream
-//     of its own it needs long runs: it takes wide strips first, and visits them in parts.
+//     no fixed number go by a period.
+//   - A wide strip is for a gradient, which is bound by memory. Each entry is a stream of its own, so it takes
+//     a long run of each in turn, and keeps its sums on the stack.
 //   - A compressed row (the Spanned form) is walked in Scratch, where its tail has room to be whole.
 type line struct {
 	k      *kernel
 	rows   []listedRow
 	heads  int      // in a row
 	count  integer  // of a row's elements, or of a strip's entries
+	ahead  integer  // the elements from those of a pass to those that it prefetches
 	inputs []string // the operands that make up an entry
 	short  *chunk
 	strip  *chunk
-	period *period // of a strip
-	held   *vec    // what a short line has saved
-	saves  integer // where any other does
+	period *period  // of a strip
+	wide   *integer // the lanes of a wide strip, which start at strip
+	held   *vec     // what a short line has saved
+	saves  integer  // where any other does
 	// compressed says where each operand of such a row starts.
 	compressed map[string]integer
 }
@@ -37,13 +40,13 @@ const (
 	bundleRows    = 4
 	bundleVectors = 16 // the longest rows that are bundled
 	shortVectors  = 2
-	expRegisters  = 4 // that each vector takes on its way through exp
-	stripVectors  = 2 // as many as Scratch has room for
-	wideVectors   = 8
+	expRegisters  = 4       // that each vector takes on its way through exp
+	stripVectors  = 2       // as many as Scratch has room for
+	wideBytes     = 2 << 10 // of the longest run
+	leastWide     = 8       // vectors
 )
 
 func (l line) bundled() bool { return len(l.rows) > 1 }
-func (l line) wide() bool    { return l.strip != nil && l.strip.Vectors > stripVectors }
 
 // vectors returns the size of a running maximum or sum.
 func (l line) vectors() int {
@@ -55,7 +58,7 @@ func (l line) vectors() int {
 
 // eachLine emits body for every line of the arguments.
 func (k *kernel) eachLine(body func(line)) {
-	l := line{k: k, heads: 1, inputs: []string{"X"}, saves: k.Arg("Scratch")}
+	l := line{k: k, heads: 1, inputs: []string{"X"}, saves: k.Arg("Scratch"), ahead: k.Arg("Ahead")}
 	for _, optional := range []struct {
 		name   string
 		exists bool
@@ -94,8 +97,9 @@ func (l line) gaps() integer {
 func (l line) eachStrip(body func(line)) {
 	k := l.k
 	inWide := constant(0) // the lanes of the wide strips
-	if k.op == abi.OpSoftmaxGrad && k.dim == 0 && k.plain() {
-		inWide = k.SpillInt(k.And(k.width(), -wideVectors*k.Lanes))
+	if k.op == abi.OpSoftmaxGrad && k.dim == 0 && k.form&^abi.Log == abi.Inner {
+		inWide = k.SpillInt(k.Var(constant(0)))
+		k.If(k.Less(k.width(), constant(leastWide*k.Lanes)).Not(), func() { k.Set(inWide, k.And(k.width(), -stripVectors*k.Lanes)) })
 	}
 	strips := k.Cut(k.Minus(k.width(), inWide), min(k.tuning.Tile, stripVectors))
 	var narrow *period
@@ -105,12 +109,18 @@ func (l line) eachStrip(body func(line)) {
 	k.eachRow(func(row listedRow) {
 		l.rows, l.count = []listedRow{row}, row.count()
 		walk := func(strip chunk, by *period) {
-			l.strip, l.period = &strip, by
-			body(l)
+			own := l
+			own.strip, own.period = &strip, by
+			body(own)
 		}
 		byStrips := func() {
 			k.If(k.Is(inWide, 0).Not(), func() {
-				k.Count("wide_strips", inWide, wideVectors*k.Lanes, func(first integer) { walk(k.Whole(first, wideVectors), nil) })
+				wide, most := l, wideBytes/k.Compute.Size()
+				wide.ahead = k.SpillInt(k.Over(k.Arg("X.Step"), k.in.Size()))
+				k.Count("wide_strips", inWide, most, func(first integer) {
+					wide.strip, wide.wide = new(k.Whole(first, stripVectors)), new(k.SpillInt(k.Least(k.Minus(inWide, first), constant(most))))
+					body(wide)
+				})
 			})
 			strips.Each(func(strip chunk) { walk(strip.Moved(inWide), nil) })
 		}
@@ -185,56 +195,10 @@ func (l line) byLength(short int, body func(line)) {
 	})
 }
 
-// A fold is a running maximum or sum over a line.
-type fold struct {
-	line    line
-	by      simd.Op
-	running vec
-}
-
-// fold starts at 0, or for a maximum at the lowest finite number.
-func (l line) fold(by simd.Op) *fold {
+// spillInBundle moves a value of each row to the stack in a bundle whose exp needs all the registers.
+func (l line) spillInBundle(x vec) vec {
 	k := l.k
-	f := &fold{line: l, by: by}
-	switch {
-	case l.short != nil: // it takes its one chunk as it is
-	case by == simd.Max:
-		f.running = k.Variable(l.vectors(), k.Lowest())
-	case by == simd.Or && l.wide():
-		f.running = k.Spill(k.Zeros(l.vectors()))
-	default:
-		f.running = l.spillIfCrowded(k.Zeros(l.vectors()))
-	}
-	return f
-}
-
-func (f *fold) add(at place, x vec) {
-	k := f.line.k
-	switch {
-	case f.line.short == nil:
-		k.Join(f.by, partOf(at, f.running), x)
-	case f.by == simd.Max:
-		f.running = k.AtLeast(k.Tree(f.by, x, f.line.vectors()), k.Lowest())
-	default:
-		f.running = k.Tree(f.by, x, f.line.vectors())
-	}
-}
-
-// result returns each row's result in all the lanes that the row has.
-func (f *fold) result() vec {
-	if f.line.period != nil {
-		return f.line.period.across(f.by, f.running)
-	}
-	if f.line.strip != nil {
-		return f.running
-	}
-	return f.line.k.Across(f.by, f.running, f.line.heads)
-}
-
-// spillIfCrowded moves a value of each row to the stack in a bundle or a wide strip whose exp needs all the registers.
-func (l line) spillIfCrowded(x vec) vec {
-	k := l.k
-	if l.bundled() && k.VectorRegisters() <= bundleRows*expRegisters && (l.short == nil || k.has(abi.Log)) || l.wide() && k.has(abi.Log) {
+	if l.bundled() && k.VectorRegisters() <= bundleRows*expRegisters && (l.short == nil || k.has(abi.Log)) {
 		return k.Spill(x)
 	}
 	return x

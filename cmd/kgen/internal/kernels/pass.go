@@ -24,15 +24,6 @@ type place struct {
 	starts           map[string][]simd.Row // of each operand in each row
 	scratch          simd.Row
 	streams          bool
-	part             int // the chunk's first vector in a wide strip
-}
-
-// partOf returns a place's share of a value that the line has for each row.
-func partOf[Group vec | mask](p place, all Group) Group {
-	if p.line.wide() {
-		return all[p.part:][:stripVectors]
-	}
-	return all
 }
 
 func (k *kernel) typeOf(operand string) abi.Dtype {
@@ -55,6 +46,9 @@ func (l line) open(saves bool, operands ...string) place {
 				row.Start = k.Plus(row.Start, k.Times(listed.first(), k.Arg(name+".Step")))
 			} else {
 				row.Start = k.element(row.Start, k.Times(listed.first(), constant(l.heads)), dtype.Size())
+			}
+			if l.wide != nil {
+				row.Start = k.element(row.Start, l.strip.Start(), dtype.Size())
 			}
 			if l.bundled() && i > 0 { // there are registers for one operand's
 				row.Start = k.SpillInt(row.Start)
@@ -101,10 +95,10 @@ func (l line) each(p pass, body func(place)) {
 	case l.strip != nil:
 		left := k.Var(l.count)
 		k.While(p.name, k.Is(left, 0).Not(), func() {
-			for here.part = 0; here.part < l.vectors(); here.part += stripVectors {
-				at := *l.strip
-				at.Vectors, at.Skip = min(at.Vectors, stripVectors), at.Skip+here.part*k.Lanes
-				visit(at, k.Whole(constant(0), at.Vectors))
+			if l.wide == nil {
+				visit(*l.strip, k.Whole(constant(0), l.vectors()))
+			} else {
+				k.Count(p.name+"_run", *l.wide, l.vectors()*k.Lanes, func(lane integer) { visit(k.Whole(lane, l.vectors()), k.Whole(lane, l.vectors())) })
 			}
 			for _, name := range p.operands {
 				k.Advance(here.starts[name][0].Start, k.Arg(name+".Step"))

@@ -56,7 +56,7 @@ func (p place) prefetch(operands ...string) {
 	if len(operands) == 0 || p.line.compressed != nil {
 		return
 	}
-	ahead := p.chunk.Uncut().Moved(p.line.k.Arg("Ahead"))
+	ahead := p.chunk.Uncut().Moved(p.line.ahead)
 	for _, name := range operands {
 		for _, row := range p.starts[name] {
 			if name != "Keep" && name != "Bias" { // these are usually shared, and so at hand

@@ -46,11 +46,11 @@ func scaledSoftmax(l line, scale vec) {
 		}
 		s = at.leaveOut(s, k.Infinity(-1))
 		if at.save(s); k.has(abi.Log) && l.short != nil { // it waits there for longer than exp
-			at.save(l.spillIfCrowded(s))
+			at.save(l.spillInBundle(s))
 		}
 		maxima.add(at, s)
 	})
-	rowMax := l.spillIfCrowded(l.settle("Top", maxima.result()))
+	rowMax := l.spillInBundle(l.settle("Top", maxima.result()))
 
 	k.Note("sum = Σ exp(s - rowMax)")
 	sums := l.fold(simd.Add)
@@ -73,7 +73,7 @@ func normalize(l line, rowMax, sum vec) {
 	sum = k.AtLeast(sum, k.One())
 	var result func(saved vec) vec
 	if k.has(abi.Log) {
-		logSum := l.spillIfCrowded(k.Log(sum))
+		logSum := l.spillInBundle(k.Log(sum))
 		result = func(s vec) vec { return k.Sub(k.Sub(s, rowMax), logSum) }
 	} else {
 		inverse := k.Div(k.One(), sum)
@@ -124,31 +124,31 @@ func softmaxGrad(k *kernel) {
 				alive.add(at, isAlive(k, at))
 			}
 		})
-		sum := l.spillIfCrowded(l.settle("Sum", sums.result()))
+		overall := l.spillInBundle(l.settle("Sum", sums.result()))
+		sum := func(at place) vec { return sums.at(at, overall) }
 
 		write := func(rare bool, finish func(at place, dx vec) vec) {
 			l.write(pass{name: "gradients", operands: append([]string{"Dst"}, l.inputs...), rare: rare}, func(at place) {
 				var dx vec
-				sum := partOf(at, sum)
 				if k.has(abi.Log) {
-					expected := k.Mul(k.Exp(at.load("X")), sum)
+					expected := k.Mul(k.Exp(at.load("X")), sum(at))
 					dx = k.Sub(at.load("G"), expected)
 				} else {
-					dx = k.Mul(k.Sub(at.load("G"), sum), at.load("X"))
+					dx = k.Mul(k.Sub(at.load("G"), sum(at)), at.load("X"))
 				}
 				at.store(finish(at, at.zeroLeftOut(k.Mul(dx, scale))))
 			})
 		}
 		carefully := func(rare bool, alive *fold) {
 			dead := deadRows(l, alive)
-			l.unlessMeasuring(func() { write(rare, func(at place, dx vec) vec { return k.Unless(partOf(at, dead), dx) }) })
+			l.unlessMeasuring(func() { write(rare, func(at place, dx vec) vec { return k.Unless(dead(at), dx) }) })
 		}
 		if alive != nil {
 			carefully(false, alive)
 			return
 		}
 		k.Note("A row with y = 0 throughout gets its 0 from the formula, unless g has made the sum NaN.")
-		k.IfElse(k.Anywhere(k.IsNaN(sum)).Not(), func() { write(false, func(_ place, dx vec) vec { return dx }) }, func() {
+		k.IfElse(k.Anywhere(k.IsNaN(overall)).Not(), func() { write(false, func(_ place, dx vec) vec { return dx }) }, func() {
 			alive := l.fold(simd.Or)
 			l.each(pass{name: "alive", operands: l.inputs, rare: true}, func(at place) { alive.add(at, isAlive(k, at)) })
 			carefully(true, alive)
@@ -161,12 +161,15 @@ func isAlive(k *kernel, at place) vec {
 	return k.Bits(k.Differs(at.leaveOut(at.load("X"), k.nothing()), k.nothing()))
 }
 
-// deadRows returns the mask of the rows that had nothing to take the softmax of.
-func deadRows(l line, alive *fold) mask {
+// deadRows returns what gives a place the mask of its rows that had nothing to take the softmax of.
+func deadRows(l line, alive *fold) func(place) mask {
 	k := l.k
-	dead := k.Equal(l.settle("Top", k.Masked(alive.result(), k.One())), k.Zero())
-	if l.bundled() || l.wide() {
-		return k.SpillMask(dead)
+	if l.wide != nil {
+		return func(at place) mask { return k.SameInteger(alive.at(at, nil), k.Zero()) }
 	}
-	return dead
+	dead := k.Equal(l.settle("Top", k.Masked(alive.result(), k.One())), k.Zero())
+	if l.bundled() {
+		dead = k.SpillMask(dead)
+	}
+	return func(place) mask { return dead }
 }

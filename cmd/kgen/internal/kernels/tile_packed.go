@@ -2,7 +2,7 @@ package kernels
 
 import "github.com/kgen/kgen/cmd/kgen/internal/simd"
 
-// packedVectors is the width of the panels that the engines pack B in.
+// packedVectors is the width of the panels in which the runtime packs B, as its package matmul does. Other widths go step by step.
 const packedVectors = 3
 
 // tilePacked walks the depth several steps at a time, if B is a packed panel and A's elements are adjacent along one of its axes.

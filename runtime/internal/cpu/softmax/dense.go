@@ -90,11 +90,11 @@ func (s *dense[C]) selectForLanes(b *plan.Builder, entries stage.Axis, mayTransp
 	if d.general.Dim == 0 && d.entries.Count == 1 && entries.Size >= 32 { // it puts several entries in a vector, however wide
 		d.general = b.Select.Nearest(d.key, dispatch.AnyWidth)
 	}
-	strip, elements := 16, plan.TileElements/4
-	if d.gradient() { // it is bound by memory, and has wider strips
-		strip, elements = 64, plan.TileElements
+	least, elements := 16, plan.TileElements/4
+	if d.gradient() { // it is bound by memory, and needs long runs
+		least, elements = 512, plan.TileElements
 	}
-	if s.lanes = lanes.Split(max(d.general.Dim, strip, elements/d.entries.Each&-strip)); d.entries.Count > 1 {
+	if s.lanes = lanes.Split(max(d.general.Dim, least, elements/d.entries.Each&^15)); d.entries.Count > 1 {
 		s.lanes = lanes.Split(2 * plan.TileElements / piece)
 	}
 	return reason

@@ -90,15 +90,16 @@ func (w *Worker) Stream(b *schedule.Block) []int32 {
 	return b.Side.ColumnsAt(b.Begin, Take[int32](w, b.Edges))
 }
 
-// Unsort puts the rows of a copy of a block back in their own order, if that is the order of its edges too.
-func (w *Worker) Unsort(b *schedule.Block) {
-	if b.Stream != nil && b.Side.Edge == nil {
+// Unsort puts the rows of a copy of a block back in their own order, if that is the order of its edges too. It reports whether it has.
+func (w *Worker) Unsort(b *schedule.Block) (done bool) {
+	if done = b.Stream != nil && b.Side.Edge == nil; done {
 		rows := Take[abi.Row](w, b.Count)
 		for _, row := range b.Sorted {
 			rows[row.Index] = row
 		}
 		b.Sorted, b.Stream = rows, b.Side.Col[b.Begin:]
 	}
+	return done
 }
 
 // Positions returns the places of a block's edges within it, in the order of its sorted rows.

@@ -23,6 +23,7 @@ func (v *Variant) chooseTuning() {
 	case v.Op == abi.OpScore || v.Op == abi.OpScoreGrad:
 		v.Unroll, v.Tile = 1, 1
 	case v.HasMessage():
+		// A longer lead, and keeping edge values out of the last cache, each gained under 5% on Zen 3.
 		v.Unroll, v.Prefetch, v.Tile = 1, 8, v.messageTile()
 	case v.Decodes():
 		if v.Unroll = 1; v.Reduce >= abi.Max || v.Out.Narrow() {

@@ -42,8 +42,9 @@ type pass[C stage.Float] struct {
 	together     int                       // heads, in one kernel call
 	headOf       [spmm.DirectColumns]int32 // for each element of their rows
 	far          bool
-	// Wide edge values are most of the traffic. Rows then keep their order, in which memory delivers those faster.
-	streamsEdges bool
+	// Rows keep their order where that is worth their mispredicted ends: memory then delivers wide edge
+	// values faster, and results for the edges need no scattering.
+	keepsOrder bool
 
 	inputs  []operand
 	results []result[C]
@@ -152,7 +153,7 @@ func (s *pass[C]) dtypeOf(o *operand) abi.Dtype {
 
 // stageOperands packs what edges gather from. Each task stages its own share of the rest, a few columns at a time.
 func (s *pass[C]) stageOperands(b *plan.Builder) {
-	s.columns = spmm.DirectColumns
+	s.columns, s.keepsOrder = spmm.DirectColumns, s.Op == abi.OpApplyEdges && s.results[0].single
 	for o := range s.operands {
 		switch dtype := s.dtypeOf(o); {
 		case o.place == abi.InCol || o.place == abi.Shared:
@@ -162,7 +163,7 @@ func (s *pass[C]) stageOperands(b *plan.Builder) {
 			s.columns = spmm.StagedColumns
 		case o.place == abi.InEdge:
 			s.far = s.far || o.Far()
-			s.streamsEdges = s.streamsEdges || o.Far() && o.Stride[stage.Rows] >= 2*memory.CacheLine
+			s.keepsOrder = s.keepsOrder || o.Far() && o.Stride[stage.Rows] >= 2*memory.CacheLine
 		}
 	}
 	s.columns = max(s.columns, s.kernel.Dim)

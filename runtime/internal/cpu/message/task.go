@@ -40,6 +40,7 @@ type task[C stage.Float] struct {
 	block                 schedule.Block
 	index, repeat, sample int
 	edges                 stage.Edges // in the order of the entries, and on to the end of Col
+	ordered               bool        // the entries are in the order of their numbers, so edges lists none
 	head, column          int
 	elements              int // of a row, in all heads of the call
 }
@@ -47,9 +48,8 @@ type task[C stage.Float] struct {
 func (s *pass[C]) Do(w *stage.Worker, number int) {
 	t := task[C]{pass: s, w: w, a: arguments.Get().(*abi.Propagate)}
 	t.repeat, t.index = s.round.Task(number)
-	if t.block = s.blocks.Blocks[t.index]; s.streamsEdges {
-		w.Unsort(&t.block)
-	}
+	t.block = s.blocks.Blocks[t.index]
+	t.ordered = s.keepsOrder && w.Unsort(&t.block)
 	t.sample = t.repeat*s.Pattern.Samples() + t.block.Sample
 	t.begin()
 
@@ -109,8 +109,8 @@ func (t *task[C]) begin() {
 // entries returns the block's edges in the order of its sorted rows.
 func (t *task[C]) entries() stage.Edges {
 	b := &t.block
-	if b.Edges == 0 {
-		return stage.Edges{}
+	if b.Edges == 0 || t.ordered {
+		return t.w.Edges(&b.Rows, b.Begin, b.Edges)
 	}
 	// A short row is copied as one block of this many, and the next row overwrites the surplus.
 	type block = [8]int64
@@ -130,6 +130,14 @@ func (t *task[C]) entries() stage.Edges {
 	numbers = numbers[:len(t.a.Col)]
 	stage.Fill(numbers[at:], numbers[at-1])
 	return stage.Edges{First: edges.First, Numbers: numbers}
+}
+
+// numbers returns the row of each entry in an array of edge values, counted from the first edge.
+func (t *task[C]) numbers() []int64 {
+	if t.ordered {
+		return inOrder()[:len(t.a.Col)]
+	}
+	return t.edges.Numbers
 }
 
 // call runs the kernel on some columns of the current heads.
@@ -193,7 +201,7 @@ func (t *task[C]) read(to *abi.Operand, o *operand, dtype abi.Dtype) {
 		if to.Single = o.single; !o.single {
 			values, columns = o.Edges(t.repeat, t.edges, t.head, t.column), t.elements
 		}
-		if to.Edge = t.edges.Numbers; !o.Adjacent(dtype) {
+		if to.Edge = t.numbers(); !o.Adjacent(dtype) {
 			values, to.Edge = w.Copy(values, dtype, b.Edges, columns), inOrder()[:len(t.a.Col)]
 		}
 		to.Matrix = values.Matrix()
@@ -219,7 +227,7 @@ func (t *task[C]) write(to *abi.Operand, r *result[C]) (staged stage.Output) {
 		to.Matrix, to.Beta = abi.Matrix{Data: r.At(t.repeat, t.index, t.head, t.column)}, 1
 		return staged
 	case abi.InEdge:
-		final, count, to.Edge = r.Edges(t.repeat, t.edges, t.head, t.column), b.Edges, t.edges.Numbers
+		final, count, to.Edge = r.Edges(t.repeat, t.edges, t.head, t.column), b.Edges, t.numbers()
 	default:
 		if final = t.rows(&r.Array, &r.hubs.Partial); b.Piece >= 0 {
 			to.Matrix, to.Beta, to.Stream = final.Matrix(), 0, false

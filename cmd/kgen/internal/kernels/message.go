@@ -176,9 +176,15 @@ func (m *messenger) load(o operand, at chunk) vec {
 		return at.Load(row)
 	}
 	values := k.Zeros(at.Vectors)
+	assign := func(value func(single chunk) vec) { // vector by vector, which leaves registers for a wider strip
+		for i, single := range at.Singles {
+			k.Assign(values[i:i+1], value(single))
+		}
+	}
 	k.IfElse(k.Hint(o.name+".Single"), func() {
-		k.Assign(values, k.Pick(m.heads.Load(row), at.Load(simd.Row{Start: k.Var(k.Arg("Head.data")), Type: simd.Int32})))
-	}, func() { k.Assign(values, at.Load(row)) })
+		heads, headOf := k.Keep(m.heads.Load(row)), simd.Row{Start: k.Var(k.Arg("Head.data")), Type: simd.Int32}
+		assign(func(single chunk) vec { return k.Pick(heads, single.Load(headOf)) })
+	}, func() { assign(func(single chunk) vec { return single.Load(row) }) })
 	return values
 }
 

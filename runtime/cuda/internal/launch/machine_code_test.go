@@ -182,7 +182,7 @@ func TestInnerLoops(t *testing.T) {
 		"spmm":      {f32["spmm"][0], 64, 90, map[string]int{"LDG.E.128": 4, "FFMA": 16}},
 		"sddmm":     {f32["sddmm"][0], 64, 90, map[string]int{"LDG.E.128": 4, "FFMA": 16}},
 		"attention": {f16["causal"][0], 255, 1500, map[string]int{"HMMA.16816.F32": 128, "LDSM": 64, "LDGSTS.E.BYPASS.128": 16}},
-		"its dk":    {f16["causal gradient"][2], 255, 2000, map[string]int{"HMMA.16816.F32": 96, "LDGSTS.E.BYPASS.128": 8}},
+		"its dk":    {f16["causal gradient"][1], 255, 2000, map[string]int{"HMMA.16816.F32": 96, "LDGSTS.E.BYPASS.128": 8}},
 	} {
 		for _, chip := range []int{80, 90} {
 			t.Run(name+"/sm_"+strconv.Itoa(chip), func(t *testing.T) {

@@ -316,12 +316,10 @@ end:
 	JNE end_2
 	CMPQ CX,(AX)
 	JGE edges_done
-	CMPQ CX,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ CX,(AX)
-	JGE edges_done
+	CMPQ CX,DI
+	JGE end_3
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ R11,R12
@@ -333,6 +331,7 @@ edges_ahead:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)
 
+end_3:
 edges:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -353,23 +352,22 @@ edges:
 	VMOVSS X0,(R10)(DX*4)
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead
 	CMPQ CX,(AX)
-	JLT edges
+	JGE edges_done
+	CMPQ CX,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_2:
 	CMPQ 8(AX),$2
-	JNE end_3
+	JNE end_4
 	CMPQ CX,(AX)
 	JGE edges_done_2
-	CMPQ CX,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ CX,(AX)
-	JGE edges_done_2
+	CMPQ CX,DI
+	JGE end_5
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ R11,R12
@@ -381,6 +379,7 @@ edges_ahead_2:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)
 
+end_5:
 edges_2:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -404,23 +403,22 @@ edges_2:
 	VPSRLDQ $0x8,X0,X0
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead_2
 	CMPQ CX,(AX)
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ CX,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_3:
+end_4:
 	CMPQ 8(AX),$4
-	JNE end_4
+	JNE end_6
 	CMPQ CX,(AX)
 	JGE edges_done_3
-	CMPQ CX,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ CX,(AX)
-	JGE edges_done_3
+	CMPQ CX,DI
+	JGE end_7
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ R11,R12
@@ -432,6 +430,7 @@ edges_ahead_3:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)
 
+end_7:
 edges_3:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -455,23 +454,22 @@ edges_3:
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead_3
 	CMPQ CX,(AX)
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ CX,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_4:
+end_6:
 	CMPQ 8(AX),$8
-	JNE end_5
+	JNE end_8
 	CMPQ CX,(AX)
 	JGE edges_done_4
-	CMPQ CX,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ CX,(AX)
-	JGE edges_done_4
+	CMPQ CX,DI
+	JGE end_9
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ R11,R12
@@ -483,6 +481,7 @@ edges_ahead_4:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)
 
+end_9:
 edges_4:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -501,13 +500,14 @@ edges_4:
 	VMOVUPS Y0,(R10)(DX*4)
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead_4
 	CMPQ CX,(AX)
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ CX,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_5:
+end_8:
 	MOVQ 8(AX),R11
 	MOVQ $7,R12
 	CMPQ R12,R11
@@ -536,12 +536,10 @@ cut_done:
 	VMOVUPS Y0,32(SP)
 	CMPQ CX,(AX)
 	JGE edges_done_5
-	CMPQ CX,DI
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ CX,(AX)
-	JGE edges_done_5
+	CMPQ CX,DI
+	JGE end_10
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ $0,R12
@@ -566,7 +564,7 @@ strips_done:
 	MOVQ (SP),R12
 	CMPQ 8(SP),$0
 	JGT else
-	JMP end_6
+	JMP end_11
 
 else:
 	MOVQ R11,R13
@@ -578,7 +576,8 @@ else:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)(R12*4)
 
-end_6:
+end_11:
+end_10:
 edges_5:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -611,7 +610,7 @@ strips_done_2:
 	MOVQ (SP),R12
 	CMPQ 8(SP),$0
 	JGT else_2
-	JMP end_7
+	JMP end_12
 
 else_2:
 	MOVQ R12,R13
@@ -626,30 +625,30 @@ else_2:
 	CMPQ 16(SP),$8
 	JNE else_3
 	VMOVUPS Y0,(R8)(R13*4)
-	JMP end_8
+	JMP end_13
 
 else_3:
 	MOVQ R13,R14
 	TESTQ $4,16(SP)
-	JEQ end_9
+	JEQ end_14
 	VMOVUPS X0,(R8)(R14*4)
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ $4,R14
 
-end_9:
+end_14:
 	TESTQ $2,16(SP)
-	JEQ end_10
+	JEQ end_15
 	VMOVSD X0,(R8)(R14*4)
 	VPSRLDQ $0x8,X0,X0
 	ADDQ $2,R14
 
-end_10:
+end_15:
 	TESTQ $1,16(SP)
-	JEQ end_11
+	JEQ end_16
 	VMOVSS X0,(R8)(R14*4)
 
-end_11:
-end_8:
+end_16:
+end_13:
 	VMOVUPS 32(SP),Y0
 	VMASKMOVPS (R9)(R13*4),Y0,Y0
 	MOVQ R11,R14
@@ -660,66 +659,67 @@ end_8:
 	CMPQ 16(SP),$8
 	JNE else_4
 	VMOVUPS Y0,(R9)(R13*4)
-	JMP end_12
+	JMP end_17
 
 else_4:
 	MOVQ R13,R14
 	TESTQ $4,16(SP)
-	JEQ end_13
+	JEQ end_18
 	VMOVUPS X0,(R9)(R14*4)
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ $4,R14
 
-end_13:
+end_18:
 	TESTQ $2,16(SP)
-	JEQ end_14
+	JEQ end_19
 	VMOVSD X0,(R9)(R14*4)
 	VPSRLDQ $0x8,X0,X0
 	ADDQ $2,R14
 
-end_14:
+end_19:
 	TESTQ $1,16(SP)
-	JEQ end_15
+	JEQ end_20
 	VMOVSS X0,(R9)(R14*4)
 
-end_15:
-end_12:
+end_20:
+end_17:
 	ADDQ 64(AX),R11
 	VMOVUPS 32(SP),Y0
 	VMASKMOVPS (R11)(R12*4),Y0,Y0
 	CMPQ 16(SP),$8
 	JNE else_5
 	VMOVUPS Y0,(R10)(R13*4)
-	JMP end_16
+	JMP end_21
 
 else_5:
 	TESTQ $4,16(SP)
-	JEQ end_17
+	JEQ end_22
 	VMOVUPS X0,(R10)(R13*4)
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ $4,R13
 
-end_17:
+end_22:
 	TESTQ $2,16(SP)
-	JEQ end_18
+	JEQ end_23
 	VMOVSD X0,(R10)(R13*4)
 	VPSRLDQ $0x8,X0,X0
 	ADDQ $2,R13
 
-end_18:
+end_23:
 	TESTQ $1,16(SP)
-	JEQ end_19
+	JEQ end_24
 	VMOVSS X0,(R10)(R13*4)
 
-end_19:
-end_16:
-end_7:
+end_24:
+end_21:
+end_12:
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead_5
 	CMPQ CX,(AX)
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ CX,DI
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	// An edge's heads seldom fill a vector, so exp takes all edges as one row.
@@ -854,7 +854,7 @@ weights_rest:
 
 weights_rest_done:
 	CMPQ SI,CX
-	JGE end_20
+	JGE end_25
 	SUBQ SI,CX
 	LEAQ ones_then_zeros<>+32(SB),DI
 	MOVQ CX,R8
@@ -884,31 +884,31 @@ weights_rest_done:
 	CMPQ CX,$8
 	JNE else_6
 	VMOVUPS Y1,(DX)(SI*4)
-	JMP end_21
+	JMP end_26
 
 else_6:
 	VMOVAPS Y1,Y2
 	MOVQ SI,DI
 	TESTQ $4,CX
-	JEQ end_22
+	JEQ end_27
 	VMOVUPS X2,(DX)(DI*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,DI
 
-end_22:
+end_27:
 	TESTQ $2,CX
-	JEQ end_23
+	JEQ end_28
 	VMOVSD X2,(DX)(DI*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,DI
 
-end_23:
+end_28:
 	TESTQ $1,CX
-	JEQ end_24
+	JEQ end_29
 	VMOVSS X2,(DX)(DI*4)
 
-end_24:
-end_21:
+end_29:
+end_26:
 	VMASKMOVPS (AX)(SI*4),Y0,Y2
 	VCMPPS $0x4,zero<>(SB),Y2,Y2
 	VMASKMOVPS (BX)(SI*4),Y0,Y0
@@ -917,29 +917,29 @@ end_21:
 	CMPQ CX,$8
 	JNE else_7
 	VMOVUPS Y0,(BX)(SI*4)
-	JMP end_25
+	JMP end_30
 
 else_7:
 	TESTQ $4,CX
-	JEQ end_26
+	JEQ end_31
 	VMOVUPS X0,(BX)(SI*4)
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ $4,SI
 
-end_26:
+end_31:
 	TESTQ $2,CX
-	JEQ end_27
+	JEQ end_32
 	VMOVSD X0,(BX)(SI*4)
 	VPSRLDQ $0x8,X0,X0
 	ADDQ $2,SI
 
-end_27:
+end_32:
 	TESTQ $1,CX
-	JEQ end_28
+	JEQ end_33
 	VMOVSS X0,(BX)(SI*4)
 
-end_28:
+end_33:
+end_30:
 end_25:
-end_20:
 	VZEROUPPER
 	RET

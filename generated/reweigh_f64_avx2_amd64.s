@@ -316,12 +316,10 @@ end:
 	JNE end_2
 	CMPQ CX,(AX)
 	JGE edges_done
-	CMPQ CX,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ CX,(AX)
-	JGE edges_done
+	CMPQ CX,DI
+	JGE end_3
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ R11,R12
@@ -333,6 +331,7 @@ edges_ahead:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)
 
+end_3:
 edges:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -353,23 +352,22 @@ edges:
 	VMOVSD X0,(R10)(DX*8)
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead
 	CMPQ CX,(AX)
-	JLT edges
+	JGE edges_done
+	CMPQ CX,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_2:
 	CMPQ 8(AX),$2
-	JNE end_3
+	JNE end_4
 	CMPQ CX,(AX)
 	JGE edges_done_2
-	CMPQ CX,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ CX,(AX)
-	JGE edges_done_2
+	CMPQ CX,DI
+	JGE end_5
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ R11,R12
@@ -381,6 +379,7 @@ edges_ahead_2:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)
 
+end_5:
 edges_2:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -404,23 +403,22 @@ edges_2:
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead_2
 	CMPQ CX,(AX)
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ CX,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_3:
+end_4:
 	CMPQ 8(AX),$4
-	JNE end_4
+	JNE end_6
 	CMPQ CX,(AX)
 	JGE edges_done_3
-	CMPQ CX,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ CX,(AX)
-	JGE edges_done_3
+	CMPQ CX,DI
+	JGE end_7
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ R11,R12
@@ -432,6 +430,7 @@ edges_ahead_3:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)
 
+end_7:
 edges_3:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -450,13 +449,14 @@ edges_3:
 	VMOVUPS Y0,(R10)(DX*8)
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead_3
 	CMPQ CX,(AX)
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ CX,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_4:
+end_6:
 	MOVQ 8(AX),R11
 	MOVQ $3,R12
 	CMPQ R12,R11
@@ -485,12 +485,10 @@ cut_done:
 	VMOVUPS Y0,32(SP)
 	CMPQ CX,(AX)
 	JGE edges_done_4
-	CMPQ CX,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ CX,(AX)
-	JGE edges_done_4
+	CMPQ CX,DI
+	JGE end_8
 	MOVL 256(BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ $0,R12
@@ -515,7 +513,7 @@ strips_done:
 	MOVQ (SP),R12
 	CMPQ 8(SP),$0
 	JGT else
-	JMP end_5
+	JMP end_9
 
 else:
 	MOVQ R11,R13
@@ -527,7 +525,8 @@ else:
 	ADDQ 80(AX),R11
 	PREFETCHT0 (R11)(R12*8)
 
-end_5:
+end_9:
+end_8:
 edges_4:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
@@ -560,7 +559,7 @@ strips_done_2:
 	MOVQ (SP),R12
 	CMPQ 8(SP),$0
 	JGT else_2
-	JMP end_6
+	JMP end_10
 
 else_2:
 	MOVQ R12,R13
@@ -575,23 +574,23 @@ else_2:
 	CMPQ 16(SP),$4
 	JNE else_3
 	VMOVUPS Y0,(R8)(R13*8)
-	JMP end_7
+	JMP end_11
 
 else_3:
 	MOVQ R13,R14
 	TESTQ $2,16(SP)
-	JEQ end_8
+	JEQ end_12
 	VMOVUPS X0,(R8)(R14*8)
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ $2,R14
 
-end_8:
+end_12:
 	TESTQ $1,16(SP)
-	JEQ end_9
+	JEQ end_13
 	VMOVSD X0,(R8)(R14*8)
 
-end_9:
-end_7:
+end_13:
+end_11:
 	VMOVUPS 32(SP),Y0
 	VMASKMOVPS (R9)(R13*8),Y0,Y0
 	MOVQ R11,R14
@@ -602,52 +601,53 @@ end_7:
 	CMPQ 16(SP),$4
 	JNE else_4
 	VMOVUPS Y0,(R9)(R13*8)
-	JMP end_10
+	JMP end_14
 
 else_4:
 	MOVQ R13,R14
 	TESTQ $2,16(SP)
-	JEQ end_11
+	JEQ end_15
 	VMOVUPS X0,(R9)(R14*8)
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ $2,R14
 
-end_11:
+end_15:
 	TESTQ $1,16(SP)
-	JEQ end_12
+	JEQ end_16
 	VMOVSD X0,(R9)(R14*8)
 
-end_12:
-end_10:
+end_16:
+end_14:
 	ADDQ 64(AX),R11
 	VMOVUPS 32(SP),Y0
 	VMASKMOVPS (R11)(R12*8),Y0,Y0
 	CMPQ 16(SP),$4
 	JNE else_5
 	VMOVUPS Y0,(R10)(R13*8)
-	JMP end_13
+	JMP end_17
 
 else_5:
 	TESTQ $2,16(SP)
-	JEQ end_14
+	JEQ end_18
 	VMOVUPS X0,(R10)(R13*8)
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ $2,R13
 
-end_14:
+end_18:
 	TESTQ $1,16(SP)
-	JEQ end_15
+	JEQ end_19
 	VMOVSD X0,(R10)(R13*8)
 
-end_15:
-end_13:
-end_6:
+end_19:
+end_17:
+end_10:
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
-	CMPQ CX,DI
-	JLT edges_ahead_4
 	CMPQ CX,(AX)
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ CX,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	// An edge's heads seldom fill a vector, so exp takes all edges as one row.
@@ -793,7 +793,7 @@ weights_rest:
 
 weights_rest_done:
 	CMPQ SI,CX
-	JGE end_16
+	JGE end_20
 	SUBQ SI,CX
 	LEAQ ones_then_zeros<>+32(SB),DI
 	MOVQ CX,R8
@@ -827,24 +827,24 @@ weights_rest_done:
 	CMPQ CX,$4
 	JNE else_6
 	VMOVUPS Y1,(DX)(SI*8)
-	JMP end_17
+	JMP end_21
 
 else_6:
 	VMOVAPS Y1,Y2
 	MOVQ SI,DI
 	TESTQ $2,CX
-	JEQ end_18
+	JEQ end_22
 	VMOVUPS X2,(DX)(DI*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,DI
 
-end_18:
+end_22:
 	TESTQ $1,CX
-	JEQ end_19
+	JEQ end_23
 	VMOVSD X2,(DX)(DI*8)
 
-end_19:
-end_17:
+end_23:
+end_21:
 	VMASKMOVPS (AX)(SI*8),Y0,Y2
 	VCMPPD $0x4,zero<>(SB),Y2,Y2
 	VMASKMOVPS (BX)(SI*8),Y0,Y0
@@ -853,22 +853,22 @@ end_17:
 	CMPQ CX,$4
 	JNE else_7
 	VMOVUPS Y0,(BX)(SI*8)
-	JMP end_20
+	JMP end_24
 
 else_7:
 	TESTQ $2,CX
-	JEQ end_21
+	JEQ end_25
 	VMOVUPS X0,(BX)(SI*8)
 	VEXTRACTF128 $0x1,Y0,X0
 	ADDQ $2,SI
 
-end_21:
+end_25:
 	TESTQ $1,CX
-	JEQ end_22
+	JEQ end_26
 	VMOVSD X0,(BX)(SI*8)
 
-end_22:
+end_26:
+end_24:
 end_20:
-end_16:
 	VZEROUPPER
 	RET

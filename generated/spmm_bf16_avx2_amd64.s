@@ -139,17 +139,16 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -181,10 +180,11 @@ edges:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -192,19 +192,19 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_5:
+end_6:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R12)(R11*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -219,37 +219,12 @@ end_5:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
-	VCMPPS $0x3,Y6,Y5,Y7
-	VTESTPS Y7,Y7
-	JEQ end_8
-	VCMPPS $0x3,Y5,Y5,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
-	VMOVAPS Y7,Y5
-	VCMPPS $0x3,Y6,Y6,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
-	VMOVAPS Y7,Y6
-
-end_8:
-	VMOVUPS lows_then_highs<>(SB),Y7
-	VPSHUFB Y7,Y5,Y5
-	VPSHUFB Y7,Y6,Y6
-	VPUNPCKLQDQ Y6,Y5,Y7
-	VPUNPCKHQDQ Y6,Y5,Y5
-	VORPS all_but_odd<>(SB),Y5,Y6
-	VANDPS under_half_2<>(SB),Y6,Y6
-	VPAVGW Y6,Y7,Y6
-	VPSRLW $0xf,Y6,Y6
-	VPADDW Y6,Y5,Y5
-	VPERMQ $0xd8,Y5,Y5
-	VMOVUPS Y5,(R12)(R11*2)
-	VMOVAPS Y3,Y5
-	VMOVAPS Y4,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
 	JEQ end_9
@@ -272,13 +247,38 @@ end_9:
 	VPSRLW $0xf,Y6,Y6
 	VPADDW Y6,Y5,Y5
 	VPERMQ $0xd8,Y5,Y5
+	VMOVUPS Y5,(R12)(R11*2)
+	VMOVAPS Y3,Y5
+	VMOVAPS Y4,Y6
+	VCMPPS $0x3,Y6,Y5,Y7
+	VTESTPS Y7,Y7
+	JEQ end_10
+	VCMPPS $0x3,Y5,Y5,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
+	VMOVAPS Y7,Y5
+	VCMPPS $0x3,Y6,Y6,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
+	VMOVAPS Y7,Y6
+
+end_10:
+	VMOVUPS lows_then_highs<>(SB),Y7
+	VPSHUFB Y7,Y5,Y5
+	VPSHUFB Y7,Y6,Y6
+	VPUNPCKLQDQ Y6,Y5,Y7
+	VPUNPCKHQDQ Y6,Y5,Y5
+	VORPS all_but_odd<>(SB),Y5,Y6
+	VANDPS under_half_2<>(SB),Y6,Y6
+	VPAVGW Y6,Y7,Y6
+	VPSRLW $0xf,Y6,Y6
+	VPADDW Y6,Y5,Y5
+	VPERMQ $0xd8,Y5,Y5
 	VMOVUPS Y5,32(R12)(R11*2)
-	JMP end_7
+	JMP end_8
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_10
+	JEQ end_11
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -286,7 +286,7 @@ else:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_10:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -303,7 +303,7 @@ end_10:
 	VMOVNTPS X1,16(R12)(R11*2)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_11
+	JEQ end_12
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -311,7 +311,7 @@ end_10:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_11:
+end_12:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -327,7 +327,7 @@ end_11:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,48(R12)(R11*2)
 
-end_7:
+end_8:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -340,13 +340,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_14
+	JMP end_15
 
 else_4:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_15
+	JEQ end_16
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -357,17 +357,16 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_17
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_17:
 edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -376,31 +375,31 @@ edges_2:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_16
+	JEQ end_18
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_16:
+end_18:
 	TESTQ $2,96(SP)
-	JEQ end_17
+	JEQ end_19
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_17:
+end_19:
 	TESTQ $4,96(SP)
-	JEQ end_18
+	JEQ end_20
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_18:
+end_20:
 	TESTQ $8,96(SP)
-	JEQ end_19
+	JEQ end_21
 	VMOVUPS (R13),X3
 
-end_19:
+end_21:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VMULPS Y3,Y2,Y2
@@ -409,61 +408,62 @@ end_19:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_15:
+end_16:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_20
+	JEQ end_22
 	CMPQ 64(SP),$0
-	JEQ end_21
+	JEQ end_23
 	VMULPS 32(SP),Y1,Y1
 
-end_21:
+end_23:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS (SP),Y2
 	LEAQ (R12)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_23
+	JEQ end_25
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_23:
+end_25:
 	TESTQ $2,96(SP)
-	JEQ end_24
+	JEQ end_26
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_24:
+end_26:
 	TESTQ $4,96(SP)
-	JEQ end_25
+	JEQ end_27
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_25:
+end_27:
 	TESTQ $8,96(SP)
-	JEQ end_26
+	JEQ end_28
 	VMOVUPS (R13),X3
 
-end_26:
+end_28:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
+end_24:
 end_22:
-end_20:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -478,31 +478,31 @@ end_20:
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS X3,(R12)(R11*2)
-	JMP end_28
+	JMP end_30
 
 else_6:
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_29
+	JEQ end_31
 	VMOVSD X3,(R12)(R13*2)
 	VPSRLDQ $0x8,X3,X3
 	ADDQ $4,R13
 
-end_29:
+end_31:
 	TESTQ $2,96(SP)
-	JEQ end_30
+	JEQ end_32
 	VMOVSS X3,(R12)(R13*2)
 	VPSRLDQ $0x4,X3,X3
 	ADDQ $2,R13
 
-end_30:
+end_32:
 	TESTQ $1,96(SP)
-	JEQ end_31
+	JEQ end_33
 	VPEXTRW $0x0,X3,(R12)(R13*2)
 
-end_31:
-end_28:
-	JMP end_27
+end_33:
+end_30:
+	JMP end_29
 
 else_5:
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -516,9 +516,9 @@ else_5:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,(R12)(R11*2)
 
-end_27:
-end_14:
-	JMP end_13
+end_29:
+end_15:
+	JMP end_14
 
 else_3:
 	MOVQ R11,R12
@@ -528,7 +528,7 @@ else_3:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_32
+	JEQ end_34
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	MOVL 8(R10),R13
@@ -540,18 +540,17 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_35
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
+end_35:
 edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -571,28 +570,29 @@ edges_3:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_32:
+end_34:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_33
+	JEQ end_36
 	CMPQ 64(SP),$0
-	JEQ end_34
+	JEQ end_37
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_34:
+end_37:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_35
+	JEQ end_38
 	VMOVUPS (SP),Y3
 	VBROADCASTI128 (R13)(R11*2),Y4
 	VPSHUFB Y0,Y4,Y4
@@ -601,8 +601,8 @@ end_34:
 	VPSHUFB Y0,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_35:
-end_33:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -625,7 +625,7 @@ end_33:
 	VEXTRACTI128 $0x1,Y3,X4
 	VPACKUSDW X4,X3,X4
 	VMOVUPS X4,16(R13)(R12*2)
-	JMP end_36
+	JMP end_39
 
 else_7:
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -649,9 +649,9 @@ else_7:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,16(R13)(R12*2)
 
-end_36:
-end_13:
-	JMP end_12
+end_39:
+end_14:
+	JMP end_13
 
 else_2:
 	CMPQ 88(SP),$24
@@ -664,7 +664,7 @@ else_2:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_38
+	JEQ end_41
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	VMOVUPS inf_2<>(SB),Y3
@@ -677,17 +677,16 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_42
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
+end_42:
 edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -713,29 +712,30 @@ edges_4:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_38:
+end_41:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_43
 	CMPQ 64(SP),$0
-	JEQ end_40
+	JEQ end_44
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_40:
+end_44:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_41
+	JEQ end_45
 	VMOVUPS (SP),Y4
 	VBROADCASTI128 (R13)(R11*2),Y5
 	VPSHUFB Y0,Y5,Y5
@@ -747,15 +747,15 @@ end_40:
 	VPSHUFB Y0,Y5,Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_41:
-end_39:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Y1,Y4
 	VMOVAPS Y2,Y5
 	VCMPPS $0x3,Y5,Y4,Y6
 	VTESTPS Y6,Y6
-	JEQ end_43
+	JEQ end_47
 	VCMPPS $0x3,Y4,Y4,Y6
 	VBLENDVPS Y6,nan_2<>(SB),Y4,Y6
 	VMOVAPS Y6,Y4
@@ -763,7 +763,7 @@ end_39:
 	VBLENDVPS Y6,nan_2<>(SB),Y5,Y6
 	VMOVAPS Y6,Y5
 
-end_43:
+end_47:
 	VMOVUPS lows_then_highs<>(SB),Y6
 	VPSHUFB Y6,Y4,Y4
 	VPSHUFB Y6,Y5,Y5
@@ -786,12 +786,12 @@ end_43:
 	VEXTRACTI128 $0x1,Y4,X5
 	VPACKUSDW X5,X4,X5
 	VMOVUPS X5,32(R13)(R12*2)
-	JMP end_42
+	JMP end_46
 
 else_9:
 	VCMPPS $0x3,Y2,Y1,Y4
 	VTESTPS Y4,Y4
-	JEQ end_44
+	JEQ end_48
 	VCMPPS $0x3,Y1,Y1,Y4
 	VBLENDVPS Y4,nan_2<>(SB),Y1,Y4
 	VMOVAPS Y4,Y1
@@ -799,7 +799,7 @@ else_9:
 	VBLENDVPS Y4,nan_2<>(SB),Y2,Y4
 	VMOVAPS Y4,Y2
 
-end_44:
+end_48:
 	VMOVUPS lows_then_highs<>(SB),Y4
 	VPSHUFB Y4,Y1,Y1
 	VPSHUFB Y4,Y2,Y2
@@ -825,8 +825,8 @@ end_44:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,32(R13)(R12*2)
 
-end_42:
-	JMP end_37
+end_46:
+	JMP end_40
 
 else_8:
 	MOVQ R11,R12
@@ -838,7 +838,7 @@ else_8:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_45
+	JEQ end_49
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	VMOVUPS inf_2<>(SB),Y3
@@ -852,18 +852,17 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_50
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
+end_50:
 edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
@@ -895,30 +894,31 @@ edges_5:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_45:
+end_49:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_46
+	JEQ end_51
 	CMPQ 64(SP),$0
-	JEQ end_47
+	JEQ end_52
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_47:
+end_52:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_48
+	JEQ end_53
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R13)(R11*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -933,15 +933,15 @@ end_47:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_48:
-end_46:
+end_53:
+end_51:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
-	JEQ end_50
+	JEQ end_55
 	VCMPPS $0x3,Y5,Y5,Y7
 	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
 	VMOVAPS Y7,Y5
@@ -949,7 +949,7 @@ end_46:
 	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
 	VMOVAPS Y7,Y6
 
-end_50:
+end_55:
 	VMOVUPS lows_then_highs<>(SB),Y7
 	VPSHUFB Y7,Y5,Y5
 	VPSHUFB Y7,Y6,Y6
@@ -982,12 +982,12 @@ end_50:
 	VEXTRACTI128 $0x1,Y5,X6
 	VPACKUSDW X6,X5,X6
 	VMOVUPS X6,48(R13)(R12*2)
-	JMP end_49
+	JMP end_54
 
 else_10:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_51
+	JEQ end_56
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -995,7 +995,7 @@ else_10:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_51:
+end_56:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -1031,17 +1031,17 @@ end_51:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,48(R13)(R12*2)
 
-end_49:
-end_37:
-end_12:
+end_54:
+end_40:
+end_13:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_52
+	JEQ end_57
 	SFENCE
 
-end_52:
+end_57:
 	VZEROUPPER
 	RET
 
@@ -1145,17 +1145,16 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -1187,10 +1186,11 @@ edges:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -1198,34 +1198,34 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_5:
+end_6:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R11*4),Y5,Y1
 	VFMADD231PS 32(R12)(R11*4),Y5,Y2
 	VFMADD231PS 64(R12)(R11*4),Y5,Y3
 	VFMADD231PS 96(R12)(R11*4),Y5,Y4
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R12)(R11*4)
 	VMOVUPS Y2,32(R12)(R11*4)
 	VMOVUPS Y3,64(R12)(R11*4)
 	VMOVUPS Y4,96(R12)(R11*4)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R12)(R11*4)
@@ -1233,7 +1233,7 @@ else:
 	VMOVNTPS Y3,64(R12)(R11*4)
 	VMOVNTPS Y4,96(R12)(R11*4)
 
-end_7:
+end_8:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -1246,13 +1246,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -1263,17 +1263,16 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -1282,31 +1281,31 @@ edges_2:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_12
+	JEQ end_14
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_12:
+end_14:
 	TESTQ $2,96(SP)
-	JEQ end_13
+	JEQ end_15
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_13:
+end_15:
 	TESTQ $4,96(SP)
-	JEQ end_14
+	JEQ end_16
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_14:
+end_16:
 	TESTQ $8,96(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS (R13),X3
 
-end_15:
+end_17:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VMULPS Y3,Y2,Y2
@@ -1315,71 +1314,72 @@ end_15:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_18
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_19
 	VMULPS 32(SP),Y1,Y1
 
-end_17:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS (SP),Y2
 	VMOVUPS 112(SP),Y3
 	VMASKMOVPS (R12)(R11*4),Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
+end_20:
 end_18:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS Y1,(R12)(R11*4)
-	JMP end_20
+	JMP end_22
 
 else_6:
 	VMOVAPS Y1,Y2
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS X2,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R13
 
-end_21:
+end_23:
 	TESTQ $2,96(SP)
-	JEQ end_22
+	JEQ end_24
 	VMOVSD X2,(R12)(R13*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R13
 
-end_22:
+end_24:
 	TESTQ $1,96(SP)
-	JEQ end_23
+	JEQ end_25
 	VMOVSS X2,(R12)(R13*4)
 
-end_23:
-end_20:
-	JMP end_19
+end_25:
+end_22:
+	JMP end_21
 
 else_5:
 	VMOVNTPS Y1,(R12)(R11*4)
 
-end_19:
-end_10:
-	JMP end_9
+end_21:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R11,R12
@@ -1389,7 +1389,7 @@ else_3:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_24
+	JEQ end_26
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	MOVL 8(R10),R13
@@ -1401,18 +1401,17 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_27
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
+end_27:
 edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -1432,47 +1431,48 @@ edges_3:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_24:
+end_26:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_25
+	JEQ end_28
 	CMPQ 64(SP),$0
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_26:
+end_29:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y1
 	VFMADD231PS 32(R13)(R12*4),Y3,Y2
 
-end_27:
-end_25:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R12*4)
-	JMP end_28
+	JMP end_31
 
 else_7:
 	VMOVNTPS Y1,(R13)(R11*4)
 	VMOVNTPS Y2,32(R13)(R12*4)
 
-end_28:
-end_9:
-	JMP end_8
+end_31:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 88(SP),$24
@@ -1485,7 +1485,7 @@ else_2:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	VMOVUPS inf_2<>(SB),Y3
@@ -1498,17 +1498,16 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
+end_34:
 edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -1534,50 +1533,51 @@ edges_4:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_30:
+end_33:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_35
 	CMPQ 64(SP),$0
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_32:
+end_36:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y1
 	VFMADD231PS 32(R13)(R11*4),Y4,Y2
 	VFMADD231PS 64(R13)(R12*4),Y4,Y3
 
-end_33:
-end_31:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R11*4)
 	VMOVUPS Y3,64(R13)(R12*4)
-	JMP end_34
+	JMP end_38
 
 else_9:
 	VMOVNTPS Y1,(R13)(R11*4)
 	VMOVNTPS Y2,32(R13)(R11*4)
 	VMOVNTPS Y3,64(R13)(R12*4)
 
-end_34:
-	JMP end_29
+end_38:
+	JMP end_32
 
 else_8:
 	MOVQ R11,R12
@@ -1589,7 +1589,7 @@ else_8:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_35
+	JEQ end_39
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
 	VMOVUPS inf_2<>(SB),Y3
@@ -1603,18 +1603,17 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_40
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
+end_40:
 edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
@@ -1646,45 +1645,46 @@ edges_5:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_35:
+end_39:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_41
 	CMPQ 64(SP),$0
-	JEQ end_37
+	JEQ end_42
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_37:
+end_42:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_38
+	JEQ end_43
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R13)(R11*4),Y5,Y1
 	VFMADD231PS 32(R13)(R11*4),Y5,Y2
 	VFMADD231PS 64(R13)(R11*4),Y5,Y3
 	VFMADD231PS 96(R13)(R12*4),Y5,Y4
 
-end_38:
-end_36:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R11*4)
 	VMOVUPS Y3,64(R13)(R11*4)
 	VMOVUPS Y4,96(R13)(R12*4)
-	JMP end_39
+	JMP end_44
 
 else_10:
 	VMOVNTPS Y1,(R13)(R11*4)
@@ -1692,17 +1692,17 @@ else_10:
 	VMOVNTPS Y3,64(R13)(R11*4)
 	VMOVNTPS Y4,96(R13)(R12*4)
 
-end_39:
-end_29:
-end_8:
+end_44:
+end_32:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_40
+	JEQ end_45
 	SFENCE
 
-end_40:
+end_45:
 	VZEROUPPER
 	RET
 
@@ -1800,17 +1800,16 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
@@ -1830,10 +1829,11 @@ edges:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R9),R11
@@ -1851,19 +1851,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_3
-	CMPQ 72(SP),$0
 	JEQ end_4
+	CMPQ 72(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R11)(R10*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -1878,37 +1878,12 @@ end_4:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
-	VCMPPS $0x3,Y6,Y5,Y7
-	VTESTPS Y7,Y7
-	JEQ end_7
-	VCMPPS $0x3,Y5,Y5,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
-	VMOVAPS Y7,Y5
-	VCMPPS $0x3,Y6,Y6,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
-	VMOVAPS Y7,Y6
-
-end_7:
-	VMOVUPS lows_then_highs<>(SB),Y7
-	VPSHUFB Y7,Y5,Y5
-	VPSHUFB Y7,Y6,Y6
-	VPUNPCKLQDQ Y6,Y5,Y7
-	VPUNPCKHQDQ Y6,Y5,Y5
-	VORPS all_but_odd<>(SB),Y5,Y6
-	VANDPS under_half_2<>(SB),Y6,Y6
-	VPAVGW Y6,Y7,Y6
-	VPSRLW $0xf,Y6,Y6
-	VPADDW Y6,Y5,Y5
-	VPERMQ $0xd8,Y5,Y5
-	VMOVUPS Y5,(R11)(R10*2)
-	VMOVAPS Y3,Y5
-	VMOVAPS Y4,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
 	JEQ end_8
@@ -1931,13 +1906,38 @@ end_8:
 	VPSRLW $0xf,Y6,Y6
 	VPADDW Y6,Y5,Y5
 	VPERMQ $0xd8,Y5,Y5
+	VMOVUPS Y5,(R11)(R10*2)
+	VMOVAPS Y3,Y5
+	VMOVAPS Y4,Y6
+	VCMPPS $0x3,Y6,Y5,Y7
+	VTESTPS Y7,Y7
+	JEQ end_9
+	VCMPPS $0x3,Y5,Y5,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
+	VMOVAPS Y7,Y5
+	VCMPPS $0x3,Y6,Y6,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
+	VMOVAPS Y7,Y6
+
+end_9:
+	VMOVUPS lows_then_highs<>(SB),Y7
+	VPSHUFB Y7,Y5,Y5
+	VPSHUFB Y7,Y6,Y6
+	VPUNPCKLQDQ Y6,Y5,Y7
+	VPUNPCKHQDQ Y6,Y5,Y5
+	VORPS all_but_odd<>(SB),Y5,Y6
+	VANDPS under_half_2<>(SB),Y6,Y6
+	VPAVGW Y6,Y7,Y6
+	VPSRLW $0xf,Y6,Y6
+	VPADDW Y6,Y5,Y5
+	VPERMQ $0xd8,Y5,Y5
 	VMOVUPS Y5,32(R11)(R10*2)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_9
+	JEQ end_10
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -1945,7 +1945,7 @@ else:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_9:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -1962,7 +1962,7 @@ end_9:
 	VMOVNTPS X1,16(R11)(R10*2)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_10
+	JEQ end_11
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -1970,7 +1970,7 @@ end_9:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_10:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -1986,7 +1986,7 @@ end_10:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,48(R11)(R10*2)
 
-end_6:
+end_7:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -1999,7 +1999,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_13
+	JMP end_14
 
 else_4:
 	VXORPS X1,X1,X1
@@ -2015,12 +2015,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2030,6 +2028,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_15:
 edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -2038,31 +2037,31 @@ edge_groups:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_14
+	JEQ end_16
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_14:
+end_16:
 	TESTQ $2,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_15:
+end_17:
 	TESTQ $4,104(SP)
-	JEQ end_16
+	JEQ end_18
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_16:
+end_18:
 	TESTQ $8,104(SP)
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (R13),X4
 
-end_17:
+end_19:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
@@ -2074,55 +2073,55 @@ end_17:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_18
+	JEQ end_20
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_18:
+end_20:
 	TESTQ $2,104(SP)
-	JEQ end_19
+	JEQ end_21
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_19:
+end_21:
 	TESTQ $4,104(SP)
-	JEQ end_20
+	JEQ end_22
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_20:
+end_22:
 	TESTQ $8,104(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS (R13),X4
 
-end_21:
+end_23:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_24:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -2131,40 +2130,41 @@ edges_2:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_22
+	JEQ end_25
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X4,X4
 
-end_22:
+end_25:
 	TESTQ $2,104(SP)
-	JEQ end_23
+	JEQ end_26
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X4,X4
 
-end_23:
+end_26:
 	TESTQ $4,104(SP)
-	JEQ end_24
+	JEQ end_27
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R12),X4,X4
 
-end_24:
+end_27:
 	TESTQ $8,104(SP)
-	JEQ end_25
+	JEQ end_28
 	VMOVUPS (R12),X4
 
-end_25:
+end_28:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y2,Y1,Y1
@@ -2180,50 +2180,50 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_26
+	JEQ end_29
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_30
 	VMULPS 32(SP),Y1,Y1
 
-end_27:
+end_30:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	LEAQ (R11)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_29
+	JEQ end_32
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_29:
+end_32:
 	TESTQ $2,104(SP)
-	JEQ end_30
+	JEQ end_33
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_30:
+end_33:
 	TESTQ $4,104(SP)
-	JEQ end_31
+	JEQ end_34
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_31:
+end_34:
 	TESTQ $8,104(SP)
-	JEQ end_32
+	JEQ end_35
 	VMOVUPS (R12),X3
 
-end_32:
+end_35:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_28:
-end_26:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -2238,31 +2238,31 @@ end_26:
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS X3,(R11)(R10*2)
-	JMP end_34
+	JMP end_37
 
 else_6:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_35
+	JEQ end_38
 	VMOVSD X3,(R11)(R12*2)
 	VPSRLDQ $0x8,X3,X3
 	ADDQ $4,R12
 
-end_35:
+end_38:
 	TESTQ $2,104(SP)
-	JEQ end_36
+	JEQ end_39
 	VMOVSS X3,(R11)(R12*2)
 	VPSRLDQ $0x4,X3,X3
 	ADDQ $2,R12
 
-end_36:
+end_39:
 	TESTQ $1,104(SP)
-	JEQ end_37
+	JEQ end_40
 	VPEXTRW $0x0,X3,(R11)(R12*2)
 
+end_40:
 end_37:
-end_34:
-	JMP end_33
+	JMP end_36
 
 else_5:
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -2276,9 +2276,9 @@ else_5:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,(R11)(R10*2)
 
-end_33:
-end_13:
-	JMP end_12
+end_36:
+end_14:
+	JMP end_13
 
 else_3:
 	MOVQ R10,R11
@@ -2299,12 +2299,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_41
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -2316,6 +2314,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
+end_41:
 edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
@@ -2340,26 +2339,26 @@ edge_groups_2:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
+end_42:
 edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -2373,10 +2372,11 @@ edges_3:
 	VFMADD231PS Y6,Y5,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y3,Y1,Y1
@@ -2394,17 +2394,17 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_38
+	JEQ end_43
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_44
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_39:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_40
+	JEQ end_45
 	VMOVUPS (SP),Y3
 	VBROADCASTI128 (R12)(R10*2),Y4
 	VPSHUFB Y0,Y4,Y4
@@ -2413,8 +2413,8 @@ end_39:
 	VPSHUFB Y0,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_40:
-end_38:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -2437,7 +2437,7 @@ end_38:
 	VEXTRACTI128 $0x1,Y3,X4
 	VPACKUSDW X4,X3,X4
 	VMOVUPS X4,16(R12)(R11*2)
-	JMP end_41
+	JMP end_46
 
 else_7:
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -2461,9 +2461,9 @@ else_7:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,16(R12)(R11*2)
 
-end_41:
-end_12:
-	JMP end_11
+end_46:
+end_13:
+	JMP end_12
 
 else_2:
 	CMPQ 96(SP),$24
@@ -2483,17 +2483,16 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_48
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_48:
 edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -2510,10 +2509,11 @@ edges_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL 8(R9),R12
@@ -2530,18 +2530,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_43
+	JEQ end_49
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_50
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_44:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_51
 	VMOVUPS (SP),Y4
 	VBROADCASTI128 (R12)(R10*2),Y5
 	VPSHUFB Y0,Y5,Y5
@@ -2553,15 +2553,15 @@ end_44:
 	VPSHUFB Y0,Y5,Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_45:
-end_43:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Y1,Y4
 	VMOVAPS Y2,Y5
 	VCMPPS $0x3,Y5,Y4,Y6
 	VTESTPS Y6,Y6
-	JEQ end_47
+	JEQ end_53
 	VCMPPS $0x3,Y4,Y4,Y6
 	VBLENDVPS Y6,nan_2<>(SB),Y4,Y6
 	VMOVAPS Y6,Y4
@@ -2569,7 +2569,7 @@ end_43:
 	VBLENDVPS Y6,nan_2<>(SB),Y5,Y6
 	VMOVAPS Y6,Y5
 
-end_47:
+end_53:
 	VMOVUPS lows_then_highs<>(SB),Y6
 	VPSHUFB Y6,Y4,Y4
 	VPSHUFB Y6,Y5,Y5
@@ -2592,12 +2592,12 @@ end_47:
 	VEXTRACTI128 $0x1,Y4,X5
 	VPACKUSDW X5,X4,X5
 	VMOVUPS X5,32(R12)(R11*2)
-	JMP end_46
+	JMP end_52
 
 else_9:
 	VCMPPS $0x3,Y2,Y1,Y4
 	VTESTPS Y4,Y4
-	JEQ end_48
+	JEQ end_54
 	VCMPPS $0x3,Y1,Y1,Y4
 	VBLENDVPS Y4,nan_2<>(SB),Y1,Y4
 	VMOVAPS Y4,Y1
@@ -2605,7 +2605,7 @@ else_9:
 	VBLENDVPS Y4,nan_2<>(SB),Y2,Y4
 	VMOVAPS Y4,Y2
 
-end_48:
+end_54:
 	VMOVUPS lows_then_highs<>(SB),Y4
 	VPSHUFB Y4,Y1,Y1
 	VPSHUFB Y4,Y2,Y2
@@ -2631,8 +2631,8 @@ end_48:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,32(R12)(R11*2)
 
-end_46:
-	JMP end_42
+end_52:
+	JMP end_47
 
 else_8:
 	MOVQ R10,R11
@@ -2651,18 +2651,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_55:
 edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -2682,10 +2681,11 @@ edges_5:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -2703,19 +2703,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_49
+	JEQ end_56
 	CMPQ 72(SP),$0
-	JEQ end_50
+	JEQ end_57
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_50:
+end_57:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_58
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R12)(R10*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -2730,15 +2730,15 @@ end_50:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_51:
-end_49:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
-	JEQ end_53
+	JEQ end_60
 	VCMPPS $0x3,Y5,Y5,Y7
 	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
 	VMOVAPS Y7,Y5
@@ -2746,7 +2746,7 @@ end_49:
 	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
 	VMOVAPS Y7,Y6
 
-end_53:
+end_60:
 	VMOVUPS lows_then_highs<>(SB),Y7
 	VPSHUFB Y7,Y5,Y5
 	VPSHUFB Y7,Y6,Y6
@@ -2779,12 +2779,12 @@ end_53:
 	VEXTRACTI128 $0x1,Y5,X6
 	VPACKUSDW X6,X5,X6
 	VMOVUPS X6,48(R12)(R11*2)
-	JMP end_52
+	JMP end_59
 
 else_10:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_54
+	JEQ end_61
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -2792,7 +2792,7 @@ else_10:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_54:
+end_61:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -2828,17 +2828,17 @@ end_54:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,48(R12)(R11*2)
 
-end_52:
-end_42:
-end_11:
+end_59:
+end_47:
+end_12:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_55
+	JEQ end_62
 	SFENCE
 
-end_55:
+end_62:
 	VZEROUPPER
 	RET
 
@@ -2942,17 +2942,16 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -2984,10 +2983,11 @@ edges:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -2995,19 +2995,19 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_5:
+end_6:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R12)(R11*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -3022,37 +3022,12 @@ end_5:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
-	VCMPPS $0x3,Y6,Y5,Y7
-	VTESTPS Y7,Y7
-	JEQ end_8
-	VCMPPS $0x3,Y5,Y5,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
-	VMOVAPS Y7,Y5
-	VCMPPS $0x3,Y6,Y6,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
-	VMOVAPS Y7,Y6
-
-end_8:
-	VMOVUPS lows_then_highs<>(SB),Y7
-	VPSHUFB Y7,Y5,Y5
-	VPSHUFB Y7,Y6,Y6
-	VPUNPCKLQDQ Y6,Y5,Y7
-	VPUNPCKHQDQ Y6,Y5,Y5
-	VORPS all_but_odd<>(SB),Y5,Y6
-	VANDPS under_half_2<>(SB),Y6,Y6
-	VPAVGW Y6,Y7,Y6
-	VPSRLW $0xf,Y6,Y6
-	VPADDW Y6,Y5,Y5
-	VPERMQ $0xd8,Y5,Y5
-	VMOVUPS Y5,(R12)(R11*2)
-	VMOVAPS Y3,Y5
-	VMOVAPS Y4,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
 	JEQ end_9
@@ -3075,13 +3050,38 @@ end_9:
 	VPSRLW $0xf,Y6,Y6
 	VPADDW Y6,Y5,Y5
 	VPERMQ $0xd8,Y5,Y5
+	VMOVUPS Y5,(R12)(R11*2)
+	VMOVAPS Y3,Y5
+	VMOVAPS Y4,Y6
+	VCMPPS $0x3,Y6,Y5,Y7
+	VTESTPS Y7,Y7
+	JEQ end_10
+	VCMPPS $0x3,Y5,Y5,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
+	VMOVAPS Y7,Y5
+	VCMPPS $0x3,Y6,Y6,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
+	VMOVAPS Y7,Y6
+
+end_10:
+	VMOVUPS lows_then_highs<>(SB),Y7
+	VPSHUFB Y7,Y5,Y5
+	VPSHUFB Y7,Y6,Y6
+	VPUNPCKLQDQ Y6,Y5,Y7
+	VPUNPCKHQDQ Y6,Y5,Y5
+	VORPS all_but_odd<>(SB),Y5,Y6
+	VANDPS under_half_2<>(SB),Y6,Y6
+	VPAVGW Y6,Y7,Y6
+	VPSRLW $0xf,Y6,Y6
+	VPADDW Y6,Y5,Y5
+	VPERMQ $0xd8,Y5,Y5
 	VMOVUPS Y5,32(R12)(R11*2)
-	JMP end_7
+	JMP end_8
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_10
+	JEQ end_11
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -3089,7 +3089,7 @@ else:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_10:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -3106,7 +3106,7 @@ end_10:
 	VMOVNTPS X1,16(R12)(R11*2)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_11
+	JEQ end_12
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -3114,7 +3114,7 @@ end_10:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_11:
+end_12:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -3130,7 +3130,7 @@ end_11:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,48(R12)(R11*2)
 
-end_7:
+end_8:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -3143,13 +3143,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_14
+	JMP end_15
 
 else_4:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_15
+	JEQ end_16
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -3160,17 +3160,16 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_17
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_17:
 edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -3179,31 +3178,31 @@ edges_2:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_16
+	JEQ end_18
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_16:
+end_18:
 	TESTQ $2,96(SP)
-	JEQ end_17
+	JEQ end_19
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_17:
+end_19:
 	TESTQ $4,96(SP)
-	JEQ end_18
+	JEQ end_20
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_18:
+end_20:
 	TESTQ $8,96(SP)
-	JEQ end_19
+	JEQ end_21
 	VMOVUPS (R13),X3
 
-end_19:
+end_21:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VMULPS Y3,Y2,Y2
@@ -3212,61 +3211,62 @@ end_19:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_15:
+end_16:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_20
+	JEQ end_22
 	CMPQ 64(SP),$0
-	JEQ end_21
+	JEQ end_23
 	VMULPS 32(SP),Y1,Y1
 
-end_21:
+end_23:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS (SP),Y2
 	LEAQ (R12)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_23
+	JEQ end_25
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_23:
+end_25:
 	TESTQ $2,96(SP)
-	JEQ end_24
+	JEQ end_26
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_24:
+end_26:
 	TESTQ $4,96(SP)
-	JEQ end_25
+	JEQ end_27
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_25:
+end_27:
 	TESTQ $8,96(SP)
-	JEQ end_26
+	JEQ end_28
 	VMOVUPS (R13),X3
 
-end_26:
+end_28:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
+end_24:
 end_22:
-end_20:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -3281,31 +3281,31 @@ end_20:
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS X3,(R12)(R11*2)
-	JMP end_28
+	JMP end_30
 
 else_6:
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_29
+	JEQ end_31
 	VMOVSD X3,(R12)(R13*2)
 	VPSRLDQ $0x8,X3,X3
 	ADDQ $4,R13
 
-end_29:
+end_31:
 	TESTQ $2,96(SP)
-	JEQ end_30
+	JEQ end_32
 	VMOVSS X3,(R12)(R13*2)
 	VPSRLDQ $0x4,X3,X3
 	ADDQ $2,R13
 
-end_30:
+end_32:
 	TESTQ $1,96(SP)
-	JEQ end_31
+	JEQ end_33
 	VPEXTRW $0x0,X3,(R12)(R13*2)
 
-end_31:
-end_28:
-	JMP end_27
+end_33:
+end_30:
+	JMP end_29
 
 else_5:
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -3319,9 +3319,9 @@ else_5:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,(R12)(R11*2)
 
-end_27:
-end_14:
-	JMP end_13
+end_29:
+end_15:
+	JMP end_14
 
 else_3:
 	MOVQ R11,R12
@@ -3331,7 +3331,7 @@ else_3:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_32
+	JEQ end_34
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	MOVL 8(R10),R13
@@ -3343,18 +3343,17 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_35
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
+end_35:
 edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -3374,28 +3373,29 @@ edges_3:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_32:
+end_34:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_33
+	JEQ end_36
 	CMPQ 64(SP),$0
-	JEQ end_34
+	JEQ end_37
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_34:
+end_37:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_35
+	JEQ end_38
 	VMOVUPS (SP),Y3
 	VBROADCASTI128 (R13)(R11*2),Y4
 	VPSHUFB Y0,Y4,Y4
@@ -3404,8 +3404,8 @@ end_34:
 	VPSHUFB Y0,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_35:
-end_33:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -3428,7 +3428,7 @@ end_33:
 	VEXTRACTI128 $0x1,Y3,X4
 	VPACKUSDW X4,X3,X4
 	VMOVUPS X4,16(R13)(R12*2)
-	JMP end_36
+	JMP end_39
 
 else_7:
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -3452,9 +3452,9 @@ else_7:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,16(R13)(R12*2)
 
-end_36:
-end_13:
-	JMP end_12
+end_39:
+end_14:
+	JMP end_13
 
 else_2:
 	CMPQ 88(SP),$24
@@ -3467,7 +3467,7 @@ else_2:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_38
+	JEQ end_41
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	VMOVUPS inf_1<>(SB),Y3
@@ -3480,17 +3480,16 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_42
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
+end_42:
 edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -3516,29 +3515,30 @@ edges_4:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_38:
+end_41:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_43
 	CMPQ 64(SP),$0
-	JEQ end_40
+	JEQ end_44
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_40:
+end_44:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_41
+	JEQ end_45
 	VMOVUPS (SP),Y4
 	VBROADCASTI128 (R13)(R11*2),Y5
 	VPSHUFB Y0,Y5,Y5
@@ -3550,15 +3550,15 @@ end_40:
 	VPSHUFB Y0,Y5,Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_41:
-end_39:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Y1,Y4
 	VMOVAPS Y2,Y5
 	VCMPPS $0x3,Y5,Y4,Y6
 	VTESTPS Y6,Y6
-	JEQ end_43
+	JEQ end_47
 	VCMPPS $0x3,Y4,Y4,Y6
 	VBLENDVPS Y6,nan_2<>(SB),Y4,Y6
 	VMOVAPS Y6,Y4
@@ -3566,7 +3566,7 @@ end_39:
 	VBLENDVPS Y6,nan_2<>(SB),Y5,Y6
 	VMOVAPS Y6,Y5
 
-end_43:
+end_47:
 	VMOVUPS lows_then_highs<>(SB),Y6
 	VPSHUFB Y6,Y4,Y4
 	VPSHUFB Y6,Y5,Y5
@@ -3589,12 +3589,12 @@ end_43:
 	VEXTRACTI128 $0x1,Y4,X5
 	VPACKUSDW X5,X4,X5
 	VMOVUPS X5,32(R13)(R12*2)
-	JMP end_42
+	JMP end_46
 
 else_9:
 	VCMPPS $0x3,Y2,Y1,Y4
 	VTESTPS Y4,Y4
-	JEQ end_44
+	JEQ end_48
 	VCMPPS $0x3,Y1,Y1,Y4
 	VBLENDVPS Y4,nan_2<>(SB),Y1,Y4
 	VMOVAPS Y4,Y1
@@ -3602,7 +3602,7 @@ else_9:
 	VBLENDVPS Y4,nan_2<>(SB),Y2,Y4
 	VMOVAPS Y4,Y2
 
-end_44:
+end_48:
 	VMOVUPS lows_then_highs<>(SB),Y4
 	VPSHUFB Y4,Y1,Y1
 	VPSHUFB Y4,Y2,Y2
@@ -3628,8 +3628,8 @@ end_44:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,32(R13)(R12*2)
 
-end_42:
-	JMP end_37
+end_46:
+	JMP end_40
 
 else_8:
 	MOVQ R11,R12
@@ -3641,7 +3641,7 @@ else_8:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_45
+	JEQ end_49
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	VMOVUPS inf_1<>(SB),Y3
@@ -3655,18 +3655,17 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_50
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
+end_50:
 edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
@@ -3698,30 +3697,31 @@ edges_5:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_45:
+end_49:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_46
+	JEQ end_51
 	CMPQ 64(SP),$0
-	JEQ end_47
+	JEQ end_52
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_47:
+end_52:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_48
+	JEQ end_53
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R13)(R11*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -3736,15 +3736,15 @@ end_47:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_48:
-end_46:
+end_53:
+end_51:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
-	JEQ end_50
+	JEQ end_55
 	VCMPPS $0x3,Y5,Y5,Y7
 	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
 	VMOVAPS Y7,Y5
@@ -3752,7 +3752,7 @@ end_46:
 	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
 	VMOVAPS Y7,Y6
 
-end_50:
+end_55:
 	VMOVUPS lows_then_highs<>(SB),Y7
 	VPSHUFB Y7,Y5,Y5
 	VPSHUFB Y7,Y6,Y6
@@ -3785,12 +3785,12 @@ end_50:
 	VEXTRACTI128 $0x1,Y5,X6
 	VPACKUSDW X6,X5,X6
 	VMOVUPS X6,48(R13)(R12*2)
-	JMP end_49
+	JMP end_54
 
 else_10:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_51
+	JEQ end_56
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -3798,7 +3798,7 @@ else_10:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_51:
+end_56:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -3834,17 +3834,17 @@ end_51:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,48(R13)(R12*2)
 
-end_49:
-end_37:
-end_12:
+end_54:
+end_40:
+end_13:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_52
+	JEQ end_57
 	SFENCE
 
-end_52:
+end_57:
 	VZEROUPPER
 	RET
 
@@ -3948,17 +3948,16 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -3990,10 +3989,11 @@ edges:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -4001,34 +4001,34 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_5:
+end_6:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R11*4),Y5,Y1
 	VFMADD231PS 32(R12)(R11*4),Y5,Y2
 	VFMADD231PS 64(R12)(R11*4),Y5,Y3
 	VFMADD231PS 96(R12)(R11*4),Y5,Y4
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R12)(R11*4)
 	VMOVUPS Y2,32(R12)(R11*4)
 	VMOVUPS Y3,64(R12)(R11*4)
 	VMOVUPS Y4,96(R12)(R11*4)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R12)(R11*4)
@@ -4036,7 +4036,7 @@ else:
 	VMOVNTPS Y3,64(R12)(R11*4)
 	VMOVNTPS Y4,96(R12)(R11*4)
 
-end_7:
+end_8:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -4049,13 +4049,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -4066,17 +4066,16 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -4085,31 +4084,31 @@ edges_2:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,96(SP)
-	JEQ end_12
+	JEQ end_14
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_12:
+end_14:
 	TESTQ $2,96(SP)
-	JEQ end_13
+	JEQ end_15
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_13:
+end_15:
 	TESTQ $4,96(SP)
-	JEQ end_14
+	JEQ end_16
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_14:
+end_16:
 	TESTQ $8,96(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS (R13),X3
 
-end_15:
+end_17:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VMULPS Y3,Y2,Y2
@@ -4118,71 +4117,72 @@ end_15:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_18
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_19
 	VMULPS 32(SP),Y1,Y1
 
-end_17:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS (SP),Y2
 	VMOVUPS 112(SP),Y3
 	VMASKMOVPS (R12)(R11*4),Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
+end_20:
 end_18:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS Y1,(R12)(R11*4)
-	JMP end_20
+	JMP end_22
 
 else_6:
 	VMOVAPS Y1,Y2
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS X2,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R13
 
-end_21:
+end_23:
 	TESTQ $2,96(SP)
-	JEQ end_22
+	JEQ end_24
 	VMOVSD X2,(R12)(R13*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R13
 
-end_22:
+end_24:
 	TESTQ $1,96(SP)
-	JEQ end_23
+	JEQ end_25
 	VMOVSS X2,(R12)(R13*4)
 
-end_23:
-end_20:
-	JMP end_19
+end_25:
+end_22:
+	JMP end_21
 
 else_5:
 	VMOVNTPS Y1,(R12)(R11*4)
 
-end_19:
-end_10:
-	JMP end_9
+end_21:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R11,R12
@@ -4192,7 +4192,7 @@ else_3:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_24
+	JEQ end_26
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	MOVL 8(R10),R13
@@ -4204,18 +4204,17 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_27
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
+end_27:
 edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -4235,47 +4234,48 @@ edges_3:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_24:
+end_26:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_25
+	JEQ end_28
 	CMPQ 64(SP),$0
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_26:
+end_29:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y1
 	VFMADD231PS 32(R13)(R12*4),Y3,Y2
 
-end_27:
-end_25:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R12*4)
-	JMP end_28
+	JMP end_31
 
 else_7:
 	VMOVNTPS Y1,(R13)(R11*4)
 	VMOVNTPS Y2,32(R13)(R12*4)
 
-end_28:
-end_9:
-	JMP end_8
+end_31:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 88(SP),$24
@@ -4288,7 +4288,7 @@ else_2:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	VMOVUPS inf_1<>(SB),Y3
@@ -4301,17 +4301,16 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
+end_34:
 edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -4337,50 +4336,51 @@ edges_4:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_30:
+end_33:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_35
 	CMPQ 64(SP),$0
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_32:
+end_36:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y1
 	VFMADD231PS 32(R13)(R11*4),Y4,Y2
 	VFMADD231PS 64(R13)(R12*4),Y4,Y3
 
-end_33:
-end_31:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R11*4)
 	VMOVUPS Y3,64(R13)(R12*4)
-	JMP end_34
+	JMP end_38
 
 else_9:
 	VMOVNTPS Y1,(R13)(R11*4)
 	VMOVNTPS Y2,32(R13)(R11*4)
 	VMOVNTPS Y3,64(R13)(R12*4)
 
-end_34:
-	JMP end_29
+end_38:
+	JMP end_32
 
 else_8:
 	MOVQ R11,R12
@@ -4392,7 +4392,7 @@ else_8:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_35
+	JEQ end_39
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
 	VMOVUPS inf_1<>(SB),Y3
@@ -4406,18 +4406,17 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_40
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
+end_40:
 edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
@@ -4449,45 +4448,46 @@ edges_5:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_35:
+end_39:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_41
 	CMPQ 64(SP),$0
-	JEQ end_37
+	JEQ end_42
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_37:
+end_42:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_38
+	JEQ end_43
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R13)(R11*4),Y5,Y1
 	VFMADD231PS 32(R13)(R11*4),Y5,Y2
 	VFMADD231PS 64(R13)(R11*4),Y5,Y3
 	VFMADD231PS 96(R13)(R12*4),Y5,Y4
 
-end_38:
-end_36:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y1,(R13)(R11*4)
 	VMOVUPS Y2,32(R13)(R11*4)
 	VMOVUPS Y3,64(R13)(R11*4)
 	VMOVUPS Y4,96(R13)(R12*4)
-	JMP end_39
+	JMP end_44
 
 else_10:
 	VMOVNTPS Y1,(R13)(R11*4)
@@ -4495,17 +4495,17 @@ else_10:
 	VMOVNTPS Y3,64(R13)(R11*4)
 	VMOVNTPS Y4,96(R13)(R12*4)
 
-end_39:
-end_29:
-end_8:
+end_44:
+end_32:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_40
+	JEQ end_45
 	SFENCE
 
-end_40:
+end_45:
 	VZEROUPPER
 	RET
 
@@ -4603,17 +4603,16 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
@@ -4633,29 +4632,30 @@ edges:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_3
-	CMPQ 72(SP),$0
 	JEQ end_4
+	CMPQ 72(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R11)(R10*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -4670,37 +4670,12 @@ end_4:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
-	VCMPPS $0x3,Y6,Y5,Y7
-	VTESTPS Y7,Y7
-	JEQ end_7
-	VCMPPS $0x3,Y5,Y5,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
-	VMOVAPS Y7,Y5
-	VCMPPS $0x3,Y6,Y6,Y7
-	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
-	VMOVAPS Y7,Y6
-
-end_7:
-	VMOVUPS lows_then_highs<>(SB),Y7
-	VPSHUFB Y7,Y5,Y5
-	VPSHUFB Y7,Y6,Y6
-	VPUNPCKLQDQ Y6,Y5,Y7
-	VPUNPCKHQDQ Y6,Y5,Y5
-	VORPS all_but_odd<>(SB),Y5,Y6
-	VANDPS under_half_2<>(SB),Y6,Y6
-	VPAVGW Y6,Y7,Y6
-	VPSRLW $0xf,Y6,Y6
-	VPADDW Y6,Y5,Y5
-	VPERMQ $0xd8,Y5,Y5
-	VMOVUPS Y5,(R11)(R10*2)
-	VMOVAPS Y3,Y5
-	VMOVAPS Y4,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
 	JEQ end_8
@@ -4723,13 +4698,38 @@ end_8:
 	VPSRLW $0xf,Y6,Y6
 	VPADDW Y6,Y5,Y5
 	VPERMQ $0xd8,Y5,Y5
+	VMOVUPS Y5,(R11)(R10*2)
+	VMOVAPS Y3,Y5
+	VMOVAPS Y4,Y6
+	VCMPPS $0x3,Y6,Y5,Y7
+	VTESTPS Y7,Y7
+	JEQ end_9
+	VCMPPS $0x3,Y5,Y5,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
+	VMOVAPS Y7,Y5
+	VCMPPS $0x3,Y6,Y6,Y7
+	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
+	VMOVAPS Y7,Y6
+
+end_9:
+	VMOVUPS lows_then_highs<>(SB),Y7
+	VPSHUFB Y7,Y5,Y5
+	VPSHUFB Y7,Y6,Y6
+	VPUNPCKLQDQ Y6,Y5,Y7
+	VPUNPCKHQDQ Y6,Y5,Y5
+	VORPS all_but_odd<>(SB),Y5,Y6
+	VANDPS under_half_2<>(SB),Y6,Y6
+	VPAVGW Y6,Y7,Y6
+	VPSRLW $0xf,Y6,Y6
+	VPADDW Y6,Y5,Y5
+	VPERMQ $0xd8,Y5,Y5
 	VMOVUPS Y5,32(R11)(R10*2)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_9
+	JEQ end_10
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -4737,7 +4737,7 @@ else:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_9:
+end_10:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -4754,7 +4754,7 @@ end_9:
 	VMOVNTPS X1,16(R11)(R10*2)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_10
+	JEQ end_11
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -4762,7 +4762,7 @@ end_9:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_10:
+end_11:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -4778,7 +4778,7 @@ end_10:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,48(R11)(R10*2)
 
-end_6:
+end_7:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -4791,7 +4791,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_13
+	JMP end_14
 
 else_4:
 	VXORPS X1,X1,X1
@@ -4807,12 +4807,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4822,6 +4820,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_15:
 edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -4830,31 +4829,31 @@ edge_groups:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_14
+	JEQ end_16
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_14:
+end_16:
 	TESTQ $2,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_15:
+end_17:
 	TESTQ $4,104(SP)
-	JEQ end_16
+	JEQ end_18
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_16:
+end_18:
 	TESTQ $8,104(SP)
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (R13),X4
 
-end_17:
+end_19:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
@@ -4866,55 +4865,55 @@ end_17:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_18
+	JEQ end_20
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_18:
+end_20:
 	TESTQ $2,104(SP)
-	JEQ end_19
+	JEQ end_21
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_19:
+end_21:
 	TESTQ $4,104(SP)
-	JEQ end_20
+	JEQ end_22
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_20:
+end_22:
 	TESTQ $8,104(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS (R13),X4
 
-end_21:
+end_23:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_24:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -4923,40 +4922,41 @@ edges_2:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_22
+	JEQ end_25
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X4,X4
 
-end_22:
+end_25:
 	TESTQ $2,104(SP)
-	JEQ end_23
+	JEQ end_26
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X4,X4
 
-end_23:
+end_26:
 	TESTQ $4,104(SP)
-	JEQ end_24
+	JEQ end_27
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R12),X4,X4
 
-end_24:
+end_27:
 	TESTQ $8,104(SP)
-	JEQ end_25
+	JEQ end_28
 	VMOVUPS (R12),X4
 
-end_25:
+end_28:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y2,Y1,Y1
@@ -4964,50 +4964,50 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_26
+	JEQ end_29
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_30
 	VMULPS 32(SP),Y1,Y1
 
-end_27:
+end_30:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	LEAQ (R11)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_29
+	JEQ end_32
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_29:
+end_32:
 	TESTQ $2,104(SP)
-	JEQ end_30
+	JEQ end_33
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_30:
+end_33:
 	TESTQ $4,104(SP)
-	JEQ end_31
+	JEQ end_34
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_31:
+end_34:
 	TESTQ $8,104(SP)
-	JEQ end_32
+	JEQ end_35
 	VMOVUPS (R12),X3
 
-end_32:
+end_35:
 	VPMOVZXWD X3,Y3
 	VPSLLD $0x10,Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_28:
-end_26:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -5022,31 +5022,31 @@ end_26:
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS X3,(R11)(R10*2)
-	JMP end_34
+	JMP end_37
 
 else_6:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_35
+	JEQ end_38
 	VMOVSD X3,(R11)(R12*2)
 	VPSRLDQ $0x8,X3,X3
 	ADDQ $4,R12
 
-end_35:
+end_38:
 	TESTQ $2,104(SP)
-	JEQ end_36
+	JEQ end_39
 	VMOVSS X3,(R11)(R12*2)
 	VPSRLDQ $0x4,X3,X3
 	ADDQ $2,R12
 
-end_36:
+end_39:
 	TESTQ $1,104(SP)
-	JEQ end_37
+	JEQ end_40
 	VPEXTRW $0x0,X3,(R11)(R12*2)
 
+end_40:
 end_37:
-end_34:
-	JMP end_33
+	JMP end_36
 
 else_5:
 	VCMPPS $0x3,Y1,Y1,Y2
@@ -5060,9 +5060,9 @@ else_5:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,(R11)(R10*2)
 
-end_33:
-end_13:
-	JMP end_12
+end_36:
+end_14:
+	JMP end_13
 
 else_3:
 	MOVQ R10,R11
@@ -5083,12 +5083,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_41
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5100,6 +5098,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
+end_41:
 edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
@@ -5124,26 +5123,26 @@ edge_groups_2:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
+end_42:
 edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -5157,10 +5156,11 @@ edges_3:
 	VFMADD231PS Y6,Y5,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y3,Y1,Y1
@@ -5169,17 +5169,17 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_38
+	JEQ end_43
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_44
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_39:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_40
+	JEQ end_45
 	VMOVUPS (SP),Y3
 	VBROADCASTI128 (R12)(R10*2),Y4
 	VPSHUFB Y0,Y4,Y4
@@ -5188,8 +5188,8 @@ end_39:
 	VPSHUFB Y0,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_40:
-end_38:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -5212,7 +5212,7 @@ end_38:
 	VEXTRACTI128 $0x1,Y3,X4
 	VPACKUSDW X4,X3,X4
 	VMOVUPS X4,16(R12)(R11*2)
-	JMP end_41
+	JMP end_46
 
 else_7:
 	VCMPPS $0x3,Y1,Y1,Y3
@@ -5236,9 +5236,9 @@ else_7:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,16(R12)(R11*2)
 
-end_41:
-end_12:
-	JMP end_11
+end_46:
+end_13:
+	JMP end_12
 
 else_2:
 	CMPQ 96(SP),$24
@@ -5258,17 +5258,16 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_48
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_48:
 edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -5285,28 +5284,29 @@ edges_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_43
+	JEQ end_49
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_50
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_44:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_51
 	VMOVUPS (SP),Y4
 	VBROADCASTI128 (R12)(R10*2),Y5
 	VPSHUFB Y0,Y5,Y5
@@ -5318,15 +5318,15 @@ end_44:
 	VPSHUFB Y0,Y5,Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_45:
-end_43:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVAPS Y1,Y4
 	VMOVAPS Y2,Y5
 	VCMPPS $0x3,Y5,Y4,Y6
 	VTESTPS Y6,Y6
-	JEQ end_47
+	JEQ end_53
 	VCMPPS $0x3,Y4,Y4,Y6
 	VBLENDVPS Y6,nan_2<>(SB),Y4,Y6
 	VMOVAPS Y6,Y4
@@ -5334,7 +5334,7 @@ end_43:
 	VBLENDVPS Y6,nan_2<>(SB),Y5,Y6
 	VMOVAPS Y6,Y5
 
-end_47:
+end_53:
 	VMOVUPS lows_then_highs<>(SB),Y6
 	VPSHUFB Y6,Y4,Y4
 	VPSHUFB Y6,Y5,Y5
@@ -5357,12 +5357,12 @@ end_47:
 	VEXTRACTI128 $0x1,Y4,X5
 	VPACKUSDW X5,X4,X5
 	VMOVUPS X5,32(R12)(R11*2)
-	JMP end_46
+	JMP end_52
 
 else_9:
 	VCMPPS $0x3,Y2,Y1,Y4
 	VTESTPS Y4,Y4
-	JEQ end_48
+	JEQ end_54
 	VCMPPS $0x3,Y1,Y1,Y4
 	VBLENDVPS Y4,nan_2<>(SB),Y1,Y4
 	VMOVAPS Y4,Y1
@@ -5370,7 +5370,7 @@ else_9:
 	VBLENDVPS Y4,nan_2<>(SB),Y2,Y4
 	VMOVAPS Y4,Y2
 
-end_48:
+end_54:
 	VMOVUPS lows_then_highs<>(SB),Y4
 	VPSHUFB Y4,Y1,Y1
 	VPSHUFB Y4,Y2,Y2
@@ -5396,8 +5396,8 @@ end_48:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,32(R12)(R11*2)
 
-end_46:
-	JMP end_42
+end_52:
+	JMP end_47
 
 else_8:
 	MOVQ R10,R11
@@ -5416,18 +5416,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_55:
 edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -5447,29 +5446,30 @@ edges_5:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_49
+	JEQ end_56
 	CMPQ 72(SP),$0
-	JEQ end_50
+	JEQ end_57
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_50:
+end_57:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_58
 	VMOVUPS (SP),Y5
 	VBROADCASTI128 (R12)(R10*2),Y6
 	VPSHUFB Y0,Y6,Y6
@@ -5484,15 +5484,15 @@ end_50:
 	VPSHUFB Y0,Y6,Y6
 	VFMADD231PS Y6,Y5,Y4
 
-end_51:
-end_49:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y5
 	VMOVAPS Y2,Y6
 	VCMPPS $0x3,Y6,Y5,Y7
 	VTESTPS Y7,Y7
-	JEQ end_53
+	JEQ end_60
 	VCMPPS $0x3,Y5,Y5,Y7
 	VBLENDVPS Y7,nan_2<>(SB),Y5,Y7
 	VMOVAPS Y7,Y5
@@ -5500,7 +5500,7 @@ end_49:
 	VBLENDVPS Y7,nan_2<>(SB),Y6,Y7
 	VMOVAPS Y7,Y6
 
-end_53:
+end_60:
 	VMOVUPS lows_then_highs<>(SB),Y7
 	VPSHUFB Y7,Y5,Y5
 	VPSHUFB Y7,Y6,Y6
@@ -5533,12 +5533,12 @@ end_53:
 	VEXTRACTI128 $0x1,Y5,X6
 	VPACKUSDW X6,X5,X6
 	VMOVUPS X6,48(R12)(R11*2)
-	JMP end_52
+	JMP end_59
 
 else_10:
 	VCMPPS $0x3,Y2,Y1,Y5
 	VTESTPS Y5,Y5
-	JEQ end_54
+	JEQ end_61
 	VCMPPS $0x3,Y1,Y1,Y5
 	VBLENDVPS Y5,nan_2<>(SB),Y1,Y5
 	VMOVAPS Y5,Y1
@@ -5546,7 +5546,7 @@ else_10:
 	VBLENDVPS Y5,nan_2<>(SB),Y2,Y5
 	VMOVAPS Y5,Y2
 
-end_54:
+end_61:
 	VMOVUPS lows_then_highs<>(SB),Y5
 	VPSHUFB Y5,Y1,Y1
 	VPSHUFB Y5,Y2,Y2
@@ -5582,17 +5582,17 @@ end_54:
 	VPACKUSDW X2,X1,X2
 	VMOVNTPS X2,48(R12)(R11*2)
 
-end_52:
-end_42:
-end_11:
+end_59:
+end_47:
+end_12:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_55
+	JEQ end_62
 	SFENCE
 
-end_55:
+end_62:
 	VZEROUPPER
 	RET
 
@@ -5662,18 +5662,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
@@ -5705,19 +5704,20 @@ edges:
 	VFMADD231PS Y10,Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -5728,10 +5728,10 @@ edges_done:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y9
 	VBROADCASTI128 (R11),Y10
 	VPSHUFB Y0,Y10,Y10
@@ -5758,37 +5758,12 @@ end_4:
 	VPSHUFB Y0,Y10,Y10
 	VFMADD231PS Y10,Y9,Y8
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y9
 	VMOVAPS Y2,Y10
-	VCMPPS $0x3,Y10,Y9,Y11
-	VTESTPS Y11,Y11
-	JEQ end_7
-	VCMPPS $0x3,Y9,Y9,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
-	VMOVAPS Y11,Y9
-	VCMPPS $0x3,Y10,Y10,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
-	VMOVAPS Y11,Y10
-
-end_7:
-	VMOVUPS lows_then_highs<>(SB),Y11
-	VPSHUFB Y11,Y9,Y9
-	VPSHUFB Y11,Y10,Y10
-	VPUNPCKLQDQ Y10,Y9,Y11
-	VPUNPCKHQDQ Y10,Y9,Y9
-	VORPS all_but_odd<>(SB),Y9,Y10
-	VANDPS under_half_2<>(SB),Y10,Y10
-	VPAVGW Y10,Y11,Y10
-	VPSRLW $0xf,Y10,Y10
-	VPADDW Y10,Y9,Y9
-	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,(R11)
-	VMOVAPS Y3,Y9
-	VMOVAPS Y4,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_8
@@ -5811,9 +5786,9 @@ end_8:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,32(R11)
-	VMOVAPS Y5,Y9
-	VMOVAPS Y6,Y10
+	VMOVUPS Y9,(R11)
+	VMOVAPS Y3,Y9
+	VMOVAPS Y4,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_9
@@ -5836,9 +5811,9 @@ end_9:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,64(R11)
-	VMOVAPS Y7,Y9
-	VMOVAPS Y8,Y10
+	VMOVUPS Y9,32(R11)
+	VMOVAPS Y5,Y9
+	VMOVAPS Y6,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_10
@@ -5861,13 +5836,38 @@ end_10:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
+	VMOVUPS Y9,64(R11)
+	VMOVAPS Y7,Y9
+	VMOVAPS Y8,Y10
+	VCMPPS $0x3,Y10,Y9,Y11
+	VTESTPS Y11,Y11
+	JEQ end_11
+	VCMPPS $0x3,Y9,Y9,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
+	VMOVAPS Y11,Y9
+	VCMPPS $0x3,Y10,Y10,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
+	VMOVAPS Y11,Y10
+
+end_11:
+	VMOVUPS lows_then_highs<>(SB),Y11
+	VPSHUFB Y11,Y9,Y9
+	VPSHUFB Y11,Y10,Y10
+	VPUNPCKLQDQ Y10,Y9,Y11
+	VPUNPCKHQDQ Y10,Y9,Y9
+	VORPS all_but_odd<>(SB),Y9,Y10
+	VANDPS under_half_2<>(SB),Y10,Y10
+	VPAVGW Y10,Y11,Y10
+	VPSRLW $0xf,Y10,Y10
+	VPADDW Y10,Y9,Y9
+	VPERMQ $0xd8,Y9,Y9
 	VMOVUPS Y9,96(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y9
 	VTESTPS Y9,Y9
-	JEQ end_11
+	JEQ end_12
 	VCMPPS $0x3,Y1,Y1,Y9
 	VBLENDVPS Y9,nan_2<>(SB),Y1,Y9
 	VMOVAPS Y9,Y1
@@ -5875,7 +5875,7 @@ else:
 	VBLENDVPS Y9,nan_2<>(SB),Y2,Y9
 	VMOVAPS Y9,Y2
 
-end_11:
+end_12:
 	VMOVUPS lows_then_highs<>(SB),Y9
 	VPSHUFB Y9,Y1,Y1
 	VPSHUFB Y9,Y2,Y2
@@ -5892,7 +5892,7 @@ end_11:
 	VMOVNTPS X1,16(R11)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_12
+	JEQ end_13
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -5900,7 +5900,7 @@ end_11:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_12:
+end_13:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -5917,7 +5917,7 @@ end_12:
 	VMOVNTPS X1,48(R11)
 	VCMPPS $0x3,Y6,Y5,Y1
 	VTESTPS Y1,Y1
-	JEQ end_13
+	JEQ end_14
 	VCMPPS $0x3,Y5,Y5,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y5,Y1
 	VMOVAPS Y1,Y5
@@ -5925,7 +5925,7 @@ end_12:
 	VBLENDVPS Y1,nan_2<>(SB),Y6,Y1
 	VMOVAPS Y1,Y6
 
-end_13:
+end_14:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y5,Y2
 	VPSHUFB Y1,Y6,Y1
@@ -5942,7 +5942,7 @@ end_13:
 	VMOVNTPS X1,80(R11)
 	VCMPPS $0x3,Y8,Y7,Y1
 	VTESTPS Y1,Y1
-	JEQ end_14
+	JEQ end_15
 	VCMPPS $0x3,Y7,Y7,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y7,Y1
 	VMOVAPS Y1,Y7
@@ -5950,7 +5950,7 @@ end_13:
 	VBLENDVPS Y1,nan_2<>(SB),Y8,Y1
 	VMOVAPS Y1,Y8
 
-end_14:
+end_15:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y7,Y2
 	VPSHUFB Y1,Y8,Y1
@@ -5966,7 +5966,7 @@ end_14:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,112(R11)
 
-end_6:
+end_7:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -5984,18 +5984,17 @@ end_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_16
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_16:
 edges_2:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
@@ -6027,19 +6026,20 @@ edges_2:
 	VFMADD231PS Y10,Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_15
+	JEQ end_17
 	CMPQ 64(SP),$0
-	JEQ end_16
+	JEQ end_18
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -6050,10 +6050,10 @@ edges_done_2:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_16:
+end_18:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (SP),Y9
 	VBROADCASTI128 128(R11),Y10
 	VPSHUFB Y0,Y10,Y10
@@ -6080,62 +6080,12 @@ end_16:
 	VPSHUFB Y0,Y10,Y10
 	VFMADD231PS Y10,Y9,Y8
 
+end_19:
 end_17:
-end_15:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVAPS Y1,Y9
 	VMOVAPS Y2,Y10
-	VCMPPS $0x3,Y10,Y9,Y11
-	VTESTPS Y11,Y11
-	JEQ end_19
-	VCMPPS $0x3,Y9,Y9,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
-	VMOVAPS Y11,Y9
-	VCMPPS $0x3,Y10,Y10,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
-	VMOVAPS Y11,Y10
-
-end_19:
-	VMOVUPS lows_then_highs<>(SB),Y11
-	VPSHUFB Y11,Y9,Y9
-	VPSHUFB Y11,Y10,Y10
-	VPUNPCKLQDQ Y10,Y9,Y11
-	VPUNPCKHQDQ Y10,Y9,Y9
-	VORPS all_but_odd<>(SB),Y9,Y10
-	VANDPS under_half_2<>(SB),Y10,Y10
-	VPAVGW Y10,Y11,Y10
-	VPSRLW $0xf,Y10,Y10
-	VPADDW Y10,Y9,Y9
-	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,128(R11)
-	VMOVAPS Y3,Y9
-	VMOVAPS Y4,Y10
-	VCMPPS $0x3,Y10,Y9,Y11
-	VTESTPS Y11,Y11
-	JEQ end_20
-	VCMPPS $0x3,Y9,Y9,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
-	VMOVAPS Y11,Y9
-	VCMPPS $0x3,Y10,Y10,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
-	VMOVAPS Y11,Y10
-
-end_20:
-	VMOVUPS lows_then_highs<>(SB),Y11
-	VPSHUFB Y11,Y9,Y9
-	VPSHUFB Y11,Y10,Y10
-	VPUNPCKLQDQ Y10,Y9,Y11
-	VPUNPCKHQDQ Y10,Y9,Y9
-	VORPS all_but_odd<>(SB),Y9,Y10
-	VANDPS under_half_2<>(SB),Y10,Y10
-	VPAVGW Y10,Y11,Y10
-	VPSRLW $0xf,Y10,Y10
-	VPADDW Y10,Y9,Y9
-	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,160(R11)
-	VMOVAPS Y5,Y9
-	VMOVAPS Y6,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_21
@@ -6158,9 +6108,9 @@ end_21:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,192(R11)
-	VMOVAPS Y7,Y9
-	VMOVAPS Y8,Y10
+	VMOVUPS Y9,128(R11)
+	VMOVAPS Y3,Y9
+	VMOVAPS Y4,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_22
@@ -6183,13 +6133,63 @@ end_22:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
+	VMOVUPS Y9,160(R11)
+	VMOVAPS Y5,Y9
+	VMOVAPS Y6,Y10
+	VCMPPS $0x3,Y10,Y9,Y11
+	VTESTPS Y11,Y11
+	JEQ end_23
+	VCMPPS $0x3,Y9,Y9,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
+	VMOVAPS Y11,Y9
+	VCMPPS $0x3,Y10,Y10,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
+	VMOVAPS Y11,Y10
+
+end_23:
+	VMOVUPS lows_then_highs<>(SB),Y11
+	VPSHUFB Y11,Y9,Y9
+	VPSHUFB Y11,Y10,Y10
+	VPUNPCKLQDQ Y10,Y9,Y11
+	VPUNPCKHQDQ Y10,Y9,Y9
+	VORPS all_but_odd<>(SB),Y9,Y10
+	VANDPS under_half_2<>(SB),Y10,Y10
+	VPAVGW Y10,Y11,Y10
+	VPSRLW $0xf,Y10,Y10
+	VPADDW Y10,Y9,Y9
+	VPERMQ $0xd8,Y9,Y9
+	VMOVUPS Y9,192(R11)
+	VMOVAPS Y7,Y9
+	VMOVAPS Y8,Y10
+	VCMPPS $0x3,Y10,Y9,Y11
+	VTESTPS Y11,Y11
+	JEQ end_24
+	VCMPPS $0x3,Y9,Y9,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
+	VMOVAPS Y11,Y9
+	VCMPPS $0x3,Y10,Y10,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
+	VMOVAPS Y11,Y10
+
+end_24:
+	VMOVUPS lows_then_highs<>(SB),Y11
+	VPSHUFB Y11,Y9,Y9
+	VPSHUFB Y11,Y10,Y10
+	VPUNPCKLQDQ Y10,Y9,Y11
+	VPUNPCKHQDQ Y10,Y9,Y9
+	VORPS all_but_odd<>(SB),Y9,Y10
+	VANDPS under_half_2<>(SB),Y10,Y10
+	VPAVGW Y10,Y11,Y10
+	VPSRLW $0xf,Y10,Y10
+	VPADDW Y10,Y9,Y9
+	VPERMQ $0xd8,Y9,Y9
 	VMOVUPS Y9,224(R11)
-	JMP end_18
+	JMP end_20
 
 else_2:
 	VCMPPS $0x3,Y2,Y1,Y9
 	VTESTPS Y9,Y9
-	JEQ end_23
+	JEQ end_25
 	VCMPPS $0x3,Y1,Y1,Y9
 	VBLENDVPS Y9,nan_2<>(SB),Y1,Y9
 	VMOVAPS Y9,Y1
@@ -6197,7 +6197,7 @@ else_2:
 	VBLENDVPS Y9,nan_2<>(SB),Y2,Y9
 	VMOVAPS Y9,Y2
 
-end_23:
+end_25:
 	VMOVUPS lows_then_highs<>(SB),Y9
 	VPSHUFB Y9,Y1,Y1
 	VPSHUFB Y9,Y2,Y2
@@ -6214,7 +6214,7 @@ end_23:
 	VMOVNTPS X1,144(R11)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_24
+	JEQ end_26
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -6222,7 +6222,7 @@ end_23:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_24:
+end_26:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -6239,7 +6239,7 @@ end_24:
 	VMOVNTPS X1,176(R11)
 	VCMPPS $0x3,Y6,Y5,Y1
 	VTESTPS Y1,Y1
-	JEQ end_25
+	JEQ end_27
 	VCMPPS $0x3,Y5,Y5,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y5,Y1
 	VMOVAPS Y1,Y5
@@ -6247,7 +6247,7 @@ end_24:
 	VBLENDVPS Y1,nan_2<>(SB),Y6,Y1
 	VMOVAPS Y1,Y6
 
-end_25:
+end_27:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y5,Y2
 	VPSHUFB Y1,Y6,Y1
@@ -6264,7 +6264,7 @@ end_25:
 	VMOVNTPS X1,208(R11)
 	VCMPPS $0x3,Y8,Y7,Y1
 	VTESTPS Y1,Y1
-	JEQ end_26
+	JEQ end_28
 	VCMPPS $0x3,Y7,Y7,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y7,Y1
 	VMOVAPS Y1,Y7
@@ -6272,7 +6272,7 @@ end_25:
 	VBLENDVPS Y1,nan_2<>(SB),Y8,Y1
 	VMOVAPS Y1,Y8
 
-end_26:
+end_28:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y7,Y2
 	VPSHUFB Y1,Y8,Y1
@@ -6288,15 +6288,15 @@ end_26:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,240(R11)
 
-end_18:
+end_20:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_27
+	JEQ end_29
 	SFENCE
 
-end_27:
+end_29:
 	VZEROUPPER
 	RET
 
@@ -6362,18 +6362,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
@@ -6405,19 +6404,20 @@ edges:
 	VFMADD231PS Y10,Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -6428,10 +6428,10 @@ edges_done:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y9
 	VBROADCASTI128 (R11),Y10
 	VPSHUFB Y0,Y10,Y10
@@ -6458,37 +6458,12 @@ end_4:
 	VPSHUFB Y0,Y10,Y10
 	VFMADD231PS Y10,Y9,Y8
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y9
 	VMOVAPS Y2,Y10
-	VCMPPS $0x3,Y10,Y9,Y11
-	VTESTPS Y11,Y11
-	JEQ end_7
-	VCMPPS $0x3,Y9,Y9,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
-	VMOVAPS Y11,Y9
-	VCMPPS $0x3,Y10,Y10,Y11
-	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
-	VMOVAPS Y11,Y10
-
-end_7:
-	VMOVUPS lows_then_highs<>(SB),Y11
-	VPSHUFB Y11,Y9,Y9
-	VPSHUFB Y11,Y10,Y10
-	VPUNPCKLQDQ Y10,Y9,Y11
-	VPUNPCKHQDQ Y10,Y9,Y9
-	VORPS all_but_odd<>(SB),Y9,Y10
-	VANDPS under_half_2<>(SB),Y10,Y10
-	VPAVGW Y10,Y11,Y10
-	VPSRLW $0xf,Y10,Y10
-	VPADDW Y10,Y9,Y9
-	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,(R11)
-	VMOVAPS Y3,Y9
-	VMOVAPS Y4,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_8
@@ -6511,9 +6486,9 @@ end_8:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,32(R11)
-	VMOVAPS Y5,Y9
-	VMOVAPS Y6,Y10
+	VMOVUPS Y9,(R11)
+	VMOVAPS Y3,Y9
+	VMOVAPS Y4,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_9
@@ -6536,9 +6511,9 @@ end_9:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
-	VMOVUPS Y9,64(R11)
-	VMOVAPS Y7,Y9
-	VMOVAPS Y8,Y10
+	VMOVUPS Y9,32(R11)
+	VMOVAPS Y5,Y9
+	VMOVAPS Y6,Y10
 	VCMPPS $0x3,Y10,Y9,Y11
 	VTESTPS Y11,Y11
 	JEQ end_10
@@ -6561,13 +6536,38 @@ end_10:
 	VPSRLW $0xf,Y10,Y10
 	VPADDW Y10,Y9,Y9
 	VPERMQ $0xd8,Y9,Y9
+	VMOVUPS Y9,64(R11)
+	VMOVAPS Y7,Y9
+	VMOVAPS Y8,Y10
+	VCMPPS $0x3,Y10,Y9,Y11
+	VTESTPS Y11,Y11
+	JEQ end_11
+	VCMPPS $0x3,Y9,Y9,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y9,Y11
+	VMOVAPS Y11,Y9
+	VCMPPS $0x3,Y10,Y10,Y11
+	VBLENDVPS Y11,nan_2<>(SB),Y10,Y11
+	VMOVAPS Y11,Y10
+
+end_11:
+	VMOVUPS lows_then_highs<>(SB),Y11
+	VPSHUFB Y11,Y9,Y9
+	VPSHUFB Y11,Y10,Y10
+	VPUNPCKLQDQ Y10,Y9,Y11
+	VPUNPCKHQDQ Y10,Y9,Y9
+	VORPS all_but_odd<>(SB),Y9,Y10
+	VANDPS under_half_2<>(SB),Y10,Y10
+	VPAVGW Y10,Y11,Y10
+	VPSRLW $0xf,Y10,Y10
+	VPADDW Y10,Y9,Y9
+	VPERMQ $0xd8,Y9,Y9
 	VMOVUPS Y9,96(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCMPPS $0x3,Y2,Y1,Y9
 	VTESTPS Y9,Y9
-	JEQ end_11
+	JEQ end_12
 	VCMPPS $0x3,Y1,Y1,Y9
 	VBLENDVPS Y9,nan_2<>(SB),Y1,Y9
 	VMOVAPS Y9,Y1
@@ -6575,7 +6575,7 @@ else:
 	VBLENDVPS Y9,nan_2<>(SB),Y2,Y9
 	VMOVAPS Y9,Y2
 
-end_11:
+end_12:
 	VMOVUPS lows_then_highs<>(SB),Y9
 	VPSHUFB Y9,Y1,Y1
 	VPSHUFB Y9,Y2,Y2
@@ -6592,7 +6592,7 @@ end_11:
 	VMOVNTPS X1,16(R11)
 	VCMPPS $0x3,Y4,Y3,Y1
 	VTESTPS Y1,Y1
-	JEQ end_12
+	JEQ end_13
 	VCMPPS $0x3,Y3,Y3,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y3,Y1
 	VMOVAPS Y1,Y3
@@ -6600,7 +6600,7 @@ end_11:
 	VBLENDVPS Y1,nan_2<>(SB),Y4,Y1
 	VMOVAPS Y1,Y4
 
-end_12:
+end_13:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y3,Y2
 	VPSHUFB Y1,Y4,Y1
@@ -6617,7 +6617,7 @@ end_12:
 	VMOVNTPS X1,48(R11)
 	VCMPPS $0x3,Y6,Y5,Y1
 	VTESTPS Y1,Y1
-	JEQ end_13
+	JEQ end_14
 	VCMPPS $0x3,Y5,Y5,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y5,Y1
 	VMOVAPS Y1,Y5
@@ -6625,7 +6625,7 @@ end_12:
 	VBLENDVPS Y1,nan_2<>(SB),Y6,Y1
 	VMOVAPS Y1,Y6
 
-end_13:
+end_14:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y5,Y2
 	VPSHUFB Y1,Y6,Y1
@@ -6642,7 +6642,7 @@ end_13:
 	VMOVNTPS X1,80(R11)
 	VCMPPS $0x3,Y8,Y7,Y1
 	VTESTPS Y1,Y1
-	JEQ end_14
+	JEQ end_15
 	VCMPPS $0x3,Y7,Y7,Y1
 	VBLENDVPS Y1,nan_2<>(SB),Y7,Y1
 	VMOVAPS Y1,Y7
@@ -6650,7 +6650,7 @@ end_13:
 	VBLENDVPS Y1,nan_2<>(SB),Y8,Y1
 	VMOVAPS Y1,Y8
 
-end_14:
+end_15:
 	VMOVUPS lows_then_highs<>(SB),Y1
 	VPSHUFB Y1,Y7,Y2
 	VPSHUFB Y1,Y8,Y1
@@ -6666,15 +6666,15 @@ end_14:
 	VEXTRACTF128 $0x1,Y1,X1
 	VMOVNTPS X1,112(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_15
+	JEQ end_16
 	SFENCE
 
-end_15:
+end_16:
 	VZEROUPPER
 	RET
 
@@ -6772,17 +6772,16 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
@@ -6802,44 +6801,45 @@ edges:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_3
-	CMPQ 72(SP),$0
 	JEQ end_4
+	CMPQ 72(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R10*4),Y5,Y1
 	VFMADD231PS 32(R11)(R10*4),Y5,Y2
 	VFMADD231PS 64(R11)(R10*4),Y5,Y3
 	VFMADD231PS 96(R11)(R10*4),Y5,Y4
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)(R10*4)
 	VMOVUPS Y2,32(R11)(R10*4)
 	VMOVUPS Y3,64(R11)(R10*4)
 	VMOVUPS Y4,96(R11)(R10*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R11)(R10*4)
@@ -6847,7 +6847,7 @@ else:
 	VMOVNTPS Y3,64(R11)(R10*4)
 	VMOVNTPS Y4,96(R11)(R10*4)
 
-end_6:
+end_7:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -6860,7 +6860,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X1,X1,X1
@@ -6876,12 +6876,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6891,6 +6889,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_11:
 edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -6899,31 +6898,31 @@ edge_groups:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_10
+	JEQ end_12
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_10:
+end_12:
 	TESTQ $2,104(SP)
-	JEQ end_11
+	JEQ end_13
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_11:
+end_13:
 	TESTQ $4,104(SP)
-	JEQ end_12
+	JEQ end_14
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_12:
+end_14:
 	TESTQ $8,104(SP)
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (R13),X4
 
-end_13:
+end_15:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
@@ -6935,55 +6934,55 @@ end_13:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_14
+	JEQ end_16
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X4,X4
 
-end_14:
+end_16:
 	TESTQ $2,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X4,X4
 
-end_15:
+end_17:
 	TESTQ $4,104(SP)
-	JEQ end_16
+	JEQ end_18
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R13),X4,X4
 
-end_16:
+end_18:
 	TESTQ $8,104(SP)
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (R13),X4
 
-end_17:
+end_19:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_20:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -6992,40 +6991,41 @@ edges_2:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X4,X4,X4
 	TESTQ $1,104(SP)
-	JEQ end_18
+	JEQ end_21
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X4,X4
 
-end_18:
+end_21:
 	TESTQ $2,104(SP)
-	JEQ end_19
+	JEQ end_22
 	VPSLLDQ $0x4,X4,X4
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X4,X4
 
-end_19:
+end_22:
 	TESTQ $4,104(SP)
-	JEQ end_20
+	JEQ end_23
 	VPSLLDQ $0x8,X4,X4
 	VPINSRQ $0x0,(R12),X4,X4
 
-end_20:
+end_23:
 	TESTQ $8,104(SP)
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (R12),X4
 
-end_21:
+end_24:
 	VPMOVZXWD X4,Y4
 	VPSLLD $0x10,Y4,Y4
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y2,Y1,Y1
@@ -7033,60 +7033,60 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_22
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_23
+	JEQ end_26
 	VMULPS 32(SP),Y1,Y1
 
-end_23:
+end_26:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_24
+	JEQ end_27
 	VMOVUPS (SP),Y2
 	VMOVUPS 112(SP),Y3
 	VMASKMOVPS (R11)(R10*4),Y3,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_24:
-end_22:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS Y1,(R11)(R10*4)
-	JMP end_26
+	JMP end_29
 
 else_6:
 	VMOVAPS Y1,Y2
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_27:
+end_30:
 	TESTQ $2,104(SP)
-	JEQ end_28
+	JEQ end_31
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_28:
+end_31:
 	TESTQ $1,104(SP)
-	JEQ end_29
+	JEQ end_32
 	VMOVSS X2,(R11)(R12*4)
 
+end_32:
 end_29:
-end_26:
-	JMP end_25
+	JMP end_28
 
 else_5:
 	VMOVNTPS Y1,(R11)(R10*4)
 
-end_25:
-end_9:
-	JMP end_8
+end_28:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -7107,12 +7107,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_33
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -7124,6 +7122,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
+end_33:
 edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
@@ -7148,26 +7147,26 @@ edge_groups_2:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
+end_34:
 edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -7181,10 +7180,11 @@ edges_3:
 	VFMADD231PS Y6,Y5,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y3,Y1,Y1
@@ -7193,36 +7193,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_30
+	JEQ end_35
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_31:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y1
 	VFMADD231PS 32(R12)(R11*4),Y3,Y2
 
-end_32:
-end_30:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y1,(R12)(R10*4)
 	VMOVUPS Y2,32(R12)(R11*4)
-	JMP end_33
+	JMP end_38
 
 else_7:
 	VMOVNTPS Y1,(R12)(R10*4)
 	VMOVNTPS Y2,32(R12)(R11*4)
 
-end_33:
-end_8:
-	JMP end_7
+end_38:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$24
@@ -7242,17 +7242,16 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_40
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_40:
 edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -7269,49 +7268,50 @@ edges_4:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_35
+	JEQ end_41
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_42
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_36:
+end_42:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_43
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y1
 	VFMADD231PS 32(R12)(R10*4),Y4,Y2
 	VFMADD231PS 64(R12)(R11*4),Y4,Y3
 
-end_37:
-end_35:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y1,(R12)(R10*4)
 	VMOVUPS Y2,32(R12)(R10*4)
 	VMOVUPS Y3,64(R12)(R11*4)
-	JMP end_38
+	JMP end_44
 
 else_9:
 	VMOVNTPS Y1,(R12)(R10*4)
 	VMOVNTPS Y2,32(R12)(R10*4)
 	VMOVNTPS Y3,64(R12)(R11*4)
 
-end_38:
-	JMP end_34
+end_44:
+	JMP end_39
 
 else_8:
 	MOVQ R10,R11
@@ -7330,18 +7330,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_45
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_45:
 edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -7361,44 +7360,45 @@ edges_5:
 	VFMADD231PS Y6,Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_39
+	JEQ end_46
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_47
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_40:
+end_47:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_48
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R10*4),Y5,Y1
 	VFMADD231PS 32(R12)(R10*4),Y5,Y2
 	VFMADD231PS 64(R12)(R10*4),Y5,Y3
 	VFMADD231PS 96(R12)(R11*4),Y5,Y4
 
-end_41:
-end_39:
+end_48:
+end_46:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y1,(R12)(R10*4)
 	VMOVUPS Y2,32(R12)(R10*4)
 	VMOVUPS Y3,64(R12)(R10*4)
 	VMOVUPS Y4,96(R12)(R11*4)
-	JMP end_42
+	JMP end_49
 
 else_10:
 	VMOVNTPS Y1,(R12)(R10*4)
@@ -7406,16 +7406,16 @@ else_10:
 	VMOVNTPS Y3,64(R12)(R10*4)
 	VMOVNTPS Y4,96(R12)(R11*4)
 
-end_42:
-end_34:
-end_7:
+end_49:
+end_39:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_43
+	JEQ end_50
 	SFENCE
 
-end_43:
+end_50:
 	VZEROUPPER
 	RET

@@ -161,16 +161,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -194,10 +193,11 @@ edges:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -205,17 +205,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -230,8 +230,8 @@ end_5:
 	FMOVD 24(R12),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -294,11 +294,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -308,16 +308,15 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -330,33 +329,34 @@ edges_2:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	SHLL4S(2,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	FCMEQ4S(0,0,1)
 	MVN16B(1,1)
 	USHR4S(16,0,2)
@@ -372,8 +372,8 @@ end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -381,7 +381,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -392,16 +392,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -418,26 +417,27 @@ edges_3:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -447,8 +447,8 @@ end_16:
 	FMOVD 8(R13),F3
 	SHLL4S(3,3)
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	FCMEQ4S(0,0,2)
 	MVN16B(2,2)
 	USHR4S(16,0,3)
@@ -475,8 +475,8 @@ end_15:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -488,7 +488,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -500,16 +500,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -530,27 +529,28 @@ edges_4:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -563,8 +563,8 @@ end_21:
 	FMOVD 16(R13),F4
 	SHLL4S(4,4)
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	FCMEQ4S(0,0,3)
 	MVN16B(3,3)
 	USHR4S(16,0,4)
@@ -602,7 +602,7 @@ end_20:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -612,7 +612,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -625,11 +625,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -637,6 +635,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -661,28 +660,29 @@ edges_5:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -698,8 +698,8 @@ end_25:
 	FMOVD 24(R13),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -748,8 +748,8 @@ end_24:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -850,16 +850,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -883,10 +882,11 @@ edges:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -894,17 +894,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -915,8 +915,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -935,11 +935,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -949,16 +949,15 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -971,37 +970,38 @@ edges_2:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1009,7 +1009,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -1020,16 +1020,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -1046,26 +1045,27 @@ edges_3:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -1073,14 +1073,14 @@ end_16:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1092,7 +1092,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1104,16 +1104,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -1134,27 +1133,28 @@ edges_4:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -1164,13 +1164,13 @@ end_21:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1180,7 +1180,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1193,11 +1193,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1205,6 +1203,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -1229,28 +1228,29 @@ edges_5:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -1262,15 +1262,15 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -1365,16 +1365,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -1394,10 +1393,11 @@ edges:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU 8(R9),R11
 	MOVD $1,R12
@@ -1414,17 +1414,17 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -1439,8 +1439,8 @@ end_4:
 	FMOVD 24(R12),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_5:
-end_3:
+end_6:
+end_4:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -1503,7 +1503,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_8
+	B end_9
 else_3:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -1516,11 +1516,9 @@ else_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -1530,6 +1528,7 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_10:
 edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -1551,23 +1550,23 @@ edge_groups:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_11:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -1579,10 +1578,11 @@ edges_2:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU 8(R9),R11
@@ -1597,22 +1597,22 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_9
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_10:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_11
+	BEQ end_14
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	SHLL4S(2,2)
 	FMLA4S(1,2,0)
-end_11:
-end_9:
+end_14:
+end_12:
 	FCMEQ4S(0,0,1)
 	MVN16B(1,1)
 	USHR4S(16,0,2)
@@ -1628,8 +1628,8 @@ end_9:
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1647,11 +1647,9 @@ else_2:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R13,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_15
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -1661,6 +1659,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_15:
 edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -1688,23 +1687,23 @@ edge_groups_2:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R13,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_16
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_16:
 edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -1719,10 +1718,11 @@ edges_3:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -1739,15 +1739,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_12
+	CBZ R13,end_17
 	MOVD 48(RSP),R13
-	CBZ R13,end_13
+	CBZ R13,end_18
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_13:
+end_18:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_19
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -1757,8 +1757,8 @@ end_13:
 	FMOVD 8(R13),F3
 	SHLL4S(3,3)
 	FMLA4S(2,3,1)
-end_14:
-end_12:
+end_19:
+end_17:
 	FCMEQ4S(0,0,2)
 	MVN16B(2,2)
 	USHR4S(16,0,3)
@@ -1785,8 +1785,8 @@ end_12:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_7:
-	B end_6
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1805,16 +1805,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_21
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_21:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -1832,10 +1831,11 @@ edges_4:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -1851,16 +1851,16 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_22
 	MOVD 48(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_23
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_17:
+end_23:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_18
+	BEQ end_24
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -1873,8 +1873,8 @@ end_17:
 	FMOVD 16(R13),F4
 	SHLL4S(4,4)
 	FMLA4S(3,4,2)
-end_18:
-end_16:
+end_24:
+end_22:
 	FCMEQ4S(0,0,3)
 	MVN16B(3,3)
 	USHR4S(16,0,4)
@@ -1912,7 +1912,7 @@ end_16:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_15
+	B end_20
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1929,11 +1929,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_25
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1941,6 +1939,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_25:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -1961,10 +1960,11 @@ edges_5:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -1981,17 +1981,17 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_20:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_21
+	BEQ end_28
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -2007,8 +2007,8 @@ end_20:
 	FMOVD 24(R13),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_21:
-end_19:
+end_28:
+end_26:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -2057,8 +2057,8 @@ end_19:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_15:
-end_6:
+end_20:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -2159,16 +2159,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -2192,10 +2191,11 @@ edges:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -2203,17 +2203,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -2228,8 +2228,8 @@ end_5:
 	FMOVD 24(R12),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -2292,11 +2292,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -2306,16 +2306,15 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -2328,33 +2327,34 @@ edges_2:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	SHLL4S(2,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	FCMEQ4S(0,0,1)
 	MVN16B(1,1)
 	USHR4S(16,0,2)
@@ -2370,8 +2370,8 @@ end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2379,7 +2379,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -2390,16 +2390,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -2416,26 +2415,27 @@ edges_3:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -2445,8 +2445,8 @@ end_16:
 	FMOVD 8(R13),F3
 	SHLL4S(3,3)
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	FCMEQ4S(0,0,2)
 	MVN16B(2,2)
 	USHR4S(16,0,3)
@@ -2473,8 +2473,8 @@ end_15:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2486,7 +2486,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2498,16 +2498,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -2528,27 +2527,28 @@ edges_4:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -2561,8 +2561,8 @@ end_21:
 	FMOVD 16(R13),F4
 	SHLL4S(4,4)
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	FCMEQ4S(0,0,3)
 	MVN16B(3,3)
 	USHR4S(16,0,4)
@@ -2600,7 +2600,7 @@ end_20:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2610,7 +2610,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2623,11 +2623,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2635,6 +2633,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -2659,28 +2658,29 @@ edges_5:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -2696,8 +2696,8 @@ end_25:
 	FMOVD 24(R13),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -2746,8 +2746,8 @@ end_24:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -2848,16 +2848,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -2881,10 +2880,11 @@ edges:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -2892,17 +2892,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -2913,8 +2913,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -2933,11 +2933,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -2947,16 +2947,15 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -2969,37 +2968,38 @@ edges_2:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3007,7 +3007,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -3018,16 +3018,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -3044,26 +3043,27 @@ edges_3:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -3071,14 +3071,14 @@ end_16:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -3090,7 +3090,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -3102,16 +3102,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -3132,27 +3131,28 @@ edges_4:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -3162,13 +3162,13 @@ end_21:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3178,7 +3178,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -3191,11 +3191,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -3203,6 +3201,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -3227,28 +3226,29 @@ edges_5:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -3260,15 +3260,15 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -3353,17 +3353,16 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -3419,19 +3418,20 @@ edges:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -3449,9 +3449,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F16
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F17
@@ -3502,8 +3502,8 @@ end_4:
 	FMOVD 120(R12),F17
 	SHLL4S(17,17)
 	FMLA4S(16,17,15)
-end_5:
-end_3:
+end_6:
+end_4:
 	FCMEQ4S(0,0,16)
 	MVN16B(16,16)
 	USHR4S(16,0,17)
@@ -3764,16 +3764,15 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R10),F16
 	MOVWU (R4)(R5<<2),R11
@@ -3828,19 +3827,20 @@ edges:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_3
-	MOVD 48(RSP),R11
 	CBZ R11,end_4
+	MOVD 48(RSP),R11
+	CBZ R11,end_5
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -3858,9 +3858,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F16
 	FMOVD (R10),F17
 	SHLL4S(17,17)
@@ -3910,8 +3910,8 @@ end_4:
 	FMOVD 120(R10),F17
 	SHLL4S(17,17)
 	FMLA4S(16,17,15)
-end_5:
-end_3:
+end_6:
+end_4:
 	FCMEQ4S(0,0,16)
 	MVN16B(16,16)
 	USHR4S(16,0,17)
@@ -4188,16 +4188,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -4229,19 +4228,20 @@ edges:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -4251,9 +4251,9 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F8
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F9
@@ -4280,8 +4280,8 @@ end_4:
 	FMOVD 56(R12),F9
 	SHLL4S(9,9)
 	FMLA4S(8,9,7)
-end_5:
-end_3:
+end_6:
+end_4:
 	FCMEQ4S(0,0,8)
 	MVN16B(8,8)
 	USHR4S(16,0,9)
@@ -4391,7 +4391,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_4
-	B end_9
+	B end_10
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -4404,11 +4404,9 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -4418,6 +4416,7 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_11:
 edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -4439,23 +4438,23 @@ edge_groups:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -4467,10 +4466,11 @@ edges_2:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -4478,22 +4478,22 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_11:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_12
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	SHLL4S(2,2)
 	FMLA4S(1,2,0)
-end_12:
-end_10:
+end_15:
+end_13:
 	FCMEQ4S(0,0,1)
 	MVN16B(1,1)
 	USHR4S(16,0,2)
@@ -4509,8 +4509,8 @@ end_10:
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_3:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4528,11 +4528,9 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R13,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_16
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -4542,6 +4540,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_16:
 edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -4569,23 +4568,23 @@ edge_groups_2:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R13,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -4600,10 +4599,11 @@ edges_3:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -4612,15 +4612,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_13
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_14
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_14:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -4630,8 +4630,8 @@ end_14:
 	FMOVD 8(R13),F3
 	SHLL4S(3,3)
 	FMLA4S(2,3,1)
-end_15:
-end_13:
+end_20:
+end_18:
 	FCMEQ4S(0,0,2)
 	MVN16B(2,2)
 	USHR4S(16,0,3)
@@ -4658,8 +4658,8 @@ end_13:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -4678,16 +4678,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_22
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_22:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -4705,26 +4704,27 @@ edges_4:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_23
 	MOVD 48(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_24
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_18:
+end_24:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_19
+	BEQ end_25
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -4737,8 +4737,8 @@ end_18:
 	FMOVD 16(R13),F4
 	SHLL4S(4,4)
 	FMLA4S(3,4,2)
-end_19:
-end_17:
+end_25:
+end_23:
 	FCMEQ4S(0,0,3)
 	MVN16B(3,3)
 	USHR4S(16,0,4)
@@ -4776,7 +4776,7 @@ end_17:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_16
+	B end_21
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4793,11 +4793,9 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_26
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4805,6 +4803,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_26:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -4825,27 +4824,28 @@ edges_5:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_27
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_28
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_21:
+end_28:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_29
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -4861,8 +4861,8 @@ end_21:
 	FMOVD 24(R13),F5
 	SHLL4S(5,5)
 	FMLA4S(4,5,3)
-end_22:
-end_20:
+end_29:
+end_27:
 	FCMEQ4S(0,0,4)
 	MVN16B(4,4)
 	USHR4S(16,0,5)
@@ -4911,9 +4911,9 @@ end_20:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,24(R11)
-end_16:
-end_7:
-	B end_6
+end_21:
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -4937,16 +4937,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_32
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_32:
 edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -4970,28 +4969,29 @@ edges_6:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_33
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_34
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_26:
+end_34:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_35
 	FMOVQ 16(RSP),F5
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F6
@@ -5010,8 +5010,8 @@ end_26:
 	FMOVD 32(R13),F6
 	SHLL4S(6,6)
 	FMLA4S(5,6,4)
-end_27:
-end_25:
+end_35:
+end_33:
 	FCMEQ4S(0,0,5)
 	MVN16B(5,5)
 	USHR4S(16,0,6)
@@ -5071,7 +5071,7 @@ end_25:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,32(R11)
-	B end_24
+	B end_31
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5090,16 +5090,15 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_36:
 edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -5126,19 +5125,20 @@ edges_7:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -5146,9 +5146,9 @@ edges_done_7:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_29:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_30
+	BEQ end_39
 	FMOVQ 16(RSP),F6
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F7
@@ -5170,8 +5170,8 @@ end_29:
 	FMOVD 40(R13),F7
 	SHLL4S(7,7)
 	FMLA4S(6,7,5)
-end_30:
-end_28:
+end_39:
+end_37:
 	FCMEQ4S(0,0,6)
 	MVN16B(6,6)
 	USHR4S(16,0,7)
@@ -5242,8 +5242,8 @@ end_28:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,40(R11)
-end_24:
-	B end_23
+end_31:
+	B end_30
 else_6:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -5266,16 +5266,15 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_41
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_41:
 edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -5305,19 +5304,20 @@ edges_8:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_42
 	MOVD 48(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_43
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -5326,9 +5326,9 @@ edges_done_8:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_33:
+end_43:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_34
+	BEQ end_44
 	FMOVQ 16(RSP),F7
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F8
@@ -5353,8 +5353,8 @@ end_33:
 	FMOVD 48(R13),F8
 	SHLL4S(8,8)
 	FMLA4S(7,8,6)
-end_34:
-end_32:
+end_44:
+end_42:
 	FCMEQ4S(0,0,7)
 	MVN16B(7,7)
 	USHR4S(16,0,8)
@@ -5436,7 +5436,7 @@ end_32:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,48(R11)
-	B end_31
+	B end_40
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5457,11 +5457,9 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_45
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5469,6 +5467,7 @@ edges_ahead_9:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_45:
 edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -5501,19 +5500,20 @@ edges_9:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_46
 	MOVD 48(RSP),R13
-	CBZ R13,end_36
+	CBZ R13,end_47
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -5523,9 +5523,9 @@ edges_done_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_36:
+end_47:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_37
+	BEQ end_48
 	FMOVQ 16(RSP),F8
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F9
@@ -5553,8 +5553,8 @@ end_36:
 	FMOVD 56(R13),F9
 	SHLL4S(9,9)
 	FMLA4S(8,9,7)
-end_37:
-end_35:
+end_48:
+end_46:
 	FCMEQ4S(0,0,8)
 	MVN16B(8,8)
 	USHR4S(16,0,9)
@@ -5647,9 +5647,9 @@ end_35:
 	XTN4H(2,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,56(R10)
-end_31:
-end_23:
-end_6:
+end_40:
+end_30:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -5748,16 +5748,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -5789,19 +5788,20 @@ edges:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -5811,9 +5811,9 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -5832,8 +5832,8 @@ end_4:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_5:
-end_3:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -5857,7 +5857,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_4
-	B end_9
+	B end_10
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -5870,11 +5870,9 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -5884,6 +5882,7 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_11:
 edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -5905,23 +5904,23 @@ edge_groups:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -5933,10 +5932,11 @@ edges_2:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -5944,26 +5944,26 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_11:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_12
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_12:
-end_10:
+end_15:
+end_13:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_3:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5981,11 +5981,9 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R13,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_16
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -5995,6 +5993,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_16:
 edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -6022,23 +6021,23 @@ edge_groups_2:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R13,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -6053,10 +6052,11 @@ edges_3:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -6065,15 +6065,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_13
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_14
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_14:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -6081,14 +6081,14 @@ end_14:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_15:
-end_13:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -6107,16 +6107,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_22
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_22:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -6134,26 +6133,27 @@ edges_4:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_23
 	MOVD 48(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_24
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_18:
+end_24:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_19
+	BEQ end_25
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -6163,13 +6163,13 @@ end_18:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_19:
-end_17:
+end_25:
+end_23:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_16
+	B end_21
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6186,11 +6186,9 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_26
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6198,6 +6196,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_26:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -6218,27 +6217,28 @@ edges_5:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_27
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_28
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_21:
+end_28:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_29
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -6250,16 +6250,16 @@ end_21:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_22:
-end_20:
+end_29:
+end_27:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_16:
-end_7:
-	B end_6
+end_21:
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -6283,16 +6283,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_32
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_32:
 edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -6316,28 +6315,29 @@ edges_6:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_33
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_34
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_26:
+end_34:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_35
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -6351,14 +6351,14 @@ end_26:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_27:
-end_25:
+end_35:
+end_33:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_24
+	B end_31
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6377,16 +6377,15 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_36:
 edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -6413,19 +6412,20 @@ edges_7:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -6433,9 +6433,9 @@ edges_done_7:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_29:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_30
+	BEQ end_39
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -6451,16 +6451,16 @@ end_29:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_30:
-end_28:
+end_39:
+end_37:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_24:
-	B end_23
+end_31:
+	B end_30
 else_6:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -6483,16 +6483,15 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_41
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_41:
 edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -6522,19 +6521,20 @@ edges_8:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_42
 	MOVD 48(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_43
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -6543,9 +6543,9 @@ edges_done_8:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_33:
+end_43:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_34
+	BEQ end_44
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -6563,15 +6563,15 @@ end_33:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_34:
-end_32:
+end_44:
+end_42:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_31
+	B end_40
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6592,11 +6592,9 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_45
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6604,6 +6602,7 @@ edges_ahead_9:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_45:
 edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -6636,19 +6635,20 @@ edges_9:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_46
 	MOVD 48(RSP),R13
-	CBZ R13,end_36
+	CBZ R13,end_47
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -6658,9 +6658,9 @@ edges_done_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_36:
+end_47:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_37
+	BEQ end_48
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -6680,8 +6680,8 @@ end_36:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_37:
-end_35:
+end_48:
+end_46:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -6689,9 +6689,9 @@ end_35:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_31:
-end_23:
-end_6:
+end_40:
+end_30:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9

@@ -153,18 +153,17 @@ end_4:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -183,10 +182,11 @@ edges:
 	VMOVAPS Z1,K2,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -194,22 +194,22 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMULPS 64(SP),Z0,Z0
 
-end_6:
+end_7:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10)(R11*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ $16,R12
 	SUBQ 160(SP),R12
@@ -246,22 +246,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
 	CMPQ R11,$0
-	JEQ end_10
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Z2
 	VMOVAPS Z2,Z0
 	VMOVAPS Z2,Z1
 
-end_10:
+end_11:
 	MOVL 8(R10),R11
 	ADDQ SI,R11
 	MOVL 4(R10),R12
@@ -269,18 +269,17 @@ end_10:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_12
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -308,10 +307,11 @@ edges_2:
 	VMOVAPS Z2,K1,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -321,31 +321,31 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_13
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_12:
+end_14:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z0
 
-end_13:
+end_15:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z1
 
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	MOVQ 176(SP),R12
@@ -353,7 +353,7 @@ end_11:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_8
+	JMP end_9
 
 else_2:
 	MOVQ 160(SP),R8
@@ -372,26 +372,26 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R11
 	CMPQ R11,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_2<>(SB),Z4
 	VMOVAPS Z4,Z0
 	VMOVAPS Z4,Z1
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_16:
+end_18:
 	MOVL 8(R10),R11
 	ADDQ SI,R11
 	MOVL 4(R10),R12
@@ -399,18 +399,17 @@ end_16:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_19
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -450,10 +449,11 @@ edges_3:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -465,35 +465,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_18:
+end_21:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z0
 	VFMADD231PS 64(R11)(R12*4),Z4,Z1
 
-end_19:
+end_22:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z2
 	VFMADD231PS 64(R11)(R12*4),Z4,Z3
 
+end_23:
 end_20:
-end_17:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -504,17 +504,17 @@ end_17:
 	CMPQ R10,200(SP)
 	JLT rows_3
 
-end_8:
+end_9:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_24
 	SFENCE
 
-end_21:
+end_24:
 	VZEROUPPER
 	RET
 
@@ -590,18 +590,17 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -617,10 +616,11 @@ edges:
 	VFMADD231PS Z2,Z1,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -636,22 +636,22 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z0,Z0
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10)(R11*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R11
 	MOVQ $16,R12
 	SUBQ 160(SP),R12
@@ -688,12 +688,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
@@ -703,18 +703,17 @@ end_8:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -736,10 +735,11 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -758,31 +758,31 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_10:
+end_12:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z0
 
-end_11:
+end_13:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z1
 
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	MOVQ 176(SP),R12
@@ -790,7 +790,7 @@ end_9:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$64
@@ -811,12 +811,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_14
+	JGE end_16
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_14:
+end_16:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -828,18 +828,17 @@ end_14:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_17
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_17:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -867,10 +866,11 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -893,35 +893,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_18
 	CMPQ 128(SP),$0
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_16:
+end_19:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z0
 	VFMADD231PS 64(R11)(R12*4),Z4,Z1
 
-end_17:
+end_20:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z2
 	VFMADD231PS 64(R11)(R12*4),Z4,Z3
 
+end_21:
 end_18:
-end_15:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -931,7 +931,7 @@ end_15:
 	ADDQ $12,R10
 	CMPQ R10,200(SP)
 	JLT rows_3
-	JMP end_13
+	JMP end_15
 
 else_3:
 	MOVQ 160(SP),R8
@@ -950,12 +950,12 @@ else_3:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_19
+	JGE end_22
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_19:
+end_22:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -971,12 +971,10 @@ end_19:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R11
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_23
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -984,6 +982,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)
 	PREFETCHT0 63(R13)(R8*1)
 
+end_23:
 edges_4:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
@@ -1031,10 +1030,11 @@ edges_4:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R11
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VBROADCASTSS rebias_2<>(SB),Z8
@@ -1065,9 +1065,9 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_24
 	CMPQ 128(SP),$0
-	JEQ end_21
+	JEQ end_25
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -1078,30 +1078,30 @@ edges_done_4:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_21:
+end_25:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_26
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z0
 	VFMADD231PS 64(R11)(R12*4),Z8,Z1
 	VFMADD231PS 128(R11)(R12*4),Z8,Z2
 	VFMADD231PS 192(R11)(R12*4),Z8,Z3
 
-end_22:
+end_26:
 	MOVQ 208(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_27
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z4
 	VFMADD231PS 64(R11)(R12*4),Z8,Z5
 	VFMADD231PS 128(R11)(R12*4),Z8,Z6
 	VFMADD231PS 192(R11)(R12*4),Z8,Z7
 
-end_23:
-end_20:
+end_27:
+end_24:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -1116,18 +1116,18 @@ end_20:
 	CMPQ R10,216(SP)
 	JLT rows_4
 
-end_13:
-end_7:
+end_15:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_24
+	JEQ end_28
 	SFENCE
 
-end_24:
+end_28:
 	VZEROUPPER
 	RET
 
@@ -1210,18 +1210,17 @@ end_4:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -1240,10 +1239,11 @@ edges:
 	VMOVAPS Z1,K2,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -1251,22 +1251,22 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMULPS 64(SP),Z0,Z0
 
-end_6:
+end_7:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10)(R11*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ $16,R12
 	SUBQ 160(SP),R12
@@ -1303,22 +1303,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
 	CMPQ R11,$0
-	JEQ end_10
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Z2
 	VMOVAPS Z2,Z0
 	VMOVAPS Z2,Z1
 
-end_10:
+end_11:
 	MOVL 8(R10),R11
 	ADDQ SI,R11
 	MOVL 4(R10),R12
@@ -1326,18 +1326,17 @@ end_10:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_12
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -1365,10 +1364,11 @@ edges_2:
 	VMOVAPS Z2,K1,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -1378,31 +1378,31 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_13
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_12:
+end_14:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z0
 
-end_13:
+end_15:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z1
 
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	MOVQ 176(SP),R12
@@ -1410,7 +1410,7 @@ end_11:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_8
+	JMP end_9
 
 else_2:
 	MOVQ 160(SP),R8
@@ -1429,26 +1429,26 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R11
 	CMPQ R11,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_1<>(SB),Z4
 	VMOVAPS Z4,Z0
 	VMOVAPS Z4,Z1
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_16:
+end_18:
 	MOVL 8(R10),R11
 	ADDQ SI,R11
 	MOVL 4(R10),R12
@@ -1456,18 +1456,17 @@ end_16:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_19
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -1507,10 +1506,11 @@ edges_3:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -1522,35 +1522,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_18:
+end_21:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z0
 	VFMADD231PS 64(R11)(R12*4),Z4,Z1
 
-end_19:
+end_22:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z2
 	VFMADD231PS 64(R11)(R12*4),Z4,Z3
 
+end_23:
 end_20:
-end_17:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -1561,17 +1561,17 @@ end_17:
 	CMPQ R10,200(SP)
 	JLT rows_3
 
-end_8:
+end_9:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_24
 	SFENCE
 
-end_21:
+end_24:
 	VZEROUPPER
 	RET
 
@@ -1647,18 +1647,17 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -1674,10 +1673,11 @@ edges:
 	VFMADD231PS Z2,Z1,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -1685,16 +1685,16 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z0,Z0
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z1
 	VMOVDQU8.Z (R10)(R11*1),K1,X2
 	VPMOVSXBW X2,Y2
@@ -1706,8 +1706,8 @@ end_5:
 	VMULPS.BCST rebias_2<>(SB),Z2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R11
 	VBROADCASTSS sign<>(SB),Z1
 	VANDNPS Z0,Z1,Z1
@@ -1764,12 +1764,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
@@ -1779,18 +1779,17 @@ end_8:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -1812,10 +1811,11 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -1825,18 +1825,18 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_10:
+end_12:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VPMOVSXBW (R11)(R12*1),Y3
 	VPSLLW $0x7,Y3,Y3
@@ -1847,11 +1847,11 @@ end_10:
 	VMULPS.BCST rebias_2<>(SB),Z3,Z3
 	VFMADD231PS Z3,Z2,Z0
 
-end_11:
+end_13:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z2
 	VPMOVSXBW (R11)(R12*1),Y3
 	VPSLLW $0x7,Y3,Y3
@@ -1862,8 +1862,8 @@ end_11:
 	VMULPS.BCST rebias_2<>(SB),Z3,Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVQ 152(SP),R12
 	VBROADCASTSS sign<>(SB),Z2
 	VANDNPS Z0,Z2,Z2
@@ -1911,7 +1911,7 @@ end_9:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	MOVQ 160(SP),R8
@@ -1930,12 +1930,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_13
+	JGE end_15
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_13:
+end_15:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -1947,18 +1947,17 @@ end_13:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_16
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_16:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -1986,10 +1985,11 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -2001,20 +2001,20 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_17
 	CMPQ 128(SP),$0
-	JEQ end_15
+	JEQ end_18
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_15:
+end_18:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS (SP),Z4
 	VPMOVSXBW (R11)(R12*1),Y5
 	VPSLLW $0x7,Y5,Y5
@@ -2033,11 +2033,11 @@ end_15:
 	VMULPS.BCST rebias_2<>(SB),Z5,Z5
 	VFMADD231PS Z5,Z4,Z1
 
-end_16:
+end_19:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS (SP),Z4
 	VPMOVSXBW (R11)(R12*1),Y5
 	VPSLLW $0x7,Y5,Y5
@@ -2056,8 +2056,8 @@ end_16:
 	VMULPS.BCST rebias_2<>(SB),Z5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
+end_20:
 end_17:
-end_14:
 	MOVQ 152(SP),R12
 	VBROADCASTSS sign<>(SB),Z4
 	VANDNPS Z0,Z4,Z4
@@ -2148,17 +2148,17 @@ end_14:
 	CMPQ R10,200(SP)
 	JLT rows_3
 
-end_7:
+end_8:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_18
+	JEQ end_21
 	SFENCE
 
-end_18:
+end_21:
 	VZEROUPPER
 	RET
 
@@ -2234,18 +2234,17 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -2261,10 +2260,11 @@ edges:
 	VFMADD231PS Z2,Z1,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -2272,22 +2272,22 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z0,Z0
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10)(R11*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R11
 	MOVQ $16,R12
 	SUBQ 160(SP),R12
@@ -2324,12 +2324,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
@@ -2339,18 +2339,17 @@ end_8:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -2372,10 +2371,11 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -2385,38 +2385,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_10:
+end_12:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z0
 
-end_11:
+end_13:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z1
 
-end_12:
-end_9:
+end_14:
+end_11:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	MOVQ 176(SP),R12
 	VMOVUPS Z1,(R11)(R12*4)
-	JMP end_13
+	JMP end_15
 
 else_3:
 	MOVQ 152(SP),R12
@@ -2424,11 +2424,11 @@ else_3:
 	MOVQ 176(SP),R12
 	VMOVNTPS Z1,(R11)(R12*4)
 
-end_13:
+end_15:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$64
@@ -2449,12 +2449,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -2466,18 +2466,17 @@ end_15:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_18
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_18:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -2505,10 +2504,11 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -2520,35 +2520,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_16
+	JEQ end_19
 	CMPQ 128(SP),$0
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_17:
+end_20:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z0
 	VFMADD231PS 64(R11)(R12*4),Z4,Z1
 
-end_18:
+end_21:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z2
 	VFMADD231PS 64(R11)(R12*4),Z4,Z3
 
+end_22:
 end_19:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ 152(SP),R12
@@ -2557,7 +2557,7 @@ end_16:
 	MOVQ 192(SP),R12
 	VMOVUPS Z2,(R11)(R12*4)
 	VMOVUPS Z3,64(R11)(R12*4)
-	JMP end_20
+	JMP end_23
 
 else_5:
 	MOVQ 152(SP),R12
@@ -2567,11 +2567,11 @@ else_5:
 	VMOVNTPS Z2,(R11)(R12*4)
 	VMOVNTPS Z3,64(R11)(R12*4)
 
-end_20:
+end_23:
 	ADDQ $12,R10
 	CMPQ R10,200(SP)
 	JLT rows_3
-	JMP end_14
+	JMP end_16
 
 else_4:
 	MOVQ 160(SP),R8
@@ -2590,12 +2590,12 @@ else_4:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_21
+	JGE end_24
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_21:
+end_24:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -2611,12 +2611,10 @@ end_21:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R11
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_25
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -2624,6 +2622,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)
 	PREFETCHT0 63(R13)(R8*1)
 
+end_25:
 edges_4:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
@@ -2671,10 +2670,11 @@ edges_4:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R11
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VBROADCASTSS rebias_2<>(SB),Z8
@@ -2690,9 +2690,9 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_26
 	CMPQ 128(SP),$0
-	JEQ end_23
+	JEQ end_27
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -2703,30 +2703,30 @@ edges_done_4:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_23:
+end_27:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z0
 	VFMADD231PS 64(R11)(R12*4),Z8,Z1
 	VFMADD231PS 128(R11)(R12*4),Z8,Z2
 	VFMADD231PS 192(R11)(R12*4),Z8,Z3
 
-end_24:
+end_28:
 	MOVQ 208(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z4
 	VFMADD231PS 64(R11)(R12*4),Z8,Z5
 	VFMADD231PS 128(R11)(R12*4),Z8,Z6
 	VFMADD231PS 192(R11)(R12*4),Z8,Z7
 
-end_25:
-end_22:
+end_29:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	MOVQ 152(SP),R12
@@ -2739,7 +2739,7 @@ end_22:
 	VMOVUPS Z5,64(R11)(R12*4)
 	VMOVUPS Z6,128(R11)(R12*4)
 	VMOVUPS Z7,192(R11)(R12*4)
-	JMP end_26
+	JMP end_30
 
 else_6:
 	MOVQ 152(SP),R12
@@ -2753,22 +2753,22 @@ else_6:
 	VMOVNTPS Z6,128(R11)(R12*4)
 	VMOVNTPS Z7,192(R11)(R12*4)
 
-end_26:
+end_30:
 	ADDQ $12,R10
 	CMPQ R10,216(SP)
 	JLT rows_4
 
-end_14:
-end_7:
+end_16:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_27
+	JEQ end_31
 	SFENCE
 
-end_27:
+end_31:
 	VZEROUPPER
 	RET

@@ -144,18 +144,17 @@ end_4:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -171,32 +170,33 @@ edges:
 	VMOVAPS Z1,K2,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMULPS 64(SP),Z0,Z0
 
-end_6:
+end_7:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10)(R11*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ $16,R12
 	SUBQ 160(SP),R12
@@ -233,22 +233,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
 	CMPQ R11,$0
-	JEQ end_10
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Z2
 	VMOVAPS Z2,Z0
 	VMOVAPS Z2,Z1
 
-end_10:
+end_11:
 	MOVL 8(R10),R11
 	ADDQ SI,R11
 	MOVL 4(R10),R12
@@ -256,18 +256,17 @@ end_10:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_12
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -289,41 +288,42 @@ edges_2:
 	VMOVAPS Z2,K1,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_13
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_12:
+end_14:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z0
 
-end_13:
+end_15:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z1
 
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	MOVQ 176(SP),R12
@@ -331,7 +331,7 @@ end_11:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_8
+	JMP end_9
 
 else_2:
 	MOVQ 160(SP),R8
@@ -350,26 +350,26 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R11
 	CMPQ R11,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_2<>(SB),Z4
 	VMOVAPS Z4,Z0
 	VMOVAPS Z4,Z1
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_16:
+end_18:
 	MOVL 8(R10),R11
 	ADDQ SI,R11
 	MOVL 4(R10),R12
@@ -377,18 +377,17 @@ end_16:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_19
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -422,45 +421,46 @@ edges_3:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_18:
+end_21:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z0
 	VFMADD231PS 64(R11)(R12*4),Z4,Z1
 
-end_19:
+end_22:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z2
 	VFMADD231PS 64(R11)(R12*4),Z4,Z3
 
+end_23:
 end_20:
-end_17:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -471,17 +471,17 @@ end_17:
 	CMPQ R10,200(SP)
 	JLT rows_3
 
-end_8:
+end_9:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_24
 	SFENCE
 
-end_21:
+end_24:
 	VZEROUPPER
 	RET
 
@@ -557,18 +557,17 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -581,10 +580,11 @@ edges:
 	VFMADD231PS Z2,Z1,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R9),R10
@@ -599,22 +599,22 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z0,Z0
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10)(R11*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R11
 	MOVQ $16,R12
 	SUBQ 160(SP),R12
@@ -651,12 +651,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
@@ -666,18 +666,17 @@ end_8:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -693,10 +692,11 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL 8(R10),R11
@@ -712,31 +712,31 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_10:
+end_12:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z0
 
-end_11:
+end_13:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z1
 
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	MOVQ 176(SP),R12
@@ -744,7 +744,7 @@ end_9:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$64
@@ -765,12 +765,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_14
+	JGE end_16
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_14:
+end_16:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -782,18 +782,17 @@ end_14:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_17
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_17:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -815,10 +814,11 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL 8(R10),R11
@@ -836,35 +836,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_18
 	CMPQ 128(SP),$0
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_16:
+end_19:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z0
 	VFMADD231PS 64(R11)(R12*4),Z4,Z1
 
-end_17:
+end_20:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z2
 	VFMADD231PS 64(R11)(R12*4),Z4,Z3
 
+end_21:
 end_18:
-end_15:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -874,7 +874,7 @@ end_15:
 	ADDQ $12,R10
 	CMPQ R10,200(SP)
 	JLT rows_3
-	JMP end_13
+	JMP end_15
 
 else_3:
 	MOVQ 160(SP),R8
@@ -893,12 +893,12 @@ else_3:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_19
+	JGE end_22
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_19:
+end_22:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -914,12 +914,10 @@ end_19:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R11
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_23
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -927,6 +925,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)
 	PREFETCHT0 63(R13)(R8*1)
 
+end_23:
 edges_4:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
@@ -962,10 +961,11 @@ edges_4:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R11
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL 8(R10),R11
@@ -987,9 +987,9 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_24
 	CMPQ 128(SP),$0
-	JEQ end_21
+	JEQ end_25
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -1000,30 +1000,30 @@ edges_done_4:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_21:
+end_25:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_26
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z0
 	VFMADD231PS 64(R11)(R12*4),Z8,Z1
 	VFMADD231PS 128(R11)(R12*4),Z8,Z2
 	VFMADD231PS 192(R11)(R12*4),Z8,Z3
 
-end_22:
+end_26:
 	MOVQ 208(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_27
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z4
 	VFMADD231PS 64(R11)(R12*4),Z8,Z5
 	VFMADD231PS 128(R11)(R12*4),Z8,Z6
 	VFMADD231PS 192(R11)(R12*4),Z8,Z7
 
-end_23:
-end_20:
+end_27:
+end_24:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -1038,18 +1038,18 @@ end_20:
 	CMPQ R10,216(SP)
 	JLT rows_4
 
-end_13:
-end_7:
+end_15:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_24
+	JEQ end_28
 	SFENCE
 
-end_24:
+end_28:
 	VZEROUPPER
 	RET
 
@@ -1132,18 +1132,17 @@ end_4:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -1159,32 +1158,33 @@ edges:
 	VMOVAPS Z1,K2,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMULPS 64(SP),Z0,Z0
 
-end_6:
+end_7:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10)(R11*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ $16,R12
 	SUBQ 160(SP),R12
@@ -1221,22 +1221,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
 	CMPQ R11,$0
-	JEQ end_10
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Z2
 	VMOVAPS Z2,Z0
 	VMOVAPS Z2,Z1
 
-end_10:
+end_11:
 	MOVL 8(R10),R11
 	ADDQ SI,R11
 	MOVL 4(R10),R12
@@ -1244,18 +1244,17 @@ end_10:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_12
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -1277,41 +1276,42 @@ edges_2:
 	VMOVAPS Z2,K1,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_13
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_12:
+end_14:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z0
 
-end_13:
+end_15:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z1
 
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	MOVQ 176(SP),R12
@@ -1319,7 +1319,7 @@ end_11:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_8
+	JMP end_9
 
 else_2:
 	MOVQ 160(SP),R8
@@ -1338,26 +1338,26 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R11
 	CMPQ R11,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_1<>(SB),Z4
 	VMOVAPS Z4,Z0
 	VMOVAPS Z4,Z1
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_16:
+end_18:
 	MOVL 8(R10),R11
 	ADDQ SI,R11
 	MOVL 4(R10),R12
@@ -1365,18 +1365,17 @@ end_16:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_19
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -1410,45 +1409,46 @@ edges_3:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_18:
+end_21:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z0
 	VFMADD231PS 64(R11)(R12*4),Z4,Z1
 
-end_19:
+end_22:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z2
 	VFMADD231PS 64(R11)(R12*4),Z4,Z3
 
+end_23:
 end_20:
-end_17:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -1459,17 +1459,17 @@ end_17:
 	CMPQ R10,200(SP)
 	JLT rows_3
 
-end_8:
+end_9:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_24
 	SFENCE
 
-end_21:
+end_24:
 	VZEROUPPER
 	RET
 
@@ -1545,18 +1545,17 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -1569,26 +1568,27 @@ edges:
 	VFMADD231PS Z2,Z1,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z0,Z0
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z1
 	VMOVDQU8.Z (R10)(R11*1),K1,X2
 	VPMOVSXBW X2,Y2
@@ -1596,8 +1596,8 @@ end_5:
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R11
 	VBROADCASTSS sign<>(SB),Z1
 	VANDNPS Z0,Z1,Z1
@@ -1654,12 +1654,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
@@ -1669,18 +1669,17 @@ end_8:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -1696,47 +1695,48 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_10:
+end_12:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VPMOVSXBW (R11)(R12*1),Y3
 	VPSLLW $0x8,Y3,Y3
 	VCVTPH2PS Y3,Z3
 	VFMADD231PS Z3,Z2,Z0
 
-end_11:
+end_13:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z2
 	VPMOVSXBW (R11)(R12*1),Y3
 	VPSLLW $0x8,Y3,Y3
 	VCVTPH2PS Y3,Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVQ 152(SP),R12
 	VBROADCASTSS sign<>(SB),Z2
 	VANDNPS Z0,Z2,Z2
@@ -1784,7 +1784,7 @@ end_9:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	MOVQ 160(SP),R8
@@ -1803,12 +1803,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_13
+	JGE end_15
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_13:
+end_15:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -1820,18 +1820,17 @@ end_13:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_16
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_16:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -1853,30 +1852,31 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_14
+	JEQ end_17
 	CMPQ 128(SP),$0
-	JEQ end_15
+	JEQ end_18
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_15:
+end_18:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS (SP),Z4
 	VPMOVSXBW (R11)(R12*1),Y5
 	VPSLLW $0x8,Y5,Y5
@@ -1887,11 +1887,11 @@ end_15:
 	VCVTPH2PS Y5,Z5
 	VFMADD231PS Z5,Z4,Z1
 
-end_16:
+end_19:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS (SP),Z4
 	VPMOVSXBW (R11)(R12*1),Y5
 	VPSLLW $0x8,Y5,Y5
@@ -1902,8 +1902,8 @@ end_16:
 	VCVTPH2PS Y5,Z5
 	VFMADD231PS Z5,Z4,Z3
 
+end_20:
 end_17:
-end_14:
 	MOVQ 152(SP),R12
 	VBROADCASTSS sign<>(SB),Z4
 	VANDNPS Z0,Z4,Z4
@@ -1994,17 +1994,17 @@ end_14:
 	CMPQ R10,200(SP)
 	JLT rows_3
 
-end_7:
+end_8:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_18
+	JEQ end_21
 	SFENCE
 
-end_18:
+end_21:
 	VZEROUPPER
 	RET
 
@@ -2080,18 +2080,17 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 15(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
@@ -2104,32 +2103,33 @@ edges:
 	VFMADD231PS Z2,Z1,Z0
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z0,Z0
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10)(R11*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R11
 	MOVQ $16,R12
 	SUBQ 160(SP),R12
@@ -2166,12 +2166,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R11
@@ -2181,18 +2181,17 @@ end_8:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 15(R13)(R8*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -2208,48 +2207,49 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_10:
+end_12:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z0
 
-end_11:
+end_13:
 	MOVQ 176(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R11)(R12*4),Z2,Z1
 
-end_12:
-end_9:
+end_14:
+end_11:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	MOVQ 176(SP),R12
 	VMOVUPS Z1,(R11)(R12*4)
-	JMP end_13
+	JMP end_15
 
 else_3:
 	MOVQ 152(SP),R12
@@ -2257,11 +2257,11 @@ else_3:
 	MOVQ 176(SP),R12
 	VMOVNTPS Z1,(R11)(R12*4)
 
-end_13:
+end_15:
 	ADDQ $12,R10
 	CMPQ R10,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$64
@@ -2282,12 +2282,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -2299,18 +2299,17 @@ end_15:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_18
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
 	PREFETCHT0 (R13)
 	PREFETCHT0 31(R13)(R8*1)
 
+end_18:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -2332,45 +2331,46 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_16
+	JEQ end_19
 	CMPQ 128(SP),$0
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_17:
+end_20:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z0
 	VFMADD231PS 64(R11)(R12*4),Z4,Z1
 
-end_18:
+end_21:
 	MOVQ 192(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R12*4),Z4,Z2
 	VFMADD231PS 64(R11)(R12*4),Z4,Z3
 
+end_22:
 end_19:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ 152(SP),R12
@@ -2379,7 +2379,7 @@ end_16:
 	MOVQ 192(SP),R12
 	VMOVUPS Z2,(R11)(R12*4)
 	VMOVUPS Z3,64(R11)(R12*4)
-	JMP end_20
+	JMP end_23
 
 else_5:
 	MOVQ 152(SP),R12
@@ -2389,11 +2389,11 @@ else_5:
 	VMOVNTPS Z2,(R11)(R12*4)
 	VMOVNTPS Z3,64(R11)(R12*4)
 
-end_20:
+end_23:
 	ADDQ $12,R10
 	CMPQ R10,200(SP)
 	JLT rows_3
-	JMP end_14
+	JMP end_16
 
 else_4:
 	MOVQ 160(SP),R8
@@ -2412,12 +2412,12 @@ else_4:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_21
+	JGE end_24
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_21:
+end_24:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -2433,12 +2433,10 @@ end_21:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R11
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_25
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -2446,6 +2444,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)
 	PREFETCHT0 63(R13)(R8*1)
 
+end_25:
 edges_4:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
@@ -2481,19 +2480,20 @@ edges_4:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R11
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_26
 	CMPQ 128(SP),$0
-	JEQ end_23
+	JEQ end_27
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -2504,30 +2504,30 @@ edges_done_4:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_23:
+end_27:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z0
 	VFMADD231PS 64(R11)(R12*4),Z8,Z1
 	VFMADD231PS 128(R11)(R12*4),Z8,Z2
 	VFMADD231PS 192(R11)(R12*4),Z8,Z3
 
-end_24:
+end_28:
 	MOVQ 208(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z4
 	VFMADD231PS 64(R11)(R12*4),Z8,Z5
 	VFMADD231PS 128(R11)(R12*4),Z8,Z6
 	VFMADD231PS 192(R11)(R12*4),Z8,Z7
 
-end_25:
-end_22:
+end_29:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	MOVQ 152(SP),R12
@@ -2540,7 +2540,7 @@ end_22:
 	VMOVUPS Z5,64(R11)(R12*4)
 	VMOVUPS Z6,128(R11)(R12*4)
 	VMOVUPS Z7,192(R11)(R12*4)
-	JMP end_26
+	JMP end_30
 
 else_6:
 	MOVQ 152(SP),R12
@@ -2554,22 +2554,22 @@ else_6:
 	VMOVNTPS Z6,128(R11)(R12*4)
 	VMOVNTPS Z7,192(R11)(R12*4)
 
-end_26:
+end_30:
 	ADDQ $12,R10
 	CMPQ R10,216(SP)
 	JLT rows_4
 
-end_14:
-end_7:
+end_16:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_27
+	JEQ end_31
 	SFENCE
 
-end_27:
+end_31:
 	VZEROUPPER
 	RET

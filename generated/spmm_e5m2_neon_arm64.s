@@ -176,16 +176,15 @@ end_4:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R9,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_5
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
+end_5:
 edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
@@ -199,32 +198,33 @@ edges:
 	FMAX4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R9,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R8),R9
 	MOVD 72(R0),R10
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_5
-	MOVD 48(RSP),R10
 	CBZ R10,end_6
+	MOVD 48(RSP),R10
+	CBZ R10,end_7
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_7:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVD 72(RSP),R10
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
@@ -254,20 +254,20 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_10
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_10:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
-	CBZ R10,end_10
+	CBZ R10,end_11
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
-end_10:
+end_11:
 	MOVWU 8(R9),R10
 	ADD R5,R10,R10
 	MOVWU 4(R9),R11
@@ -275,17 +275,16 @@ end_10:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R10,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -302,40 +301,41 @@ edges_2:
 	FMAX4S(1,2,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R10,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_13
 	MOVD 48(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_14
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_14:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,0)
-end_13:
+end_15:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_16
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FMOVQ F0,(R11)
@@ -346,7 +346,7 @@ end_11:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_8
+	B end_9
 else_2:
 	MOVD 80(RSP),R7
 	ADD $-8,R7,R7
@@ -364,24 +364,24 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_15
+	BGE end_17
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_15:
+end_17:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R10
-	CBZ R10,end_16
+	CBZ R10,end_18
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
 	FMOVQ _inf_2,F3
-end_16:
+end_18:
 	MOVWU 8(R9),R10
 	ADD R5,R10,R10
 	MOVWU 4(R9),R11
@@ -389,17 +389,16 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R10,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_19
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_19:
 edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -424,46 +423,47 @@ edges_3:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R10,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_17
+	CBZ R11,end_20
 	MOVD 48(RSP),R11
-	CBZ R11,end_18
+	CBZ R11,end_21
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_18:
+end_21:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_19
+	BEQ end_22
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,1)
-end_19:
+end_22:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,3)
+end_23:
 end_20:
-end_17:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -474,7 +474,7 @@ end_17:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-end_8:
+end_9:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $16,R7,R7
@@ -559,16 +559,15 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R9,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_4
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
@@ -581,10 +580,11 @@ edges:
 	FMLA4SE(0,1,2,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R9,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU 8(R8),R9
 	MOVD $1,R10
@@ -598,22 +598,22 @@ edges_done:
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_4
-	MOVD 48(RSP),R10
 	CBZ R10,end_5
+	MOVD 48(RSP),R10
+	CBZ R10,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_5:
+end_6:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVD 72(RSP),R10
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
@@ -643,13 +643,13 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_8:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
@@ -659,17 +659,16 @@ end_8:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R10,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -684,10 +683,11 @@ edges_2:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R10,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -702,30 +702,30 @@ edges_done_2:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_9
+	CBZ R11,end_11
 	MOVD 48(RSP),R11
-	CBZ R11,end_10
+	CBZ R11,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_10:
+end_12:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_11
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,0)
-end_11:
+end_13:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,1)
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FMOVQ F0,(R11)
@@ -736,7 +736,7 @@ end_9:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_7
+	B end_8
 else_2:
 	MOVD 80(RSP),R7
 	CMP $16,R7
@@ -757,13 +757,13 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_14
+	BGE end_16
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_14:
+end_16:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -775,17 +775,16 @@ end_14:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R10,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_17
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -806,10 +805,11 @@ edges_3:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R10,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -826,36 +826,36 @@ edges_done_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_15
+	CBZ R11,end_18
 	MOVD 48(RSP),R11
-	CBZ R11,end_16
+	CBZ R11,end_19
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_16:
+end_19:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,1)
-end_17:
+end_20:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_18
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,3)
+end_21:
 end_18:
-end_15:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -866,7 +866,7 @@ end_15:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-	B end_13
+	B end_15
 else_3:
 	MOVD 80(RSP),R7
 	ADD $-16,R7,R7
@@ -884,13 +884,13 @@ else_3:
 	MOVD R10,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_19
+	BGE end_22
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_19:
+end_22:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -906,17 +906,16 @@ end_19:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R10,R5
-	BGE edges_done_4
+	CMP R6,R5
+	BGE end_23
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -952,10 +951,11 @@ edges_4:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_4
 	CMP R10,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R6,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -976,9 +976,9 @@ edges_done_4:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_20
+	CBZ R11,end_24
 	MOVD 48(RSP),R11
-	CBZ R11,end_21
+	CBZ R11,end_25
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -988,10 +988,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_21:
+end_25:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -1002,10 +1002,10 @@ end_21:
 	FMLA4S(8,9,2)
 	FMOVQ 48(R11),F9
 	FMLA4S(8,9,3)
-end_22:
+end_26:
 	MOVD 128(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_27
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -1016,8 +1016,8 @@ end_22:
 	FMLA4S(8,9,6)
 	FMOVQ 48(R11),F9
 	FMLA4S(8,9,7)
-end_23:
-end_20:
+end_27:
+end_24:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -1030,8 +1030,8 @@ end_20:
 	MOVD 136(RSP),R10
 	CMP R10,R9
 	BLT rows_4
-end_13:
-end_7:
+end_15:
+end_8:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $32,R7,R7
@@ -1120,16 +1120,15 @@ end_4:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R9,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_5
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
+end_5:
 edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
@@ -1143,32 +1142,33 @@ edges:
 	FMIN4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R9,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R8),R9
 	MOVD 72(R0),R10
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_5
-	MOVD 48(RSP),R10
 	CBZ R10,end_6
+	MOVD 48(RSP),R10
+	CBZ R10,end_7
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_7:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVD 72(RSP),R10
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
@@ -1198,20 +1198,20 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_10
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_9:
+end_10:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
-	CBZ R10,end_10
+	CBZ R10,end_11
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
-end_10:
+end_11:
 	MOVWU 8(R9),R10
 	ADD R5,R10,R10
 	MOVWU 4(R9),R11
@@ -1219,17 +1219,16 @@ end_10:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R10,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -1246,40 +1245,41 @@ edges_2:
 	FMIN4S(1,2,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R10,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_13
 	MOVD 48(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_14
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_14:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,0)
-end_13:
+end_15:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_16
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FMOVQ F0,(R11)
@@ -1290,7 +1290,7 @@ end_11:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_8
+	B end_9
 else_2:
 	MOVD 80(RSP),R7
 	ADD $-8,R7,R7
@@ -1308,24 +1308,24 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_15
+	BGE end_17
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_15:
+end_17:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R10
-	CBZ R10,end_16
+	CBZ R10,end_18
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
 	FMOVQ _inf_1,F3
-end_16:
+end_18:
 	MOVWU 8(R9),R10
 	ADD R5,R10,R10
 	MOVWU 4(R9),R11
@@ -1333,17 +1333,16 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R10,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_19
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_19:
 edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -1368,46 +1367,47 @@ edges_3:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R10,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_17
+	CBZ R11,end_20
 	MOVD 48(RSP),R11
-	CBZ R11,end_18
+	CBZ R11,end_21
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_18:
+end_21:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_19
+	BEQ end_22
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,1)
-end_19:
+end_22:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,3)
+end_23:
 end_20:
-end_17:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -1418,7 +1418,7 @@ end_17:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-end_8:
+end_9:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $16,R7,R7
@@ -1503,16 +1503,15 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R9,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_4
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
@@ -1525,25 +1524,26 @@ edges:
 	FMLA4SE(0,1,2,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R9,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R8),R9
 	MOVD 72(R0),R10
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_4
-	MOVD 48(RSP),R10
 	CBZ R10,end_5
+	MOVD 48(RSP),R10
+	CBZ R10,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_5:
+end_6:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10,R9,R25
@@ -1551,8 +1551,8 @@ end_5:
 	SHLL8H(2,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVD 72(RSP),R10
 	FMOVQ _sign,F1
 	BIC16B(1,0,2)
@@ -1610,13 +1610,13 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_8:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
@@ -1626,17 +1626,16 @@ end_8:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R10,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -1651,42 +1650,43 @@ edges_2:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R10,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_9
+	CBZ R11,end_11
 	MOVD 48(RSP),R11
-	CBZ R11,end_10
+	CBZ R11,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_10:
+end_12:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_11
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	FMOVS (R10)(R11),F3
 	SHLL8H(3,3)
 	FCVTL4S(3,3)
 	FMLA4S(2,3,0)
-end_11:
+end_13:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	FMOVS (R10)(R11),F3
 	SHLL8H(3,3)
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVD 72(RSP),R11
 	FMOVQ _sign,F2
 	BIC16B(2,0,3)
@@ -1744,7 +1744,7 @@ end_9:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_7
+	B end_8
 else_2:
 	MOVD 80(RSP),R7
 	CMP $16,R7
@@ -1765,13 +1765,13 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_14
+	BGE end_16
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_14:
+end_16:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -1783,17 +1783,16 @@ end_14:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R10,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_17
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -1814,28 +1813,29 @@ edges_3:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R10,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_15
+	CBZ R11,end_18
 	MOVD 48(RSP),R11
-	CBZ R11,end_16
+	CBZ R11,end_19
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_16:
+end_19:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	FMOVS (R10)(R11),F5
 	SHLL8H(5,5)
@@ -1846,10 +1846,10 @@ end_16:
 	SHLL8H(5,5)
 	FCVTL4S(5,5)
 	FMLA4S(4,5,1)
-end_17:
+end_20:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_18
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	FMOVS (R10)(R11),F5
 	SHLL8H(5,5)
@@ -1860,8 +1860,8 @@ end_17:
 	SHLL8H(5,5)
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
+end_21:
 end_18:
-end_15:
 	MOVD 72(RSP),R11
 	FMOVQ _sign,F4
 	BIC16B(4,0,5)
@@ -1965,7 +1965,7 @@ end_15:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-	B end_13
+	B end_15
 else_3:
 	MOVD 80(RSP),R7
 	ADD $-16,R7,R7
@@ -1983,13 +1983,13 @@ else_3:
 	MOVD R10,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_19
+	BGE end_22
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_19:
+end_22:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2005,17 +2005,16 @@ end_19:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R10,R5
-	BGE edges_done_4
+	CMP R6,R5
+	BGE end_23
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -2051,19 +2050,20 @@ edges_4:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_4
 	CMP R10,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R6,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_20
+	CBZ R11,end_24
 	MOVD 48(RSP),R11
-	CBZ R11,end_21
+	CBZ R11,end_25
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -2073,10 +2073,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_21:
+end_25:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F8
 	FMOVS (R10)(R11),F9
 	SHLL8H(9,9)
@@ -2095,10 +2095,10 @@ end_21:
 	SHLL8H(9,9)
 	FCVTL4S(9,9)
 	FMLA4S(8,9,3)
-end_22:
+end_26:
 	MOVD 128(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_27
 	FMOVQ 16(RSP),F8
 	FMOVS (R10)(R11),F9
 	SHLL8H(9,9)
@@ -2117,8 +2117,8 @@ end_22:
 	SHLL8H(9,9)
 	FCVTL4S(9,9)
 	FMLA4S(8,9,7)
-end_23:
-end_20:
+end_27:
+end_24:
 	MOVD 72(RSP),R11
 	FMOVQ _sign,F8
 	BIC16B(8,0,9)
@@ -2310,8 +2310,8 @@ end_20:
 	MOVD 136(RSP),R10
 	CMP R10,R9
 	BLT rows_4
-end_13:
-end_7:
+end_15:
+end_8:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $32,R7,R7
@@ -2396,16 +2396,15 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R9,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_4
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R7,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
@@ -2418,32 +2417,33 @@ edges:
 	FMLA4SE(0,1,2,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R9,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R8),R9
 	MOVD 72(R0),R10
 	MOVD 64(R0),R11
 	MADD R10,R11,R9,R9
 	MOVD 56(RSP),R10
-	CBZ R10,end_4
-	MOVD 48(RSP),R10
 	CBZ R10,end_5
+	MOVD 48(RSP),R10
+	CBZ R10,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_5:
+end_6:
 	MOVD 72(RSP),R10
 	TST $0x7fffffffffffffff,R1
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVD 72(RSP),R10
 	MOVD 80(RSP),R11
 	ADD R10<<2,R9,R25
@@ -2473,13 +2473,13 @@ else:
 	MOVD R10,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_8:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R10
@@ -2489,17 +2489,16 @@ end_8:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R10,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -2514,40 +2513,41 @@ edges_2:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R10,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_9
+	CBZ R11,end_11
 	MOVD 48(RSP),R11
-	CBZ R11,end_10
+	CBZ R11,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_10:
+end_12:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_11
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,0)
-end_11:
+end_13:
 	MOVD 96(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F3
 	FMLA4S(2,3,1)
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FMOVQ F0,(R11)
@@ -2558,7 +2558,7 @@ end_9:
 	MOVD 104(RSP),R10
 	CMP R10,R9
 	BLT rows_2
-	B end_7
+	B end_8
 else_2:
 	MOVD 80(RSP),R7
 	CMP $16,R7
@@ -2579,13 +2579,13 @@ else_2:
 	MOVD R10,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_14
+	BGE end_16
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_14:
+end_16:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2597,17 +2597,16 @@ end_14:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R10,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_17
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -2628,46 +2627,47 @@ edges_3:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R10,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_15
+	CBZ R11,end_18
 	MOVD 48(RSP),R11
-	CBZ R11,end_16
+	CBZ R11,end_19
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_16:
+end_19:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,1)
-end_17:
+end_20:
 	MOVD 112(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_18
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R11),F5
 	FMLA4S(4,5,3)
+end_21:
 end_18:
-end_15:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -2678,7 +2678,7 @@ end_15:
 	MOVD 120(RSP),R10
 	CMP R10,R9
 	BLT rows_3
-	B end_13
+	B end_15
 else_3:
 	MOVD 80(RSP),R7
 	CMP $32,R7
@@ -2699,13 +2699,13 @@ else_3:
 	MOVD R10,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_20
+	BGE end_23
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_20:
+end_23:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2721,17 +2721,16 @@ end_20:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R10,R5
-	BGE edges_done_4
+	CMP R6,R5
+	BGE end_24
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
+end_24:
 edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -2767,19 +2766,20 @@ edges_4:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_4
 	CMP R10,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R6,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_21
+	CBZ R11,end_25
 	MOVD 48(RSP),R11
-	CBZ R11,end_22
+	CBZ R11,end_26
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -2789,10 +2789,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_22:
+end_26:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_27
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -2803,10 +2803,10 @@ end_22:
 	FMLA4S(8,9,2)
 	FMOVQ 48(R11),F9
 	FMLA4S(8,9,3)
-end_23:
+end_27:
 	MOVD 128(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_24
+	BEQ end_28
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -2817,8 +2817,8 @@ end_23:
 	FMLA4S(8,9,6)
 	FMOVQ 48(R11),F9
 	FMLA4S(8,9,7)
-end_24:
-end_21:
+end_28:
+end_25:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -2831,7 +2831,7 @@ end_21:
 	MOVD 136(RSP),R10
 	CMP R10,R9
 	BLT rows_4
-	B end_19
+	B end_22
 else_4:
 	MOVD 80(RSP),R7
 	ADD $-32,R7,R7
@@ -2849,13 +2849,13 @@ else_4:
 	MOVD R10,152(RSP)
 rows_5:
 	CMP R6,R5
-	BGE end_25
+	BGE end_29
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_25:
+end_29:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2879,17 +2879,16 @@ end_25:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_5
-	CMP R6,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R10,R5
-	BGE edges_done_5
+	CMP R6,R5
+	BGE end_30
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R8,R12,R12
 	PRFM (R12),PLDL1KEEP
 	ADD R7,R12,R12
 	PRFM 24(R12),PLDL1KEEP
+end_30:
 edges_5:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -2953,19 +2952,20 @@ edges_5:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_5
 	CMP R10,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R6,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_26
+	CBZ R11,end_31
 	MOVD 48(RSP),R11
-	CBZ R11,end_27
+	CBZ R11,end_32
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -2983,10 +2983,10 @@ edges_done_5:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_27:
+end_32:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_28
+	BEQ end_33
 	FMOVQ 16(RSP),F16
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F17
@@ -3005,10 +3005,10 @@ end_27:
 	FMLA4S(16,17,6)
 	FMOVQ 112(R11),F17
 	FMLA4S(16,17,7)
-end_28:
+end_33:
 	MOVD 144(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_29
+	BEQ end_34
 	FMOVQ 16(RSP),F16
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F17
@@ -3027,8 +3027,8 @@ end_28:
 	FMLA4S(16,17,14)
 	FMOVQ 112(R11),F17
 	FMLA4S(16,17,15)
-end_29:
-end_26:
+end_34:
+end_31:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R11
 	FSTPQ (F0,F1),0(R11)
@@ -3045,9 +3045,9 @@ end_26:
 	MOVD 152(RSP),R10
 	CMP R10,R9
 	BLT rows_5
-end_19:
-end_13:
-end_7:
+end_22:
+end_15:
+end_8:
 end_2:
 	MOVD 72(RSP),R7
 	ADD $64,R7,R7

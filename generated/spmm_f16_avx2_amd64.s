@@ -120,17 +120,16 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -158,10 +157,11 @@ edges:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -169,19 +169,19 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -192,8 +192,8 @@ end_5:
 	VCVTPH2PS 48(R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X4
@@ -204,7 +204,7 @@ end_4:
 	VMOVUPS X4,32(R12)(R11*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R12)(R11*2)
-	JMP end_7
+	JMP end_8
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -216,7 +216,7 @@ else:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R12)(R11*2)
 
-end_7:
+end_8:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -229,13 +229,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -246,17 +246,16 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
@@ -265,31 +264,31 @@ edges_2:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_12
+	JEQ end_14
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_12:
+end_14:
 	TESTQ $2,96(SP)
-	JEQ end_13
+	JEQ end_15
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_13:
+end_15:
 	TESTQ $4,96(SP)
-	JEQ end_14
+	JEQ end_16
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_14:
+end_16:
 	TESTQ $8,96(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS (R13),X2
 
-end_15:
+end_17:
 	VCVTPH2PS X2,Y2
 	VMULPS Y2,Y1,Y1
 	VMAXPS Y0,Y1,Y0
@@ -297,99 +296,100 @@ end_15:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_18
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_19
 	VMULPS 32(SP),Y0,Y0
 
-end_17:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS (SP),Y1
 	LEAQ (R12)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_19
+	JEQ end_21
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_19:
+end_21:
 	TESTQ $2,96(SP)
-	JEQ end_20
+	JEQ end_22
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_20:
+end_22:
 	TESTQ $4,96(SP)
-	JEQ end_21
+	JEQ end_23
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_21:
+end_23:
 	TESTQ $8,96(SP)
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS (R13),X2
 
-end_22:
+end_24:
 	VCVTPH2PS X2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_20:
 end_18:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Y0,X1
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS X1,(R12)(R11*2)
-	JMP end_24
+	JMP end_26
 
 else_6:
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_25
+	JEQ end_27
 	VMOVSD X1,(R12)(R13*2)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $4,R13
 
-end_25:
+end_27:
 	TESTQ $2,96(SP)
-	JEQ end_26
+	JEQ end_28
 	VMOVSS X1,(R12)(R13*2)
 	VPSRLDQ $0x4,X1,X1
 	ADDQ $2,R13
 
-end_26:
+end_28:
 	TESTQ $1,96(SP)
-	JEQ end_27
+	JEQ end_29
 	VPEXTRW $0x0,X1,(R12)(R13*2)
 
-end_27:
-end_24:
-	JMP end_23
+end_29:
+end_26:
+	JMP end_25
 
 else_5:
 	VCVTPS2PH $0x0,Y0,X0
 	VMOVNTPS X0,(R12)(R11*2)
 
-end_23:
-end_10:
-	JMP end_9
+end_25:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R11,R12
@@ -399,7 +399,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_28
+	JEQ end_30
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R13
@@ -411,18 +411,17 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_31
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
+end_31:
 edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
@@ -440,43 +439,44 @@ edges_3:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_28:
+end_30:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_29
+	JEQ end_32
 	CMPQ 64(SP),$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_30:
+end_33:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_31
+	JEQ end_34
 	VMOVUPS (SP),Y2
 	VCVTPH2PS (R13)(R11*2),Y3
 	VFMADD231PS Y3,Y2,Y0
 	VCVTPH2PS 16(R13)(R12*2),Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_31:
-end_29:
+end_34:
+end_32:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCVTPS2PH $0x0,Y0,X2
 	VMOVUPS X2,(R13)(R11*2)
 	VCVTPS2PH $0x0,Y1,X2
 	VMOVUPS X2,16(R13)(R12*2)
-	JMP end_32
+	JMP end_35
 
 else_7:
 	VCVTPS2PH $0x0,Y0,X0
@@ -484,9 +484,9 @@ else_7:
 	VCVTPS2PH $0x0,Y1,X0
 	VMOVNTPS X0,16(R13)(R12*2)
 
-end_32:
-end_9:
-	JMP end_8
+end_35:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 88(SP),$24
@@ -499,7 +499,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_34
+	JEQ end_37
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -512,17 +512,16 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_38
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
+end_38:
 edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -545,29 +544,30 @@ edges_4:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_34:
+end_37:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_39
 	CMPQ 64(SP),$0
-	JEQ end_36
+	JEQ end_40
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_40:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_37
+	JEQ end_41
 	VMOVUPS (SP),Y3
 	VCVTPH2PS (R13)(R11*2),Y4
 	VFMADD231PS Y4,Y3,Y0
@@ -576,8 +576,8 @@ end_36:
 	VCVTPH2PS 32(R13)(R12*2),Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_37:
-end_35:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Y0,X3
@@ -586,7 +586,7 @@ end_35:
 	VMOVUPS X3,16(R13)(R11*2)
 	VCVTPS2PH $0x0,Y2,X3
 	VMOVUPS X3,32(R13)(R12*2)
-	JMP end_38
+	JMP end_42
 
 else_9:
 	VCVTPS2PH $0x0,Y0,X0
@@ -596,8 +596,8 @@ else_9:
 	VCVTPS2PH $0x0,Y2,X0
 	VMOVNTPS X0,32(R13)(R12*2)
 
-end_38:
-	JMP end_33
+end_42:
+	JMP end_36
 
 else_8:
 	MOVQ R11,R12
@@ -609,7 +609,7 @@ else_8:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_39
+	JEQ end_43
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -623,18 +623,17 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_44
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
+end_44:
 edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -662,30 +661,31 @@ edges_5:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_39:
+end_43:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_45
 	CMPQ 64(SP),$0
-	JEQ end_41
+	JEQ end_46
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_41:
+end_46:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_42
+	JEQ end_47
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R13)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -696,8 +696,8 @@ end_41:
 	VCVTPH2PS 48(R13)(R12*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_42:
-end_40:
+end_47:
+end_45:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VCVTPS2PH $0x0,Y0,X4
@@ -708,7 +708,7 @@ end_40:
 	VMOVUPS X4,32(R13)(R11*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R13)(R12*2)
-	JMP end_43
+	JMP end_48
 
 else_10:
 	VCVTPS2PH $0x0,Y0,X0
@@ -720,17 +720,17 @@ else_10:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R13)(R12*2)
 
-end_43:
-end_33:
-end_8:
+end_48:
+end_36:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_44
+	JEQ end_49
 	SFENCE
 
-end_44:
+end_49:
 	VZEROUPPER
 	RET
 
@@ -833,17 +833,16 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -871,10 +870,11 @@ edges:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -882,34 +882,34 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -917,7 +917,7 @@ else:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_7:
+end_8:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -930,13 +930,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -947,17 +947,16 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
@@ -966,31 +965,31 @@ edges_2:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_12
+	JEQ end_14
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_12:
+end_14:
 	TESTQ $2,96(SP)
-	JEQ end_13
+	JEQ end_15
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_13:
+end_15:
 	TESTQ $4,96(SP)
-	JEQ end_14
+	JEQ end_16
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_14:
+end_16:
 	TESTQ $8,96(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS (R13),X2
 
-end_15:
+end_17:
 	VCVTPH2PS X2,Y2
 	VMULPS Y2,Y1,Y1
 	VMAXPS Y0,Y1,Y0
@@ -998,71 +997,72 @@ end_15:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_18
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_19
 	VMULPS 32(SP),Y0,Y0
 
-end_17:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_20:
 end_18:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_20
+	JMP end_22
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS X1,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R13
 
-end_21:
+end_23:
 	TESTQ $2,96(SP)
-	JEQ end_22
+	JEQ end_24
 	VMOVSD X1,(R12)(R13*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R13
 
-end_22:
+end_24:
 	TESTQ $1,96(SP)
-	JEQ end_23
+	JEQ end_25
 	VMOVSS X1,(R12)(R13*4)
 
-end_23:
-end_20:
-	JMP end_19
+end_25:
+end_22:
+	JMP end_21
 
 else_5:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_19:
-end_10:
-	JMP end_9
+end_21:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R11,R12
@@ -1072,7 +1072,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_24
+	JEQ end_26
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R13
@@ -1084,18 +1084,17 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_27
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
+end_27:
 edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
@@ -1113,47 +1112,48 @@ edges_3:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_24:
+end_26:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_25
+	JEQ end_28
 	CMPQ 64(SP),$0
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_26:
+end_29:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	VFMADD231PS 32(R13)(R12*4),Y2,Y1
 
-end_27:
-end_25:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R12*4)
-	JMP end_28
+	JMP end_31
 
 else_7:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R12*4)
 
-end_28:
-end_9:
-	JMP end_8
+end_31:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 88(SP),$24
@@ -1166,7 +1166,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1179,17 +1179,16 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
+end_34:
 edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -1212,50 +1211,51 @@ edges_4:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_30:
+end_33:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_35
 	CMPQ 64(SP),$0
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_32:
+end_36:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y0
 	VFMADD231PS 32(R13)(R11*4),Y3,Y1
 	VFMADD231PS 64(R13)(R12*4),Y3,Y2
 
-end_33:
-end_31:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R12*4)
-	JMP end_34
+	JMP end_38
 
 else_9:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R11*4)
 	VMOVNTPS Y2,64(R13)(R12*4)
 
-end_34:
-	JMP end_29
+end_38:
+	JMP end_32
 
 else_8:
 	MOVQ R11,R12
@@ -1267,7 +1267,7 @@ else_8:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_35
+	JEQ end_39
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1281,18 +1281,17 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_40
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
+end_40:
 edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -1320,45 +1319,46 @@ edges_5:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_35:
+end_39:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_41
 	CMPQ 64(SP),$0
-	JEQ end_37
+	JEQ end_42
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_37:
+end_42:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_38
+	JEQ end_43
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y0
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	VFMADD231PS 64(R13)(R11*4),Y4,Y2
 	VFMADD231PS 96(R13)(R12*4),Y4,Y3
 
-end_38:
-end_36:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R12*4)
-	JMP end_39
+	JMP end_44
 
 else_10:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1366,17 +1366,17 @@ else_10:
 	VMOVNTPS Y2,64(R13)(R11*4)
 	VMOVNTPS Y3,96(R13)(R12*4)
 
-end_39:
-end_29:
-end_8:
+end_44:
+end_32:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_40
+	JEQ end_45
 	SFENCE
 
-end_40:
+end_45:
 	VZEROUPPER
 	RET
 
@@ -1473,17 +1473,16 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
@@ -1499,10 +1498,11 @@ edges:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R9),R11
@@ -1520,19 +1520,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_3
-	CMPQ 72(SP),$0
 	JEQ end_4
+	CMPQ 72(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R11)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -1543,8 +1543,8 @@ end_4:
 	VCVTPH2PS 48(R11)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X4
@@ -1555,7 +1555,7 @@ end_3:
 	VMOVUPS X4,32(R11)(R10*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R11)(R10*2)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -1567,7 +1567,7 @@ else:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R11)(R10*2)
 
-end_6:
+end_7:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -1580,7 +1580,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -1596,12 +1596,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1611,6 +1609,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_11:
 edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -1619,31 +1618,31 @@ edge_groups:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_10
+	JEQ end_12
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_10:
+end_12:
 	TESTQ $2,104(SP)
-	JEQ end_11
+	JEQ end_13
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_11:
+end_13:
 	TESTQ $4,104(SP)
-	JEQ end_12
+	JEQ end_14
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_12:
+end_14:
 	TESTQ $8,104(SP)
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (R13),X3
 
-end_13:
+end_15:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
@@ -1654,54 +1653,54 @@ end_13:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_14
+	JEQ end_16
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_14:
+end_16:
 	TESTQ $2,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_15:
+end_17:
 	TESTQ $4,104(SP)
-	JEQ end_16
+	JEQ end_18
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_16:
+end_18:
 	TESTQ $8,104(SP)
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (R13),X3
 
-end_17:
+end_19:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_20:
 edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -1710,39 +1709,40 @@ edges_2:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_18
+	JEQ end_21
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_18:
+end_21:
 	TESTQ $2,104(SP)
-	JEQ end_19
+	JEQ end_22
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_19:
+end_22:
 	TESTQ $4,104(SP)
-	JEQ end_20
+	JEQ end_23
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_20:
+end_23:
 	TESTQ $8,104(SP)
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (R12),X3
 
-end_21:
+end_24:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y1,Y0,Y0
@@ -1758,88 +1758,88 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_22
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_23
+	JEQ end_26
 	VMULPS 32(SP),Y0,Y0
 
-end_23:
+end_26:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_24
+	JEQ end_27
 	VMOVUPS (SP),Y1
 	LEAQ (R11)(R10*2),R12
 	VXORPS X2,X2,X2
 	TESTQ $1,104(SP)
-	JEQ end_25
+	JEQ end_28
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X2,X2
 
-end_25:
+end_28:
 	TESTQ $2,104(SP)
-	JEQ end_26
+	JEQ end_29
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X2,X2
 
-end_26:
+end_29:
 	TESTQ $4,104(SP)
-	JEQ end_27
+	JEQ end_30
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R12),X2,X2
 
-end_27:
+end_30:
 	TESTQ $8,104(SP)
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS (R12),X2
 
-end_28:
+end_31:
 	VCVTPH2PS X2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_24:
-end_22:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Y0,X1
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS X1,(R11)(R10*2)
-	JMP end_30
+	JMP end_33
 
 else_6:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_31
+	JEQ end_34
 	VMOVSD X1,(R11)(R12*2)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $4,R12
 
-end_31:
+end_34:
 	TESTQ $2,104(SP)
-	JEQ end_32
+	JEQ end_35
 	VMOVSS X1,(R11)(R12*2)
 	VPSRLDQ $0x4,X1,X1
 	ADDQ $2,R12
 
-end_32:
+end_35:
 	TESTQ $1,104(SP)
-	JEQ end_33
+	JEQ end_36
 	VPEXTRW $0x0,X1,(R11)(R12*2)
 
+end_36:
 end_33:
-end_30:
-	JMP end_29
+	JMP end_32
 
 else_5:
 	VCVTPS2PH $0x0,Y0,X0
 	VMOVNTPS X0,(R11)(R10*2)
 
-end_29:
-end_9:
-	JMP end_8
+end_32:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -1860,12 +1860,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_37
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1877,6 +1875,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
+end_37:
 edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -1897,26 +1896,26 @@ edge_groups_2:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_38
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
+end_38:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -1928,10 +1927,11 @@ edges_3:
 	VFMADD231PS Y5,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y2,Y0,Y0
@@ -1949,32 +1949,32 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_34
+	JEQ end_39
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_40
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_35:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_41
 	VMOVUPS (SP),Y2
 	VCVTPH2PS (R12)(R10*2),Y3
 	VFMADD231PS Y3,Y2,Y0
 	VCVTPH2PS 16(R12)(R11*2),Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_36:
-end_34:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCVTPS2PH $0x0,Y0,X2
 	VMOVUPS X2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Y1,X2
 	VMOVUPS X2,16(R12)(R11*2)
-	JMP end_37
+	JMP end_42
 
 else_7:
 	VCVTPS2PH $0x0,Y0,X0
@@ -1982,9 +1982,9 @@ else_7:
 	VCVTPS2PH $0x0,Y1,X0
 	VMOVNTPS X0,16(R12)(R11*2)
 
-end_37:
-end_8:
-	JMP end_7
+end_42:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$24
@@ -2004,17 +2004,16 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_44
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_44:
 edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -2028,10 +2027,11 @@ edges_4:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL 8(R9),R12
@@ -2048,18 +2048,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_39
+	JEQ end_45
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_46
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_40:
+end_46:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_47
 	VMOVUPS (SP),Y3
 	VCVTPH2PS (R12)(R10*2),Y4
 	VFMADD231PS Y4,Y3,Y0
@@ -2068,8 +2068,8 @@ end_40:
 	VCVTPH2PS 32(R12)(R11*2),Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_41:
-end_39:
+end_47:
+end_45:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Y0,X3
@@ -2078,7 +2078,7 @@ end_39:
 	VMOVUPS X3,16(R12)(R10*2)
 	VCVTPS2PH $0x0,Y2,X3
 	VMOVUPS X3,32(R12)(R11*2)
-	JMP end_42
+	JMP end_48
 
 else_9:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2088,8 +2088,8 @@ else_9:
 	VCVTPS2PH $0x0,Y2,X0
 	VMOVNTPS X0,32(R12)(R11*2)
 
-end_42:
-	JMP end_38
+end_48:
+	JMP end_43
 
 else_8:
 	MOVQ R10,R11
@@ -2108,18 +2108,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_49
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_49:
 edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -2135,10 +2134,11 @@ edges_5:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -2156,19 +2156,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_43
+	JEQ end_50
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_44:
+end_51:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_52
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R12)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -2179,8 +2179,8 @@ end_44:
 	VCVTPH2PS 48(R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_45:
-end_43:
+end_52:
+end_50:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VCVTPS2PH $0x0,Y0,X4
@@ -2191,7 +2191,7 @@ end_43:
 	VMOVUPS X4,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R12)(R11*2)
-	JMP end_46
+	JMP end_53
 
 else_10:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2203,17 +2203,17 @@ else_10:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R12)(R11*2)
 
-end_46:
-end_38:
-end_7:
+end_53:
+end_43:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_47
+	JEQ end_54
 	SFENCE
 
-end_47:
+end_54:
 	VZEROUPPER
 	RET
 
@@ -2316,17 +2316,16 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -2354,10 +2353,11 @@ edges:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -2365,19 +2365,19 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -2388,8 +2388,8 @@ end_5:
 	VCVTPH2PS 48(R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X4
@@ -2400,7 +2400,7 @@ end_4:
 	VMOVUPS X4,32(R12)(R11*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R12)(R11*2)
-	JMP end_7
+	JMP end_8
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2412,7 +2412,7 @@ else:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R12)(R11*2)
 
-end_7:
+end_8:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -2425,13 +2425,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -2442,17 +2442,16 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
@@ -2461,31 +2460,31 @@ edges_2:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_12
+	JEQ end_14
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_12:
+end_14:
 	TESTQ $2,96(SP)
-	JEQ end_13
+	JEQ end_15
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_13:
+end_15:
 	TESTQ $4,96(SP)
-	JEQ end_14
+	JEQ end_16
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_14:
+end_16:
 	TESTQ $8,96(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS (R13),X2
 
-end_15:
+end_17:
 	VCVTPH2PS X2,Y2
 	VMULPS Y2,Y1,Y1
 	VMINPS Y0,Y1,Y0
@@ -2493,99 +2492,100 @@ end_15:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_18
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_19
 	VMULPS 32(SP),Y0,Y0
 
-end_17:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS (SP),Y1
 	LEAQ (R12)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_19
+	JEQ end_21
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_19:
+end_21:
 	TESTQ $2,96(SP)
-	JEQ end_20
+	JEQ end_22
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_20:
+end_22:
 	TESTQ $4,96(SP)
-	JEQ end_21
+	JEQ end_23
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_21:
+end_23:
 	TESTQ $8,96(SP)
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS (R13),X2
 
-end_22:
+end_24:
 	VCVTPH2PS X2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_20:
 end_18:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Y0,X1
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS X1,(R12)(R11*2)
-	JMP end_24
+	JMP end_26
 
 else_6:
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_25
+	JEQ end_27
 	VMOVSD X1,(R12)(R13*2)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $4,R13
 
-end_25:
+end_27:
 	TESTQ $2,96(SP)
-	JEQ end_26
+	JEQ end_28
 	VMOVSS X1,(R12)(R13*2)
 	VPSRLDQ $0x4,X1,X1
 	ADDQ $2,R13
 
-end_26:
+end_28:
 	TESTQ $1,96(SP)
-	JEQ end_27
+	JEQ end_29
 	VPEXTRW $0x0,X1,(R12)(R13*2)
 
-end_27:
-end_24:
-	JMP end_23
+end_29:
+end_26:
+	JMP end_25
 
 else_5:
 	VCVTPS2PH $0x0,Y0,X0
 	VMOVNTPS X0,(R12)(R11*2)
 
-end_23:
-end_10:
-	JMP end_9
+end_25:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R11,R12
@@ -2595,7 +2595,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_28
+	JEQ end_30
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R13
@@ -2607,18 +2607,17 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_31
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
+end_31:
 edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
@@ -2636,43 +2635,44 @@ edges_3:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_28:
+end_30:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_29
+	JEQ end_32
 	CMPQ 64(SP),$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_30:
+end_33:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_31
+	JEQ end_34
 	VMOVUPS (SP),Y2
 	VCVTPH2PS (R13)(R11*2),Y3
 	VFMADD231PS Y3,Y2,Y0
 	VCVTPH2PS 16(R13)(R12*2),Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_31:
-end_29:
+end_34:
+end_32:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCVTPS2PH $0x0,Y0,X2
 	VMOVUPS X2,(R13)(R11*2)
 	VCVTPS2PH $0x0,Y1,X2
 	VMOVUPS X2,16(R13)(R12*2)
-	JMP end_32
+	JMP end_35
 
 else_7:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2680,9 +2680,9 @@ else_7:
 	VCVTPS2PH $0x0,Y1,X0
 	VMOVNTPS X0,16(R13)(R12*2)
 
-end_32:
-end_9:
-	JMP end_8
+end_35:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 88(SP),$24
@@ -2695,7 +2695,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_34
+	JEQ end_37
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -2708,17 +2708,16 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_38
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
+end_38:
 edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -2741,29 +2740,30 @@ edges_4:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_34:
+end_37:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_39
 	CMPQ 64(SP),$0
-	JEQ end_36
+	JEQ end_40
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_40:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_37
+	JEQ end_41
 	VMOVUPS (SP),Y3
 	VCVTPH2PS (R13)(R11*2),Y4
 	VFMADD231PS Y4,Y3,Y0
@@ -2772,8 +2772,8 @@ end_36:
 	VCVTPH2PS 32(R13)(R12*2),Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_37:
-end_35:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Y0,X3
@@ -2782,7 +2782,7 @@ end_35:
 	VMOVUPS X3,16(R13)(R11*2)
 	VCVTPS2PH $0x0,Y2,X3
 	VMOVUPS X3,32(R13)(R12*2)
-	JMP end_38
+	JMP end_42
 
 else_9:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2792,8 +2792,8 @@ else_9:
 	VCVTPS2PH $0x0,Y2,X0
 	VMOVNTPS X0,32(R13)(R12*2)
 
-end_38:
-	JMP end_33
+end_42:
+	JMP end_36
 
 else_8:
 	MOVQ R11,R12
@@ -2805,7 +2805,7 @@ else_8:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_39
+	JEQ end_43
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -2819,18 +2819,17 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_44
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
+end_44:
 edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -2858,30 +2857,31 @@ edges_5:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_39:
+end_43:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_45
 	CMPQ 64(SP),$0
-	JEQ end_41
+	JEQ end_46
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_41:
+end_46:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_42
+	JEQ end_47
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R13)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -2892,8 +2892,8 @@ end_41:
 	VCVTPH2PS 48(R13)(R12*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_42:
-end_40:
+end_47:
+end_45:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VCVTPS2PH $0x0,Y0,X4
@@ -2904,7 +2904,7 @@ end_40:
 	VMOVUPS X4,32(R13)(R11*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R13)(R12*2)
-	JMP end_43
+	JMP end_48
 
 else_10:
 	VCVTPS2PH $0x0,Y0,X0
@@ -2916,17 +2916,17 @@ else_10:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R13)(R12*2)
 
-end_43:
-end_33:
-end_8:
+end_48:
+end_36:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_44
+	JEQ end_49
 	SFENCE
 
-end_44:
+end_49:
 	VZEROUPPER
 	RET
 
@@ -3029,17 +3029,16 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -3067,10 +3066,11 @@ edges:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -3078,34 +3078,34 @@ end_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -3113,7 +3113,7 @@ else:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_7:
+end_8:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -3126,13 +3126,13 @@ strips_done:
 	JGT else_3
 	CMPQ 88(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -3143,17 +3143,16 @@ else_4:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
@@ -3162,31 +3161,31 @@ edges_2:
 	LEAQ (R13)(R11*2),R13
 	VXORPS X2,X2,X2
 	TESTQ $1,96(SP)
-	JEQ end_12
+	JEQ end_14
 	MOVQ 96(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X2,X2
 
-end_12:
+end_14:
 	TESTQ $2,96(SP)
-	JEQ end_13
+	JEQ end_15
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 96(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X2,X2
 
-end_13:
+end_15:
 	TESTQ $4,96(SP)
-	JEQ end_14
+	JEQ end_16
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R13),X2,X2
 
-end_14:
+end_16:
 	TESTQ $8,96(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS (R13),X2
 
-end_15:
+end_17:
 	VCVTPH2PS X2,Y2
 	VMULPS Y2,Y1,Y1
 	VMINPS Y0,Y1,Y0
@@ -3194,71 +3193,72 @@ end_15:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_18
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_19
 	VMULPS 32(SP),Y0,Y0
 
-end_17:
+end_19:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_20:
 end_18:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 96(SP),$8
 	JNE else_6
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_20
+	JMP end_22
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS X1,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R13
 
-end_21:
+end_23:
 	TESTQ $2,96(SP)
-	JEQ end_22
+	JEQ end_24
 	VMOVSD X1,(R12)(R13*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R13
 
-end_22:
+end_24:
 	TESTQ $1,96(SP)
-	JEQ end_23
+	JEQ end_25
 	VMOVSS X1,(R12)(R13*4)
 
-end_23:
-end_20:
-	JMP end_19
+end_25:
+end_22:
+	JMP end_21
 
 else_5:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_19:
-end_10:
-	JMP end_9
+end_21:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R11,R12
@@ -3268,7 +3268,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_24
+	JEQ end_26
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R13
@@ -3280,18 +3280,17 @@ else_3:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_27
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 31(R14)(R12*2)
 
+end_27:
 edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
@@ -3309,47 +3308,48 @@ edges_3:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_24:
+end_26:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_25
+	JEQ end_28
 	CMPQ 64(SP),$0
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_26:
+end_29:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	VFMADD231PS 32(R13)(R12*4),Y2,Y1
 
-end_27:
-end_25:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R12*4)
-	JMP end_28
+	JMP end_31
 
 else_7:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R12*4)
 
-end_28:
-end_9:
-	JMP end_8
+end_31:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 88(SP),$24
@@ -3362,7 +3362,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -3375,17 +3375,16 @@ else_2:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 
+end_34:
 edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -3408,50 +3407,51 @@ edges_4:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_30:
+end_33:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_35
 	CMPQ 64(SP),$0
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_32:
+end_36:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y0
 	VFMADD231PS 32(R13)(R11*4),Y3,Y1
 	VFMADD231PS 64(R13)(R12*4),Y3,Y2
 
-end_33:
-end_31:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R12*4)
-	JMP end_34
+	JMP end_38
 
 else_9:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R11*4)
 	VMOVNTPS Y2,64(R13)(R12*4)
 
-end_34:
-	JMP end_29
+end_38:
+	JMP end_32
 
 else_8:
 	MOVQ R11,R12
@@ -3463,7 +3463,7 @@ else_8:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_35
+	JEQ end_39
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -3477,18 +3477,17 @@ else_8:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_40
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*2)
 	PREFETCHT0 63(R14)(R12*2)
 
+end_40:
 edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -3516,45 +3515,46 @@ edges_5:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_35:
+end_39:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_41
 	CMPQ 64(SP),$0
-	JEQ end_37
+	JEQ end_42
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_37:
+end_42:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_38
+	JEQ end_43
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y0
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	VFMADD231PS 64(R13)(R11*4),Y4,Y2
 	VFMADD231PS 96(R13)(R12*4),Y4,Y3
 
-end_38:
-end_36:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R12*4)
-	JMP end_39
+	JMP end_44
 
 else_10:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -3562,17 +3562,17 @@ else_10:
 	VMOVNTPS Y2,64(R13)(R11*4)
 	VMOVNTPS Y3,96(R13)(R12*4)
 
-end_39:
-end_29:
-end_8:
+end_44:
+end_32:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_40
+	JEQ end_45
 	SFENCE
 
-end_40:
+end_45:
 	VZEROUPPER
 	RET
 
@@ -3669,17 +3669,16 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
@@ -3695,29 +3694,30 @@ edges:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_3
-	CMPQ 72(SP),$0
 	JEQ end_4
+	CMPQ 72(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R11)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -3728,8 +3728,8 @@ end_4:
 	VCVTPH2PS 48(R11)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X4
@@ -3740,7 +3740,7 @@ end_3:
 	VMOVUPS X4,32(R11)(R10*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R11)(R10*2)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -3752,7 +3752,7 @@ else:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R11)(R10*2)
 
-end_6:
+end_7:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -3765,7 +3765,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -3781,12 +3781,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3796,6 +3794,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_11:
 edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -3804,31 +3803,31 @@ edge_groups:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_10
+	JEQ end_12
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_10:
+end_12:
 	TESTQ $2,104(SP)
-	JEQ end_11
+	JEQ end_13
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_11:
+end_13:
 	TESTQ $4,104(SP)
-	JEQ end_12
+	JEQ end_14
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_12:
+end_14:
 	TESTQ $8,104(SP)
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (R13),X3
 
-end_13:
+end_15:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
@@ -3839,54 +3838,54 @@ end_13:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_14
+	JEQ end_16
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_14:
+end_16:
 	TESTQ $2,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_15:
+end_17:
 	TESTQ $4,104(SP)
-	JEQ end_16
+	JEQ end_18
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_16:
+end_18:
 	TESTQ $8,104(SP)
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (R13),X3
 
-end_17:
+end_19:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_20:
 edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -3895,39 +3894,40 @@ edges_2:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_18
+	JEQ end_21
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_18:
+end_21:
 	TESTQ $2,104(SP)
-	JEQ end_19
+	JEQ end_22
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_19:
+end_22:
 	TESTQ $4,104(SP)
-	JEQ end_20
+	JEQ end_23
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_20:
+end_23:
 	TESTQ $8,104(SP)
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (R12),X3
 
-end_21:
+end_24:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y1,Y0,Y0
@@ -3935,88 +3935,88 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_22
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_23
+	JEQ end_26
 	VMULPS 32(SP),Y0,Y0
 
-end_23:
+end_26:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_24
+	JEQ end_27
 	VMOVUPS (SP),Y1
 	LEAQ (R11)(R10*2),R12
 	VXORPS X2,X2,X2
 	TESTQ $1,104(SP)
-	JEQ end_25
+	JEQ end_28
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X2,X2
 
-end_25:
+end_28:
 	TESTQ $2,104(SP)
-	JEQ end_26
+	JEQ end_29
 	VPSLLDQ $0x4,X2,X2
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X2,X2
 
-end_26:
+end_29:
 	TESTQ $4,104(SP)
-	JEQ end_27
+	JEQ end_30
 	VPSLLDQ $0x8,X2,X2
 	VPINSRQ $0x0,(R12),X2,X2
 
-end_27:
+end_30:
 	TESTQ $8,104(SP)
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS (R12),X2
 
-end_28:
+end_31:
 	VCVTPH2PS X2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_24:
-end_22:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Y0,X1
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS X1,(R11)(R10*2)
-	JMP end_30
+	JMP end_33
 
 else_6:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_31
+	JEQ end_34
 	VMOVSD X1,(R11)(R12*2)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $4,R12
 
-end_31:
+end_34:
 	TESTQ $2,104(SP)
-	JEQ end_32
+	JEQ end_35
 	VMOVSS X1,(R11)(R12*2)
 	VPSRLDQ $0x4,X1,X1
 	ADDQ $2,R12
 
-end_32:
+end_35:
 	TESTQ $1,104(SP)
-	JEQ end_33
+	JEQ end_36
 	VPEXTRW $0x0,X1,(R11)(R12*2)
 
+end_36:
 end_33:
-end_30:
-	JMP end_29
+	JMP end_32
 
 else_5:
 	VCVTPS2PH $0x0,Y0,X0
 	VMOVNTPS X0,(R11)(R10*2)
 
-end_29:
-end_9:
-	JMP end_8
+end_32:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -4037,12 +4037,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_37
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4054,6 +4052,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
+end_37:
 edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -4074,26 +4073,26 @@ edge_groups_2:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_38
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
+end_38:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -4105,10 +4104,11 @@ edges_3:
 	VFMADD231PS Y5,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y2,Y0,Y0
@@ -4117,32 +4117,32 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_34
+	JEQ end_39
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_40
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_35:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_41
 	VMOVUPS (SP),Y2
 	VCVTPH2PS (R12)(R10*2),Y3
 	VFMADD231PS Y3,Y2,Y0
 	VCVTPH2PS 16(R12)(R11*2),Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_36:
-end_34:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VCVTPS2PH $0x0,Y0,X2
 	VMOVUPS X2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Y1,X2
 	VMOVUPS X2,16(R12)(R11*2)
-	JMP end_37
+	JMP end_42
 
 else_7:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4150,9 +4150,9 @@ else_7:
 	VCVTPS2PH $0x0,Y1,X0
 	VMOVNTPS X0,16(R12)(R11*2)
 
-end_37:
-end_8:
-	JMP end_7
+end_42:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$24
@@ -4172,17 +4172,16 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_44
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_44:
 edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -4196,28 +4195,29 @@ edges_4:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_39
+	JEQ end_45
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_46
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_40:
+end_46:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_47
 	VMOVUPS (SP),Y3
 	VCVTPH2PS (R12)(R10*2),Y4
 	VFMADD231PS Y4,Y3,Y0
@@ -4226,8 +4226,8 @@ end_40:
 	VCVTPH2PS 32(R12)(R11*2),Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_41:
-end_39:
+end_47:
+end_45:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Y0,X3
@@ -4236,7 +4236,7 @@ end_39:
 	VMOVUPS X3,16(R12)(R10*2)
 	VCVTPS2PH $0x0,Y2,X3
 	VMOVUPS X3,32(R12)(R11*2)
-	JMP end_42
+	JMP end_48
 
 else_9:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4246,8 +4246,8 @@ else_9:
 	VCVTPS2PH $0x0,Y2,X0
 	VMOVNTPS X0,32(R12)(R11*2)
 
-end_42:
-	JMP end_38
+end_48:
+	JMP end_43
 
 else_8:
 	MOVQ R10,R11
@@ -4266,18 +4266,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_49
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_49:
 edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -4293,29 +4292,30 @@ edges_5:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_43
+	JEQ end_50
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_44:
+end_51:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_52
 	VMOVUPS (SP),Y4
 	VCVTPH2PS (R12)(R10*2),Y5
 	VFMADD231PS Y5,Y4,Y0
@@ -4326,8 +4326,8 @@ end_44:
 	VCVTPH2PS 48(R12)(R11*2),Y5
 	VFMADD231PS Y5,Y4,Y3
 
-end_45:
-end_43:
+end_52:
+end_50:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VCVTPS2PH $0x0,Y0,X4
@@ -4338,7 +4338,7 @@ end_43:
 	VMOVUPS X4,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Y3,X4
 	VMOVUPS X4,48(R12)(R11*2)
-	JMP end_46
+	JMP end_53
 
 else_10:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4350,17 +4350,17 @@ else_10:
 	VCVTPS2PH $0x0,Y3,X0
 	VMOVNTPS X0,48(R12)(R11*2)
 
-end_46:
-end_38:
-end_7:
+end_53:
+end_43:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_47
+	JEQ end_54
 	SFENCE
 
-end_47:
+end_54:
 	VZEROUPPER
 	RET
 
@@ -4429,18 +4429,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -4464,19 +4463,20 @@ edges:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -4487,10 +4487,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y8
 	VCVTPH2PS (R11),Y9
 	VFMADD231PS Y9,Y8,Y0
@@ -4509,8 +4509,8 @@ end_4:
 	VCVTPH2PS 112(R11),Y9
 	VFMADD231PS Y9,Y8,Y7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X8
@@ -4529,7 +4529,7 @@ end_3:
 	VMOVUPS X8,96(R11)
 	VCVTPS2PH $0x0,Y7,X8
 	VMOVUPS X8,112(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4549,7 +4549,7 @@ else:
 	VCVTPS2PH $0x0,Y7,X0
 	VMOVNTPS X0,112(R11)
 
-end_6:
+end_7:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -4567,18 +4567,17 @@ end_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_8:
 edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -4602,19 +4601,20 @@ edges_2:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_7
+	JEQ end_9
 	CMPQ 64(SP),$0
-	JEQ end_8
+	JEQ end_10
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -4625,10 +4625,10 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_8:
+end_10:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_9
+	JEQ end_11
 	VMOVUPS (SP),Y8
 	VCVTPH2PS 128(R11),Y9
 	VFMADD231PS Y9,Y8,Y0
@@ -4647,8 +4647,8 @@ end_8:
 	VCVTPH2PS 240(R11),Y9
 	VFMADD231PS Y9,Y8,Y7
 
+end_11:
 end_9:
-end_7:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VCVTPS2PH $0x0,Y0,X8
@@ -4667,7 +4667,7 @@ end_7:
 	VMOVUPS X8,224(R11)
 	VCVTPS2PH $0x0,Y7,X8
 	VMOVUPS X8,240(R11)
-	JMP end_10
+	JMP end_12
 
 else_2:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4687,15 +4687,15 @@ else_2:
 	VCVTPS2PH $0x0,Y7,X0
 	VMOVNTPS X0,240(R11)
 
-end_10:
+end_12:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_11
+	JEQ end_13
 	SFENCE
 
-end_11:
+end_13:
 	VZEROUPPER
 	RET
 
@@ -4760,18 +4760,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -4795,19 +4794,20 @@ edges:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -4818,10 +4818,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y8
 	VCVTPH2PS (R11),Y9
 	VFMADD231PS Y9,Y8,Y0
@@ -4840,8 +4840,8 @@ end_4:
 	VCVTPH2PS 112(R11),Y9
 	VFMADD231PS Y9,Y8,Y7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Y0,X8
@@ -4860,7 +4860,7 @@ end_3:
 	VMOVUPS X8,96(R11)
 	VCVTPS2PH $0x0,Y7,X8
 	VMOVUPS X8,112(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Y0,X0
@@ -4880,15 +4880,15 @@ else:
 	VCVTPS2PH $0x0,Y7,X0
 	VMOVNTPS X0,112(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -4985,17 +4985,16 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
@@ -5011,44 +5010,45 @@ edges:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_3
-	CMPQ 72(SP),$0
 	JEQ end_4
+	CMPQ 72(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R11)(R10*4),Y4,Y0
 	VFMADD231PS 32(R11)(R10*4),Y4,Y1
 	VFMADD231PS 64(R11)(R10*4),Y4,Y2
 	VFMADD231PS 96(R11)(R10*4),Y4,Y3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
 	VMOVUPS Y3,96(R11)(R10*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -5056,7 +5056,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*4)
 	VMOVNTPS Y3,96(R11)(R10*4)
 
-end_6:
+end_7:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -5069,7 +5069,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -5085,12 +5085,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5100,6 +5098,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_11:
 edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -5108,31 +5107,31 @@ edge_groups:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_10
+	JEQ end_12
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_10:
+end_12:
 	TESTQ $2,104(SP)
-	JEQ end_11
+	JEQ end_13
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_11:
+end_13:
 	TESTQ $4,104(SP)
-	JEQ end_12
+	JEQ end_14
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_12:
+end_14:
 	TESTQ $8,104(SP)
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (R13),X3
 
-end_13:
+end_15:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
@@ -5143,54 +5142,54 @@ end_13:
 	LEAQ (R13)(R10*2),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_14
+	JEQ end_16
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRW $0x0,(R13)(R14*2),X3,X3
 
-end_14:
+end_16:
 	TESTQ $2,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R14
 	ANDQ $-4,R14
 	VPINSRD $0x0,(R13)(R14*2),X3,X3
 
-end_15:
+end_17:
 	TESTQ $4,104(SP)
-	JEQ end_16
+	JEQ end_18
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_16:
+end_18:
 	TESTQ $8,104(SP)
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (R13),X3
 
-end_17:
+end_19:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 
+end_20:
 edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -5199,39 +5198,40 @@ edges_2:
 	LEAQ (R12)(R10*2),R12
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_18
+	JEQ end_21
 	MOVQ 104(SP),R13
 	ANDQ $-2,R13
 	VPINSRW $0x0,(R12)(R13*2),X3,X3
 
-end_18:
+end_21:
 	TESTQ $2,104(SP)
-	JEQ end_19
+	JEQ end_22
 	VPSLLDQ $0x4,X3,X3
 	MOVQ 104(SP),R13
 	ANDQ $-4,R13
 	VPINSRD $0x0,(R12)(R13*2),X3,X3
 
-end_19:
+end_22:
 	TESTQ $4,104(SP)
-	JEQ end_20
+	JEQ end_23
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R12),X3,X3
 
-end_20:
+end_23:
 	TESTQ $8,104(SP)
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (R12),X3
 
-end_21:
+end_24:
 	VCVTPH2PS X3,Y3
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y1,Y0,Y0
@@ -5239,60 +5239,60 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_22
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_23
+	JEQ end_26
 	VMULPS 32(SP),Y0,Y0
 
-end_23:
+end_26:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_24
+	JEQ end_27
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_24:
-end_22:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_26
+	JMP end_29
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_27:
+end_30:
 	TESTQ $2,104(SP)
-	JEQ end_28
+	JEQ end_31
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_28:
+end_31:
 	TESTQ $1,104(SP)
-	JEQ end_29
+	JEQ end_32
 	VMOVSS X1,(R11)(R12*4)
 
+end_32:
 end_29:
-end_26:
-	JMP end_25
+	JMP end_28
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_25:
-end_9:
-	JMP end_8
+end_28:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -5313,12 +5313,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_33
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5330,6 +5328,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 31(R14)(R11*2)
 
+end_33:
 edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -5350,26 +5349,26 @@ edge_groups_2:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R11*2)
 
+end_34:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -5381,10 +5380,11 @@ edges_3:
 	VFMADD231PS Y5,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y2,Y0,Y0
@@ -5393,36 +5393,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_30
+	JEQ end_35
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_31:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_37
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_32:
-end_30:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_33
+	JMP end_38
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_33:
-end_8:
-	JMP end_7
+end_38:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$24
@@ -5442,17 +5442,16 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_40
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 
+end_40:
 edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -5466,49 +5465,50 @@ edges_4:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_35
+	JEQ end_41
 	CMPQ 72(SP),$0
-	JEQ end_36
+	JEQ end_42
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_36:
+end_42:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_37
+	JEQ end_43
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_37:
-end_35:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_38
+	JMP end_44
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_38:
-	JMP end_34
+end_44:
+	JMP end_39
 
 else_8:
 	MOVQ R10,R11
@@ -5527,18 +5527,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_45
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_45:
 edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -5554,44 +5553,45 @@ edges_5:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_39
+	JEQ end_46
 	CMPQ 72(SP),$0
-	JEQ end_40
+	JEQ end_47
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_40:
+end_47:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_48
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_41:
-end_39:
+end_48:
+end_46:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_42
+	JMP end_49
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -5599,16 +5599,16 @@ else_10:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_42:
-end_34:
-end_7:
+end_49:
+end_39:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_43
+	JEQ end_50
 	SFENCE
 
-end_43:
+end_50:
 	VZEROUPPER
 	RET

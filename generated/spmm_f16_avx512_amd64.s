@@ -142,18 +142,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
@@ -181,10 +180,11 @@ edges:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -192,19 +192,19 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
-	CMPQ 136(SP),$0
 	JEQ end_5
+	CMPQ 136(SP),$0
+	JEQ end_6
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -215,8 +215,8 @@ end_5:
 	VCVTPH2PS 96(R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -227,7 +227,7 @@ end_4:
 	VMOVUPS Y4,64(R11)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)(R10*2)
-	JMP end_7
+	JMP end_8
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -239,7 +239,7 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_7:
+end_8:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -252,13 +252,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -269,18 +269,17 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
@@ -294,33 +293,34 @@ edges_2:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMULPS 64(SP),Z0,Z0
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Z0,Y1
@@ -336,15 +336,15 @@ end_12:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_15
+	JMP end_17
 
 else_5:
 	VCVTPS2PH $0x0,Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_15:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R10,R11
@@ -354,7 +354,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -366,18 +366,17 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -395,43 +394,44 @@ edges_3:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_16:
+end_18:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 136(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_18:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z2
 	VCVTPH2PS (R12)(R10*2),Z3
 	VFMADD231PS Z3,Z2,Z0
 	VCVTPH2PS 32(R12)(R11*2),Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_19:
-end_17:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCVTPS2PH $0x0,Z0,Y2
 	VMOVUPS Y2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Z1,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_20
+	JMP end_23
 
 else_6:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -439,9 +439,9 @@ else_6:
 	VCVTPS2PH $0x0,Z1,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_20:
-end_9:
-	JMP end_8
+end_23:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 160(SP),$48
@@ -454,7 +454,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_25
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -467,12 +467,10 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -480,6 +478,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -502,29 +501,30 @@ edges_4:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_22:
+end_25:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Z3
 	VCVTPH2PS (R12)(R10*2),Z4
 	VFMADD231PS Z4,Z3,Z0
@@ -533,8 +533,8 @@ end_24:
 	VCVTPH2PS 64(R12)(R11*2),Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VCVTPS2PH $0x0,Z0,Y3
@@ -543,7 +543,7 @@ end_23:
 	VMOVUPS Y3,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Z2,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_26
+	JMP end_30
 
 else_8:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -553,8 +553,8 @@ else_8:
 	VCVTPS2PH $0x0,Z2,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_26:
-	JMP end_21
+end_30:
+	JMP end_24
 
 else_7:
 	MOVQ R10,R11
@@ -566,7 +566,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_27
+	JEQ end_31
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -580,12 +580,10 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -593,6 +591,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
+end_32:
 edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -620,30 +619,31 @@ edges_5:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_27:
+end_31:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_28
+	JEQ end_33
 	CMPQ 136(SP),$0
-	JEQ end_29
+	JEQ end_34
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_29:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R12)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -654,8 +654,8 @@ end_29:
 	VCVTPH2PS 96(R12)(R11*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_30:
-end_28:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Z0,Y4
@@ -666,7 +666,7 @@ end_28:
 	VMOVUPS Y4,64(R12)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_31
+	JMP end_36
 
 else_9:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -678,17 +678,17 @@ else_9:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_31:
-end_21:
-end_8:
+end_36:
+end_24:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_32
+	JEQ end_37
 	SFENCE
 
-end_32:
+end_37:
 	VZEROUPPER
 	RET
 
@@ -789,18 +789,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
@@ -828,10 +827,11 @@ edges:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -839,34 +839,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
-	CMPQ 136(SP),$0
 	JEQ end_5
+	CMPQ 136(SP),$0
+	JEQ end_6
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -874,7 +874,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_7:
+end_8:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -887,13 +887,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -904,18 +904,17 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
@@ -929,32 +928,33 @@ edges_2:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMULPS 64(SP),Z0,Z0
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -969,14 +969,14 @@ end_12:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_15
+	JMP end_17
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_15:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R10,R11
@@ -986,7 +986,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -998,18 +998,17 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -1027,47 +1026,48 @@ edges_3:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_16:
+end_18:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 136(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_18:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_19:
-end_17:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_20
+	JMP end_23
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_20:
-end_9:
-	JMP end_8
+end_23:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 160(SP),$48
@@ -1080,7 +1080,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_25
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1093,12 +1093,10 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1106,6 +1104,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -1128,50 +1127,51 @@ edges_4:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_22:
+end_25:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_26
+	JMP end_30
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_26:
-	JMP end_21
+end_30:
+	JMP end_24
 
 else_7:
 	MOVQ R10,R11
@@ -1183,7 +1183,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_27
+	JEQ end_31
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1197,12 +1197,10 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1210,6 +1208,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
+end_32:
 edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -1237,45 +1236,46 @@ edges_5:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_27:
+end_31:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_28
+	JEQ end_33
 	CMPQ 136(SP),$0
-	JEQ end_29
+	JEQ end_34
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_29:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_30:
-end_28:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_31
+	JMP end_36
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -1283,17 +1283,17 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_31:
-end_21:
-end_8:
+end_36:
+end_24:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_32
+	JEQ end_37
 	SFENCE
 
-end_32:
+end_37:
 	VZEROUPPER
 	RET
 
@@ -1387,18 +1387,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
@@ -1414,10 +1413,11 @@ edges:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R9),R11
@@ -1435,19 +1435,19 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_3
-	CMPQ 136(SP),$0
 	JEQ end_4
+	CMPQ 136(SP),$0
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -1458,8 +1458,8 @@ end_4:
 	VCVTPH2PS 96(R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -1470,7 +1470,7 @@ end_3:
 	VMOVUPS Y4,64(R11)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)(R10*2)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -1482,7 +1482,7 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_6:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -1495,7 +1495,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -1511,12 +1511,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE end_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1528,6 +1526,7 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
+end_11:
 edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -1546,26 +1545,26 @@ edge_groups:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_12
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
@@ -1576,10 +1575,11 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -1595,22 +1595,22 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_10
+	JEQ end_13
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	VMULPS 64(SP),Z0,Z0
 
-end_11:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_12:
-end_10:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Z0,Y1
@@ -1626,15 +1626,15 @@ end_10:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_13
+	JMP end_16
 
 else_5:
 	VCVTPS2PH $0x0,Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_13:
-end_9:
-	JMP end_8
+end_16:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -1655,12 +1655,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE end_17
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1672,6 +1670,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
+end_17:
 edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -1692,26 +1691,26 @@ edge_groups_2:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_18
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_18:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -1723,10 +1722,11 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -1744,32 +1744,32 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_20
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_15:
+end_20:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_21
 	VMOVUPS (SP),Z2
 	VCVTPH2PS (R12)(R10*2),Z3
 	VFMADD231PS Z3,Z2,Z0
 	VCVTPH2PS 32(R12)(R11*2),Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_16:
-end_14:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCVTPS2PH $0x0,Z0,Y2
 	VMOVUPS Y2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Z1,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_17
+	JMP end_22
 
 else_6:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -1777,9 +1777,9 @@ else_6:
 	VCVTPS2PH $0x0,Z1,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_17:
-end_8:
-	JMP end_7
+end_22:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -1799,12 +1799,10 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1812,6 +1810,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
+end_24:
 edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -1825,10 +1824,11 @@ edges_4:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL 8(R9),R12
@@ -1845,18 +1845,18 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_26
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_20:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_27
 	VMOVUPS (SP),Z3
 	VCVTPH2PS (R12)(R10*2),Z4
 	VFMADD231PS Z4,Z3,Z0
@@ -1865,8 +1865,8 @@ end_20:
 	VCVTPH2PS 64(R12)(R11*2),Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_21:
-end_19:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VCVTPS2PH $0x0,Z0,Y3
@@ -1875,7 +1875,7 @@ end_19:
 	VMOVUPS Y3,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Z2,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_22
+	JMP end_28
 
 else_8:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -1885,8 +1885,8 @@ else_8:
 	VCVTPS2PH $0x0,Z2,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_22:
-	JMP end_18
+end_28:
+	JMP end_23
 
 else_7:
 	MOVQ R10,R11
@@ -1905,12 +1905,10 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_29
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1918,6 +1916,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
+end_29:
 edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -1933,10 +1932,11 @@ edges_5:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -1954,19 +1954,19 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_30
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_31
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_24:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_32
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R12)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -1977,8 +1977,8 @@ end_24:
 	VCVTPH2PS 96(R12)(R11*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_25:
-end_23:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Z0,Y4
@@ -1989,7 +1989,7 @@ end_23:
 	VMOVUPS Y4,64(R12)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_26
+	JMP end_33
 
 else_9:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2001,17 +2001,17 @@ else_9:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_26:
-end_18:
-end_7:
+end_33:
+end_23:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_27
+	JEQ end_34
 	SFENCE
 
-end_27:
+end_34:
 	VZEROUPPER
 	RET
 
@@ -2112,18 +2112,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
@@ -2151,10 +2150,11 @@ edges:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -2162,19 +2162,19 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
-	CMPQ 136(SP),$0
 	JEQ end_5
+	CMPQ 136(SP),$0
+	JEQ end_6
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -2185,8 +2185,8 @@ end_5:
 	VCVTPH2PS 96(R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -2197,7 +2197,7 @@ end_4:
 	VMOVUPS Y4,64(R11)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)(R10*2)
-	JMP end_7
+	JMP end_8
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2209,7 +2209,7 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_7:
+end_8:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -2222,13 +2222,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2239,18 +2239,17 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
@@ -2264,33 +2263,34 @@ edges_2:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMULPS 64(SP),Z0,Z0
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Z0,Y1
@@ -2306,15 +2306,15 @@ end_12:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_15
+	JMP end_17
 
 else_5:
 	VCVTPS2PH $0x0,Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_15:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R10,R11
@@ -2324,7 +2324,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2336,18 +2336,17 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -2365,43 +2364,44 @@ edges_3:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_16:
+end_18:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 136(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_18:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z2
 	VCVTPH2PS (R12)(R10*2),Z3
 	VFMADD231PS Z3,Z2,Z0
 	VCVTPH2PS 32(R12)(R11*2),Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_19:
-end_17:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCVTPS2PH $0x0,Z0,Y2
 	VMOVUPS Y2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Z1,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_20
+	JMP end_23
 
 else_6:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2409,9 +2409,9 @@ else_6:
 	VCVTPS2PH $0x0,Z1,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_20:
-end_9:
-	JMP end_8
+end_23:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 160(SP),$48
@@ -2424,7 +2424,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_25
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -2437,12 +2437,10 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2450,6 +2448,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -2472,29 +2471,30 @@ edges_4:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_22:
+end_25:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Z3
 	VCVTPH2PS (R12)(R10*2),Z4
 	VFMADD231PS Z4,Z3,Z0
@@ -2503,8 +2503,8 @@ end_24:
 	VCVTPH2PS 64(R12)(R11*2),Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VCVTPS2PH $0x0,Z0,Y3
@@ -2513,7 +2513,7 @@ end_23:
 	VMOVUPS Y3,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Z2,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_26
+	JMP end_30
 
 else_8:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2523,8 +2523,8 @@ else_8:
 	VCVTPS2PH $0x0,Z2,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_26:
-	JMP end_21
+end_30:
+	JMP end_24
 
 else_7:
 	MOVQ R10,R11
@@ -2536,7 +2536,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_27
+	JEQ end_31
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -2550,12 +2550,10 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2563,6 +2561,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
+end_32:
 edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -2590,30 +2589,31 @@ edges_5:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_27:
+end_31:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_28
+	JEQ end_33
 	CMPQ 136(SP),$0
-	JEQ end_29
+	JEQ end_34
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_29:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R12)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -2624,8 +2624,8 @@ end_29:
 	VCVTPH2PS 96(R12)(R11*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_30:
-end_28:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Z0,Y4
@@ -2636,7 +2636,7 @@ end_28:
 	VMOVUPS Y4,64(R12)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_31
+	JMP end_36
 
 else_9:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -2648,17 +2648,17 @@ else_9:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_31:
-end_21:
-end_8:
+end_36:
+end_24:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_32
+	JEQ end_37
 	SFENCE
 
-end_32:
+end_37:
 	VZEROUPPER
 	RET
 
@@ -2759,18 +2759,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
@@ -2798,10 +2797,11 @@ edges:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -2809,34 +2809,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_4
-	CMPQ 136(SP),$0
 	JEQ end_5
+	CMPQ 136(SP),$0
+	JEQ end_6
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -2844,7 +2844,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_7:
+end_8:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -2857,13 +2857,13 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2874,18 +2874,17 @@ else_4:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
@@ -2899,32 +2898,33 @@ edges_2:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMULPS 64(SP),Z0,Z0
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -2939,14 +2939,14 @@ end_12:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_15
+	JMP end_17
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_15:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R10,R11
@@ -2956,7 +2956,7 @@ else_3:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2968,18 +2968,17 @@ else_3:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -2997,47 +2996,48 @@ edges_3:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_16:
+end_18:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 136(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_18:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_19:
-end_17:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_20
+	JMP end_23
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_20:
-end_9:
-	JMP end_8
+end_23:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 160(SP),$48
@@ -3050,7 +3050,7 @@ else_2:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_25
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -3063,12 +3063,10 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3076,6 +3074,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -3098,50 +3097,51 @@ edges_4:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_22:
+end_25:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_26
+	JMP end_30
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_26:
-	JMP end_21
+end_30:
+	JMP end_24
 
 else_7:
 	MOVQ R10,R11
@@ -3153,7 +3153,7 @@ else_7:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_27
+	JEQ end_31
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -3167,12 +3167,10 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3180,6 +3178,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
+end_32:
 edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -3207,45 +3206,46 @@ edges_5:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_27:
+end_31:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_28
+	JEQ end_33
 	CMPQ 136(SP),$0
-	JEQ end_29
+	JEQ end_34
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_29:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_30:
-end_28:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_31
+	JMP end_36
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -3253,17 +3253,17 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_31:
-end_21:
-end_8:
+end_36:
+end_24:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_32
+	JEQ end_37
 	SFENCE
 
-end_32:
+end_37:
 	VZEROUPPER
 	RET
 
@@ -3357,18 +3357,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
@@ -3384,29 +3383,30 @@ edges:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_3
-	CMPQ 136(SP),$0
 	JEQ end_4
+	CMPQ 136(SP),$0
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -3417,8 +3417,8 @@ end_4:
 	VCVTPH2PS 96(R11)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -3429,7 +3429,7 @@ end_3:
 	VMOVUPS Y4,64(R11)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)(R10*2)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3441,7 +3441,7 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)(R10*2)
 
-end_6:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -3454,7 +3454,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -3470,12 +3470,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE end_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3487,6 +3485,7 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
+end_11:
 edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -3505,26 +3504,26 @@ edge_groups:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_12
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
@@ -3535,10 +3534,11 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -3546,22 +3546,22 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_10
+	JEQ end_13
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	VMULPS 64(SP),Z0,Z0
 
-end_11:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS (SP),Z1
 	VMOVDQU16.Z (R11)(R10*2),K1,Y2
 	VCVTPH2PS Y2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_12:
-end_10:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	VCVTPS2PH $0x0,Z0,Y1
@@ -3577,15 +3577,15 @@ end_10:
 	VMOVUPS (R12)(R14*2),Y2
 	VPERMW Y1,Y2,Y1
 	VMOVDQU16 Y1,K2,(R11)(R13*2)
-	JMP end_13
+	JMP end_16
 
 else_5:
 	VCVTPS2PH $0x0,Z0,Y0
 	VMOVNTPS Y0,(R11)(R10*2)
 
-end_13:
-end_9:
-	JMP end_8
+end_16:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -3606,12 +3606,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE end_17
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -3623,6 +3621,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
+end_17:
 edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -3643,26 +3642,26 @@ edge_groups_2:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_18
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_18:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -3674,10 +3673,11 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -3686,32 +3686,32 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_20
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_15:
+end_20:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_21
 	VMOVUPS (SP),Z2
 	VCVTPH2PS (R12)(R10*2),Z3
 	VFMADD231PS Z3,Z2,Z0
 	VCVTPH2PS 32(R12)(R11*2),Z3
 	VFMADD231PS Z3,Z2,Z1
 
-end_16:
-end_14:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VCVTPS2PH $0x0,Z0,Y2
 	VMOVUPS Y2,(R12)(R10*2)
 	VCVTPS2PH $0x0,Z1,Y2
 	VMOVUPS Y2,32(R12)(R11*2)
-	JMP end_17
+	JMP end_22
 
 else_6:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3719,9 +3719,9 @@ else_6:
 	VCVTPS2PH $0x0,Z1,Y0
 	VMOVNTPS Y0,32(R12)(R11*2)
 
-end_17:
-end_8:
-	JMP end_7
+end_22:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -3741,12 +3741,10 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3754,6 +3752,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
+end_24:
 edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -3767,28 +3766,29 @@ edges_4:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_26
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_20:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_27
 	VMOVUPS (SP),Z3
 	VCVTPH2PS (R12)(R10*2),Z4
 	VFMADD231PS Z4,Z3,Z0
@@ -3797,8 +3797,8 @@ end_20:
 	VCVTPH2PS 64(R12)(R11*2),Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_21:
-end_19:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VCVTPS2PH $0x0,Z0,Y3
@@ -3807,7 +3807,7 @@ end_19:
 	VMOVUPS Y3,32(R12)(R10*2)
 	VCVTPS2PH $0x0,Z2,Y3
 	VMOVUPS Y3,64(R12)(R11*2)
-	JMP end_22
+	JMP end_28
 
 else_8:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3817,8 +3817,8 @@ else_8:
 	VCVTPS2PH $0x0,Z2,Y0
 	VMOVNTPS Y0,64(R12)(R11*2)
 
-end_22:
-	JMP end_18
+end_28:
+	JMP end_23
 
 else_7:
 	MOVQ R10,R11
@@ -3837,12 +3837,10 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_29
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3850,6 +3848,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
+end_29:
 edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -3865,29 +3864,30 @@ edges_5:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_30
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_31
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_24:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_32
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R12)(R10*2),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -3898,8 +3898,8 @@ end_24:
 	VCVTPH2PS 96(R12)(R11*2),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_25:
-end_23:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VCVTPS2PH $0x0,Z0,Y4
@@ -3910,7 +3910,7 @@ end_23:
 	VMOVUPS Y4,64(R12)(R10*2)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R12)(R11*2)
-	JMP end_26
+	JMP end_33
 
 else_9:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -3922,17 +3922,17 @@ else_9:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R12)(R11*2)
 
-end_26:
-end_18:
-end_7:
+end_33:
+end_23:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_27
+	JEQ end_34
 	SFENCE
 
-end_27:
+end_34:
 	VZEROUPPER
 	RET
 
@@ -3997,12 +3997,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4011,6 +4009,7 @@ edges_ahead:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -4034,19 +4033,20 @@ edges:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_3
-	CMPQ 128(SP),$0
 	JEQ end_4
+	CMPQ 128(SP),$0
+	JEQ end_5
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -4057,10 +4057,10 @@ edges_done:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z8
 	VCVTPH2PS (R11),Z9
 	VFMADD231PS Z9,Z8,Z0
@@ -4079,8 +4079,8 @@ end_4:
 	VCVTPH2PS 224(R11),Z9
 	VFMADD231PS Z9,Z8,Z7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y8
@@ -4099,7 +4099,7 @@ end_3:
 	VMOVUPS Y8,192(R11)
 	VCVTPS2PH $0x0,Z7,Y8
 	VMOVUPS Y8,224(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -4119,15 +4119,15 @@ else:
 	VCVTPS2PH $0x0,Z7,Y0
 	VMOVNTPS Y0,224(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -4188,18 +4188,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
@@ -4215,29 +4214,30 @@ edges:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_3
-	CMPQ 128(SP),$0
 	JEQ end_4
+	CMPQ 128(SP),$0
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VCVTPH2PS (R11),Z5
 	VFMADD231PS Z5,Z4,Z0
@@ -4248,8 +4248,8 @@ end_4:
 	VCVTPH2PS 96(R11),Z5
 	VFMADD231PS Z5,Z4,Z3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VCVTPS2PH $0x0,Z0,Y4
@@ -4260,7 +4260,7 @@ end_3:
 	VMOVUPS Y4,64(R11)
 	VCVTPS2PH $0x0,Z3,Y4
 	VMOVUPS Y4,96(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VCVTPS2PH $0x0,Z0,Y0
@@ -4272,15 +4272,15 @@ else:
 	VCVTPS2PH $0x0,Z3,Y0
 	VMOVNTPS Y0,96(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -4374,18 +4374,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 64(R12)(R10*2)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
@@ -4401,44 +4400,45 @@ edges:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_3
-	CMPQ 136(SP),$0
 	JEQ end_4
+	CMPQ 136(SP),$0
+	JEQ end_5
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -4446,7 +4446,7 @@ else:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_6:
+end_7:
 	ADDQ $64,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -4459,7 +4459,7 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -4475,12 +4475,10 @@ else_4:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE end_11
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4492,6 +4490,7 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 31(R13)(R10*2)
 
+end_11:
 edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -4510,26 +4509,26 @@ edge_groups:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_12
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*2)
 	PREFETCHT0 31(R12)(R10*2)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
@@ -4540,10 +4539,11 @@ edges_2:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -4551,21 +4551,21 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_10
+	JEQ end_13
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	VMULPS 64(SP),Z0,Z0
 
-end_11:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_12:
-end_10:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $16,R12
@@ -4580,14 +4580,14 @@ end_10:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_13
+	JMP end_16
 
 else_5:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_13:
-end_9:
-	JMP end_8
+end_16:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R10,R11
@@ -4608,12 +4608,10 @@ else_3:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE end_17
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4625,6 +4623,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R10*2)
 	PREFETCHT0 63(R14)(R11*2)
 
+end_17:
 edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -4645,26 +4644,26 @@ edge_groups_2:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_18
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*2)
 	PREFETCHT0 63(R13)(R11*2)
 
+end_18:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -4676,10 +4675,11 @@ edges_3:
 	VFMADD231PS Z5,Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -4688,36 +4688,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_14
+	JEQ end_19
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_20
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_15:
+end_20:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_21
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_16:
-end_14:
+end_21:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_17
+	JMP end_22
 
 else_6:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_17:
-end_8:
-	JMP end_7
+end_22:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$48
@@ -4737,12 +4737,10 @@ else_2:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4750,6 +4748,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 95(R13)(R11*2)
 
+end_24:
 edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -4763,49 +4762,50 @@ edges_4:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_25
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_26
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_20:
+end_26:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_27
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_21:
-end_19:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_22
+	JMP end_28
 
 else_8:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_22:
-	JMP end_18
+end_28:
+	JMP end_23
 
 else_7:
 	MOVQ R10,R11
@@ -4824,12 +4824,10 @@ else_7:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_29
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4837,6 +4835,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*2)
 	PREFETCHT0 127(R13)(R11*2)
 
+end_29:
 edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -4852,44 +4851,45 @@ edges_5:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_30
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_31
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_24:
+end_31:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_32
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_25:
-end_23:
+end_32:
+end_30:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_26
+	JMP end_33
 
 else_9:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -4897,16 +4897,16 @@ else_9:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_26:
-end_18:
-end_7:
+end_33:
+end_23:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_27
+	JEQ end_34
 	SFENCE
 
-end_27:
+end_34:
 	VZEROUPPER
 	RET

@@ -143,16 +143,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -176,10 +175,11 @@ edges:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -187,17 +187,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -212,8 +212,8 @@ end_5:
 	FMOVD 24(R12),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -238,11 +238,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -252,16 +252,15 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -274,39 +273,40 @@ edges_2:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	FCVTN4H(0,0)
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -314,7 +314,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -325,16 +325,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -351,26 +350,27 @@ edges_3:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -380,16 +380,16 @@ end_16:
 	FMOVD 8(R13),F3
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
 	FCVTN4H(1,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -401,7 +401,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -413,16 +413,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -443,27 +442,28 @@ edges_4:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -476,8 +476,8 @@ end_21:
 	FMOVD 16(R13),F4
 	FCVTL4S(4,4)
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -486,7 +486,7 @@ end_20:
 	FCVTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -496,7 +496,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -509,11 +509,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -521,6 +519,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -545,28 +544,29 @@ edges_5:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -582,8 +582,8 @@ end_25:
 	FMOVD 24(R13),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R10
 	FMOVD F0,(R10)
@@ -594,8 +594,8 @@ end_24:
 	FCVTN4H(3,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -696,16 +696,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -729,10 +728,11 @@ edges:
 	FMAX4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -740,17 +740,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -761,8 +761,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -781,11 +781,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -795,16 +795,15 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -817,37 +816,38 @@ edges_2:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -855,7 +855,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -866,16 +866,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -892,26 +891,27 @@ edges_3:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -919,14 +919,14 @@ end_16:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -938,7 +938,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -950,16 +950,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -980,27 +979,28 @@ edges_4:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -1010,13 +1010,13 @@ end_21:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1026,7 +1026,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1039,11 +1039,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1051,6 +1049,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -1075,28 +1074,29 @@ edges_5:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -1108,15 +1108,15 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -1211,16 +1211,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -1240,10 +1239,11 @@ edges:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU 8(R9),R11
 	MOVD $1,R12
@@ -1260,17 +1260,17 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -1285,8 +1285,8 @@ end_4:
 	FMOVD 24(R12),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_5:
-end_3:
+end_6:
+end_4:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -1311,7 +1311,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_8
+	B end_9
 else_3:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -1324,11 +1324,9 @@ else_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_10
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -1338,6 +1336,7 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_10:
 edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -1359,23 +1358,23 @@ edge_groups:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_11:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -1387,10 +1386,11 @@ edges_2:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU 8(R9),R11
@@ -1405,28 +1405,28 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_9
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_10:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_11
+	BEQ end_14
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
-end_11:
-end_9:
+end_14:
+end_12:
 	FCVTN4H(0,0)
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1444,11 +1444,9 @@ else_2:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R13,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_15
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -1458,6 +1456,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_15:
 edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -1485,23 +1484,23 @@ edge_groups_2:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R13,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_16
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_16:
 edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -1516,10 +1515,11 @@ edges_3:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -1536,15 +1536,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_12
+	CBZ R13,end_17
 	MOVD 48(RSP),R13
-	CBZ R13,end_13
+	CBZ R13,end_18
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_13:
+end_18:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_19
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -1554,16 +1554,16 @@ end_13:
 	FMOVD 8(R13),F3
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_14:
-end_12:
+end_19:
+end_17:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
 	FCVTN4H(1,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_7:
-	B end_6
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1582,16 +1582,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_21
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_21:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -1609,10 +1608,11 @@ edges_4:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -1628,16 +1628,16 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_22
 	MOVD 48(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_23
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_17:
+end_23:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_18
+	BEQ end_24
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -1650,8 +1650,8 @@ end_17:
 	FMOVD 16(R13),F4
 	FCVTL4S(4,4)
 	FMLA4S(3,4,2)
-end_18:
-end_16:
+end_24:
+end_22:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -1660,7 +1660,7 @@ end_16:
 	FCVTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_15
+	B end_20
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1677,11 +1677,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_25
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1689,6 +1687,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_25:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -1709,10 +1708,11 @@ edges_5:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -1729,17 +1729,17 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_20:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_21
+	BEQ end_28
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -1755,8 +1755,8 @@ end_20:
 	FMOVD 24(R13),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_21:
-end_19:
+end_28:
+end_26:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R10
 	FMOVD F0,(R10)
@@ -1767,8 +1767,8 @@ end_19:
 	FCVTN4H(3,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_15:
-end_6:
+end_20:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -1869,16 +1869,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -1902,10 +1901,11 @@ edges:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -1913,17 +1913,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F5
@@ -1938,8 +1938,8 @@ end_5:
 	FMOVD 24(R12),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -1964,11 +1964,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -1978,16 +1978,15 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -2000,39 +1999,40 @@ edges_2:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	FCVTN4H(0,0)
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2040,7 +2040,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -2051,16 +2051,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -2077,26 +2076,27 @@ edges_3:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -2106,16 +2106,16 @@ end_16:
 	FMOVD 8(R13),F3
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
 	FCVTN4H(1,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2127,7 +2127,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2139,16 +2139,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -2169,27 +2168,28 @@ edges_4:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -2202,8 +2202,8 @@ end_21:
 	FMOVD 16(R13),F4
 	FCVTL4S(4,4)
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -2212,7 +2212,7 @@ end_20:
 	FCVTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2222,7 +2222,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2235,11 +2235,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2247,6 +2245,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -2271,28 +2270,29 @@ edges_5:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -2308,8 +2308,8 @@ end_25:
 	FMOVD 24(R13),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R10
 	FMOVD F0,(R10)
@@ -2320,8 +2320,8 @@ end_24:
 	FCVTN4H(3,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,24(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -2422,16 +2422,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -2455,10 +2454,11 @@ edges:
 	FMIN4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -2466,17 +2466,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -2487,8 +2487,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -2507,11 +2507,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -2521,16 +2521,15 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -2543,37 +2542,38 @@ edges_2:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2581,7 +2581,7 @@ else_2:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -2592,16 +2592,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -2618,26 +2617,27 @@ edges_3:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -2645,14 +2645,14 @@ end_16:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2664,7 +2664,7 @@ else:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2676,16 +2676,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -2706,27 +2705,28 @@ edges_4:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -2736,13 +2736,13 @@ end_21:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2752,7 +2752,7 @@ else_4:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -2765,11 +2765,9 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2777,6 +2775,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -2801,28 +2800,29 @@ edges_5:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -2834,15 +2834,15 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -2926,17 +2926,16 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -2992,19 +2991,20 @@ edges:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -3022,9 +3022,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F16
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F17
@@ -3075,8 +3075,8 @@ end_4:
 	FMOVD 120(R12),F17
 	FCVTL4S(17,17)
 	FMLA4S(16,17,15)
-end_5:
-end_3:
+end_6:
+end_4:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -3190,16 +3190,15 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R10),F16
 	MOVWU (R4)(R5<<2),R11
@@ -3254,19 +3253,20 @@ edges:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_3
-	MOVD 48(RSP),R11
 	CBZ R11,end_4
+	MOVD 48(RSP),R11
+	CBZ R11,end_5
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -3284,9 +3284,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F16
 	FMOVD (R10),F17
 	FCVTL4S(17,17)
@@ -3336,8 +3336,8 @@ end_4:
 	FMOVD 120(R10),F17
 	FCVTL4S(17,17)
 	FMLA4S(16,17,15)
-end_5:
-end_3:
+end_6:
+end_4:
 	FCVTN4H(0,0)
 	FMOVD F0,(R10)
 	FCVTN4H(1,0)
@@ -3468,16 +3468,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -3509,19 +3508,20 @@ edges:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -3531,9 +3531,9 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F8
 	ADD R10<<1,R11,R12
 	FMOVD (R12),F9
@@ -3560,8 +3560,8 @@ end_4:
 	FMOVD 56(R12),F9
 	FCVTL4S(9,9)
 	FMLA4S(8,9,7)
-end_5:
-end_3:
+end_6:
+end_4:
 	FCVTN4H(0,0)
 	ADD R10<<1,R11,R11
 	FMOVD F0,(R11)
@@ -3597,7 +3597,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_4
-	B end_9
+	B end_10
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -3610,11 +3610,9 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -3624,6 +3622,7 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_11:
 edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -3645,23 +3644,23 @@ edge_groups:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -3673,10 +3672,11 @@ edges_2:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -3684,28 +3684,28 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_11:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_12
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	LDTAIL4H(R12,2)
 	FCVTL4S(2,2)
 	FMLA4S(1,2,0)
-end_12:
-end_10:
+end_15:
+end_13:
 	FCVTN4H(0,0)
 	MOVD 80(RSP),R12
 	ADD R10<<1,R11,R25
 	STTAIL4H(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_3:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3723,11 +3723,9 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R13,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_16
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -3737,6 +3735,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_16:
 edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -3764,23 +3763,23 @@ edge_groups_2:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R13,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -3795,10 +3794,11 @@ edges_3:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -3807,15 +3807,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_13
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_14
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_14:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F3
@@ -3825,16 +3825,16 @@ end_14:
 	FMOVD 8(R13),F3
 	FCVTL4S(3,3)
 	FMLA4S(2,3,1)
-end_15:
-end_13:
+end_20:
+end_18:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
 	FCVTN4H(1,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,8(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -3853,16 +3853,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_22
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_22:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -3880,26 +3879,27 @@ edges_4:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_23
 	MOVD 48(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_24
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_18:
+end_24:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_19
+	BEQ end_25
 	FMOVQ 16(RSP),F3
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F4
@@ -3912,8 +3912,8 @@ end_18:
 	FMOVD 16(R13),F4
 	FCVTL4S(4,4)
 	FMLA4S(3,4,2)
-end_19:
-end_17:
+end_25:
+end_23:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -3922,7 +3922,7 @@ end_17:
 	FCVTN4H(2,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,16(R11)
-	B end_16
+	B end_21
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3939,11 +3939,9 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_26
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -3951,6 +3949,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_26:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -3971,27 +3970,28 @@ edges_5:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_27
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_28
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_21:
+end_28:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_29
 	FMOVQ 16(RSP),F4
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F5
@@ -4007,8 +4007,8 @@ end_21:
 	FMOVD 24(R13),F5
 	FCVTL4S(5,5)
 	FMLA4S(4,5,3)
-end_22:
-end_20:
+end_29:
+end_27:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -4019,9 +4019,9 @@ end_20:
 	FCVTN4H(3,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,24(R11)
-end_16:
-end_7:
-	B end_6
+end_21:
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -4045,16 +4045,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_32
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_32:
 edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -4078,28 +4077,29 @@ edges_6:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_33
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_34
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_26:
+end_34:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_35
 	FMOVQ 16(RSP),F5
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F6
@@ -4118,8 +4118,8 @@ end_26:
 	FMOVD 32(R13),F6
 	FCVTL4S(6,6)
 	FMLA4S(5,6,4)
-end_27:
-end_25:
+end_35:
+end_33:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -4132,7 +4132,7 @@ end_25:
 	FCVTN4H(4,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,32(R11)
-	B end_24
+	B end_31
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4151,16 +4151,15 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_36:
 edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -4187,19 +4186,20 @@ edges_7:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -4207,9 +4207,9 @@ edges_done_7:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_29:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_30
+	BEQ end_39
 	FMOVQ 16(RSP),F6
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F7
@@ -4231,8 +4231,8 @@ end_29:
 	FMOVD 40(R13),F7
 	FCVTL4S(7,7)
 	FMLA4S(6,7,5)
-end_30:
-end_28:
+end_39:
+end_37:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -4247,8 +4247,8 @@ end_28:
 	FCVTN4H(5,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,40(R11)
-end_24:
-	B end_23
+end_31:
+	B end_30
 else_6:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -4271,16 +4271,15 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_41
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_41:
 edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -4310,19 +4309,20 @@ edges_8:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_42
 	MOVD 48(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_43
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -4331,9 +4331,9 @@ edges_done_8:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_33:
+end_43:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_34
+	BEQ end_44
 	FMOVQ 16(RSP),F7
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F8
@@ -4358,8 +4358,8 @@ end_33:
 	FMOVD 48(R13),F8
 	FCVTL4S(8,8)
 	FMLA4S(7,8,6)
-end_34:
-end_32:
+end_44:
+end_42:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R13
 	FMOVD F0,(R13)
@@ -4376,7 +4376,7 @@ end_32:
 	FCVTN4H(6,0)
 	ADD R11<<1,R12,R11
 	FMOVD F0,48(R11)
-	B end_31
+	B end_40
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4397,11 +4397,9 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_45
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4409,6 +4407,7 @@ edges_ahead_9:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_45:
 edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -4441,19 +4440,20 @@ edges_9:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_46
 	MOVD 48(RSP),R13
-	CBZ R13,end_36
+	CBZ R13,end_47
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -4463,9 +4463,9 @@ edges_done_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_36:
+end_47:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_37
+	BEQ end_48
 	FMOVQ 16(RSP),F8
 	ADD R10<<1,R12,R13
 	FMOVD (R13),F9
@@ -4493,8 +4493,8 @@ end_36:
 	FMOVD 56(R13),F9
 	FCVTL4S(9,9)
 	FMLA4S(8,9,7)
-end_37:
-end_35:
+end_48:
+end_46:
 	FCVTN4H(0,0)
 	ADD R10<<1,R12,R10
 	FMOVD F0,(R10)
@@ -4513,9 +4513,9 @@ end_35:
 	FCVTN4H(7,0)
 	ADD R11<<1,R12,R10
 	FMOVD F0,56(R10)
-end_31:
-end_23:
-end_6:
+end_40:
+end_30:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -4614,16 +4614,15 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -4655,19 +4654,20 @@ edges:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -4677,9 +4677,9 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -4698,8 +4698,8 @@ end_4:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_5:
-end_3:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -4723,7 +4723,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_4
-	B end_9
+	B end_10
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -4736,11 +4736,9 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -4750,6 +4748,7 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_11:
 edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -4771,23 +4770,23 @@ edge_groups:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -4799,10 +4798,11 @@ edges_2:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -4810,26 +4810,26 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_11:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_12
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_12:
-end_10:
+end_15:
+end_13:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_3:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4847,11 +4847,9 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R13,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_16
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -4861,6 +4859,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R14,R14
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_16:
 edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -4888,23 +4887,23 @@ edge_groups_2:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R13,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -4919,10 +4918,11 @@ edges_3:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -4931,15 +4931,15 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_13
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_14
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_14:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -4947,14 +4947,14 @@ end_14:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_15:
-end_13:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -4973,16 +4973,15 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_22
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_22:
 edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -5000,26 +4999,27 @@ edges_4:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_23
 	MOVD 48(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_24
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_18:
+end_24:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_19
+	BEQ end_25
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -5029,13 +5029,13 @@ end_18:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_19:
-end_17:
+end_25:
+end_23:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_16
+	B end_21
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5052,11 +5052,9 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_26
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5064,6 +5062,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
+end_26:
 edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -5084,27 +5083,28 @@ edges_5:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_27
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_28
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_21:
+end_28:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_29
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -5116,16 +5116,16 @@ end_21:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_22:
-end_20:
+end_29:
+end_27:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_16:
-end_7:
-	B end_6
+end_21:
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -5149,16 +5149,15 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_32
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_32:
 edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -5182,28 +5181,29 @@ edges_6:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_33
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_34
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_26:
+end_34:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_35
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -5217,14 +5217,14 @@ end_26:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_27:
-end_25:
+end_35:
+end_33:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_24
+	B end_31
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5243,16 +5243,15 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_36:
 edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -5279,19 +5278,20 @@ edges_7:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_29
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -5299,9 +5299,9 @@ edges_done_7:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_29:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_30
+	BEQ end_39
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -5317,16 +5317,16 @@ end_29:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_30:
-end_28:
+end_39:
+end_37:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_24:
-	B end_23
+end_31:
+	B end_30
 else_6:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -5349,16 +5349,15 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_41
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_41:
 edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -5388,19 +5387,20 @@ edges_8:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_42
 	MOVD 48(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_43
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -5409,9 +5409,9 @@ edges_done_8:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_33:
+end_43:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_34
+	BEQ end_44
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -5429,15 +5429,15 @@ end_33:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_34:
-end_32:
+end_44:
+end_42:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_31
+	B end_40
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5458,11 +5458,9 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_45
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5470,6 +5468,7 @@ edges_ahead_9:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_45:
 edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -5502,19 +5501,20 @@ edges_9:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_46
 	MOVD 48(RSP),R13
-	CBZ R13,end_36
+	CBZ R13,end_47
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -5524,9 +5524,9 @@ edges_done_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_36:
+end_47:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_37
+	BEQ end_48
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -5546,8 +5546,8 @@ end_36:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_37:
-end_35:
+end_48:
+end_46:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -5555,9 +5555,9 @@ end_35:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_31:
-end_23:
-end_6:
+end_40:
+end_30:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9

@@ -137,18 +137,17 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R13
@@ -193,10 +192,11 @@ edges:
 	VORPS Y3,Y8,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -211,34 +211,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
-	CMPQ 72(SP),$0
 	JEQ end_5
+	CMPQ 72(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R11)(R10*4),Y4,Y0
 	VFMADD231PS 32(R11)(R10*4),Y4,Y1
 	VFMADD231PS 64(R11)(R10*4),Y4,Y2
 	VFMADD231PS 96(R11)(R10*4),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
 	VMOVUPS Y3,96(R11)(R10*4)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -246,7 +246,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*4)
 	VMOVNTPS Y3,96(R11)(R10*4)
 
-end_7:
+end_8:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -259,14 +259,14 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	VMOVUPS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -285,17 +285,16 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -315,101 +314,102 @@ edges_2:
 	VORPS Y0,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
 	CMPQ 104(SP),$8
 	JNE else_5
 	VMOVUPS Y1,(R11)(R10*4)
-	JMP end_12
+	JMP end_14
 
 else_5:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_13:
+end_15:
 	TESTQ $2,104(SP)
-	JEQ end_14
+	JEQ end_16
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_14:
+end_16:
 	TESTQ $1,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVSS X1,(R11)(R12*4)
 
-end_15:
-end_12:
+end_17:
+end_14:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_16
+	JEQ end_18
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_19
 	VMULPS 32(SP),Y0,Y0
 
-end_17:
+end_19:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_20:
 end_18:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	CMPQ 104(SP),$8
 	JNE else_7
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_20
+	JMP end_22
 
 else_7:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_21:
+end_23:
 	TESTQ $2,104(SP)
-	JEQ end_22
+	JEQ end_24
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_22:
+end_24:
 	TESTQ $1,104(SP)
-	JEQ end_23
+	JEQ end_25
 	VMOVSS X1,(R11)(R12*4)
 
-end_23:
-end_20:
-	JMP end_19
+end_25:
+end_22:
+	JMP end_21
 
 else_6:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_19:
-end_10:
-	JMP end_9
+end_21:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R10,R11
@@ -421,7 +421,7 @@ else_3:
 	VMOVUPS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_26
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 4(R9),R12
@@ -442,18 +442,17 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_27
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
+end_27:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -480,13 +479,14 @@ edges_3:
 	VORPS Y1,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_24:
+end_26:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -496,36 +496,36 @@ end_24:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_28
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_26:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_27:
-end_25:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_28
+	JMP end_31
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_28:
-end_9:
-	JMP end_8
+end_31:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 96(SP),$24
@@ -541,7 +541,7 @@ else_2:
 	VMOVUPS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -564,18 +564,17 @@ else_2:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
+end_34:
 edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
@@ -611,13 +610,14 @@ edges_4:
 	VORPS Y2,Y6,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_30:
+end_33:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -628,39 +628,39 @@ end_30:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_31
+	JEQ end_35
 	CMPQ 72(SP),$0
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_32:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_33:
-end_31:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_34
+	JMP end_38
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_34:
-	JMP end_29
+end_38:
+	JMP end_32
 
 else_9:
 	MOVQ R10,R11
@@ -676,7 +676,7 @@ else_9:
 	VMOVUPS ones<>(SB),Y7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_35
+	JEQ end_39
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -701,12 +701,10 @@ else_9:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_40
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -714,6 +712,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
+end_40:
 edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R14
@@ -758,13 +757,14 @@ edges_5:
 	VORPS Y3,Y8,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_35:
+end_39:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -776,34 +776,34 @@ end_35:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_36
+	JEQ end_41
 	CMPQ 72(SP),$0
-	JEQ end_37
+	JEQ end_42
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_37:
+end_42:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_38
+	JEQ end_43
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_38:
-end_36:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_39
+	JMP end_44
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -811,17 +811,17 @@ else_11:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_39:
-end_29:
-end_8:
+end_44:
+end_32:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_40
+	JEQ end_45
 	SFENCE
 
-end_40:
+end_45:
 	VZEROUPPER
 	RET
 
@@ -916,17 +916,16 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_5
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -939,10 +938,11 @@ edges:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_4:
@@ -950,57 +950,57 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_5
-	CMPQ 64(SP),$0
 	JEQ end_6
+	CMPQ 64(SP),$0
+	JEQ end_7
 	VMULPS 32(SP),Y1,Y1
 
-end_6:
+end_7:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R11),Y0,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_7:
-end_5:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$8
 	JNE else_3
 	VMOVUPS Y1,(R11)
-	JMP end_9
+	JMP end_10
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R12
 	TESTQ $4,48(AX)
-	JEQ end_10
+	JEQ end_11
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_10:
+end_11:
 	TESTQ $2,48(AX)
-	JEQ end_11
+	JEQ end_12
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_11:
+end_12:
 	TESTQ $1,48(AX)
-	JEQ end_12
+	JEQ end_13
 	VMOVSS X2,(R11)(R12*4)
 
-end_12:
-end_9:
-	JMP end_8
+end_13:
+end_10:
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y1,(R11)
 
-end_8:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
@@ -1015,12 +1015,12 @@ else:
 
 rows_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE end_14
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(DI*4)
 
-end_13:
+end_14:
 	MOVL 8(R10),R11
 	ADDQ R11,R8
 	MOVQ $0,R11
@@ -1038,7 +1038,7 @@ strips:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_14
+	JEQ end_15
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1056,12 +1056,10 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_16
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1070,6 +1068,7 @@ edges_ahead_2:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_16:
 edges_2:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -1109,20 +1108,21 @@ edges_2:
 	VORPS Y7,Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_14:
+end_15:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_15
+	JEQ end_17
 	CMPQ 64(SP),$0
-	JEQ end_16
+	JEQ end_18
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -1133,10 +1133,10 @@ end_14:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_16:
+end_18:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -1147,8 +1147,8 @@ end_16:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
+end_19:
 end_17:
-end_15:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R12)(R11*4)
@@ -1159,7 +1159,7 @@ end_15:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_18
+	JMP end_20
 
 else_4:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -1171,7 +1171,7 @@ else_4:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_18:
+end_20:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -1186,13 +1186,13 @@ strips_done:
 	JGT else_7
 	CMPQ 88(SP),$0
 	JGT else_8
-	JMP end_22
+	JMP end_24
 
 else_8:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_23
+	JEQ end_25
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -1203,17 +1203,16 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_26
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
+end_26:
 edges_3:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
@@ -1227,71 +1226,72 @@ edges_3:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_23:
+end_25:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_24
+	JEQ end_27
 	CMPQ 64(SP),$0
-	JEQ end_25
+	JEQ end_28
 	VMULPS 32(SP),Y0,Y0
 
-end_25:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_26:
-end_24:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 96(SP),$8
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_28
+	JMP end_31
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_29
+	JEQ end_32
 	VMOVUPS X1,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R13
 
-end_29:
+end_32:
 	TESTQ $2,96(SP)
-	JEQ end_30
+	JEQ end_33
 	VMOVSD X1,(R12)(R13*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R13
 
-end_30:
+end_33:
 	TESTQ $1,96(SP)
-	JEQ end_31
+	JEQ end_34
 	VMOVSS X1,(R12)(R13*4)
 
+end_34:
 end_31:
-end_28:
-	JMP end_27
+	JMP end_30
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_27:
-end_22:
-	JMP end_21
+end_30:
+end_24:
+	JMP end_23
 
 else_7:
 	MOVQ R11,R12
@@ -1301,7 +1301,7 @@ else_7:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_32
+	JEQ end_35
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R13
@@ -1313,18 +1313,17 @@ else_7:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_36
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 63(R14)(R12*4)
 
+end_36:
 edges_4:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
@@ -1340,47 +1339,48 @@ edges_4:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_32:
+end_35:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_33
+	JEQ end_37
 	CMPQ 64(SP),$0
-	JEQ end_34
+	JEQ end_38
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_34:
+end_38:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_35
+	JEQ end_39
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	VFMADD231PS 32(R13)(R12*4),Y2,Y1
 
-end_35:
-end_33:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R12*4)
-	JMP end_36
+	JMP end_40
 
 else_11:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R12*4)
 
-end_36:
-end_21:
-	JMP end_20
+end_40:
+end_23:
+	JMP end_22
 
 else_6:
 	CMPQ 88(SP),$24
@@ -1393,7 +1393,7 @@ else_6:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_38
+	JEQ end_42
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1406,18 +1406,17 @@ else_6:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_43
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
+end_43:
 edges_5:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -1437,50 +1436,51 @@ edges_5:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_38:
+end_42:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_44
 	CMPQ 64(SP),$0
-	JEQ end_40
+	JEQ end_45
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_40:
+end_45:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_41
+	JEQ end_46
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y0
 	VFMADD231PS 32(R13)(R11*4),Y3,Y1
 	VFMADD231PS 64(R13)(R12*4),Y3,Y2
 
-end_41:
-end_39:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R12*4)
-	JMP end_42
+	JMP end_47
 
 else_13:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R11*4)
 	VMOVNTPS Y2,64(R13)(R12*4)
 
-end_42:
-	JMP end_37
+end_47:
+	JMP end_41
 
 else_12:
 	MOVQ R11,R12
@@ -1492,7 +1492,7 @@ else_12:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_43
+	JEQ end_48
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1506,12 +1506,10 @@ else_12:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,R9
+	JGE end_49
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1519,6 +1517,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 127(R14)(R12*4)
 
+end_49:
 edges_6:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -1542,45 +1541,46 @@ edges_6:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,R9
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_43:
+end_48:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_50
 	CMPQ 64(SP),$0
-	JEQ end_45
+	JEQ end_51
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_45:
+end_51:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_46
+	JEQ end_52
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y0
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	VFMADD231PS 64(R13)(R11*4),Y4,Y2
 	VFMADD231PS 96(R13)(R12*4),Y4,Y3
 
-end_46:
-end_44:
+end_52:
+end_50:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R12*4)
-	JMP end_47
+	JMP end_53
 
 else_14:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1588,10 +1588,10 @@ else_14:
 	VMOVNTPS Y2,64(R13)(R11*4)
 	VMOVNTPS Y3,96(R13)(R12*4)
 
-end_47:
-end_37:
-end_20:
-	JMP end_19
+end_53:
+end_41:
+end_22:
+	JMP end_21
 
 else_5:
 	CMPQ 88(SP),$48
@@ -1608,7 +1608,7 @@ else_5:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_50
+	JEQ end_56
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1623,12 +1623,10 @@ else_5:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,R9
+	JGE end_57
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1636,6 +1634,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 128(R14)(R11*4)
 
+end_57:
 edges_7:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
@@ -1663,20 +1662,21 @@ edges_7:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,R9
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_50:
+end_56:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_51
+	JEQ end_58
 	CMPQ 64(SP),$0
-	JEQ end_52
+	JEQ end_59
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -1684,10 +1684,10 @@ end_50:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_52:
+end_59:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_53
+	JEQ end_60
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R13)(R11*4),Y5,Y0
 	VFMADD231PS 32(R13)(R11*4),Y5,Y1
@@ -1695,8 +1695,8 @@ end_52:
 	VFMADD231PS 96(R13)(R11*4),Y5,Y3
 	VFMADD231PS 128(R13)(R12*4),Y5,Y4
 
-end_53:
-end_51:
+end_60:
+end_58:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R13)(R11*4)
@@ -1704,7 +1704,7 @@ end_51:
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R11*4)
 	VMOVUPS Y4,128(R13)(R12*4)
-	JMP end_54
+	JMP end_61
 
 else_17:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1713,8 +1713,8 @@ else_17:
 	VMOVNTPS Y3,96(R13)(R11*4)
 	VMOVNTPS Y4,128(R13)(R12*4)
 
-end_54:
-	JMP end_49
+end_61:
+	JMP end_55
 
 else_16:
 	MOVQ R11,R12
@@ -1728,7 +1728,7 @@ else_16:
 	VXORPS X5,X5,X5
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_55
+	JEQ end_62
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1744,12 +1744,10 @@ else_16:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,R9
+	JGE end_63
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1758,6 +1756,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 191(R14)(R12*4)
 
+end_63:
 edges_8:
 	VBROADCASTSS (R13),Y6
 	MOVL (SI)(DI*4),R14
@@ -1789,20 +1788,21 @@ edges_8:
 	VORPS Y5,Y6,Y5
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,R9
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_55:
+end_62:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_56
+	JEQ end_64
 	CMPQ 64(SP),$0
-	JEQ end_57
+	JEQ end_65
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -1811,10 +1811,10 @@ end_55:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_57:
+end_65:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_58
+	JEQ end_66
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R13)(R11*4),Y6,Y0
 	VFMADD231PS 32(R13)(R11*4),Y6,Y1
@@ -1823,8 +1823,8 @@ end_57:
 	VFMADD231PS 128(R13)(R11*4),Y6,Y4
 	VFMADD231PS 160(R13)(R12*4),Y6,Y5
 
-end_58:
-end_56:
+end_66:
+end_64:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R13)(R11*4)
@@ -1833,7 +1833,7 @@ end_56:
 	VMOVUPS Y3,96(R13)(R11*4)
 	VMOVUPS Y4,128(R13)(R11*4)
 	VMOVUPS Y5,160(R13)(R12*4)
-	JMP end_59
+	JMP end_67
 
 else_18:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1843,9 +1843,9 @@ else_18:
 	VMOVNTPS Y4,128(R13)(R11*4)
 	VMOVNTPS Y5,160(R13)(R12*4)
 
-end_59:
-end_49:
-	JMP end_48
+end_67:
+end_55:
+	JMP end_54
 
 else_15:
 	CMPQ 88(SP),$56
@@ -1862,7 +1862,7 @@ else_15:
 	VXORPS X6,X6,X6
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_61
+	JEQ end_69
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1879,12 +1879,10 @@ else_15:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,R9
+	JGE end_70
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1893,6 +1891,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 192(R14)(R11*4)
 
+end_70:
 edges_9:
 	VBROADCASTSS (R13),Y7
 	MOVL (SI)(DI*4),R14
@@ -1928,20 +1927,21 @@ edges_9:
 	VORPS Y6,Y7,Y6
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,R9
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_61:
+end_69:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_62
+	JEQ end_71
 	CMPQ 64(SP),$0
-	JEQ end_63
+	JEQ end_72
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -1951,10 +1951,10 @@ end_61:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_63:
+end_72:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_64
+	JEQ end_73
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R13)(R11*4),Y7,Y0
 	VFMADD231PS 32(R13)(R11*4),Y7,Y1
@@ -1964,8 +1964,8 @@ end_63:
 	VFMADD231PS 160(R13)(R11*4),Y7,Y5
 	VFMADD231PS 192(R13)(R12*4),Y7,Y6
 
-end_64:
-end_62:
+end_73:
+end_71:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R13)(R11*4)
@@ -1975,7 +1975,7 @@ end_62:
 	VMOVUPS Y4,128(R13)(R11*4)
 	VMOVUPS Y5,160(R13)(R11*4)
 	VMOVUPS Y6,192(R13)(R12*4)
-	JMP end_65
+	JMP end_74
 
 else_20:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -1986,8 +1986,8 @@ else_20:
 	VMOVNTPS Y5,160(R13)(R11*4)
 	VMOVNTPS Y6,192(R13)(R12*4)
 
-end_65:
-	JMP end_60
+end_74:
+	JMP end_68
 
 else_19:
 	MOVQ R11,R12
@@ -2003,7 +2003,7 @@ else_19:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_66
+	JEQ end_75
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -2021,12 +2021,10 @@ else_19:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,R9
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,R9
+	JGE end_76
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -2036,6 +2034,7 @@ edges_ahead_10:
 	PREFETCHT0 192(R14)(R11*4)
 	PREFETCHT0 255(R14)(R12*4)
 
+end_76:
 edges_10:
 	VBROADCASTSS (R13),Y8
 	MOVL (SI)(DI*4),R14
@@ -2075,20 +2074,21 @@ edges_10:
 	VORPS Y7,Y8,Y7
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,R9
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
-end_66:
+end_75:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_67
+	JEQ end_77
 	CMPQ 64(SP),$0
-	JEQ end_68
+	JEQ end_78
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -2099,10 +2099,10 @@ end_66:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_68:
+end_78:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_69
+	JEQ end_79
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R13)(R11*4),Y8,Y0
 	VFMADD231PS 32(R13)(R11*4),Y8,Y1
@@ -2113,8 +2113,8 @@ end_68:
 	VFMADD231PS 192(R13)(R11*4),Y8,Y6
 	VFMADD231PS 224(R13)(R12*4),Y8,Y7
 
-end_69:
-end_67:
+end_79:
+end_77:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R13)(R11*4)
@@ -2125,7 +2125,7 @@ end_67:
 	VMOVUPS Y5,160(R13)(R11*4)
 	VMOVUPS Y6,192(R13)(R11*4)
 	VMOVUPS Y7,224(R13)(R12*4)
-	JMP end_70
+	JMP end_80
 
 else_21:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -2137,20 +2137,20 @@ else_21:
 	VMOVNTPS Y6,192(R13)(R11*4)
 	VMOVNTPS Y7,224(R13)(R12*4)
 
-end_70:
-end_60:
-end_48:
-end_19:
+end_80:
+end_68:
+end_54:
+end_21:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_71
+	JEQ end_81
 	SFENCE
 
-end_71:
+end_81:
 	VZEROUPPER
 	RET
 
@@ -2213,17 +2213,16 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -2239,10 +2238,11 @@ edges:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -2250,41 +2250,41 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_4
-	CMPQ 32(SP),$0
 	JEQ end_5
+	CMPQ 32(SP),$0
+	JEQ end_6
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11),Y3,Y1
 	VFMADD231PS 32(R11),Y3,Y2
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R11)
 	VMOVNTPS Y2,32(R11)
 
-end_7:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_9
 	SFENCE
 
-end_8:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -2351,18 +2351,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
@@ -2386,10 +2385,11 @@ edges:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -2397,33 +2397,33 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_4
-	CMPQ 32(SP),$0
 	JEQ end_5
+	CMPQ 32(SP),$0
+	JEQ end_6
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
 	VMULPS Y0,Y4,Y4
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11),Y5,Y1
 	VFMADD231PS 32(R11),Y5,Y2
 	VFMADD231PS 64(R11),Y5,Y3
 	VFMADD231PS 96(R11),Y5,Y4
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
 	VMOVUPS Y3,64(R11)
 	VMOVUPS Y4,96(R11)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -2431,15 +2431,15 @@ else:
 	VMOVNTPS Y3,64(R11)
 	VMOVNTPS Y4,96(R11)
 
-end_7:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_9
 	SFENCE
 
-end_8:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -2514,12 +2514,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2528,6 +2526,7 @@ edges_ahead:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
@@ -2567,10 +2566,11 @@ edges:
 	VORPS Y8,Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -2578,9 +2578,9 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_4
-	CMPQ 32(SP),$0
 	JEQ end_5
+	CMPQ 32(SP),$0
+	JEQ end_6
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
@@ -2590,10 +2590,10 @@ end_3:
 	VMULPS Y0,Y7,Y7
 	VMULPS Y0,Y8,Y8
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11),Y9,Y1
 	VFMADD231PS 32(R11),Y9,Y2
@@ -2604,8 +2604,8 @@ end_5:
 	VFMADD231PS 192(R11),Y9,Y7
 	VFMADD231PS 224(R11),Y9,Y8
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
@@ -2616,7 +2616,7 @@ end_4:
 	VMOVUPS Y6,160(R11)
 	VMOVUPS Y7,192(R11)
 	VMOVUPS Y8,224(R11)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -2628,15 +2628,15 @@ else:
 	VMOVNTPS Y7,192(R11)
 	VMOVNTPS Y8,224(R11)
 
-end_7:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_9
 	SFENCE
 
-end_8:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -2731,12 +2731,10 @@ end_3:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R11
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2746,6 +2744,7 @@ edge_groups_ahead:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edge_groups:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R12
@@ -2762,25 +2761,25 @@ edge_groups:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R11
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_5:
 edges:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R11
@@ -2790,10 +2789,11 @@ edges:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -2809,57 +2809,57 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_6
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_7
 	VMULPS 32(SP),Y1,Y1
 
-end_5:
+end_7:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_6
+	JEQ end_8
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R10),Y0,Y3
 	VFMADD231PS Y3,Y2,Y1
 
+end_8:
 end_6:
-end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$8
 	JNE else_3
 	VMOVUPS Y1,(R10)
-	JMP end_8
+	JMP end_10
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R11
 	TESTQ $4,48(AX)
-	JEQ end_9
+	JEQ end_11
 	VMOVUPS X2,(R10)(R11*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R11
 
-end_9:
+end_11:
 	TESTQ $2,48(AX)
-	JEQ end_10
+	JEQ end_12
 	VMOVSD X2,(R10)(R11*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R11
 
-end_10:
+end_12:
 	TESTQ $1,48(AX)
-	JEQ end_11
+	JEQ end_13
 	VMOVSS X2,(R10)(R11*4)
 
-end_11:
-end_8:
-	JMP end_7
+end_13:
+end_10:
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y1,(R10)
 
-end_7:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
@@ -2874,12 +2874,12 @@ else:
 
 rows_2:
 	CMPQ DI,64(SP)
-	JGE end_12
+	JGE end_14
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_12:
+end_14:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -2904,12 +2904,10 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_15
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2918,6 +2916,7 @@ edges_ahead_2:
 	PREFETCHT0 128(R12)(R10*4)
 	PREFETCHT0 192(R12)(R10*4)
 
+end_15:
 edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -2933,10 +2932,11 @@ edges_2:
 	VFMADD231PS 224(R12)(R10*4),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL 8(R9),R11
@@ -2958,9 +2958,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_13
+	JEQ end_16
 	CMPQ 72(SP),$0
-	JEQ end_14
+	JEQ end_17
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -2971,10 +2971,10 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_14:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_18
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R11)(R10*4),Y8,Y0
 	VFMADD231PS 32(R11)(R10*4),Y8,Y1
@@ -2985,8 +2985,8 @@ end_14:
 	VFMADD231PS 192(R11)(R10*4),Y8,Y6
 	VFMADD231PS 224(R11)(R10*4),Y8,Y7
 
-end_15:
-end_13:
+end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
@@ -2997,7 +2997,7 @@ end_13:
 	VMOVUPS Y5,160(R11)(R10*4)
 	VMOVUPS Y6,192(R11)(R10*4)
 	VMOVUPS Y7,224(R11)(R10*4)
-	JMP end_16
+	JMP end_19
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -3009,7 +3009,7 @@ else_4:
 	VMOVNTPS Y6,192(R11)(R10*4)
 	VMOVNTPS Y7,224(R11)(R10*4)
 
-end_16:
+end_19:
 	ADDQ $64,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -3024,7 +3024,7 @@ strips_done:
 	JGT else_7
 	CMPQ 96(SP),$0
 	JGT else_8
-	JMP end_20
+	JMP end_23
 
 else_8:
 	VXORPS X0,X0,X0
@@ -3040,12 +3040,10 @@ else_8:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R12
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3055,6 +3053,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
+end_24:
 edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -3073,25 +3072,25 @@ edge_groups_2:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R12
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_25
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
+end_25:
 edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -3102,10 +3101,11 @@ edges_3:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y1,Y0,Y0
@@ -3121,60 +3121,60 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_21
+	JEQ end_26
 	CMPQ 72(SP),$0
-	JEQ end_22
+	JEQ end_27
 	VMULPS 32(SP),Y0,Y0
 
-end_22:
+end_27:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_23
+	JEQ end_28
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_23:
-end_21:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 104(SP),$8
 	JNE else_10
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_25
+	JMP end_30
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_26
+	JEQ end_31
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_26:
+end_31:
 	TESTQ $2,104(SP)
-	JEQ end_27
+	JEQ end_32
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_27:
+end_32:
 	TESTQ $1,104(SP)
-	JEQ end_28
+	JEQ end_33
 	VMOVSS X1,(R11)(R12*4)
 
-end_28:
-end_25:
-	JMP end_24
+end_33:
+end_30:
+	JMP end_29
 
 else_9:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_24:
-end_20:
-	JMP end_19
+end_29:
+end_23:
+	JMP end_22
 
 else_7:
 	MOVQ R10,R11
@@ -3195,12 +3195,10 @@ else_7:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-	CMPQ DI,64(SP)
-	JGE edge_groups_3
 
 edge_groups_ahead_3:
-	CMPQ DI,R13
-	JGT edge_groups_done_3
+	CMPQ DI,64(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -3212,6 +3210,7 @@ edge_groups_ahead_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
+end_34:
 edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -3228,26 +3227,26 @@ edge_groups_3:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_3
 	CMPQ DI,R13
-	JLE edge_groups_3
+	JGT edge_groups_done_3
+	CMPQ DI,64(SP)
+	JGE edge_groups_3
+	JMP edge_groups_ahead_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_35
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
+end_35:
 edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -3257,10 +3256,11 @@ edges_4:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Y2,Y0,Y0
@@ -3278,36 +3278,36 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_29
+	JEQ end_36
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_37
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_30:
+end_37:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_38
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_31:
-end_29:
+end_38:
+end_36:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_32
+	JMP end_39
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_32:
-end_19:
-	JMP end_18
+end_39:
+end_22:
+	JMP end_21
 
 else_6:
 	CMPQ 96(SP),$24
@@ -3327,18 +3327,17 @@ else_6:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_41
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_41:
 edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -3349,10 +3348,11 @@ edges_5:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -3369,39 +3369,39 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_34
+	JEQ end_42
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_43
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_35:
+end_43:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_44
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_36:
-end_34:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_37
+	JMP end_45
 
 else_13:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_37:
-	JMP end_33
+end_45:
+	JMP end_40
 
 else_12:
 	MOVQ R10,R11
@@ -3420,12 +3420,10 @@ else_12:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,64(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,64(SP)
+	JGE end_46
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3433,6 +3431,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
+end_46:
 edges_6:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -3444,10 +3443,11 @@ edges_6:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,64(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	MOVL 8(R9),R12
@@ -3465,34 +3465,34 @@ edges_done_6:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_38
+	JEQ end_47
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_48
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_39:
+end_48:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_40
+	JEQ end_49
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_40:
-end_38:
+end_49:
+end_47:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_41
+	JMP end_50
 
 else_14:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3500,10 +3500,10 @@ else_14:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_41:
-end_33:
-end_18:
-	JMP end_17
+end_50:
+end_40:
+end_21:
+	JMP end_20
 
 else_5:
 	CMPQ 96(SP),$48
@@ -3527,12 +3527,10 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,64(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,64(SP)
+	JGE end_53
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3540,6 +3538,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 128(R13)(R10*4)
 
+end_53:
 edges_7:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -3552,10 +3551,11 @@ edges_7:
 	VFMADD231PS 128(R13)(R11*4),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,64(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL 8(R9),R12
@@ -3574,9 +3574,9 @@ edges_done_7:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_44
+	JEQ end_54
 	CMPQ 72(SP),$0
-	JEQ end_45
+	JEQ end_55
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -3584,10 +3584,10 @@ edges_done_7:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_45:
+end_55:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_46
+	JEQ end_56
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R10*4),Y5,Y0
 	VFMADD231PS 32(R12)(R10*4),Y5,Y1
@@ -3595,8 +3595,8 @@ end_45:
 	VFMADD231PS 96(R12)(R10*4),Y5,Y3
 	VFMADD231PS 128(R12)(R11*4),Y5,Y4
 
-end_46:
-end_44:
+end_56:
+end_54:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R10*4)
@@ -3604,7 +3604,7 @@ end_44:
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R10*4)
 	VMOVUPS Y4,128(R12)(R11*4)
-	JMP end_47
+	JMP end_57
 
 else_17:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3613,8 +3613,8 @@ else_17:
 	VMOVNTPS Y3,96(R12)(R10*4)
 	VMOVNTPS Y4,128(R12)(R11*4)
 
-end_47:
-	JMP end_43
+end_57:
+	JMP end_52
 
 else_16:
 	MOVQ R10,R11
@@ -3635,12 +3635,10 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,64(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,64(SP)
+	JGE end_58
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3649,6 +3647,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
+end_58:
 edges_8:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
@@ -3662,10 +3661,11 @@ edges_8:
 	VFMADD231PS 160(R13)(R11*4),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,64(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	MOVL 8(R9),R12
@@ -3685,9 +3685,9 @@ edges_done_8:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_48
+	JEQ end_59
 	CMPQ 72(SP),$0
-	JEQ end_49
+	JEQ end_60
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -3696,10 +3696,10 @@ edges_done_8:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_49:
+end_60:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_50
+	JEQ end_61
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R12)(R10*4),Y6,Y0
 	VFMADD231PS 32(R12)(R10*4),Y6,Y1
@@ -3708,8 +3708,8 @@ end_49:
 	VFMADD231PS 128(R12)(R10*4),Y6,Y4
 	VFMADD231PS 160(R12)(R11*4),Y6,Y5
 
-end_50:
-end_48:
+end_61:
+end_59:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R12)(R10*4)
@@ -3718,7 +3718,7 @@ end_48:
 	VMOVUPS Y3,96(R12)(R10*4)
 	VMOVUPS Y4,128(R12)(R10*4)
 	VMOVUPS Y5,160(R12)(R11*4)
-	JMP end_51
+	JMP end_62
 
 else_18:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3728,9 +3728,9 @@ else_18:
 	VMOVNTPS Y4,128(R12)(R10*4)
 	VMOVNTPS Y5,160(R12)(R11*4)
 
-end_51:
-end_43:
-	JMP end_42
+end_62:
+end_52:
+	JMP end_51
 
 else_15:
 	CMPQ 96(SP),$56
@@ -3754,12 +3754,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,64(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,64(SP)
+	JGE end_64
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3768,6 +3766,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
+end_64:
 edges_9:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
@@ -3782,10 +3781,11 @@ edges_9:
 	VFMADD231PS 192(R13)(R11*4),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,64(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	MOVL 8(R9),R12
@@ -3806,9 +3806,9 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_53
+	JEQ end_65
 	CMPQ 72(SP),$0
-	JEQ end_54
+	JEQ end_66
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -3818,10 +3818,10 @@ edges_done_9:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_54:
+end_66:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_67
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R12)(R10*4),Y7,Y0
 	VFMADD231PS 32(R12)(R10*4),Y7,Y1
@@ -3831,8 +3831,8 @@ end_54:
 	VFMADD231PS 160(R12)(R10*4),Y7,Y5
 	VFMADD231PS 192(R12)(R11*4),Y7,Y6
 
-end_55:
-end_53:
+end_67:
+end_65:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R12)(R10*4)
@@ -3842,7 +3842,7 @@ end_53:
 	VMOVUPS Y4,128(R12)(R10*4)
 	VMOVUPS Y5,160(R12)(R10*4)
 	VMOVUPS Y6,192(R12)(R11*4)
-	JMP end_56
+	JMP end_68
 
 else_20:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3853,8 +3853,8 @@ else_20:
 	VMOVNTPS Y5,160(R12)(R10*4)
 	VMOVNTPS Y6,192(R12)(R11*4)
 
-end_56:
-	JMP end_52
+end_68:
+	JMP end_63
 
 else_19:
 	MOVQ R10,R11
@@ -3877,12 +3877,10 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,64(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,64(SP)
+	JGE end_69
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3892,6 +3890,7 @@ edges_ahead_10:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
+end_69:
 edges_10:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -3907,10 +3906,11 @@ edges_10:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,64(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
 	MOVL 8(R9),R12
@@ -3932,9 +3932,9 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_57
+	JEQ end_70
 	CMPQ 72(SP),$0
-	JEQ end_58
+	JEQ end_71
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -3945,10 +3945,10 @@ edges_done_10:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_58:
+end_71:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_72
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R10*4),Y8,Y0
 	VFMADD231PS 32(R12)(R10*4),Y8,Y1
@@ -3959,8 +3959,8 @@ end_58:
 	VFMADD231PS 192(R12)(R10*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_59:
-end_57:
+end_72:
+end_70:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R12)(R10*4)
@@ -3971,7 +3971,7 @@ end_57:
 	VMOVUPS Y5,160(R12)(R10*4)
 	VMOVUPS Y6,192(R12)(R10*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_60
+	JMP end_73
 
 else_21:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -3983,20 +3983,20 @@ else_21:
 	VMOVNTPS Y6,192(R12)(R10*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_60:
-end_52:
-end_42:
-end_17:
+end_73:
+end_63:
+end_51:
+end_20:
 	ADDQ $12,R9
 	CMPQ R9,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_61
+	JEQ end_74
 	SFENCE
 
-end_61:
+end_74:
 	VZEROUPPER
 	RET
 
@@ -4058,12 +4058,10 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4073,6 +4071,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_3:
 edge_groups:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R13
@@ -4089,25 +4088,25 @@ edge_groups:
 	VFMADD231PS 32(R13),Y5,Y4
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
@@ -4117,10 +4116,11 @@ edges:
 	VFMADD231PS 32(R12),Y5,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y3,Y1,Y1
@@ -4138,41 +4138,41 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
+	JEQ end_5
 	CMPQ 32(SP),$0
-	JEQ end_4
+	JEQ end_6
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 
-end_4:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_7
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11),Y3,Y1
 	VFMADD231PS 32(R11),Y3,Y2
 
+end_7:
 end_5:
-end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
-	JMP end_6
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R11)
 	VMOVNTPS Y2,32(R11)
 
-end_6:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_9
 	SFENCE
 
-end_7:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -4554,12 +4554,10 @@ end_16:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_17
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4569,6 +4567,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_17:
 edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -4585,25 +4584,25 @@ edge_groups:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_18
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_18:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -4613,10 +4612,11 @@ edges_2:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -4632,39 +4632,39 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 200(SP),$0
-	JEQ end_17
+	JEQ end_19
 	CMPQ 192(SP),$0
-	JEQ end_18
+	JEQ end_20
 	VMULPS Y0,Y1,Y1
 
-end_18:
+end_20:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_19
+	JEQ end_21
 	VMOVUPS 160(SP),Y2
 	VMOVSS (R11),X3
 	VFMADD231PS Y3,Y2,Y1
 
+end_21:
 end_19:
-end_17:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y2
 	VMOVSS X2,(R11)
-	JMP end_20
+	JMP end_22
 
 else_10:
 	VMOVNTPS Y1,(R11)
 
-end_20:
+end_22:
 	ADDQ $12,R10
 	CMPQ R10,208(SP)
 	JLT rows_2
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_23
 	SFENCE
 
-end_21:
+end_23:
 end:
 	VZEROUPPER
 	RET
@@ -4725,18 +4725,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
@@ -4748,10 +4747,11 @@ edges:
 	VFMADD231PS 96(R12),Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R10),R11
@@ -4769,33 +4769,33 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
-	CMPQ 32(SP),$0
 	JEQ end_4
+	CMPQ 32(SP),$0
+	JEQ end_5
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
 	VMULPS Y0,Y4,Y4
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11),Y5,Y1
 	VFMADD231PS 32(R11),Y5,Y2
 	VFMADD231PS 64(R11),Y5,Y3
 	VFMADD231PS 96(R11),Y5,Y4
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
 	VMOVUPS Y3,64(R11)
 	VMOVUPS Y4,96(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -4803,15 +4803,15 @@ else:
 	VMOVNTPS Y3,64(R11)
 	VMOVNTPS Y4,96(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -4875,12 +4875,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4889,6 +4887,7 @@ edges_ahead:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
@@ -4904,10 +4903,11 @@ edges:
 	VFMADD231PS 224(R12),Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R10),R11
@@ -4929,9 +4929,9 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
-	CMPQ 32(SP),$0
 	JEQ end_4
+	CMPQ 32(SP),$0
+	JEQ end_5
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
@@ -4941,10 +4941,10 @@ edges_done:
 	VMULPS Y0,Y7,Y7
 	VMULPS Y0,Y8,Y8
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11),Y9,Y1
 	VFMADD231PS 32(R11),Y9,Y2
@@ -4955,8 +4955,8 @@ end_4:
 	VFMADD231PS 192(R11),Y9,Y7
 	VFMADD231PS 224(R11),Y9,Y8
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
@@ -4967,7 +4967,7 @@ end_3:
 	VMOVUPS Y6,160(R11)
 	VMOVUPS Y7,192(R11)
 	VMOVUPS Y8,224(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -4979,15 +4979,15 @@ else:
 	VMOVNTPS Y7,192(R11)
 	VMOVNTPS Y8,224(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -5106,18 +5106,17 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R13
@@ -5162,10 +5161,11 @@ edges:
 	VORPS Y3,Y8,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -5180,34 +5180,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
-	CMPQ 72(SP),$0
 	JEQ end_5
+	CMPQ 72(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R11)(R10*4),Y4,Y0
 	VFMADD231PS 32(R11)(R10*4),Y4,Y1
 	VFMADD231PS 64(R11)(R10*4),Y4,Y2
 	VFMADD231PS 96(R11)(R10*4),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
 	VMOVUPS Y3,96(R11)(R10*4)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -5215,7 +5215,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*4)
 	VMOVNTPS Y3,96(R11)(R10*4)
 
-end_7:
+end_8:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -5228,14 +5228,14 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	VMOVUPS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -5254,17 +5254,16 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -5284,101 +5283,102 @@ edges_2:
 	VORPS Y0,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
 	CMPQ 104(SP),$8
 	JNE else_5
 	VMOVUPS Y1,(R11)(R10*4)
-	JMP end_12
+	JMP end_14
 
 else_5:
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_13:
+end_15:
 	TESTQ $2,104(SP)
-	JEQ end_14
+	JEQ end_16
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_14:
+end_16:
 	TESTQ $1,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVSS X1,(R11)(R12*4)
 
-end_15:
-end_12:
+end_17:
+end_14:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_16
+	JEQ end_18
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_19
 	VMULPS 32(SP),Y0,Y0
 
-end_17:
+end_19:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_20:
 end_18:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	CMPQ 104(SP),$8
 	JNE else_7
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_20
+	JMP end_22
 
 else_7:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_21:
+end_23:
 	TESTQ $2,104(SP)
-	JEQ end_22
+	JEQ end_24
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_22:
+end_24:
 	TESTQ $1,104(SP)
-	JEQ end_23
+	JEQ end_25
 	VMOVSS X1,(R11)(R12*4)
 
-end_23:
-end_20:
-	JMP end_19
+end_25:
+end_22:
+	JMP end_21
 
 else_6:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_19:
-end_10:
-	JMP end_9
+end_21:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R10,R11
@@ -5390,7 +5390,7 @@ else_3:
 	VMOVUPS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_26
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 4(R9),R12
@@ -5411,18 +5411,17 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_27
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
+end_27:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -5449,13 +5448,14 @@ edges_3:
 	VORPS Y1,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_24:
+end_26:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5465,36 +5465,36 @@ end_24:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_28
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_26:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_27:
-end_25:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_28
+	JMP end_31
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_28:
-end_9:
-	JMP end_8
+end_31:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 96(SP),$24
@@ -5510,7 +5510,7 @@ else_2:
 	VMOVUPS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5533,18 +5533,17 @@ else_2:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
+end_34:
 edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
@@ -5580,13 +5579,14 @@ edges_4:
 	VORPS Y2,Y6,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_30:
+end_33:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5597,39 +5597,39 @@ end_30:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_31
+	JEQ end_35
 	CMPQ 72(SP),$0
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_32:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_33:
-end_31:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_34
+	JMP end_38
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_34:
-	JMP end_29
+end_38:
+	JMP end_32
 
 else_9:
 	MOVQ R10,R11
@@ -5645,7 +5645,7 @@ else_9:
 	VMOVUPS ones<>(SB),Y7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_35
+	JEQ end_39
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5670,12 +5670,10 @@ else_9:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_40
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5683,6 +5681,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
+end_40:
 edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R14
@@ -5727,13 +5726,14 @@ edges_5:
 	VORPS Y3,Y8,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_35:
+end_39:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5745,34 +5745,34 @@ end_35:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_36
+	JEQ end_41
 	CMPQ 72(SP),$0
-	JEQ end_37
+	JEQ end_42
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_37:
+end_42:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_38
+	JEQ end_43
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_38:
-end_36:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_39
+	JMP end_44
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -5780,17 +5780,17 @@ else_11:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_39:
-end_29:
-end_8:
+end_44:
+end_32:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_40
+	JEQ end_45
 	SFENCE
 
-end_40:
+end_45:
 	VZEROUPPER
 	RET
 
@@ -5885,17 +5885,16 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_5
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -5908,10 +5907,11 @@ edges:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_4:
@@ -5919,57 +5919,57 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_5
-	CMPQ 64(SP),$0
 	JEQ end_6
+	CMPQ 64(SP),$0
+	JEQ end_7
 	VMULPS 32(SP),Y1,Y1
 
-end_6:
+end_7:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R11),Y0,Y3
 	VFMADD231PS Y3,Y2,Y1
 
-end_7:
-end_5:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$8
 	JNE else_3
 	VMOVUPS Y1,(R11)
-	JMP end_9
+	JMP end_10
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R12
 	TESTQ $4,48(AX)
-	JEQ end_10
+	JEQ end_11
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_10:
+end_11:
 	TESTQ $2,48(AX)
-	JEQ end_11
+	JEQ end_12
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_11:
+end_12:
 	TESTQ $1,48(AX)
-	JEQ end_12
+	JEQ end_13
 	VMOVSS X2,(R11)(R12*4)
 
-end_12:
-end_9:
-	JMP end_8
+end_13:
+end_10:
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y1,(R11)
 
-end_8:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
@@ -5984,12 +5984,12 @@ else:
 
 rows_2:
 	CMPQ DI,R9
-	JGE end_13
+	JGE end_14
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(DI*4)
 
-end_13:
+end_14:
 	MOVL 8(R10),R11
 	ADDQ R11,R8
 	MOVQ $0,R11
@@ -6007,7 +6007,7 @@ strips:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_14
+	JEQ end_15
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6025,12 +6025,10 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_16
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6039,6 +6037,7 @@ edges_ahead_2:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_16:
 edges_2:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -6078,20 +6077,21 @@ edges_2:
 	VORPS Y7,Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_14:
+end_15:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_15
+	JEQ end_17
 	CMPQ 64(SP),$0
-	JEQ end_16
+	JEQ end_18
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -6102,10 +6102,10 @@ end_14:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_16:
+end_18:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -6116,8 +6116,8 @@ end_16:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
+end_19:
 end_17:
-end_15:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R12)(R11*4)
@@ -6128,7 +6128,7 @@ end_15:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_18
+	JMP end_20
 
 else_4:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -6140,7 +6140,7 @@ else_4:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_18:
+end_20:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -6155,13 +6155,13 @@ strips_done:
 	JGT else_7
 	CMPQ 88(SP),$0
 	JGT else_8
-	JMP end_22
+	JMP end_24
 
 else_8:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_23
+	JEQ end_25
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -6172,17 +6172,16 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_26
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
+end_26:
 edges_3:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
@@ -6196,71 +6195,72 @@ edges_3:
 	VORPS Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_23:
+end_25:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_24
+	JEQ end_27
 	CMPQ 64(SP),$0
-	JEQ end_25
+	JEQ end_28
 	VMULPS 32(SP),Y0,Y0
 
-end_25:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_26:
-end_24:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 96(SP),$8
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_28
+	JMP end_31
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $4,96(SP)
-	JEQ end_29
+	JEQ end_32
 	VMOVUPS X1,(R12)(R13*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R13
 
-end_29:
+end_32:
 	TESTQ $2,96(SP)
-	JEQ end_30
+	JEQ end_33
 	VMOVSD X1,(R12)(R13*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R13
 
-end_30:
+end_33:
 	TESTQ $1,96(SP)
-	JEQ end_31
+	JEQ end_34
 	VMOVSS X1,(R12)(R13*4)
 
+end_34:
 end_31:
-end_28:
-	JMP end_27
+	JMP end_30
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_27:
-end_22:
-	JMP end_21
+end_30:
+end_24:
+	JMP end_23
 
 else_7:
 	MOVQ R11,R12
@@ -6270,7 +6270,7 @@ else_7:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_32
+	JEQ end_35
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R13
@@ -6282,18 +6282,17 @@ else_7:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_36
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 63(R14)(R12*4)
 
+end_36:
 edges_4:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
@@ -6309,47 +6308,48 @@ edges_4:
 	VORPS Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_32:
+end_35:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_33
+	JEQ end_37
 	CMPQ 64(SP),$0
-	JEQ end_34
+	JEQ end_38
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_34:
+end_38:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_35
+	JEQ end_39
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	VFMADD231PS 32(R13)(R12*4),Y2,Y1
 
-end_35:
-end_33:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R12*4)
-	JMP end_36
+	JMP end_40
 
 else_11:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R12*4)
 
-end_36:
-end_21:
-	JMP end_20
+end_40:
+end_23:
+	JMP end_22
 
 else_6:
 	CMPQ 88(SP),$24
@@ -6362,7 +6362,7 @@ else_6:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_38
+	JEQ end_42
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6375,18 +6375,17 @@ else_6:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_43
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
+end_43:
 edges_5:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -6406,50 +6405,51 @@ edges_5:
 	VORPS Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_38:
+end_42:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_44
 	CMPQ 64(SP),$0
-	JEQ end_40
+	JEQ end_45
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_40:
+end_45:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_41
+	JEQ end_46
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R13)(R11*4),Y3,Y0
 	VFMADD231PS 32(R13)(R11*4),Y3,Y1
 	VFMADD231PS 64(R13)(R12*4),Y3,Y2
 
-end_41:
-end_39:
+end_46:
+end_44:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R12*4)
-	JMP end_42
+	JMP end_47
 
 else_13:
 	VMOVNTPS Y0,(R13)(R11*4)
 	VMOVNTPS Y1,32(R13)(R11*4)
 	VMOVNTPS Y2,64(R13)(R12*4)
 
-end_42:
-	JMP end_37
+end_47:
+	JMP end_41
 
 else_12:
 	MOVQ R11,R12
@@ -6461,7 +6461,7 @@ else_12:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_43
+	JEQ end_48
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6475,12 +6475,10 @@ else_12:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,R9
+	JGE end_49
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6488,6 +6486,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 127(R14)(R12*4)
 
+end_49:
 edges_6:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -6511,45 +6510,46 @@ edges_6:
 	VORPS Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,R9
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_43:
+end_48:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_44
+	JEQ end_50
 	CMPQ 64(SP),$0
-	JEQ end_45
+	JEQ end_51
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_45:
+end_51:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_46
+	JEQ end_52
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R13)(R11*4),Y4,Y0
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	VFMADD231PS 64(R13)(R11*4),Y4,Y2
 	VFMADD231PS 96(R13)(R12*4),Y4,Y3
 
-end_46:
-end_44:
+end_52:
+end_50:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R13)(R11*4)
 	VMOVUPS Y1,32(R13)(R11*4)
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R12*4)
-	JMP end_47
+	JMP end_53
 
 else_14:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6557,10 +6557,10 @@ else_14:
 	VMOVNTPS Y2,64(R13)(R11*4)
 	VMOVNTPS Y3,96(R13)(R12*4)
 
-end_47:
-end_37:
-end_20:
-	JMP end_19
+end_53:
+end_41:
+end_22:
+	JMP end_21
 
 else_5:
 	CMPQ 88(SP),$48
@@ -6577,7 +6577,7 @@ else_5:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_50
+	JEQ end_56
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6592,12 +6592,10 @@ else_5:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,R9
+	JGE end_57
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6605,6 +6603,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R14)(R11*4)
 	PREFETCHT0 128(R14)(R11*4)
 
+end_57:
 edges_7:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
@@ -6632,20 +6631,21 @@ edges_7:
 	VORPS Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,R9
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_50:
+end_56:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_51
+	JEQ end_58
 	CMPQ 64(SP),$0
-	JEQ end_52
+	JEQ end_59
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -6653,10 +6653,10 @@ end_50:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_52:
+end_59:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_53
+	JEQ end_60
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R13)(R11*4),Y5,Y0
 	VFMADD231PS 32(R13)(R11*4),Y5,Y1
@@ -6664,8 +6664,8 @@ end_52:
 	VFMADD231PS 96(R13)(R11*4),Y5,Y3
 	VFMADD231PS 128(R13)(R12*4),Y5,Y4
 
-end_53:
-end_51:
+end_60:
+end_58:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R13)(R11*4)
@@ -6673,7 +6673,7 @@ end_51:
 	VMOVUPS Y2,64(R13)(R11*4)
 	VMOVUPS Y3,96(R13)(R11*4)
 	VMOVUPS Y4,128(R13)(R12*4)
-	JMP end_54
+	JMP end_61
 
 else_17:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6682,8 +6682,8 @@ else_17:
 	VMOVNTPS Y3,96(R13)(R11*4)
 	VMOVNTPS Y4,128(R13)(R12*4)
 
-end_54:
-	JMP end_49
+end_61:
+	JMP end_55
 
 else_16:
 	MOVQ R11,R12
@@ -6697,7 +6697,7 @@ else_16:
 	VXORPS X5,X5,X5
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_55
+	JEQ end_62
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6713,12 +6713,10 @@ else_16:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,R9
+	JGE end_63
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6727,6 +6725,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 191(R14)(R12*4)
 
+end_63:
 edges_8:
 	VBROADCASTSS (R13),Y6
 	MOVL (SI)(DI*4),R14
@@ -6758,20 +6757,21 @@ edges_8:
 	VORPS Y5,Y6,Y5
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,R9
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_55:
+end_62:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_56
+	JEQ end_64
 	CMPQ 64(SP),$0
-	JEQ end_57
+	JEQ end_65
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -6780,10 +6780,10 @@ end_55:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_57:
+end_65:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_58
+	JEQ end_66
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R13)(R11*4),Y6,Y0
 	VFMADD231PS 32(R13)(R11*4),Y6,Y1
@@ -6792,8 +6792,8 @@ end_57:
 	VFMADD231PS 128(R13)(R11*4),Y6,Y4
 	VFMADD231PS 160(R13)(R12*4),Y6,Y5
 
-end_58:
-end_56:
+end_66:
+end_64:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R13)(R11*4)
@@ -6802,7 +6802,7 @@ end_56:
 	VMOVUPS Y3,96(R13)(R11*4)
 	VMOVUPS Y4,128(R13)(R11*4)
 	VMOVUPS Y5,160(R13)(R12*4)
-	JMP end_59
+	JMP end_67
 
 else_18:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6812,9 +6812,9 @@ else_18:
 	VMOVNTPS Y4,128(R13)(R11*4)
 	VMOVNTPS Y5,160(R13)(R12*4)
 
-end_59:
-end_49:
-	JMP end_48
+end_67:
+end_55:
+	JMP end_54
 
 else_15:
 	CMPQ 88(SP),$56
@@ -6831,7 +6831,7 @@ else_15:
 	VXORPS X6,X6,X6
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_61
+	JEQ end_69
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6848,12 +6848,10 @@ else_15:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,R9
+	JGE end_70
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6862,6 +6860,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R14)(R11*4)
 	PREFETCHT0 192(R14)(R11*4)
 
+end_70:
 edges_9:
 	VBROADCASTSS (R13),Y7
 	MOVL (SI)(DI*4),R14
@@ -6897,20 +6896,21 @@ edges_9:
 	VORPS Y6,Y7,Y6
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,R9
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_61:
+end_69:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_62
+	JEQ end_71
 	CMPQ 64(SP),$0
-	JEQ end_63
+	JEQ end_72
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -6920,10 +6920,10 @@ end_61:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_63:
+end_72:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_64
+	JEQ end_73
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R13)(R11*4),Y7,Y0
 	VFMADD231PS 32(R13)(R11*4),Y7,Y1
@@ -6933,8 +6933,8 @@ end_63:
 	VFMADD231PS 160(R13)(R11*4),Y7,Y5
 	VFMADD231PS 192(R13)(R12*4),Y7,Y6
 
-end_64:
-end_62:
+end_73:
+end_71:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R13)(R11*4)
@@ -6944,7 +6944,7 @@ end_62:
 	VMOVUPS Y4,128(R13)(R11*4)
 	VMOVUPS Y5,160(R13)(R11*4)
 	VMOVUPS Y6,192(R13)(R12*4)
-	JMP end_65
+	JMP end_74
 
 else_20:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -6955,8 +6955,8 @@ else_20:
 	VMOVNTPS Y5,160(R13)(R11*4)
 	VMOVNTPS Y6,192(R13)(R12*4)
 
-end_65:
-	JMP end_60
+end_74:
+	JMP end_68
 
 else_19:
 	MOVQ R11,R12
@@ -6972,7 +6972,7 @@ else_19:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_66
+	JEQ end_75
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -6990,12 +6990,10 @@ else_19:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,R9
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,R9
+	JGE end_76
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -7005,6 +7003,7 @@ edges_ahead_10:
 	PREFETCHT0 192(R14)(R11*4)
 	PREFETCHT0 255(R14)(R12*4)
 
+end_76:
 edges_10:
 	VBROADCASTSS (R13),Y8
 	MOVL (SI)(DI*4),R14
@@ -7044,20 +7043,21 @@ edges_10:
 	VORPS Y7,Y8,Y7
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,R9
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
-end_66:
+end_75:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_67
+	JEQ end_77
 	CMPQ 64(SP),$0
-	JEQ end_68
+	JEQ end_78
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -7068,10 +7068,10 @@ end_66:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_68:
+end_78:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_69
+	JEQ end_79
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R13)(R11*4),Y8,Y0
 	VFMADD231PS 32(R13)(R11*4),Y8,Y1
@@ -7082,8 +7082,8 @@ end_68:
 	VFMADD231PS 192(R13)(R11*4),Y8,Y6
 	VFMADD231PS 224(R13)(R12*4),Y8,Y7
 
-end_69:
-end_67:
+end_79:
+end_77:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R13)(R11*4)
@@ -7094,7 +7094,7 @@ end_67:
 	VMOVUPS Y5,160(R13)(R11*4)
 	VMOVUPS Y6,192(R13)(R11*4)
 	VMOVUPS Y7,224(R13)(R12*4)
-	JMP end_70
+	JMP end_80
 
 else_21:
 	VMOVNTPS Y0,(R13)(R11*4)
@@ -7106,20 +7106,20 @@ else_21:
 	VMOVNTPS Y6,192(R13)(R11*4)
 	VMOVNTPS Y7,224(R13)(R12*4)
 
-end_70:
-end_60:
-end_48:
-end_19:
+end_80:
+end_68:
+end_54:
+end_21:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_71
+	JEQ end_81
 	SFENCE
 
-end_71:
+end_81:
 	VZEROUPPER
 	RET
 
@@ -7214,12 +7214,10 @@ end_3:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R11
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -7229,6 +7227,7 @@ edge_groups_ahead:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edge_groups:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R12
@@ -7245,25 +7244,25 @@ edge_groups:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R11
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_5:
 edges:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R11
@@ -7273,10 +7272,11 @@ edges:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -7284,57 +7284,57 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_6
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_7
 	VMULPS 32(SP),Y1,Y1
 
-end_5:
+end_7:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_6
+	JEQ end_8
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R10),Y0,Y3
 	VFMADD231PS Y3,Y2,Y1
 
+end_8:
 end_6:
-end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$8
 	JNE else_3
 	VMOVUPS Y1,(R10)
-	JMP end_8
+	JMP end_10
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R11
 	TESTQ $4,48(AX)
-	JEQ end_9
+	JEQ end_11
 	VMOVUPS X2,(R10)(R11*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R11
 
-end_9:
+end_11:
 	TESTQ $2,48(AX)
-	JEQ end_10
+	JEQ end_12
 	VMOVSD X2,(R10)(R11*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R11
 
-end_10:
+end_12:
 	TESTQ $1,48(AX)
-	JEQ end_11
+	JEQ end_13
 	VMOVSS X2,(R10)(R11*4)
 
-end_11:
-end_8:
-	JMP end_7
+end_13:
+end_10:
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y1,(R10)
 
-end_7:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
@@ -7349,12 +7349,12 @@ else:
 
 rows_2:
 	CMPQ DI,64(SP)
-	JGE end_12
+	JGE end_14
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_12:
+end_14:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -7379,12 +7379,10 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_15
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -7393,6 +7391,7 @@ edges_ahead_2:
 	PREFETCHT0 128(R12)(R10*4)
 	PREFETCHT0 192(R12)(R10*4)
 
+end_15:
 edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -7408,19 +7407,20 @@ edges_2:
 	VFMADD231PS 224(R12)(R10*4),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_13
+	JEQ end_16
 	CMPQ 72(SP),$0
-	JEQ end_14
+	JEQ end_17
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -7431,10 +7431,10 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_14:
+end_17:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_18
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R11)(R10*4),Y8,Y0
 	VFMADD231PS 32(R11)(R10*4),Y8,Y1
@@ -7445,8 +7445,8 @@ end_14:
 	VFMADD231PS 192(R11)(R10*4),Y8,Y6
 	VFMADD231PS 224(R11)(R10*4),Y8,Y7
 
-end_15:
-end_13:
+end_18:
+end_16:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
@@ -7457,7 +7457,7 @@ end_13:
 	VMOVUPS Y5,160(R11)(R10*4)
 	VMOVUPS Y6,192(R11)(R10*4)
 	VMOVUPS Y7,224(R11)(R10*4)
-	JMP end_16
+	JMP end_19
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
@@ -7469,7 +7469,7 @@ else_4:
 	VMOVNTPS Y6,192(R11)(R10*4)
 	VMOVNTPS Y7,224(R11)(R10*4)
 
-end_16:
+end_19:
 	ADDQ $64,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -7484,7 +7484,7 @@ strips_done:
 	JGT else_7
 	CMPQ 96(SP),$0
 	JGT else_8
-	JMP end_20
+	JMP end_23
 
 else_8:
 	VXORPS X0,X0,X0
@@ -7500,12 +7500,10 @@ else_8:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R12
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7515,6 +7513,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
+end_24:
 edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -7533,25 +7532,25 @@ edge_groups_2:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R12
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_25
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
+end_25:
 edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -7562,10 +7561,11 @@ edges_3:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y1,Y0,Y0
@@ -7573,60 +7573,60 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_21
+	JEQ end_26
 	CMPQ 72(SP),$0
-	JEQ end_22
+	JEQ end_27
 	VMULPS 32(SP),Y0,Y0
 
-end_22:
+end_27:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_23
+	JEQ end_28
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_23:
-end_21:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 104(SP),$8
 	JNE else_10
 	VMOVUPS Y0,(R11)(R10*4)
-	JMP end_25
+	JMP end_30
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $4,104(SP)
-	JEQ end_26
+	JEQ end_31
 	VMOVUPS X1,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R12
 
-end_26:
+end_31:
 	TESTQ $2,104(SP)
-	JEQ end_27
+	JEQ end_32
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_27:
+end_32:
 	TESTQ $1,104(SP)
-	JEQ end_28
+	JEQ end_33
 	VMOVSS X1,(R11)(R12*4)
 
-end_28:
-end_25:
-	JMP end_24
+end_33:
+end_30:
+	JMP end_29
 
 else_9:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_24:
-end_20:
-	JMP end_19
+end_29:
+end_23:
+	JMP end_22
 
 else_7:
 	CMPQ 96(SP),$16
@@ -7649,12 +7649,10 @@ else_7:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-	CMPQ DI,64(SP)
-	JGE edge_groups_3
 
 edge_groups_ahead_3:
-	CMPQ DI,R13
-	JGT edge_groups_done_3
+	CMPQ DI,64(SP)
+	JGE end_35
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -7666,6 +7664,7 @@ edge_groups_ahead_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
+end_35:
 edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -7682,26 +7681,26 @@ edge_groups_3:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_3
 	CMPQ DI,R13
-	JLE edge_groups_3
+	JGT edge_groups_done_3
+	CMPQ DI,64(SP)
+	JGE edge_groups_3
+	JMP edge_groups_ahead_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_36
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
+end_36:
 edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -7711,10 +7710,11 @@ edges_4:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Y2,Y0,Y0
@@ -7723,35 +7723,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_30
+	JEQ end_37
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_38
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_31:
+end_38:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_39
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_32:
-end_30:
+end_39:
+end_37:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_33
+	JMP end_40
 
 else_12:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_33:
-	JMP end_29
+end_40:
+	JMP end_34
 
 else_11:
 	MOVQ R10,R11
@@ -7769,18 +7769,17 @@ else_11:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_41
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_41:
 edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -7791,51 +7790,52 @@ edges_5:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_34
+	JEQ end_42
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_43
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_35:
+end_43:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_44
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_36:
-end_34:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_37
+	JMP end_45
 
 else_13:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_37:
-end_29:
-end_19:
-	JMP end_18
+end_45:
+end_34:
+end_22:
+	JMP end_21
 
 else_6:
 	CMPQ 96(SP),$40
@@ -7858,12 +7858,10 @@ else_6:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,64(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,64(SP)
+	JGE end_48
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7871,6 +7869,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
+end_48:
 edges_6:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -7882,44 +7881,45 @@ edges_6:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,64(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_40
+	JEQ end_49
 	CMPQ 72(SP),$0
-	JEQ end_41
+	JEQ end_50
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_41:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_42
+	JEQ end_51
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R10*4),Y4,Y0
 	VFMADD231PS 32(R12)(R10*4),Y4,Y1
 	VFMADD231PS 64(R12)(R10*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_42:
-end_40:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_43
+	JMP end_52
 
 else_16:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -7927,8 +7927,8 @@ else_16:
 	VMOVNTPS Y2,64(R12)(R10*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_43:
-	JMP end_39
+end_52:
+	JMP end_47
 
 else_15:
 	MOVQ R10,R11
@@ -7948,12 +7948,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,64(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,64(SP)
+	JGE end_53
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7961,6 +7959,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 128(R13)(R10*4)
 
+end_53:
 edges_7:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -7973,19 +7972,20 @@ edges_7:
 	VFMADD231PS 128(R13)(R11*4),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,64(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_44
+	JEQ end_54
 	CMPQ 72(SP),$0
-	JEQ end_45
+	JEQ end_55
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -7993,10 +7993,10 @@ edges_done_7:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_45:
+end_55:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_46
+	JEQ end_56
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R10*4),Y5,Y0
 	VFMADD231PS 32(R12)(R10*4),Y5,Y1
@@ -8004,8 +8004,8 @@ end_45:
 	VFMADD231PS 96(R12)(R10*4),Y5,Y3
 	VFMADD231PS 128(R12)(R11*4),Y5,Y4
 
-end_46:
-end_44:
+end_56:
+end_54:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8013,7 +8013,7 @@ end_44:
 	VMOVUPS Y2,64(R12)(R10*4)
 	VMOVUPS Y3,96(R12)(R10*4)
 	VMOVUPS Y4,128(R12)(R11*4)
-	JMP end_47
+	JMP end_57
 
 else_17:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8022,9 +8022,9 @@ else_17:
 	VMOVNTPS Y3,96(R12)(R10*4)
 	VMOVNTPS Y4,128(R12)(R11*4)
 
+end_57:
 end_47:
-end_39:
-	JMP end_38
+	JMP end_46
 
 else_14:
 	MOVQ R10,R11
@@ -8045,12 +8045,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,64(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,64(SP)
+	JGE end_58
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8059,6 +8057,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
+end_58:
 edges_8:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
@@ -8072,19 +8071,20 @@ edges_8:
 	VFMADD231PS 160(R13)(R11*4),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,64(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_48
+	JEQ end_59
 	CMPQ 72(SP),$0
-	JEQ end_49
+	JEQ end_60
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -8093,10 +8093,10 @@ edges_done_8:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_49:
+end_60:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_50
+	JEQ end_61
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R12)(R10*4),Y6,Y0
 	VFMADD231PS 32(R12)(R10*4),Y6,Y1
@@ -8105,8 +8105,8 @@ end_49:
 	VFMADD231PS 128(R12)(R10*4),Y6,Y4
 	VFMADD231PS 160(R12)(R11*4),Y6,Y5
 
-end_50:
-end_48:
+end_61:
+end_59:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8115,7 +8115,7 @@ end_48:
 	VMOVUPS Y3,96(R12)(R10*4)
 	VMOVUPS Y4,128(R12)(R10*4)
 	VMOVUPS Y5,160(R12)(R11*4)
-	JMP end_51
+	JMP end_62
 
 else_18:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8125,10 +8125,10 @@ else_18:
 	VMOVNTPS Y4,128(R12)(R10*4)
 	VMOVNTPS Y5,160(R12)(R11*4)
 
-end_51:
-end_38:
-end_18:
-	JMP end_17
+end_62:
+end_46:
+end_21:
+	JMP end_20
 
 else_5:
 	CMPQ 96(SP),$80
@@ -8156,12 +8156,10 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,64(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,64(SP)
+	JGE end_66
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8170,6 +8168,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
+end_66:
 edges_9:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
@@ -8184,19 +8183,20 @@ edges_9:
 	VFMADD231PS 192(R13)(R11*4),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,64(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_55
+	JEQ end_67
 	CMPQ 72(SP),$0
-	JEQ end_56
+	JEQ end_68
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -8206,10 +8206,10 @@ edges_done_9:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_56:
+end_68:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_57
+	JEQ end_69
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R12)(R10*4),Y7,Y0
 	VFMADD231PS 32(R12)(R10*4),Y7,Y1
@@ -8219,8 +8219,8 @@ end_56:
 	VFMADD231PS 160(R12)(R10*4),Y7,Y5
 	VFMADD231PS 192(R12)(R11*4),Y7,Y6
 
-end_57:
-end_55:
+end_69:
+end_67:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8230,7 +8230,7 @@ end_55:
 	VMOVUPS Y4,128(R12)(R10*4)
 	VMOVUPS Y5,160(R12)(R10*4)
 	VMOVUPS Y6,192(R12)(R11*4)
-	JMP end_58
+	JMP end_70
 
 else_22:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8241,8 +8241,8 @@ else_22:
 	VMOVNTPS Y5,160(R12)(R10*4)
 	VMOVNTPS Y6,192(R12)(R11*4)
 
-end_58:
-	JMP end_54
+end_70:
+	JMP end_65
 
 else_21:
 	MOVQ R10,R11
@@ -8265,12 +8265,10 @@ else_21:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,64(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,64(SP)
+	JGE end_71
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8280,6 +8278,7 @@ edges_ahead_10:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
+end_71:
 edges_10:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -8295,19 +8294,20 @@ edges_10:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,64(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_59
+	JEQ end_72
 	CMPQ 72(SP),$0
-	JEQ end_60
+	JEQ end_73
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -8318,10 +8318,10 @@ edges_done_10:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_60:
+end_73:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_61
+	JEQ end_74
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R10*4),Y8,Y0
 	VFMADD231PS 32(R12)(R10*4),Y8,Y1
@@ -8332,8 +8332,8 @@ end_60:
 	VFMADD231PS 192(R12)(R10*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_61:
-end_59:
+end_74:
+end_72:
 	CMPB 169(AX),$0x0
 	JNE else_23
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8344,7 +8344,7 @@ end_59:
 	VMOVUPS Y5,160(R12)(R10*4)
 	VMOVUPS Y6,192(R12)(R10*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_62
+	JMP end_75
 
 else_23:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8356,9 +8356,9 @@ else_23:
 	VMOVNTPS Y6,192(R12)(R10*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_62:
-end_54:
-	JMP end_53
+end_75:
+end_65:
+	JMP end_64
 
 else_20:
 	CMPQ 96(SP),$72
@@ -8384,12 +8384,10 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,64(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,64(SP)
+	JGE end_77
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8399,6 +8397,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 256(R13)(R10*4)
 
+end_77:
 edges_11:
 	VBROADCASTSS (R12),Y9
 	MOVL (SI)(DI*4),R13
@@ -8415,19 +8414,20 @@ edges_11:
 	VFMADD231PS 256(R13)(R11*4),Y9,Y8
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,64(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_64
+	JEQ end_78
 	CMPQ 72(SP),$0
-	JEQ end_65
+	JEQ end_79
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y0,Y0
 	VMULPS Y9,Y1,Y1
@@ -8439,10 +8439,10 @@ edges_done_11:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_65:
+end_79:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_66
+	JEQ end_80
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R12)(R10*4),Y9,Y0
 	VFMADD231PS 32(R12)(R10*4),Y9,Y1
@@ -8454,8 +8454,8 @@ end_65:
 	VFMADD231PS 224(R12)(R10*4),Y9,Y7
 	VFMADD231PS 256(R12)(R11*4),Y9,Y8
 
-end_66:
-end_64:
+end_80:
+end_78:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8467,7 +8467,7 @@ end_64:
 	VMOVUPS Y6,192(R12)(R10*4)
 	VMOVUPS Y7,224(R12)(R10*4)
 	VMOVUPS Y8,256(R12)(R11*4)
-	JMP end_67
+	JMP end_81
 
 else_25:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8480,8 +8480,8 @@ else_25:
 	VMOVNTPS Y7,224(R12)(R10*4)
 	VMOVNTPS Y8,256(R12)(R11*4)
 
-end_67:
-	JMP end_63
+end_81:
+	JMP end_76
 
 else_24:
 	MOVQ R10,R11
@@ -8506,12 +8506,10 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,64(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,64(SP)
+	JGE end_82
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8522,6 +8520,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
+end_82:
 edges_12:
 	VBROADCASTSS (R12),Y10
 	MOVL (SI)(DI*4),R13
@@ -8539,19 +8538,20 @@ edges_12:
 	VFMADD231PS 288(R13)(R11*4),Y10,Y9
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,64(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_68
+	JEQ end_83
 	CMPQ 72(SP),$0
-	JEQ end_69
+	JEQ end_84
 	VMOVUPS 32(SP),Y10
 	VMULPS Y10,Y0,Y0
 	VMULPS Y10,Y1,Y1
@@ -8564,10 +8564,10 @@ edges_done_12:
 	VMULPS Y10,Y8,Y8
 	VMULPS Y10,Y9,Y9
 
-end_69:
+end_84:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_70
+	JEQ end_85
 	VMOVUPS (SP),Y10
 	VFMADD231PS (R12)(R10*4),Y10,Y0
 	VFMADD231PS 32(R12)(R10*4),Y10,Y1
@@ -8580,8 +8580,8 @@ end_69:
 	VFMADD231PS 256(R12)(R10*4),Y10,Y8
 	VFMADD231PS 288(R12)(R11*4),Y10,Y9
 
-end_70:
-end_68:
+end_85:
+end_83:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8594,7 +8594,7 @@ end_68:
 	VMOVUPS Y7,224(R12)(R10*4)
 	VMOVUPS Y8,256(R12)(R10*4)
 	VMOVUPS Y9,288(R12)(R11*4)
-	JMP end_71
+	JMP end_86
 
 else_26:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8608,10 +8608,10 @@ else_26:
 	VMOVNTPS Y8,256(R12)(R10*4)
 	VMOVNTPS Y9,288(R12)(R11*4)
 
-end_71:
-end_63:
-end_53:
-	JMP end_52
+end_86:
+end_76:
+end_64:
+	JMP end_63
 
 else_19:
 	CMPQ 96(SP),$96
@@ -8641,12 +8641,10 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,64(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,64(SP)
+	JGE end_89
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8657,6 +8655,7 @@ edges_ahead_13:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 320(R13)(R10*4)
 
+end_89:
 edges_13:
 	VBROADCASTSS (R12),Y11
 	MOVL (SI)(DI*4),R13
@@ -8675,19 +8674,20 @@ edges_13:
 	VFMADD231PS 320(R13)(R11*4),Y11,Y10
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,64(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_74
+	JEQ end_90
 	CMPQ 72(SP),$0
-	JEQ end_75
+	JEQ end_91
 	VMOVUPS 32(SP),Y11
 	VMULPS Y11,Y0,Y0
 	VMULPS Y11,Y1,Y1
@@ -8701,10 +8701,10 @@ edges_done_13:
 	VMULPS Y11,Y9,Y9
 	VMULPS Y11,Y10,Y10
 
-end_75:
+end_91:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_76
+	JEQ end_92
 	VMOVUPS (SP),Y11
 	VFMADD231PS (R12)(R10*4),Y11,Y0
 	VFMADD231PS 32(R12)(R10*4),Y11,Y1
@@ -8718,8 +8718,8 @@ end_75:
 	VFMADD231PS 288(R12)(R10*4),Y11,Y9
 	VFMADD231PS 320(R12)(R11*4),Y11,Y10
 
-end_76:
-end_74:
+end_92:
+end_90:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8733,7 +8733,7 @@ end_74:
 	VMOVUPS Y8,256(R12)(R10*4)
 	VMOVUPS Y9,288(R12)(R10*4)
 	VMOVUPS Y10,320(R12)(R11*4)
-	JMP end_77
+	JMP end_93
 
 else_29:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8748,8 +8748,8 @@ else_29:
 	VMOVNTPS Y9,288(R12)(R10*4)
 	VMOVNTPS Y10,320(R12)(R11*4)
 
-end_77:
-	JMP end_73
+end_93:
+	JMP end_88
 
 else_28:
 	MOVQ R10,R11
@@ -8776,12 +8776,10 @@ else_28:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,64(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,64(SP)
+	JGE end_94
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8793,6 +8791,7 @@ edges_ahead_14:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
+end_94:
 edges_14:
 	VBROADCASTSS (R12),Y12
 	MOVL (SI)(DI*4),R13
@@ -8812,19 +8811,20 @@ edges_14:
 	VFMADD231PS 352(R13)(R11*4),Y12,Y11
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,64(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_78
+	JEQ end_95
 	CMPQ 72(SP),$0
-	JEQ end_79
+	JEQ end_96
 	VMOVUPS 32(SP),Y12
 	VMULPS Y12,Y0,Y0
 	VMULPS Y12,Y1,Y1
@@ -8839,10 +8839,10 @@ edges_done_14:
 	VMULPS Y12,Y10,Y10
 	VMULPS Y12,Y11,Y11
 
-end_79:
+end_96:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_80
+	JEQ end_97
 	VMOVUPS (SP),Y12
 	VFMADD231PS (R12)(R10*4),Y12,Y0
 	VFMADD231PS 32(R12)(R10*4),Y12,Y1
@@ -8857,8 +8857,8 @@ end_79:
 	VFMADD231PS 320(R12)(R10*4),Y12,Y10
 	VFMADD231PS 352(R12)(R11*4),Y12,Y11
 
-end_80:
-end_78:
+end_97:
+end_95:
 	CMPB 169(AX),$0x0
 	JNE else_30
 	VMOVUPS Y0,(R12)(R10*4)
@@ -8873,7 +8873,7 @@ end_78:
 	VMOVUPS Y9,288(R12)(R10*4)
 	VMOVUPS Y10,320(R12)(R10*4)
 	VMOVUPS Y11,352(R12)(R11*4)
-	JMP end_81
+	JMP end_98
 
 else_30:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -8889,9 +8889,9 @@ else_30:
 	VMOVNTPS Y10,320(R12)(R10*4)
 	VMOVNTPS Y11,352(R12)(R11*4)
 
-end_81:
-end_73:
-	JMP end_72
+end_98:
+end_88:
+	JMP end_87
 
 else_27:
 	MOVQ R10,R11
@@ -8919,12 +8919,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,64(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,64(SP)
+	JGE end_99
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8936,6 +8934,7 @@ edges_ahead_15:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 384(R13)(R10*4)
 
+end_99:
 edges_15:
 	VBROADCASTSS (R12),Y13
 	MOVL (SI)(DI*4),R13
@@ -8956,19 +8955,20 @@ edges_15:
 	VFMADD231PS 384(R13)(R11*4),Y13,Y12
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,64(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_82
+	JEQ end_100
 	CMPQ 72(SP),$0
-	JEQ end_83
+	JEQ end_101
 	VMOVUPS 32(SP),Y13
 	VMULPS Y13,Y0,Y0
 	VMULPS Y13,Y1,Y1
@@ -8984,10 +8984,10 @@ edges_done_15:
 	VMULPS Y13,Y11,Y11
 	VMULPS Y13,Y12,Y12
 
-end_83:
+end_101:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_84
+	JEQ end_102
 	VMOVUPS (SP),Y13
 	VFMADD231PS (R12)(R10*4),Y13,Y0
 	VFMADD231PS 32(R12)(R10*4),Y13,Y1
@@ -9003,8 +9003,8 @@ end_83:
 	VFMADD231PS 352(R12)(R10*4),Y13,Y11
 	VFMADD231PS 384(R12)(R11*4),Y13,Y12
 
-end_84:
-end_82:
+end_102:
+end_100:
 	CMPB 169(AX),$0x0
 	JNE else_31
 	VMOVUPS Y0,(R12)(R10*4)
@@ -9020,7 +9020,7 @@ end_82:
 	VMOVUPS Y10,320(R12)(R10*4)
 	VMOVUPS Y11,352(R12)(R10*4)
 	VMOVUPS Y12,384(R12)(R11*4)
-	JMP end_85
+	JMP end_103
 
 else_31:
 	VMOVNTPS Y0,(R12)(R10*4)
@@ -9037,20 +9037,20 @@ else_31:
 	VMOVNTPS Y11,352(R12)(R10*4)
 	VMOVNTPS Y12,384(R12)(R11*4)
 
-end_85:
-end_72:
-end_52:
-end_17:
+end_103:
+end_87:
+end_63:
+end_20:
 	ADDQ $12,R9
 	CMPQ R9,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_86
+	JEQ end_104
 	SFENCE
 
-end_86:
+end_104:
 	VZEROUPPER
 	RET
 
@@ -9119,12 +9119,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9133,6 +9131,7 @@ edges_ahead:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -9148,19 +9147,20 @@ edges:
 	VFMADD231PS 224(R12),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -9171,10 +9171,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R11),Y8,Y0
 	VFMADD231PS 32(R11),Y8,Y1
@@ -9185,8 +9185,8 @@ end_4:
 	VFMADD231PS 192(R11),Y8,Y6
 	VFMADD231PS 224(R11),Y8,Y7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)
@@ -9197,7 +9197,7 @@ end_3:
 	VMOVUPS Y5,160(R11)
 	VMOVUPS Y6,192(R11)
 	VMOVUPS Y7,224(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R11)
@@ -9209,7 +9209,7 @@ else:
 	VMOVNTPS Y6,192(R11)
 	VMOVNTPS Y7,224(R11)
 
-end_6:
+end_7:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -9227,12 +9227,10 @@ end_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_8
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9241,6 +9239,7 @@ edges_ahead_2:
 	PREFETCHT0 384(R12)
 	PREFETCHT0 448(R12)
 
+end_8:
 edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -9256,19 +9255,20 @@ edges_2:
 	VFMADD231PS 480(R12),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_7
+	JEQ end_9
 	CMPQ 64(SP),$0
-	JEQ end_8
+	JEQ end_10
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -9279,10 +9279,10 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_8:
+end_10:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_9
+	JEQ end_11
 	VMOVUPS (SP),Y8
 	VFMADD231PS 256(R11),Y8,Y0
 	VFMADD231PS 288(R11),Y8,Y1
@@ -9293,8 +9293,8 @@ end_8:
 	VFMADD231PS 448(R11),Y8,Y6
 	VFMADD231PS 480(R11),Y8,Y7
 
+end_11:
 end_9:
-end_7:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,256(R11)
@@ -9305,7 +9305,7 @@ end_7:
 	VMOVUPS Y5,416(R11)
 	VMOVUPS Y6,448(R11)
 	VMOVUPS Y7,480(R11)
-	JMP end_10
+	JMP end_12
 
 else_2:
 	VMOVNTPS Y0,256(R11)
@@ -9317,15 +9317,15 @@ else_2:
 	VMOVNTPS Y6,448(R11)
 	VMOVNTPS Y7,480(R11)
 
-end_10:
+end_12:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_11
+	JEQ end_13
 	SFENCE
 
-end_11:
+end_13:
 	VZEROUPPER
 	RET
 
@@ -9387,12 +9387,10 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9402,6 +9400,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_3:
 edge_groups:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R13
@@ -9418,25 +9417,25 @@ edge_groups:
 	VFMADD231PS 32(R13),Y5,Y4
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
@@ -9446,10 +9445,11 @@ edges:
 	VFMADD231PS 32(R12),Y5,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y3,Y1,Y1
@@ -9458,41 +9458,41 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
+	JEQ end_5
 	CMPQ 32(SP),$0
-	JEQ end_4
+	JEQ end_6
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 
-end_4:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_7
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11),Y3,Y1
 	VFMADD231PS 32(R11),Y3,Y2
 
+end_7:
 end_5:
-end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
-	JMP end_6
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R11)
 	VMOVNTPS Y2,32(R11)
 
-end_6:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_9
 	SFENCE
 
-end_7:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -9866,12 +9866,10 @@ end_16:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_17
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9881,6 +9879,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_17:
 edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -9897,25 +9896,25 @@ edge_groups:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_18
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_18:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -9925,10 +9924,11 @@ edges_2:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -9936,39 +9936,39 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 200(SP),$0
-	JEQ end_17
+	JEQ end_19
 	CMPQ 192(SP),$0
-	JEQ end_18
+	JEQ end_20
 	VMULPS Y0,Y1,Y1
 
-end_18:
+end_20:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_19
+	JEQ end_21
 	VMOVUPS 160(SP),Y2
 	VMOVSS (R11),X3
 	VFMADD231PS Y3,Y2,Y1
 
+end_21:
 end_19:
-end_17:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVAPS Y1,Y2
 	VMOVSS X2,(R11)
-	JMP end_20
+	JMP end_22
 
 else_10:
 	VMOVNTPS Y1,(R11)
 
-end_20:
+end_22:
 	ADDQ $12,R10
 	CMPQ R10,208(SP)
 	JLT rows_2
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_23
 	SFENCE
 
-end_21:
+end_23:
 end:
 	VZEROUPPER
 	RET
@@ -10029,12 +10029,10 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10044,6 +10042,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_3:
 edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -10060,25 +10059,25 @@ edge_groups:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -10088,10 +10087,11 @@ edges:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -10099,40 +10099,40 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
+	JEQ end_5
 	CMPQ 32(SP),$0
-	JEQ end_4
+	JEQ end_6
 	VMULPS Y0,Y1,Y1
 
-end_4:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_7
 	VMOVUPS (SP),Y2
 	VMOVSD (R11),X3
 	VFMADD231PS Y3,Y2,Y1
 
+end_7:
 end_5:
-end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y2
 	VMOVSD X2,(R11)
 	VPSRLDQ $0x8,X2,X2
-	JMP end_6
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R11)
 
-end_6:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_9
 	SFENCE
 
-end_7:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -10192,18 +10192,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
@@ -10215,43 +10214,44 @@ edges:
 	VFMADD231PS 96(R12),Y5,Y4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
-	CMPQ 32(SP),$0
 	JEQ end_4
+	CMPQ 32(SP),$0
+	JEQ end_5
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
 	VMULPS Y0,Y4,Y4
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11),Y5,Y1
 	VFMADD231PS 32(R11),Y5,Y2
 	VFMADD231PS 64(R11),Y5,Y3
 	VFMADD231PS 96(R11),Y5,Y4
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
 	VMOVUPS Y2,32(R11)
 	VMOVUPS Y3,64(R11)
 	VMOVUPS Y4,96(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -10259,15 +10259,15 @@ else:
 	VMOVNTPS Y3,64(R11)
 	VMOVNTPS Y4,96(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -10327,12 +10327,10 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10342,6 +10340,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_3:
 edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -10358,25 +10357,25 @@ edge_groups:
 	VFMADD231PS Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -10386,10 +10385,11 @@ edges:
 	VFMADD231PS Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -10397,40 +10397,40 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
+	JEQ end_5
 	CMPQ 32(SP),$0
-	JEQ end_4
+	JEQ end_6
 	VMULPS Y0,Y1,Y1
 
-end_4:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_7
 	VMOVUPS (SP),Y2
 	VMOVUPS (R11),X3
 	VFMADD231PS Y3,Y2,Y1
 
+end_7:
 end_5:
-end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVAPS Y1,Y2
 	VMOVUPS X2,(R11)
 	VEXTRACTF128 $0x1,Y2,X2
-	JMP end_6
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R11)
 
-end_6:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_9
 	SFENCE
 
-end_7:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -10494,12 +10494,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -10508,6 +10506,7 @@ edges_ahead:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
@@ -10523,19 +10522,20 @@ edges:
 	VFMADD231PS 224(R12),Y9,Y8
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
-	CMPQ 32(SP),$0
 	JEQ end_4
+	CMPQ 32(SP),$0
+	JEQ end_5
 	VMULPS Y0,Y1,Y1
 	VMULPS Y0,Y2,Y2
 	VMULPS Y0,Y3,Y3
@@ -10545,10 +10545,10 @@ edges_done:
 	VMULPS Y0,Y7,Y7
 	VMULPS Y0,Y8,Y8
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11),Y9,Y1
 	VFMADD231PS 32(R11),Y9,Y2
@@ -10559,8 +10559,8 @@ end_4:
 	VFMADD231PS 192(R11),Y9,Y7
 	VFMADD231PS 224(R11),Y9,Y8
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
@@ -10571,7 +10571,7 @@ end_3:
 	VMOVUPS Y6,160(R11)
 	VMOVUPS Y7,192(R11)
 	VMOVUPS Y8,224(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y1,(R11)
@@ -10583,15 +10583,15 @@ else:
 	VMOVNTPS Y7,192(R11)
 	VMOVNTPS Y8,224(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -10651,12 +10651,10 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10666,6 +10664,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_3:
 edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -10680,25 +10679,25 @@ edge_groups:
 	VFMADD231PS (R13),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -10707,10 +10706,11 @@ edges:
 	VFMADD231PS (R12),Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -10718,37 +10718,37 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 40(SP),$0
-	JEQ end_3
+	JEQ end_5
 	CMPQ 32(SP),$0
-	JEQ end_4
+	JEQ end_6
 	VMULPS Y0,Y1,Y1
 
-end_4:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_7
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R11),Y2,Y1
 
+end_7:
 end_5:
-end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y1,(R11)
-	JMP end_6
+	JMP end_8
 
 else:
 	VMOVNTPS Y1,(R11)
 
-end_6:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,48(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_9
 	SFENCE
 
-end_7:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -10851,12 +10851,10 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10865,6 +10863,7 @@ edges_ahead:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_3:
 edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -10883,19 +10882,20 @@ edges:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -10906,10 +10906,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -10920,8 +10920,8 @@ end_4:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
@@ -10932,7 +10932,7 @@ end_3:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -10944,7 +10944,7 @@ else:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_6:
+end_7:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -10959,11 +10959,11 @@ strips_done:
 	JGT else_4
 	CMPQ 88(SP),$0
 	JGT else_5
-	JMP end_10
+	JMP end_11
 
 else_5:
-end_10:
-	JMP end_9
+end_11:
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -10984,12 +10984,10 @@ else_4:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R13
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_12
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -10999,6 +10997,7 @@ edge_groups_ahead:
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 
+end_12:
 edge_groups:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -11015,25 +11014,25 @@ edge_groups:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R13
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -11043,10 +11042,11 @@ edges_2:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y2,Y0,Y0
@@ -11055,41 +11055,41 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_11
+	JEQ end_14
 	CMPQ 64(SP),$0
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_12:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_13
+	JEQ end_16
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R11*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_13:
-end_11:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_14
+	JMP end_17
 
 else_6:
 	VMOVNTPS Y0,(R12)(R11*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_14:
-end_9:
-	JMP end_8
+end_17:
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 88(SP),$24
 	JGT else_7
-	JMP end_15
+	JMP end_18
 
 else_7:
 	VXORPS X0,X0,X0
@@ -11108,18 +11108,17 @@ else_7:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -11132,44 +11131,45 @@ edges_3:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_20
 	CMPQ 64(SP),$0
-	JEQ end_17
+	JEQ end_21
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_17:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_22
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_18:
-end_16:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_19
+	JMP end_23
 
 else_8:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11177,17 +11177,17 @@ else_8:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_19:
-end_15:
-end_8:
-	JMP end_7
+end_23:
+end_18:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$48
 	JGT else_9
 	CMPQ 88(SP),$40
 	JGT else_10
-	JMP end_21
+	JMP end_25
 
 else_10:
 	VXORPS X0,X0,X0
@@ -11208,12 +11208,10 @@ else_10:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_26
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11221,6 +11219,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
@@ -11236,19 +11235,20 @@ edges_4:
 	VFMADD231PS 160(R13)(R11*4),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_22
+	JEQ end_27
 	CMPQ 64(SP),$0
-	JEQ end_23
+	JEQ end_28
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -11257,10 +11257,10 @@ edges_done_4:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_23:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_29
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R12)(R11*4),Y6,Y0
 	VFMADD231PS 32(R12)(R11*4),Y6,Y1
@@ -11269,8 +11269,8 @@ end_23:
 	VFMADD231PS 128(R12)(R11*4),Y6,Y4
 	VFMADD231PS 160(R12)(R11*4),Y6,Y5
 
-end_24:
-end_22:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R11*4)
@@ -11279,7 +11279,7 @@ end_22:
 	VMOVUPS Y3,96(R12)(R11*4)
 	VMOVUPS Y4,128(R12)(R11*4)
 	VMOVUPS Y5,160(R12)(R11*4)
-	JMP end_25
+	JMP end_30
 
 else_11:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11289,14 +11289,14 @@ else_11:
 	VMOVNTPS Y4,128(R12)(R11*4)
 	VMOVNTPS Y5,160(R12)(R11*4)
 
+end_30:
 end_25:
-end_21:
-	JMP end_20
+	JMP end_24
 
 else_9:
 	CMPQ 88(SP),$56
 	JGT else_12
-	JMP end_26
+	JMP end_31
 
 else_12:
 	VXORPS X0,X0,X0
@@ -11319,12 +11319,10 @@ else_12:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11333,6 +11331,7 @@ edges_ahead_5:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_32:
 edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -11351,19 +11350,20 @@ edges_5:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_27
+	JEQ end_33
 	CMPQ 64(SP),$0
-	JEQ end_28
+	JEQ end_34
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -11374,10 +11374,10 @@ edges_done_5:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_28:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_35
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -11388,8 +11388,8 @@ end_28:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_29:
-end_27:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R11*4)
@@ -11400,7 +11400,7 @@ end_27:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_30
+	JMP end_36
 
 else_13:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11412,18 +11412,18 @@ else_13:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_30:
-end_26:
-end_20:
-end_7:
+end_36:
+end_31:
+end_24:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_31
+	JEQ end_37
 	SFENCE
 
-end_31:
+end_37:
 	VZEROUPPER
 	RET
 
@@ -11526,12 +11526,10 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11540,6 +11538,7 @@ edges_ahead:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_3:
 edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -11556,19 +11555,20 @@ edges:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -11579,10 +11579,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -11593,8 +11593,8 @@ end_4:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
@@ -11605,7 +11605,7 @@ end_3:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11617,7 +11617,7 @@ else:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_6:
+end_7:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -11632,20 +11632,20 @@ strips_done:
 	JGT else_4
 	CMPQ 88(SP),$0
 	JGT else_5
-	JMP end_10
+	JMP end_11
 
 else_5:
-end_10:
-	JMP end_9
+end_11:
+	JMP end_10
 
 else_4:
-end_9:
-	JMP end_8
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 88(SP),$24
 	JGT else_6
-	JMP end_11
+	JMP end_12
 
 else_6:
 	VXORPS X0,X0,X0
@@ -11664,18 +11664,17 @@ else_6:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -11687,44 +11686,45 @@ edges_2:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 64(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_13:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_15
+	JMP end_17
 
 else_7:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11732,26 +11732,26 @@ else_7:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_15:
-end_11:
-end_8:
-	JMP end_7
+end_17:
+end_12:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$48
 	JGT else_8
 	CMPQ 88(SP),$40
 	JGT else_9
-	JMP end_17
+	JMP end_19
 
 else_9:
-end_17:
-	JMP end_16
+end_19:
+	JMP end_18
 
 else_8:
 	CMPQ 88(SP),$56
 	JGT else_10
-	JMP end_18
+	JMP end_20
 
 else_10:
 	VXORPS X0,X0,X0
@@ -11774,12 +11774,10 @@ else_10:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_21
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11788,6 +11786,7 @@ edges_ahead_3:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_21:
 edges_3:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -11804,19 +11803,20 @@ edges_3:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_19
+	JEQ end_22
 	CMPQ 64(SP),$0
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -11827,10 +11827,10 @@ edges_done_3:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_20:
+end_23:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -11841,8 +11841,8 @@ end_20:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_21:
-end_19:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R11*4)
@@ -11853,7 +11853,7 @@ end_19:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_22
+	JMP end_25
 
 else_11:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -11865,18 +11865,18 @@ else_11:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_22:
+end_25:
+end_20:
 end_18:
-end_16:
-end_7:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_23
+	JEQ end_26
 	SFENCE
 
-end_23:
+end_26:
 	VZEROUPPER
 	RET
 
@@ -11979,12 +11979,10 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11993,6 +11991,7 @@ edges_ahead:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_3:
 edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -12015,19 +12014,20 @@ edges:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -12038,10 +12038,10 @@ edges_done:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -12052,8 +12052,8 @@ end_4:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12064,7 +12064,7 @@ end_3:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12076,7 +12076,7 @@ else:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_6:
+end_7:
 	ADDQ $64,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -12091,7 +12091,7 @@ strips_done:
 	JGT else_4
 	CMPQ 88(SP),$0
 	JGT else_5
-	JMP end_10
+	JMP end_11
 
 else_5:
 	VXORPS X0,X0,X0
@@ -12110,12 +12110,10 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R13
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_12
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -12125,6 +12123,7 @@ edge_groups_ahead:
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 
+end_12:
 edge_groups:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R14
@@ -12139,25 +12138,25 @@ edge_groups:
 	VFMADD231PS (R14)(R11*4),Y2,Y1
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R13
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -12166,10 +12165,11 @@ edges_2:
 	VFMADD231PS (R13)(R11*4),Y2,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y1,Y0,Y0
@@ -12177,31 +12177,31 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_11
+	JEQ end_14
 	CMPQ 64(SP),$0
-	JEQ end_12
+	JEQ end_15
 	VMULPS 32(SP),Y0,Y0
 
-end_12:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_13
+	JEQ end_16
 	VMOVUPS (SP),Y1
 	VFMADD231PS (R12)(R11*4),Y1,Y0
 
-end_13:
-end_11:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Y0,(R12)(R11*4)
-	JMP end_14
+	JMP end_17
 
 else_6:
 	VMOVNTPS Y0,(R12)(R11*4)
 
-end_14:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -12222,12 +12222,10 @@ else_4:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,R9
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,R9
+	JGE end_18
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -12237,6 +12235,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 
+end_18:
 edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -12255,25 +12254,25 @@ edge_groups_2:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,R9
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -12284,10 +12283,11 @@ edges_3:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y2,Y0,Y0
@@ -12296,36 +12296,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_15
+	JEQ end_20
 	CMPQ 64(SP),$0
-	JEQ end_16
+	JEQ end_21
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_16:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_22
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R11*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_17:
-end_15:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_18
+	JMP end_23
 
 else_7:
 	VMOVNTPS Y0,(R12)(R11*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_18:
-end_9:
-	JMP end_8
+end_23:
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 88(SP),$24
@@ -12345,18 +12345,17 @@ else_3:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_25
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
+end_25:
 edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -12369,49 +12368,50 @@ edges_4:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_20
+	JEQ end_26
 	CMPQ 64(SP),$0
-	JEQ end_21
+	JEQ end_27
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_21:
+end_27:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_28
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R11*4),Y3,Y0
 	VFMADD231PS 32(R12)(R11*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_22:
-end_20:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_23
+	JMP end_29
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_23:
-	JMP end_19
+end_29:
+	JMP end_24
 
 else_8:
 	VXORPS X0,X0,X0
@@ -12430,18 +12430,17 @@ else_8:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_30
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
+end_30:
 edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -12456,44 +12455,45 @@ edges_5:
 	VFMADD231PS 96(R13)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_24
+	JEQ end_31
 	CMPQ 64(SP),$0
-	JEQ end_25
+	JEQ end_32
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_25:
+end_32:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_26
+	JEQ end_33
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R12)(R11*4),Y4,Y0
 	VFMADD231PS 32(R12)(R11*4),Y4,Y1
 	VFMADD231PS 64(R12)(R11*4),Y4,Y2
 	VFMADD231PS 96(R12)(R11*4),Y4,Y3
 
-end_26:
-end_24:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*4)
 	VMOVUPS Y1,32(R12)(R11*4)
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
-	JMP end_27
+	JMP end_34
 
 else_10:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12501,10 +12501,10 @@ else_10:
 	VMOVNTPS Y2,64(R12)(R11*4)
 	VMOVNTPS Y3,96(R12)(R11*4)
 
-end_27:
-end_19:
-end_8:
-	JMP end_7
+end_34:
+end_24:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 88(SP),$48
@@ -12528,12 +12528,10 @@ else_2:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,R9
+	JGE end_37
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12541,6 +12539,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
+end_37:
 edges_6:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -12557,19 +12556,20 @@ edges_6:
 	VFMADD231PS 128(R13)(R11*4),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,R9
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_38
 	CMPQ 64(SP),$0
-	JEQ end_31
+	JEQ end_39
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y0,Y0
 	VMULPS Y5,Y1,Y1
@@ -12577,10 +12577,10 @@ edges_done_6:
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_31:
+end_39:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_40
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R12)(R11*4),Y5,Y0
 	VFMADD231PS 32(R12)(R11*4),Y5,Y1
@@ -12588,8 +12588,8 @@ end_31:
 	VFMADD231PS 96(R12)(R11*4),Y5,Y3
 	VFMADD231PS 128(R12)(R11*4),Y5,Y4
 
-end_32:
-end_30:
+end_40:
+end_38:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12597,7 +12597,7 @@ end_30:
 	VMOVUPS Y2,64(R12)(R11*4)
 	VMOVUPS Y3,96(R12)(R11*4)
 	VMOVUPS Y4,128(R12)(R11*4)
-	JMP end_33
+	JMP end_41
 
 else_13:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12606,8 +12606,8 @@ else_13:
 	VMOVNTPS Y3,96(R12)(R11*4)
 	VMOVNTPS Y4,128(R12)(R11*4)
 
-end_33:
-	JMP end_29
+end_41:
+	JMP end_36
 
 else_12:
 	VXORPS X0,X0,X0
@@ -12628,12 +12628,10 @@ else_12:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,R9
+	JGE end_42
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12641,6 +12639,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
+end_42:
 edges_7:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
@@ -12659,19 +12658,20 @@ edges_7:
 	VFMADD231PS 160(R13)(R11*4),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,R9
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_34
+	JEQ end_43
 	CMPQ 64(SP),$0
-	JEQ end_35
+	JEQ end_44
 	VMOVUPS 32(SP),Y6
 	VMULPS Y6,Y0,Y0
 	VMULPS Y6,Y1,Y1
@@ -12680,10 +12680,10 @@ edges_done_7:
 	VMULPS Y6,Y4,Y4
 	VMULPS Y6,Y5,Y5
 
-end_35:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_45
 	VMOVUPS (SP),Y6
 	VFMADD231PS (R12)(R11*4),Y6,Y0
 	VFMADD231PS 32(R12)(R11*4),Y6,Y1
@@ -12692,8 +12692,8 @@ end_35:
 	VFMADD231PS 128(R12)(R11*4),Y6,Y4
 	VFMADD231PS 160(R12)(R11*4),Y6,Y5
 
-end_36:
-end_34:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12702,7 +12702,7 @@ end_34:
 	VMOVUPS Y3,96(R12)(R11*4)
 	VMOVUPS Y4,128(R12)(R11*4)
 	VMOVUPS Y5,160(R12)(R11*4)
-	JMP end_37
+	JMP end_46
 
 else_14:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12712,9 +12712,9 @@ else_14:
 	VMOVNTPS Y4,128(R12)(R11*4)
 	VMOVNTPS Y5,160(R12)(R11*4)
 
-end_37:
-end_29:
-	JMP end_28
+end_46:
+end_36:
+	JMP end_35
 
 else_11:
 	CMPQ 88(SP),$56
@@ -12738,12 +12738,10 @@ else_11:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,R9
+	JGE end_48
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12752,6 +12750,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_48:
 edges_8:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
@@ -12772,19 +12771,20 @@ edges_8:
 	VFMADD231PS 192(R13)(R11*4),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,R9
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_49
 	CMPQ 64(SP),$0
-	JEQ end_40
+	JEQ end_50
 	VMOVUPS 32(SP),Y7
 	VMULPS Y7,Y0,Y0
 	VMULPS Y7,Y1,Y1
@@ -12794,10 +12794,10 @@ edges_done_8:
 	VMULPS Y7,Y5,Y5
 	VMULPS Y7,Y6,Y6
 
-end_40:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_51
 	VMOVUPS (SP),Y7
 	VFMADD231PS (R12)(R11*4),Y7,Y0
 	VFMADD231PS 32(R12)(R11*4),Y7,Y1
@@ -12807,8 +12807,8 @@ end_40:
 	VFMADD231PS 160(R12)(R11*4),Y7,Y5
 	VFMADD231PS 192(R12)(R11*4),Y7,Y6
 
-end_41:
-end_39:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12818,7 +12818,7 @@ end_39:
 	VMOVUPS Y4,128(R12)(R11*4)
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
-	JMP end_42
+	JMP end_52
 
 else_16:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12829,8 +12829,8 @@ else_16:
 	VMOVNTPS Y5,160(R12)(R11*4)
 	VMOVNTPS Y6,192(R12)(R11*4)
 
-end_42:
-	JMP end_38
+end_52:
+	JMP end_47
 
 else_15:
 	VXORPS X0,X0,X0
@@ -12853,12 +12853,10 @@ else_15:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,R9
+	JGE end_53
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12867,6 +12865,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_53:
 edges_9:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -12889,19 +12888,20 @@ edges_9:
 	VFMADD231PS 224(R13)(R11*4),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,R9
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_43
+	JEQ end_54
 	CMPQ 64(SP),$0
-	JEQ end_44
+	JEQ end_55
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -12912,10 +12912,10 @@ edges_done_9:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_44:
+end_55:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_56
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R12)(R11*4),Y8,Y0
 	VFMADD231PS 32(R12)(R11*4),Y8,Y1
@@ -12926,8 +12926,8 @@ end_44:
 	VFMADD231PS 192(R12)(R11*4),Y8,Y6
 	VFMADD231PS 224(R12)(R11*4),Y8,Y7
 
-end_45:
-end_43:
+end_56:
+end_54:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R11*4)
@@ -12938,7 +12938,7 @@ end_43:
 	VMOVUPS Y5,160(R12)(R11*4)
 	VMOVUPS Y6,192(R12)(R11*4)
 	VMOVUPS Y7,224(R12)(R11*4)
-	JMP end_46
+	JMP end_57
 
 else_17:
 	VMOVNTPS Y0,(R12)(R11*4)
@@ -12950,18 +12950,18 @@ else_17:
 	VMOVNTPS Y6,192(R12)(R11*4)
 	VMOVNTPS Y7,224(R12)(R11*4)
 
-end_46:
-end_38:
-end_28:
-end_7:
+end_57:
+end_47:
+end_35:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_47
+	JEQ end_58
 	SFENCE
 
-end_47:
+end_58:
 	VZEROUPPER
 	RET
 
@@ -13061,18 +13061,17 @@ strips:
 	LEAQ (R12)(R11*4),R11
 	CMPQ SI,DI
 	JGE edges_done
-	CMPQ SI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,DI
-	JGE edges_done
+	CMPQ SI,64(SP)
+	JGE end_3
 	MOVL 64(BX)(SI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R9*4)
 	PREFETCHT0 64(R12)(R9*4)
 
+end_3:
 edges:
 	VBROADCASTSS (R10),Y4
 	MOVL (BX)(SI*4),R12
@@ -13100,44 +13099,45 @@ edges:
 	VADDPS Y3,Y4,Y3
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead
 	CMPQ SI,DI
-	JLT edges
+	JGE edges_done
+	CMPQ SI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R8),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_3
-	CMPQ 72(SP),$0
 	JEQ end_4
+	CMPQ 72(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R9*4),Y4,Y0
 	VFMADD231PS 32(R10)(R9*4),Y4,Y1
 	VFMADD231PS 64(R10)(R9*4),Y4,Y2
 	VFMADD231PS 96(R10)(R9*4),Y4,Y3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R10)(R9*4)
 	VMOVUPS Y1,32(R10)(R9*4)
 	VMOVUPS Y2,64(R10)(R9*4)
 	VMOVUPS Y3,96(R10)(R9*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R10)(R9*4)
@@ -13145,7 +13145,7 @@ else:
 	VMOVNTPS Y2,64(R10)(R9*4)
 	VMOVNTPS Y3,96(R10)(R9*4)
 
-end_6:
+end_7:
 	ADDQ $32,R9
 	CMPQ R9,88(SP)
 	JLT strips
@@ -13158,7 +13158,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -13175,17 +13175,16 @@ else_4:
 	LEAQ (R12)(R11*4),R11
 	CMPQ SI,DI
 	JGE edges_done_2
-	CMPQ SI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,DI
-	JGE edges_done_2
+	CMPQ SI,64(SP)
+	JGE end_11
 	MOVL 64(BX)(SI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R9*4)
 
+end_11:
 edges_2:
 	VBROADCASTSS (R10),Y1
 	MOVL (BX)(SI*4),R12
@@ -13205,70 +13204,71 @@ edges_2:
 	VADDPS Y0,Y1,Y0
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead_2
 	CMPQ SI,DI
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R8),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_10
+	JEQ end_12
 	CMPQ 72(SP),$0
-	JEQ end_11
+	JEQ end_13
 	VMULPS 32(SP),Y0,Y0
 
-end_11:
+end_13:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R10)(R9*4),Y2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_14:
 end_12:
-end_10:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 104(SP),$8
 	JNE else_6
 	VMOVUPS Y0,(R10)(R9*4)
-	JMP end_14
+	JMP end_16
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R9,R11
 	TESTQ $4,104(SP)
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS X1,(R10)(R11*4)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $4,R11
 
-end_15:
+end_17:
 	TESTQ $2,104(SP)
-	JEQ end_16
+	JEQ end_18
 	VMOVSD X1,(R10)(R11*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R11
 
-end_16:
+end_18:
 	TESTQ $1,104(SP)
-	JEQ end_17
+	JEQ end_19
 	VMOVSS X1,(R10)(R11*4)
 
-end_17:
-end_14:
-	JMP end_13
+end_19:
+end_16:
+	JMP end_15
 
 else_5:
 	VMOVNTPS Y0,(R10)(R9*4)
 
-end_13:
-end_9:
-	JMP end_8
+end_15:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R9,R10
@@ -13289,18 +13289,17 @@ else_3:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_3
-	CMPQ SI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,DI
-	JGE edges_done_3
+	CMPQ SI,64(SP)
+	JGE end_20
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R9*4)
 	PREFETCHT0 63(R13)(R10*4)
 
+end_20:
 edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R13
@@ -13320,46 +13319,47 @@ edges_3:
 	VADDPS Y1,Y2,Y1
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead_3
 	CMPQ SI,DI
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_18
+	JEQ end_21
 	CMPQ 72(SP),$0
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS 32(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_19:
+end_22:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R11)(R9*4),Y2,Y0
 	VFMADD231PS 32(R11)(R10*4),Y2,Y1
 
-end_20:
-end_18:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R11)(R9*4)
 	VMOVUPS Y1,32(R11)(R10*4)
-	JMP end_21
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R11)(R9*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 
-end_21:
-end_8:
-	JMP end_7
+end_24:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$24
@@ -13383,18 +13383,17 @@ else_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_4
-	CMPQ SI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,DI
-	JGE edges_done_4
+	CMPQ SI,64(SP)
+	JGE end_26
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R9*4)
 	PREFETCHT0 64(R13)(R9*4)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R11),Y3
 	MOVL (BX)(SI*4),R13
@@ -13418,49 +13417,50 @@ edges_4:
 	VADDPS Y2,Y3,Y2
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead_4
 	CMPQ SI,DI
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 72(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R9*4),Y3,Y0
 	VFMADD231PS 32(R11)(R9*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R11)(R9*4)
 	VMOVUPS Y1,32(R11)(R9*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_26
+	JMP end_30
 
 else_9:
 	VMOVNTPS Y0,(R11)(R9*4)
 	VMOVNTPS Y1,32(R11)(R9*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_26:
-	JMP end_22
+end_30:
+	JMP end_25
 
 else_8:
 	MOVQ R9,R10
@@ -13483,12 +13483,10 @@ else_8:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_5
-	CMPQ SI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ SI,DI
-	JGE edges_done_5
+	CMPQ SI,64(SP)
+	JGE end_31
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13496,6 +13494,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R9*4)
 	PREFETCHT0 127(R13)(R10*4)
 
+end_31:
 edges_5:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R13
@@ -13523,44 +13522,45 @@ edges_5:
 	VADDPS Y3,Y4,Y3
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead_5
 	CMPQ SI,DI
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ SI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_27
+	JEQ end_32
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_33
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_28:
+end_33:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_29
+	JEQ end_34
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R11)(R9*4),Y4,Y0
 	VFMADD231PS 32(R11)(R9*4),Y4,Y1
 	VFMADD231PS 64(R11)(R9*4),Y4,Y2
 	VFMADD231PS 96(R11)(R10*4),Y4,Y3
 
-end_29:
-end_27:
+end_34:
+end_32:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R11)(R9*4)
 	VMOVUPS Y1,32(R11)(R9*4)
 	VMOVUPS Y2,64(R11)(R9*4)
 	VMOVUPS Y3,96(R11)(R10*4)
-	JMP end_30
+	JMP end_35
 
 else_10:
 	VMOVNTPS Y0,(R11)(R9*4)
@@ -13568,16 +13568,16 @@ else_10:
 	VMOVNTPS Y2,64(R11)(R9*4)
 	VMOVNTPS Y3,96(R11)(R10*4)
 
-end_30:
-end_22:
-end_7:
+end_35:
+end_25:
+end_8:
 	ADDQ $12,R8
 	CMPQ R8,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_31
+	JEQ end_36
 	SFENCE
 
-end_31:
+end_36:
 	VZEROUPPER
 	RET

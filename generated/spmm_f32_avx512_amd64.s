@@ -148,18 +148,17 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Y6
 	MOVL (SI)(DI*4),R13
@@ -195,10 +194,11 @@ edges:
 	VMOVAPS Y6,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_4:
@@ -212,38 +212,38 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
-	CMPQ 136(SP),$0
 	JEQ end_6
+	CMPQ 136(SP),$0
+	JEQ end_7
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_6:
+end_7:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_7:
-end_5:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_8
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_8:
+end_9:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -254,14 +254,14 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	VBROADCASTSS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSS inf_2<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -280,17 +280,16 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -309,13 +308,14 @@ edges_2:
 	VMOVAPS Y2,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -335,21 +335,21 @@ end_11:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMULPS 64(SP),Y0,Y0
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $8,R12
@@ -364,14 +364,14 @@ end_12:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_15
+	JMP end_17
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_15:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_3:
 	CMPQ 160(SP),$16
@@ -385,7 +385,7 @@ else_3:
 	VBROADCASTSS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_17
+	JEQ end_19
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	MOVL 4(R9),R12
@@ -406,18 +406,17 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
+end_20:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -444,13 +443,14 @@ edges_3:
 	VMOVAPS Y4,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_17:
+end_19:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -460,35 +460,35 @@ end_17:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_18
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_19:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_20:
-end_18:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_21
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_21:
-	JMP end_16
+end_24:
+	JMP end_18
 
 else_6:
 	MOVQ R10,R11
@@ -502,7 +502,7 @@ else_6:
 	VBROADCASTSS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_25
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	VBROADCASTSS inf_2<>(SB),Y2
@@ -525,18 +525,17 @@ else_6:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
@@ -572,13 +571,14 @@ edges_4:
 	VMOVAPS Y6,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_22:
+end_25:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -589,40 +589,40 @@ end_22:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_26
+	JMP end_30
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_26:
-end_16:
-end_9:
+end_30:
+end_18:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -660,12 +660,12 @@ cut_done_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_27
+	JGE end_31
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_27:
+end_31:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -683,7 +683,7 @@ strips_2:
 	VBROADCASTSS ones<>(SB),Z7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_28
+	JEQ end_32
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -708,12 +708,10 @@ strips_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_33
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -722,6 +720,7 @@ edges_ahead_5:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
+end_33:
 edges_5:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R13
@@ -766,13 +765,14 @@ edges_5:
 	VMOVAPS Z8,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_28:
+end_32:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -784,34 +784,34 @@ end_28:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_34
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_30:
+end_35:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_31:
-end_29:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_32
+	JMP end_37
 
 else_9:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -819,7 +819,7 @@ else_9:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_32:
+end_37:
 	ADDQ $64,R10
 	CMPQ R10,184(SP)
 	JLT strips_2
@@ -832,14 +832,14 @@ strips_done_2:
 	JGT else_11
 	CMPQ 192(SP),$0
 	JGT else_12
-	JMP end_35
+	JMP end_40
 
 else_12:
 	VXORPS X0,X0,X0
 	VBROADCASTSS ones<>(SB),Z1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_36
+	JEQ end_41
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -858,18 +858,17 @@ else_12:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R10*4)
 
+end_42:
 edges_6:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -888,13 +887,14 @@ edges_6:
 	VMOVAPS Z2,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_36:
+end_41:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -914,21 +914,21 @@ end_36:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_37
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_44
 	VMULPS 64(SP),Z0,Z0
 
-end_38:
+end_44:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_39
+	JEQ end_45
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_39:
-end_37:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	MOVQ $16,R12
@@ -943,14 +943,14 @@ end_37:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_40
+	JMP end_46
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
 
+end_46:
 end_40:
-end_35:
-	JMP end_34
+	JMP end_39
 
 else_11:
 	MOVQ R10,R11
@@ -962,7 +962,7 @@ else_11:
 	VBROADCASTSS ones<>(SB),Z3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_41
+	JEQ end_47
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 4(R9),R12
@@ -983,12 +983,10 @@ else_11:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_48
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -996,6 +994,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
+end_48:
 edges_7:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -1022,13 +1021,14 @@ edges_7:
 	VMOVAPS Z4,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_41:
+end_47:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1038,36 +1038,36 @@ end_41:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_42
+	JEQ end_49
 	CMPQ 136(SP),$0
-	JEQ end_43
+	JEQ end_50
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_43:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_44:
-end_42:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_45
+	JMP end_52
 
 else_14:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_45:
-end_34:
-	JMP end_33
+end_52:
+end_39:
+	JMP end_38
 
 else_10:
 	CMPQ 192(SP),$48
@@ -1083,7 +1083,7 @@ else_10:
 	VBROADCASTSS ones<>(SB),Z5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_47
+	JEQ end_54
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1106,12 +1106,10 @@ else_10:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1120,6 +1118,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R14)(R10*4)
 	PREFETCHT0 191(R14)(R11*4)
 
+end_55:
 edges_8:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R14
@@ -1155,13 +1154,14 @@ edges_8:
 	VMOVAPS Z6,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_47:
+end_54:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1172,39 +1172,39 @@ end_47:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_48
+	JEQ end_56
 	CMPQ 136(SP),$0
-	JEQ end_49
+	JEQ end_57
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_49:
+end_57:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_50
+	JEQ end_58
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_50:
-end_48:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_51
+	JMP end_59
 
 else_16:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_51:
-	JMP end_46
+end_59:
+	JMP end_53
 
 else_15:
 	MOVQ R10,R11
@@ -1220,7 +1220,7 @@ else_15:
 	VBROADCASTSS ones<>(SB),Z7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_52
+	JEQ end_60
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -1245,12 +1245,10 @@ else_15:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_61
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1260,6 +1258,7 @@ edges_ahead_9:
 	PREFETCHT0 192(R14)(R10*4)
 	PREFETCHT0 255(R14)(R11*4)
 
+end_61:
 edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R14
@@ -1304,13 +1303,14 @@ edges_9:
 	VMOVAPS Z8,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_52:
+end_60:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1322,34 +1322,34 @@ end_52:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_53
+	JEQ end_62
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_63
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_54:
+end_63:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_64
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_55:
-end_53:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_56
+	JMP end_65
 
 else_17:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -1357,19 +1357,19 @@ else_17:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_56:
-end_46:
-end_33:
+end_65:
+end_53:
+end_38:
 	ADDQ $12,R9
 	CMPQ R9,208(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_57
+	JEQ end_66
 	SFENCE
 
-end_57:
+end_66:
 	VZEROUPPER
 	RET
 
@@ -1462,17 +1462,16 @@ end_4:
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_6:
 edges:
 	VBROADCASTSS (R10),Y1
 	MOVL (SI)(DI*4),R11
@@ -1485,10 +1484,11 @@ edges:
 	VMOVAPS Y1,K3,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_5:
@@ -1496,21 +1496,21 @@ end_5:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_6
-	CMPQ 136(SP),$0
 	JEQ end_7
+	CMPQ 136(SP),$0
+	JEQ end_8
 	VMULPS 64(SP),Y0,Y0
 
-end_7:
+end_8:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_8
+	JEQ end_9
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R10),K2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_8:
-end_6:
+end_9:
+end_7:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $8,R11
@@ -1525,12 +1525,12 @@ end_6:
 	VMOVUPS (R11)(R13*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K3,(R10)(R12*4)
-	JMP end_9
+	JMP end_10
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_9:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -1545,12 +1545,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_10
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_10:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -1563,7 +1563,7 @@ strips:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	VBROADCASTSS inf_2<>(SB),Y2
@@ -1576,18 +1576,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 64(R12)(R10*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -1607,49 +1606,50 @@ edges_2:
 	VMOVAPS Y3,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_15
+	JMP end_17
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_15:
+end_17:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -1660,13 +1660,13 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_17
+	JMP end_19
 
 else_6:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_18
+	JEQ end_20
 	VBROADCASTSS inf_2<>(SB),Y0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -1677,17 +1677,16 @@ else_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_21
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
+end_21:
 edges_3:
 	VBROADCASTSS (R11),Y1
 	MOVL (SI)(DI*4),R12
@@ -1700,32 +1699,33 @@ edges_3:
 	VMOVAPS Y1,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_18:
+end_20:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_22
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_23
 	VMULPS 64(SP),Y0,Y0
 
-end_20:
+end_23:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_21:
-end_19:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $8,R12
@@ -1740,14 +1740,14 @@ end_19:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_22
+	JMP end_25
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_22:
-end_17:
-	JMP end_16
+end_25:
+end_19:
+	JMP end_18
 
 else_5:
 	CMPQ 160(SP),$16
@@ -1759,7 +1759,7 @@ else_5:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_27
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	MOVL 8(R9),R12
@@ -1771,18 +1771,17 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_28
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
+end_28:
 edges_4:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -1798,46 +1797,47 @@ edges_4:
 	VMOVAPS Y2,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_24:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_30
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_26:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_27:
-end_25:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_28
+	JMP end_32
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_28:
-	JMP end_23
+end_32:
+	JMP end_26
 
 else_8:
 	MOVQ R10,R11
@@ -1848,7 +1848,7 @@ else_8:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_29
+	JEQ end_33
 	VBROADCASTSS inf_2<>(SB),Y0
 	VBROADCASTSS inf_2<>(SB),Y1
 	VBROADCASTSS inf_2<>(SB),Y2
@@ -1861,18 +1861,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_34:
 edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -1892,51 +1891,52 @@ edges_5:
 	VMOVAPS Y3,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_29:
+end_33:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_30
+	JEQ end_35
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_31:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_32:
-end_30:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_33
+	JMP end_38
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_33:
-end_23:
-end_16:
+end_38:
+end_26:
+end_18:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -1981,36 +1981,35 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE end_40
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_35:
+end_40:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_36
+	JEQ end_41
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 4(R9),R10
 	IMULQ BX,R10
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
+end_42:
 edges_6:
 	VBROADCASTSS (R10),Z1
 	MOVL (SI)(DI*4),R11
@@ -2023,32 +2022,33 @@ edges_6:
 	VMOVAPS Z1,K3,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_36:
+end_41:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_37
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_44
 	VMULPS 64(SP),Z0,Z0
 
-end_38:
+end_44:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_39
+	JEQ end_45
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10),K2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_39:
-end_37:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $16,R11
@@ -2063,16 +2063,16 @@ end_37:
 	VMOVUPS (R11)(R13*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K3,(R10)(R12*4)
-	JMP end_40
+	JMP end_46
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_40:
+end_46:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_34
+	JMP end_39
 
 else_11:
 	MOVQ (AX),R9
@@ -2083,12 +2083,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_41
+	JGE end_47
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_41:
+end_47:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -2106,7 +2106,7 @@ strips_2:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_42
+	JEQ end_48
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2124,12 +2124,10 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_49
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2142,6 +2140,7 @@ edges_ahead_7:
 	PREFETCHT0 384(R12)(R10*4)
 	PREFETCHT0 448(R12)(R10*4)
 
+end_49:
 edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -2181,20 +2180,21 @@ edges_7:
 	VMOVAPS Z8,K2,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_42:
+end_48:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_50
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -2205,10 +2205,10 @@ end_42:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_44:
+end_51:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_45
+	JEQ end_52
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R10*4),Z8,Z0
 	VFMADD231PS 64(R11)(R10*4),Z8,Z1
@@ -2219,8 +2219,8 @@ end_44:
 	VFMADD231PS 384(R11)(R10*4),Z8,Z6
 	VFMADD231PS 448(R11)(R10*4),Z8,Z7
 
-end_45:
-end_43:
+end_52:
+end_50:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*4)
@@ -2231,7 +2231,7 @@ end_43:
 	VMOVUPS Z5,320(R11)(R10*4)
 	VMOVUPS Z6,384(R11)(R10*4)
 	VMOVUPS Z7,448(R11)(R10*4)
-	JMP end_46
+	JMP end_53
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -2243,7 +2243,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*4)
 	VMOVNTPS Z7,448(R11)(R10*4)
 
-end_46:
+end_53:
 	ADDQ $128,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -2258,13 +2258,13 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_50
+	JMP end_57
 
 else_17:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_51
+	JEQ end_58
 	VBROADCASTSS inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2275,18 +2275,17 @@ else_17:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_59
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 63(R12)(R10*4)
 
+end_59:
 edges_8:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
@@ -2299,32 +2298,33 @@ edges_8:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_51:
+end_58:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_52
+	JEQ end_60
 	CMPQ 136(SP),$0
-	JEQ end_53
+	JEQ end_61
 	VMULPS 64(SP),Z0,Z0
 
-end_53:
+end_61:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_54
+	JEQ end_62
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_54:
-end_52:
+end_62:
+end_60:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $16,R12
@@ -2339,14 +2339,14 @@ end_52:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_55
+	JMP end_63
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_55:
-end_50:
-	JMP end_49
+end_63:
+end_57:
+	JMP end_56
 
 else_16:
 	MOVQ R10,R11
@@ -2356,7 +2356,7 @@ else_16:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_56
+	JEQ end_64
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2368,12 +2368,10 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_65
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2381,6 +2379,7 @@ edges_ahead_9:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
+end_65:
 edges_9:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -2396,47 +2395,48 @@ edges_9:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_56:
+end_64:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_66
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_67
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_58:
+end_67:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_68
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_59:
-end_57:
+end_68:
+end_66:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_60
+	JMP end_69
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_60:
-end_49:
-	JMP end_48
+end_69:
+end_56:
+	JMP end_55
 
 else_15:
 	CMPQ 200(SP),$48
@@ -2449,7 +2449,7 @@ else_15:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_62
+	JEQ end_71
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2462,12 +2462,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE end_72
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2476,6 +2474,7 @@ edges_ahead_10:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
+end_72:
 edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -2495,50 +2494,51 @@ edges_10:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
-end_62:
+end_71:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_73
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_74
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_64:
+end_74:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_75
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_65:
-end_63:
+end_75:
+end_73:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_66
+	JMP end_76
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_66:
-	JMP end_61
+end_76:
+	JMP end_70
 
 else_20:
 	MOVQ R10,R11
@@ -2550,7 +2550,7 @@ else_20:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_67
+	JEQ end_77
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2564,12 +2564,10 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE end_78
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2579,6 +2577,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
+end_78:
 edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -2602,45 +2601,46 @@ edges_11:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
-end_67:
+end_77:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_68
+	JEQ end_79
 	CMPQ 136(SP),$0
-	JEQ end_69
+	JEQ end_80
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_69:
+end_80:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_70
+	JEQ end_81
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_70:
-end_68:
+end_81:
+end_79:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_71
+	JMP end_82
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -2648,10 +2648,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_71:
-end_61:
-end_48:
-	JMP end_47
+end_82:
+end_70:
+end_55:
+	JMP end_54
 
 else_14:
 	CMPQ 200(SP),$96
@@ -2668,7 +2668,7 @@ else_14:
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_74
+	JEQ end_85
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2683,12 +2683,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE end_86
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2699,6 +2697,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
+end_86:
 edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -2726,20 +2725,21 @@ edges_12:
 	VMOVAPS Z5,K2,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
-end_74:
+end_85:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_75
+	JEQ end_87
 	CMPQ 136(SP),$0
-	JEQ end_76
+	JEQ end_88
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -2747,10 +2747,10 @@ end_74:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_76:
+end_88:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_77
+	JEQ end_89
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R10*4),Z5,Z0
 	VFMADD231PS 64(R12)(R10*4),Z5,Z1
@@ -2758,8 +2758,8 @@ end_76:
 	VFMADD231PS 192(R12)(R10*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_77:
-end_75:
+end_89:
+end_87:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*4)
@@ -2767,7 +2767,7 @@ end_75:
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_78
+	JMP end_90
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -2776,8 +2776,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_78:
-	JMP end_73
+end_90:
+	JMP end_84
 
 else_24:
 	MOVQ R10,R11
@@ -2791,7 +2791,7 @@ else_24:
 	VXORPS X5,X5,X5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_79
+	JEQ end_91
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2807,12 +2807,10 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE end_92
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2824,6 +2822,7 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
+end_92:
 edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -2855,20 +2854,21 @@ edges_13:
 	VMOVAPS Z6,K2,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
-end_79:
+end_91:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_80
+	JEQ end_93
 	CMPQ 136(SP),$0
-	JEQ end_81
+	JEQ end_94
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -2877,10 +2877,10 @@ end_79:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_81:
+end_94:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_82
+	JEQ end_95
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R10*4),Z6,Z0
 	VFMADD231PS 64(R12)(R10*4),Z6,Z1
@@ -2889,8 +2889,8 @@ end_81:
 	VFMADD231PS 256(R12)(R10*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_82:
-end_80:
+end_95:
+end_93:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*4)
@@ -2899,7 +2899,7 @@ end_80:
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_83
+	JMP end_96
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -2909,9 +2909,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_83:
-end_73:
-	JMP end_72
+end_96:
+end_84:
+	JMP end_83
 
 else_23:
 	CMPQ 200(SP),$112
@@ -2928,7 +2928,7 @@ else_23:
 	VXORPS X6,X6,X6
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_85
+	JEQ end_98
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -2945,12 +2945,10 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE end_99
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2963,6 +2961,7 @@ edges_ahead_14:
 	PREFETCHT0 384(R13)(R10*4)
 	PREFETCHT0 447(R13)(R11*4)
 
+end_99:
 edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -2998,20 +2997,21 @@ edges_14:
 	VMOVAPS Z7,K2,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
-end_85:
+end_98:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_86
+	JEQ end_100
 	CMPQ 136(SP),$0
-	JEQ end_87
+	JEQ end_101
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -3021,10 +3021,10 @@ end_85:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_87:
+end_101:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_88
+	JEQ end_102
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R10*4),Z7,Z0
 	VFMADD231PS 64(R12)(R10*4),Z7,Z1
@@ -3034,8 +3034,8 @@ end_87:
 	VFMADD231PS 320(R12)(R10*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_88:
-end_86:
+end_102:
+end_100:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*4)
@@ -3045,7 +3045,7 @@ end_86:
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_89
+	JMP end_103
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -3056,8 +3056,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_89:
-	JMP end_84
+end_103:
+	JMP end_97
 
 else_27:
 	MOVQ R10,R11
@@ -3073,7 +3073,7 @@ else_27:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_90
+	JEQ end_104
 	VBROADCASTSS inf_2<>(SB),Z0
 	VBROADCASTSS inf_2<>(SB),Z1
 	VBROADCASTSS inf_2<>(SB),Z2
@@ -3091,12 +3091,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE end_105
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3110,6 +3108,7 @@ edges_ahead_15:
 	PREFETCHT0 448(R13)(R10*4)
 	PREFETCHT0 511(R13)(R11*4)
 
+end_105:
 edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -3149,20 +3148,21 @@ edges_15:
 	VMOVAPS Z8,K2,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
-end_90:
+end_104:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_91
+	JEQ end_106
 	CMPQ 136(SP),$0
-	JEQ end_92
+	JEQ end_107
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -3173,10 +3173,10 @@ end_90:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_92:
+end_107:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_93
+	JEQ end_108
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R10*4),Z8,Z0
 	VFMADD231PS 64(R12)(R10*4),Z8,Z1
@@ -3187,8 +3187,8 @@ end_92:
 	VFMADD231PS 384(R12)(R10*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_93:
-end_91:
+end_108:
+end_106:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*4)
@@ -3199,7 +3199,7 @@ end_91:
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_94
+	JMP end_109
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -3211,21 +3211,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_94:
-end_84:
-end_72:
-end_47:
+end_109:
+end_97:
+end_83:
+end_54:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_34:
+end_39:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_95
+	JEQ end_110
 	SFENCE
 
-end_95:
+end_110:
 	VZEROUPPER
 	RET
 
@@ -3288,18 +3288,17 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (SI)(DI*4),R12
@@ -3315,10 +3314,11 @@ edges:
 	VMOVAPS Z3,K1,Z2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -3326,41 +3326,41 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R11),Z3,Z1
 	VFMADD231PS 64(R11),Z3,Z2
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Z1,(R11)
 	VMOVNTPS Z2,64(R11)
 
-end_7:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_9
 	SFENCE
 
-end_8:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -3427,12 +3427,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -3441,6 +3439,7 @@ edges_ahead:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
@@ -3464,10 +3463,11 @@ edges:
 	VMOVAPS Z5,K1,Z4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -3475,33 +3475,33 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 	VMULPS Z0,Z3,Z3
 	VMULPS Z0,Z4,Z4
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R11),Z5,Z1
 	VFMADD231PS 64(R11),Z5,Z2
 	VFMADD231PS 128(R11),Z5,Z3
 	VFMADD231PS 192(R11),Z5,Z4
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
 	VMOVUPS Z3,128(R11)
 	VMOVUPS Z4,192(R11)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Z1,(R11)
@@ -3509,15 +3509,15 @@ else:
 	VMOVNTPS Z3,128(R11)
 	VMOVNTPS Z4,192(R11)
 
-end_7:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_8
+	JEQ end_9
 	SFENCE
 
-end_8:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -3609,12 +3609,10 @@ end_4:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R11
-	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -3624,6 +3622,7 @@ edge_groups_ahead:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_5:
 edge_groups:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R12
@@ -3640,25 +3639,25 @@ edge_groups:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R11
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_6:
 edges:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R11
@@ -3668,10 +3667,11 @@ edges:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y1,Y0,Y0
@@ -3687,21 +3687,21 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_7
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_8
 	VMULPS 64(SP),Y0,Y0
 
-end_6:
+end_8:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_7
+	JEQ end_9
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R10),K2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_9:
 end_7:
-end_5:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $8,R11
@@ -3716,12 +3716,12 @@ end_5:
 	VMOVUPS (R11)(R13*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K3,(R10)(R12*4)
-	JMP end_8
+	JMP end_10
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_8:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -3736,12 +3736,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_9
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_9:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -3761,18 +3761,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_12
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 64(R12)(R10*4)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -3783,10 +3782,11 @@ edges_2:
 	VFMADD231PS 64(R12)(R10*4),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL 8(R9),R11
@@ -3803,38 +3803,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_10
+	JEQ end_13
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_11:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_12:
-end_10:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_13
+	JMP end_16
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_13:
+end_16:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -3845,7 +3845,7 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_15
+	JMP end_18
 
 else_6:
 	VXORPS X0,X0,X0
@@ -3861,12 +3861,10 @@ else_6:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R12
-	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3876,6 +3874,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
+end_19:
 edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -3892,25 +3891,25 @@ edge_groups_2:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R12
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
+end_20:
 edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -3920,10 +3919,11 @@ edges_3:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y1,Y0,Y0
@@ -3939,21 +3939,21 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_16
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_22
 	VMULPS 64(SP),Y0,Y0
 
-end_17:
+end_22:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_18
+	JEQ end_23
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_18:
-end_16:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $8,R12
@@ -3968,14 +3968,14 @@ end_16:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_19
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_19:
-end_15:
-	JMP end_14
+end_24:
+end_18:
+	JMP end_17
 
 else_5:
 	CMPQ 160(SP),$16
@@ -3998,12 +3998,10 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-	CMPQ DI,128(SP)
-	JGE edge_groups_3
 
 edge_groups_ahead_3:
-	CMPQ DI,R13
-	JGT edge_groups_done_3
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4015,6 +4013,7 @@ edge_groups_ahead_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
+end_26:
 edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -4031,26 +4030,26 @@ edge_groups_3:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_3
 	CMPQ DI,R13
-	JLE edge_groups_3
+	JGT edge_groups_done_3
+	CMPQ DI,128(SP)
+	JGE edge_groups_3
+	JMP edge_groups_ahead_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_27
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
+end_27:
 edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -4060,10 +4059,11 @@ edges_4:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Y2,Y0,Y0
@@ -4081,35 +4081,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_29
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_22:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_23:
-end_21:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_24
+	JMP end_31
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_24:
-	JMP end_20
+end_31:
+	JMP end_25
 
 else_8:
 	MOVQ R10,R11
@@ -4127,18 +4127,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_32:
 edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -4149,10 +4148,11 @@ edges_5:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -4169,40 +4169,40 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_33
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_34
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_26:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_35
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_27:
-end_25:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_28
+	JMP end_36
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_28:
-end_20:
-end_14:
+end_36:
+end_25:
+end_17:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -4247,12 +4247,12 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_30
+	JGE end_38
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_30:
+end_38:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
@@ -4264,12 +4264,10 @@ end_30:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done_4
-	CMPQ DI,128(SP)
-	JGE edge_groups_4
 
 edge_groups_ahead_4:
-	CMPQ DI,R11
-	JGT edge_groups_done_4
+	CMPQ DI,128(SP)
+	JGE end_39
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4281,6 +4279,7 @@ edge_groups_ahead_4:
 	PREFETCHT0 (R12)
 	PREFETCHT0 63(R12)
 
+end_39:
 edge_groups_4:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R12
@@ -4297,26 +4296,26 @@ edge_groups_4:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_4
 	CMPQ DI,R11
-	JLE edge_groups_4
+	JGT edge_groups_done_4
+	CMPQ DI,128(SP)
+	JGE edge_groups_4
+	JMP edge_groups_ahead_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_40
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
+end_40:
 edges_6:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R11
@@ -4326,10 +4325,11 @@ edges_6:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	VADDPS Z1,Z0,Z0
@@ -4345,21 +4345,21 @@ edges_done_6:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_31
+	JEQ end_41
 	CMPQ 136(SP),$0
-	JEQ end_32
+	JEQ end_42
 	VMULPS 64(SP),Z0,Z0
 
-end_32:
+end_42:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_33
+	JEQ end_43
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10),K2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_33:
-end_31:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $16,R11
@@ -4374,16 +4374,16 @@ end_31:
 	VMOVUPS (R11)(R13*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K3,(R10)(R12*4)
-	JMP end_34
+	JMP end_44
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_34:
+end_44:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_29
+	JMP end_37
 
 else_11:
 	MOVQ (AX),R9
@@ -4394,12 +4394,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE end_45
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_35:
+end_45:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -4424,12 +4424,10 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_46
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4442,6 +4440,7 @@ edges_ahead_7:
 	PREFETCHT0 384(R12)(R10*4)
 	PREFETCHT0 448(R12)(R10*4)
 
+end_46:
 edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -4457,10 +4456,11 @@ edges_7:
 	VFMADD231PS 448(R12)(R10*4),Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL 8(R9),R11
@@ -4482,9 +4482,9 @@ edges_done_7:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_36
+	JEQ end_47
 	CMPQ 136(SP),$0
-	JEQ end_37
+	JEQ end_48
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -4495,10 +4495,10 @@ edges_done_7:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_37:
+end_48:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_38
+	JEQ end_49
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R10*4),Z8,Z0
 	VFMADD231PS 64(R11)(R10*4),Z8,Z1
@@ -4509,8 +4509,8 @@ end_37:
 	VFMADD231PS 384(R11)(R10*4),Z8,Z6
 	VFMADD231PS 448(R11)(R10*4),Z8,Z7
 
-end_38:
-end_36:
+end_49:
+end_47:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*4)
@@ -4521,7 +4521,7 @@ end_36:
 	VMOVUPS Z5,320(R11)(R10*4)
 	VMOVUPS Z6,384(R11)(R10*4)
 	VMOVUPS Z7,448(R11)(R10*4)
-	JMP end_39
+	JMP end_50
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -4533,7 +4533,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*4)
 	VMOVNTPS Z7,448(R11)(R10*4)
 
-end_39:
+end_50:
 	ADDQ $128,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -4548,7 +4548,7 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_43
+	JMP end_54
 
 else_17:
 	VXORPS X0,X0,X0
@@ -4564,12 +4564,10 @@ else_17:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_5
-	CMPQ DI,128(SP)
-	JGE edge_groups_5
 
 edge_groups_ahead_5:
-	CMPQ DI,R12
-	JGT edge_groups_done_5
+	CMPQ DI,128(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4581,6 +4579,7 @@ edge_groups_ahead_5:
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R10*4)
 
+end_55:
 edge_groups_5:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -4597,26 +4596,26 @@ edge_groups_5:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_5
 	CMPQ DI,R12
-	JLE edge_groups_5
+	JGT edge_groups_done_5
+	CMPQ DI,128(SP)
+	JGE edge_groups_5
+	JMP edge_groups_ahead_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_56
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 63(R12)(R10*4)
 
+end_56:
 edges_8:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
@@ -4626,10 +4625,11 @@ edges_8:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	VADDPS Z1,Z0,Z0
@@ -4645,21 +4645,21 @@ edges_done_8:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_44
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_45
+	JEQ end_58
 	VMULPS 64(SP),Z0,Z0
 
-end_45:
+end_58:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_46
+	JEQ end_59
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_46:
-end_44:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $16,R12
@@ -4674,14 +4674,14 @@ end_44:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_47
+	JMP end_60
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_47:
-end_43:
-	JMP end_42
+end_60:
+end_54:
+	JMP end_53
 
 else_16:
 	MOVQ R10,R11
@@ -4702,12 +4702,10 @@ else_16:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_6
-	CMPQ DI,128(SP)
-	JGE edge_groups_6
 
 edge_groups_ahead_6:
-	CMPQ DI,R13
-	JGT edge_groups_done_6
+	CMPQ DI,128(SP)
+	JGE end_61
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4721,6 +4719,7 @@ edge_groups_ahead_6:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
+end_61:
 edge_groups_6:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -4737,20 +4736,19 @@ edge_groups_6:
 	VFMADD231PS 64(R14)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_6
 	CMPQ DI,R13
-	JLE edge_groups_6
+	JGT edge_groups_done_6
+	CMPQ DI,128(SP)
+	JGE edge_groups_6
+	JMP edge_groups_ahead_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_62
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4758,6 +4756,7 @@ edges_ahead_9:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
+end_62:
 edges_9:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -4767,10 +4766,11 @@ edges_9:
 	VFMADD231PS 64(R13)(R11*4),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	VADDPS Z2,Z0,Z0
@@ -4788,36 +4788,36 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_48
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_49
+	JEQ end_64
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_49:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_50
+	JEQ end_65
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_50:
-end_48:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_51
+	JMP end_66
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_51:
-end_42:
-	JMP end_41
+end_66:
+end_53:
+	JMP end_52
 
 else_15:
 	CMPQ 200(SP),$48
@@ -4837,12 +4837,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE end_68
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4851,6 +4849,7 @@ edges_ahead_10:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
+end_68:
 edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -4861,10 +4860,11 @@ edges_10:
 	VFMADD231PS 128(R13)(R11*4),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
 	MOVL 8(R9),R12
@@ -4881,39 +4881,39 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_53
+	JEQ end_69
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_70
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_54:
+end_70:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_71
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_55:
-end_53:
+end_71:
+end_69:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_56
+	JMP end_72
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_56:
-	JMP end_52
+end_72:
+	JMP end_67
 
 else_20:
 	MOVQ R10,R11
@@ -4932,12 +4932,10 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE end_73
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4947,6 +4945,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
+end_73:
 edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -4958,10 +4957,11 @@ edges_11:
 	VFMADD231PS 192(R13)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
 	MOVL 8(R9),R12
@@ -4979,34 +4979,34 @@ edges_done_11:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_74
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_75
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_58:
+end_75:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_76
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_59:
-end_57:
+end_76:
+end_74:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_60
+	JMP end_77
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -5014,10 +5014,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_60:
+end_77:
+end_67:
 end_52:
-end_41:
-	JMP end_40
+	JMP end_51
 
 else_14:
 	CMPQ 200(SP),$96
@@ -5041,12 +5041,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE end_80
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5057,6 +5055,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
+end_80:
 edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -5069,10 +5068,11 @@ edges_12:
 	VFMADD231PS 256(R13)(R11*4),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
 	MOVL 8(R9),R12
@@ -5091,9 +5091,9 @@ edges_done_12:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_81
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_82
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -5101,10 +5101,10 @@ edges_done_12:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_64:
+end_82:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_83
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R10*4),Z5,Z0
 	VFMADD231PS 64(R12)(R10*4),Z5,Z1
@@ -5112,8 +5112,8 @@ end_64:
 	VFMADD231PS 192(R12)(R10*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_65:
-end_63:
+end_83:
+end_81:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*4)
@@ -5121,7 +5121,7 @@ end_63:
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_66
+	JMP end_84
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -5130,8 +5130,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_66:
-	JMP end_62
+end_84:
+	JMP end_79
 
 else_24:
 	MOVQ R10,R11
@@ -5152,12 +5152,10 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE end_85
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5169,6 +5167,7 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
+end_85:
 edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -5182,10 +5181,11 @@ edges_13:
 	VFMADD231PS 320(R13)(R11*4),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
 	MOVL 8(R9),R12
@@ -5205,9 +5205,9 @@ edges_done_13:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_67
+	JEQ end_86
 	CMPQ 136(SP),$0
-	JEQ end_68
+	JEQ end_87
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -5216,10 +5216,10 @@ edges_done_13:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_68:
+end_87:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_69
+	JEQ end_88
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R10*4),Z6,Z0
 	VFMADD231PS 64(R12)(R10*4),Z6,Z1
@@ -5228,8 +5228,8 @@ end_68:
 	VFMADD231PS 256(R12)(R10*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_69:
-end_67:
+end_88:
+end_86:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*4)
@@ -5238,7 +5238,7 @@ end_67:
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_70
+	JMP end_89
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -5248,9 +5248,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_70:
-end_62:
-	JMP end_61
+end_89:
+end_79:
+	JMP end_78
 
 else_23:
 	CMPQ 200(SP),$112
@@ -5274,12 +5274,10 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE end_91
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5292,6 +5290,7 @@ edges_ahead_14:
 	PREFETCHT0 384(R13)(R10*4)
 	PREFETCHT0 447(R13)(R11*4)
 
+end_91:
 edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -5306,10 +5305,11 @@ edges_14:
 	VFMADD231PS 384(R13)(R11*4),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
 	MOVL 8(R9),R12
@@ -5330,9 +5330,9 @@ edges_done_14:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_72
+	JEQ end_92
 	CMPQ 136(SP),$0
-	JEQ end_73
+	JEQ end_93
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -5342,10 +5342,10 @@ edges_done_14:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_73:
+end_93:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_74
+	JEQ end_94
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R10*4),Z7,Z0
 	VFMADD231PS 64(R12)(R10*4),Z7,Z1
@@ -5355,8 +5355,8 @@ end_73:
 	VFMADD231PS 320(R12)(R10*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_74:
-end_72:
+end_94:
+end_92:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*4)
@@ -5366,7 +5366,7 @@ end_72:
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_75
+	JMP end_95
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -5377,8 +5377,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_75:
-	JMP end_71
+end_95:
+	JMP end_90
 
 else_27:
 	MOVQ R10,R11
@@ -5401,12 +5401,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE end_96
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5420,6 +5418,7 @@ edges_ahead_15:
 	PREFETCHT0 448(R13)(R10*4)
 	PREFETCHT0 511(R13)(R11*4)
 
+end_96:
 edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -5435,10 +5434,11 @@ edges_15:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
 	MOVL 8(R9),R12
@@ -5460,9 +5460,9 @@ edges_done_15:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_76
+	JEQ end_97
 	CMPQ 136(SP),$0
-	JEQ end_77
+	JEQ end_98
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -5473,10 +5473,10 @@ edges_done_15:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_77:
+end_98:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_78
+	JEQ end_99
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R10*4),Z8,Z0
 	VFMADD231PS 64(R12)(R10*4),Z8,Z1
@@ -5487,8 +5487,8 @@ end_77:
 	VFMADD231PS 384(R12)(R10*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_78:
-end_76:
+end_99:
+end_97:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*4)
@@ -5499,7 +5499,7 @@ end_76:
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_79
+	JMP end_100
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -5511,21 +5511,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_79:
-end_71:
-end_61:
-end_40:
+end_100:
+end_90:
+end_78:
+end_51:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_29:
+end_37:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_80
+	JEQ end_101
 	SFENCE
 
-end_80:
+end_101:
 	VZEROUPPER
 	RET
 
@@ -5587,12 +5587,10 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5604,6 +5602,7 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 	PREFETCHT0 64(R13)
 
+end_3:
 edge_groups:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R13
@@ -5620,26 +5619,26 @@ edge_groups:
 	VFMADD231PS 64(R13),Z5,Z4
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
@@ -5649,10 +5648,11 @@ edges:
 	VFMADD231PS 64(R12),Z5,Z2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Z3,Z1,Z1
@@ -5670,41 +5670,41 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
+	JEQ end_5
 	CMPQ 64(SP),$0
-	JEQ end_4
+	JEQ end_6
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 
-end_4:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_7
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R11),Z3,Z1
 	VFMADD231PS 64(R11),Z3,Z2
 
+end_7:
 end_5:
-end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
-	JMP end_6
+	JMP end_8
 
 else:
 	VMOVNTPS Z1,(R11)
 	VMOVNTPS Z2,64(R11)
 
-end_6:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_9
 	SFENCE
 
-end_7:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -5764,12 +5764,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -5778,6 +5776,7 @@ edges_ahead:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
@@ -5789,10 +5788,11 @@ edges:
 	VFMADD231PS 192(R12),Z5,Z4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R10),R11
@@ -5810,33 +5810,33 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 	VMULPS Z0,Z3,Z3
 	VMULPS Z0,Z4,Z4
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R11),Z5,Z1
 	VFMADD231PS 64(R11),Z5,Z2
 	VFMADD231PS 128(R11),Z5,Z3
 	VFMADD231PS 192(R11),Z5,Z4
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
 	VMOVUPS Z3,128(R11)
 	VMOVUPS Z4,192(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Z1,(R11)
@@ -5844,15 +5844,15 @@ else:
 	VMOVNTPS Z3,128(R11)
 	VMOVNTPS Z4,192(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -5966,18 +5966,17 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Y6
 	MOVL (SI)(DI*4),R13
@@ -6013,10 +6012,11 @@ edges:
 	VMOVAPS Y6,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_4:
@@ -6030,38 +6030,38 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
-	CMPQ 136(SP),$0
 	JEQ end_6
+	CMPQ 136(SP),$0
+	JEQ end_7
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_6:
+end_7:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_7:
-end_5:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_8
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_8:
+end_9:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -6072,14 +6072,14 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	VBROADCASTSS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSS inf_1<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -6098,17 +6098,16 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -6127,13 +6126,14 @@ edges_2:
 	VMOVAPS Y2,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -6153,21 +6153,21 @@ end_11:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMULPS 64(SP),Y0,Y0
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $8,R12
@@ -6182,14 +6182,14 @@ end_12:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_15
+	JMP end_17
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_15:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_3:
 	CMPQ 160(SP),$16
@@ -6203,7 +6203,7 @@ else_3:
 	VBROADCASTSS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_17
+	JEQ end_19
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	MOVL 4(R9),R12
@@ -6224,18 +6224,17 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
+end_20:
 edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -6262,13 +6261,14 @@ edges_3:
 	VMOVAPS Y4,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_17:
+end_19:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6278,35 +6278,35 @@ end_17:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_18
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_19:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_20:
-end_18:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_21
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_21:
-	JMP end_16
+end_24:
+	JMP end_18
 
 else_6:
 	MOVQ R10,R11
@@ -6320,7 +6320,7 @@ else_6:
 	VBROADCASTSS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_25
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	VBROADCASTSS inf_1<>(SB),Y2
@@ -6343,18 +6343,17 @@ else_6:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 64(R14)(R10*4)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
@@ -6390,13 +6389,14 @@ edges_4:
 	VMOVAPS Y6,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_22:
+end_25:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6407,40 +6407,40 @@ end_22:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_26
+	JMP end_30
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_26:
-end_16:
-end_9:
+end_30:
+end_18:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -6478,12 +6478,12 @@ cut_done_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_27
+	JGE end_31
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_27:
+end_31:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -6501,7 +6501,7 @@ strips_2:
 	VBROADCASTSS ones<>(SB),Z7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_28
+	JEQ end_32
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -6526,12 +6526,10 @@ strips_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_33
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6540,6 +6538,7 @@ edges_ahead_5:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 192(R13)(R10*4)
 
+end_33:
 edges_5:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R13
@@ -6584,13 +6583,14 @@ edges_5:
 	VMOVAPS Z8,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_28:
+end_32:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -6602,34 +6602,34 @@ end_28:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_34
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_30:
+end_35:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R11)(R10*4),Z4,Z0
 	VFMADD231PS 64(R11)(R10*4),Z4,Z1
 	VFMADD231PS 128(R11)(R10*4),Z4,Z2
 	VFMADD231PS 192(R11)(R10*4),Z4,Z3
 
-end_31:
-end_29:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R11)(R10*4)
 	VMOVUPS Z1,64(R11)(R10*4)
 	VMOVUPS Z2,128(R11)(R10*4)
 	VMOVUPS Z3,192(R11)(R10*4)
-	JMP end_32
+	JMP end_37
 
 else_9:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -6637,7 +6637,7 @@ else_9:
 	VMOVNTPS Z2,128(R11)(R10*4)
 	VMOVNTPS Z3,192(R11)(R10*4)
 
-end_32:
+end_37:
 	ADDQ $64,R10
 	CMPQ R10,184(SP)
 	JLT strips_2
@@ -6650,14 +6650,14 @@ strips_done_2:
 	JGT else_11
 	CMPQ 192(SP),$0
 	JGT else_12
-	JMP end_35
+	JMP end_40
 
 else_12:
 	VXORPS X0,X0,X0
 	VBROADCASTSS ones<>(SB),Z1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_36
+	JEQ end_41
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -6676,18 +6676,17 @@ else_12:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R10*4)
 
+end_42:
 edges_6:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -6706,13 +6705,14 @@ edges_6:
 	VMOVAPS Z2,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_36:
+end_41:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -6732,21 +6732,21 @@ end_36:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_37
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_44
 	VMULPS 64(SP),Z0,Z0
 
-end_38:
+end_44:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_39
+	JEQ end_45
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_39:
-end_37:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	MOVQ $16,R12
@@ -6761,14 +6761,14 @@ end_37:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_40
+	JMP end_46
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
 
+end_46:
 end_40:
-end_35:
-	JMP end_34
+	JMP end_39
 
 else_11:
 	MOVQ R10,R11
@@ -6780,7 +6780,7 @@ else_11:
 	VBROADCASTSS ones<>(SB),Z3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_41
+	JEQ end_47
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 4(R9),R12
@@ -6801,12 +6801,10 @@ else_11:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_48
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6814,6 +6812,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
+end_48:
 edges_7:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -6840,13 +6839,14 @@ edges_7:
 	VMOVAPS Z4,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_41:
+end_47:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6856,36 +6856,36 @@ end_41:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_42
+	JEQ end_49
 	CMPQ 136(SP),$0
-	JEQ end_43
+	JEQ end_50
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_43:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_44:
-end_42:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_45
+	JMP end_52
 
 else_14:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_45:
-end_34:
-	JMP end_33
+end_52:
+end_39:
+	JMP end_38
 
 else_10:
 	CMPQ 192(SP),$48
@@ -6901,7 +6901,7 @@ else_10:
 	VBROADCASTSS ones<>(SB),Z5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_47
+	JEQ end_54
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -6924,12 +6924,10 @@ else_10:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6938,6 +6936,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R14)(R10*4)
 	PREFETCHT0 191(R14)(R11*4)
 
+end_55:
 edges_8:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R14
@@ -6973,13 +6972,14 @@ edges_8:
 	VMOVAPS Z6,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_47:
+end_54:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6990,39 +6990,39 @@ end_47:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_48
+	JEQ end_56
 	CMPQ 136(SP),$0
-	JEQ end_49
+	JEQ end_57
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_49:
+end_57:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_50
+	JEQ end_58
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_50:
-end_48:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_51
+	JMP end_59
 
 else_16:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_51:
-	JMP end_46
+end_59:
+	JMP end_53
 
 else_15:
 	MOVQ R10,R11
@@ -7038,7 +7038,7 @@ else_15:
 	VBROADCASTSS ones<>(SB),Z7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_52
+	JEQ end_60
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -7063,12 +7063,10 @@ else_15:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_61
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -7078,6 +7076,7 @@ edges_ahead_9:
 	PREFETCHT0 192(R14)(R10*4)
 	PREFETCHT0 255(R14)(R11*4)
 
+end_61:
 edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R14
@@ -7122,13 +7121,14 @@ edges_9:
 	VMOVAPS Z8,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_52:
+end_60:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -7140,34 +7140,34 @@ end_52:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_53
+	JEQ end_62
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_63
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_54:
+end_63:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_64
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_55:
-end_53:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_56
+	JMP end_65
 
 else_17:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -7175,19 +7175,19 @@ else_17:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_56:
-end_46:
-end_33:
+end_65:
+end_53:
+end_38:
 	ADDQ $12,R9
 	CMPQ R9,208(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_57
+	JEQ end_66
 	SFENCE
 
-end_57:
+end_66:
 	VZEROUPPER
 	RET
 
@@ -7280,17 +7280,16 @@ end_4:
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_6:
 edges:
 	VBROADCASTSS (R10),Y1
 	MOVL (SI)(DI*4),R11
@@ -7303,10 +7302,11 @@ edges:
 	VMOVAPS Y1,K3,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_5:
@@ -7314,21 +7314,21 @@ end_5:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_6
-	CMPQ 136(SP),$0
 	JEQ end_7
+	CMPQ 136(SP),$0
+	JEQ end_8
 	VMULPS 64(SP),Y0,Y0
 
-end_7:
+end_8:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_8
+	JEQ end_9
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R10),K2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_8:
-end_6:
+end_9:
+end_7:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $8,R11
@@ -7343,12 +7343,12 @@ end_6:
 	VMOVUPS (R11)(R13*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K3,(R10)(R12*4)
-	JMP end_9
+	JMP end_10
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_9:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -7363,12 +7363,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_10
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_10:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -7381,7 +7381,7 @@ strips:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	VBROADCASTSS inf_1<>(SB),Y2
@@ -7394,18 +7394,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 64(R12)(R10*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -7425,49 +7424,50 @@ edges_2:
 	VMOVAPS Y3,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_15
+	JMP end_17
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_15:
+end_17:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -7478,13 +7478,13 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_17
+	JMP end_19
 
 else_6:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_18
+	JEQ end_20
 	VBROADCASTSS inf_1<>(SB),Y0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -7495,17 +7495,16 @@ else_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_21
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
+end_21:
 edges_3:
 	VBROADCASTSS (R11),Y1
 	MOVL (SI)(DI*4),R12
@@ -7518,32 +7517,33 @@ edges_3:
 	VMOVAPS Y1,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_18:
+end_20:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_22
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_23
 	VMULPS 64(SP),Y0,Y0
 
-end_20:
+end_23:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_21:
-end_19:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $8,R12
@@ -7558,14 +7558,14 @@ end_19:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_22
+	JMP end_25
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_22:
-end_17:
-	JMP end_16
+end_25:
+end_19:
+	JMP end_18
 
 else_5:
 	CMPQ 160(SP),$16
@@ -7577,7 +7577,7 @@ else_5:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_27
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	MOVL 8(R9),R12
@@ -7589,18 +7589,17 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_28
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
+end_28:
 edges_4:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -7616,46 +7615,47 @@ edges_4:
 	VMOVAPS Y2,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_24:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_30
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_26:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_27:
-end_25:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_28
+	JMP end_32
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_28:
-	JMP end_23
+end_32:
+	JMP end_26
 
 else_8:
 	MOVQ R10,R11
@@ -7666,7 +7666,7 @@ else_8:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_29
+	JEQ end_33
 	VBROADCASTSS inf_1<>(SB),Y0
 	VBROADCASTSS inf_1<>(SB),Y1
 	VBROADCASTSS inf_1<>(SB),Y2
@@ -7679,18 +7679,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_34:
 edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -7710,51 +7709,52 @@ edges_5:
 	VMOVAPS Y3,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_29:
+end_33:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_30
+	JEQ end_35
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_31:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_32:
-end_30:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_33
+	JMP end_38
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_33:
-end_23:
-end_16:
+end_38:
+end_26:
+end_18:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -7799,36 +7799,35 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE end_40
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_35:
+end_40:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_36
+	JEQ end_41
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 4(R9),R10
 	IMULQ BX,R10
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
+end_42:
 edges_6:
 	VBROADCASTSS (R10),Z1
 	MOVL (SI)(DI*4),R11
@@ -7841,32 +7840,33 @@ edges_6:
 	VMOVAPS Z1,K3,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_36:
+end_41:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_37
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_44
 	VMULPS 64(SP),Z0,Z0
 
-end_38:
+end_44:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_39
+	JEQ end_45
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10),K2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_39:
-end_37:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $16,R11
@@ -7881,16 +7881,16 @@ end_37:
 	VMOVUPS (R11)(R13*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K3,(R10)(R12*4)
-	JMP end_40
+	JMP end_46
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_40:
+end_46:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_34
+	JMP end_39
 
 else_11:
 	MOVQ (AX),R9
@@ -7901,12 +7901,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_41
+	JGE end_47
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_41:
+end_47:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -7924,7 +7924,7 @@ strips_2:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_42
+	JEQ end_48
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -7942,12 +7942,10 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_49
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -7960,6 +7958,7 @@ edges_ahead_7:
 	PREFETCHT0 384(R12)(R10*4)
 	PREFETCHT0 448(R12)(R10*4)
 
+end_49:
 edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -7999,20 +7998,21 @@ edges_7:
 	VMOVAPS Z8,K2,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_42:
+end_48:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_50
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -8023,10 +8023,10 @@ end_42:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_44:
+end_51:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_45
+	JEQ end_52
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R10*4),Z8,Z0
 	VFMADD231PS 64(R11)(R10*4),Z8,Z1
@@ -8037,8 +8037,8 @@ end_44:
 	VFMADD231PS 384(R11)(R10*4),Z8,Z6
 	VFMADD231PS 448(R11)(R10*4),Z8,Z7
 
-end_45:
-end_43:
+end_52:
+end_50:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*4)
@@ -8049,7 +8049,7 @@ end_43:
 	VMOVUPS Z5,320(R11)(R10*4)
 	VMOVUPS Z6,384(R11)(R10*4)
 	VMOVUPS Z7,448(R11)(R10*4)
-	JMP end_46
+	JMP end_53
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -8061,7 +8061,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*4)
 	VMOVNTPS Z7,448(R11)(R10*4)
 
-end_46:
+end_53:
 	ADDQ $128,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -8076,13 +8076,13 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_50
+	JMP end_57
 
 else_17:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_51
+	JEQ end_58
 	VBROADCASTSS inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -8093,18 +8093,17 @@ else_17:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_59
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 63(R12)(R10*4)
 
+end_59:
 edges_8:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
@@ -8117,32 +8116,33 @@ edges_8:
 	VMOVAPS Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_51:
+end_58:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_52
+	JEQ end_60
 	CMPQ 136(SP),$0
-	JEQ end_53
+	JEQ end_61
 	VMULPS 64(SP),Z0,Z0
 
-end_53:
+end_61:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_54
+	JEQ end_62
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_54:
-end_52:
+end_62:
+end_60:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $16,R12
@@ -8157,14 +8157,14 @@ end_52:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_55
+	JMP end_63
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_55:
-end_50:
-	JMP end_49
+end_63:
+end_57:
+	JMP end_56
 
 else_16:
 	MOVQ R10,R11
@@ -8174,7 +8174,7 @@ else_16:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_56
+	JEQ end_64
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -8186,12 +8186,10 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_65
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8199,6 +8197,7 @@ edges_ahead_9:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
+end_65:
 edges_9:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -8214,47 +8213,48 @@ edges_9:
 	VMOVAPS Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_56:
+end_64:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_66
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_67
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_58:
+end_67:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_68
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_59:
-end_57:
+end_68:
+end_66:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_60
+	JMP end_69
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_60:
-end_49:
-	JMP end_48
+end_69:
+end_56:
+	JMP end_55
 
 else_15:
 	CMPQ 200(SP),$48
@@ -8267,7 +8267,7 @@ else_15:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_62
+	JEQ end_71
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8280,12 +8280,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE end_72
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8294,6 +8292,7 @@ edges_ahead_10:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
+end_72:
 edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -8313,50 +8312,51 @@ edges_10:
 	VMOVAPS Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
-end_62:
+end_71:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_73
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_74
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_64:
+end_74:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_75
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_65:
-end_63:
+end_75:
+end_73:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_66
+	JMP end_76
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_66:
-	JMP end_61
+end_76:
+	JMP end_70
 
 else_20:
 	MOVQ R10,R11
@@ -8368,7 +8368,7 @@ else_20:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_67
+	JEQ end_77
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8382,12 +8382,10 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE end_78
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8397,6 +8395,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
+end_78:
 edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -8420,45 +8419,46 @@ edges_11:
 	VMOVAPS Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
-end_67:
+end_77:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_68
+	JEQ end_79
 	CMPQ 136(SP),$0
-	JEQ end_69
+	JEQ end_80
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_69:
+end_80:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_70
+	JEQ end_81
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_70:
-end_68:
+end_81:
+end_79:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_71
+	JMP end_82
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8466,10 +8466,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_71:
-end_61:
-end_48:
-	JMP end_47
+end_82:
+end_70:
+end_55:
+	JMP end_54
 
 else_14:
 	CMPQ 200(SP),$96
@@ -8486,7 +8486,7 @@ else_14:
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_74
+	JEQ end_85
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8501,12 +8501,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE end_86
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8517,6 +8515,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
+end_86:
 edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -8544,20 +8543,21 @@ edges_12:
 	VMOVAPS Z5,K2,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
-end_74:
+end_85:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_75
+	JEQ end_87
 	CMPQ 136(SP),$0
-	JEQ end_76
+	JEQ end_88
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -8565,10 +8565,10 @@ end_74:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_76:
+end_88:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_77
+	JEQ end_89
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R10*4),Z5,Z0
 	VFMADD231PS 64(R12)(R10*4),Z5,Z1
@@ -8576,8 +8576,8 @@ end_76:
 	VFMADD231PS 192(R12)(R10*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_77:
-end_75:
+end_89:
+end_87:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*4)
@@ -8585,7 +8585,7 @@ end_75:
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_78
+	JMP end_90
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8594,8 +8594,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_78:
-	JMP end_73
+end_90:
+	JMP end_84
 
 else_24:
 	MOVQ R10,R11
@@ -8609,7 +8609,7 @@ else_24:
 	VXORPS X5,X5,X5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_79
+	JEQ end_91
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8625,12 +8625,10 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE end_92
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8642,6 +8640,7 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
+end_92:
 edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -8673,20 +8672,21 @@ edges_13:
 	VMOVAPS Z6,K2,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
-end_79:
+end_91:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_80
+	JEQ end_93
 	CMPQ 136(SP),$0
-	JEQ end_81
+	JEQ end_94
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -8695,10 +8695,10 @@ end_79:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_81:
+end_94:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_82
+	JEQ end_95
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R10*4),Z6,Z0
 	VFMADD231PS 64(R12)(R10*4),Z6,Z1
@@ -8707,8 +8707,8 @@ end_81:
 	VFMADD231PS 256(R12)(R10*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_82:
-end_80:
+end_95:
+end_93:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*4)
@@ -8717,7 +8717,7 @@ end_80:
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_83
+	JMP end_96
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8727,9 +8727,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_83:
-end_73:
-	JMP end_72
+end_96:
+end_84:
+	JMP end_83
 
 else_23:
 	CMPQ 200(SP),$112
@@ -8746,7 +8746,7 @@ else_23:
 	VXORPS X6,X6,X6
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_85
+	JEQ end_98
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8763,12 +8763,10 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE end_99
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8781,6 +8779,7 @@ edges_ahead_14:
 	PREFETCHT0 384(R13)(R10*4)
 	PREFETCHT0 447(R13)(R11*4)
 
+end_99:
 edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -8816,20 +8815,21 @@ edges_14:
 	VMOVAPS Z7,K2,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
-end_85:
+end_98:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_86
+	JEQ end_100
 	CMPQ 136(SP),$0
-	JEQ end_87
+	JEQ end_101
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -8839,10 +8839,10 @@ end_85:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_87:
+end_101:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_88
+	JEQ end_102
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R10*4),Z7,Z0
 	VFMADD231PS 64(R12)(R10*4),Z7,Z1
@@ -8852,8 +8852,8 @@ end_87:
 	VFMADD231PS 320(R12)(R10*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_88:
-end_86:
+end_102:
+end_100:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*4)
@@ -8863,7 +8863,7 @@ end_86:
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_89
+	JMP end_103
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -8874,8 +8874,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_89:
-	JMP end_84
+end_103:
+	JMP end_97
 
 else_27:
 	MOVQ R10,R11
@@ -8891,7 +8891,7 @@ else_27:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_90
+	JEQ end_104
 	VBROADCASTSS inf_1<>(SB),Z0
 	VBROADCASTSS inf_1<>(SB),Z1
 	VBROADCASTSS inf_1<>(SB),Z2
@@ -8909,12 +8909,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE end_105
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8928,6 +8926,7 @@ edges_ahead_15:
 	PREFETCHT0 448(R13)(R10*4)
 	PREFETCHT0 511(R13)(R11*4)
 
+end_105:
 edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -8967,20 +8966,21 @@ edges_15:
 	VMOVAPS Z8,K2,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
-end_90:
+end_104:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_91
+	JEQ end_106
 	CMPQ 136(SP),$0
-	JEQ end_92
+	JEQ end_107
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -8991,10 +8991,10 @@ end_90:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_92:
+end_107:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_93
+	JEQ end_108
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R10*4),Z8,Z0
 	VFMADD231PS 64(R12)(R10*4),Z8,Z1
@@ -9005,8 +9005,8 @@ end_92:
 	VFMADD231PS 384(R12)(R10*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_93:
-end_91:
+end_108:
+end_106:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*4)
@@ -9017,7 +9017,7 @@ end_91:
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_94
+	JMP end_109
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -9029,21 +9029,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_94:
-end_84:
-end_72:
-end_47:
+end_109:
+end_97:
+end_83:
+end_54:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_34:
+end_39:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_95
+	JEQ end_110
 	SFENCE
 
-end_95:
+end_110:
 	VZEROUPPER
 	RET
 
@@ -9135,12 +9135,10 @@ end_4:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R11
-	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9150,6 +9148,7 @@ edge_groups_ahead:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_5:
 edge_groups:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R12
@@ -9166,25 +9165,25 @@ edge_groups:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R11
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_6:
 edges:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R11
@@ -9194,10 +9193,11 @@ edges:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y1,Y0,Y0
@@ -9205,21 +9205,21 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_7
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_8
 	VMULPS 64(SP),Y0,Y0
 
-end_6:
+end_8:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_7
+	JEQ end_9
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R10),K2,Y2
 	VFMADD231PS Y2,Y1,Y0
 
+end_9:
 end_7:
-end_5:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $8,R11
@@ -9234,12 +9234,12 @@ end_5:
 	VMOVUPS (R11)(R13*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K3,(R10)(R12*4)
-	JMP end_8
+	JMP end_10
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_8:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -9254,12 +9254,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_9
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_9:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -9279,18 +9279,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_12
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 64(R12)(R10*4)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -9301,48 +9300,49 @@ edges_2:
 	VFMADD231PS 64(R12)(R10*4),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_10
+	JEQ end_13
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_11:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R10*4),Y3,Y0
 	VFMADD231PS 32(R11)(R10*4),Y3,Y1
 	VFMADD231PS 64(R11)(R10*4),Y3,Y2
 
-end_12:
-end_10:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*4)
 	VMOVUPS Y1,32(R11)(R10*4)
 	VMOVUPS Y2,64(R11)(R10*4)
-	JMP end_13
+	JMP end_16
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*4)
 	VMOVNTPS Y1,32(R11)(R10*4)
 	VMOVNTPS Y2,64(R11)(R10*4)
 
-end_13:
+end_16:
 	ADDQ $24,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -9353,7 +9353,7 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_15
+	JMP end_18
 
 else_6:
 	VXORPS X0,X0,X0
@@ -9369,12 +9369,10 @@ else_6:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R12
-	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9384,6 +9382,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 
+end_19:
 edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -9400,25 +9399,25 @@ edge_groups_2:
 	VFMADD231PS Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R12
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 
+end_20:
 edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -9428,10 +9427,11 @@ edges_3:
 	VFMADD231PS Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y1,Y0,Y0
@@ -9439,21 +9439,21 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_16
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_22
 	VMULPS 64(SP),Y0,Y0
 
-end_17:
+end_22:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_18
+	JEQ end_23
 	VMOVUPS (SP),Y1
 	VMOVUPS.Z (R11)(R10*4),K1,Y2
 	VFMADD231PS Y2,Y1,Y0
 
-end_18:
-end_16:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $8,R12
@@ -9468,14 +9468,14 @@ end_16:
 	VMOVUPS (R12)(R14*4),Y1
 	VPERMD Y0,Y1,Y1
 	VMOVUPS Y1,K2,(R11)(R13*4)
-	JMP end_19
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*4)
 
-end_19:
-end_15:
-	JMP end_14
+end_24:
+end_18:
+	JMP end_17
 
 else_5:
 	CMPQ 160(SP),$16
@@ -9498,12 +9498,10 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-	CMPQ DI,128(SP)
-	JGE edge_groups_3
 
 edge_groups_ahead_3:
-	CMPQ DI,R13
-	JGT edge_groups_done_3
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -9515,6 +9513,7 @@ edge_groups_ahead_3:
 	PREFETCHT0 (R14)(R10*4)
 	PREFETCHT0 63(R14)(R11*4)
 
+end_26:
 edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -9531,26 +9530,26 @@ edge_groups_3:
 	VFMADD231PS 32(R14)(R11*4),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_3
 	CMPQ DI,R13
-	JLE edge_groups_3
+	JGT edge_groups_done_3
+	CMPQ DI,128(SP)
+	JGE edge_groups_3
+	JMP edge_groups_ahead_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_27
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R11*4)
 
+end_27:
 edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -9560,10 +9559,11 @@ edges_4:
 	VFMADD231PS 32(R13)(R11*4),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Y2,Y0,Y0
@@ -9572,35 +9572,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_29
 	VMOVUPS 64(SP),Y2
 	VMULPS Y2,Y0,Y0
 	VMULPS Y2,Y1,Y1
 
-end_22:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PS (R12)(R10*4),Y2,Y0
 	VFMADD231PS 32(R12)(R11*4),Y2,Y1
 
-end_23:
-end_21:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R11*4)
-	JMP end_24
+	JMP end_31
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R11*4)
 
-end_24:
-	JMP end_20
+end_31:
+	JMP end_25
 
 else_8:
 	MOVQ R10,R11
@@ -9618,18 +9618,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 64(R13)(R10*4)
 
+end_32:
 edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -9640,50 +9639,51 @@ edges_5:
 	VFMADD231PS 64(R13)(R11*4),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_33
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_34
 	VMOVUPS 64(SP),Y3
 	VMULPS Y3,Y0,Y0
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_26:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_35
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R12)(R10*4),Y3,Y0
 	VFMADD231PS 32(R12)(R10*4),Y3,Y1
 	VFMADD231PS 64(R12)(R11*4),Y3,Y2
 
-end_27:
-end_25:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*4)
 	VMOVUPS Y1,32(R12)(R10*4)
 	VMOVUPS Y2,64(R12)(R11*4)
-	JMP end_28
+	JMP end_36
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*4)
 	VMOVNTPS Y1,32(R12)(R10*4)
 	VMOVNTPS Y2,64(R12)(R11*4)
 
-end_28:
-end_20:
-end_14:
+end_36:
+end_25:
+end_17:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -9728,12 +9728,12 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_30
+	JGE end_38
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_30:
+end_38:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
@@ -9745,12 +9745,10 @@ end_30:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done_4
-	CMPQ DI,128(SP)
-	JGE edge_groups_4
 
 edge_groups_ahead_4:
-	CMPQ DI,R11
-	JGT edge_groups_done_4
+	CMPQ DI,128(SP)
+	JGE end_39
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9762,6 +9760,7 @@ edge_groups_ahead_4:
 	PREFETCHT0 (R12)
 	PREFETCHT0 63(R12)
 
+end_39:
 edge_groups_4:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R12
@@ -9778,26 +9777,26 @@ edge_groups_4:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_4
 	CMPQ DI,R11
-	JLE edge_groups_4
+	JGT edge_groups_done_4
+	CMPQ DI,128(SP)
+	JGE edge_groups_4
+	JMP edge_groups_ahead_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_40
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
+end_40:
 edges_6:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R11
@@ -9807,10 +9806,11 @@ edges_6:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	VADDPS Z1,Z0,Z0
@@ -9818,21 +9818,21 @@ edges_done_6:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_31
+	JEQ end_41
 	CMPQ 136(SP),$0
-	JEQ end_32
+	JEQ end_42
 	VMULPS 64(SP),Z0,Z0
 
-end_32:
+end_42:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_33
+	JEQ end_43
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R10),K2,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_33:
-end_31:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $16,R11
@@ -9847,16 +9847,16 @@ end_31:
 	VMOVUPS (R11)(R13*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K3,(R10)(R12*4)
-	JMP end_34
+	JMP end_44
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_34:
+end_44:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_29
+	JMP end_37
 
 else_11:
 	MOVQ (AX),R9
@@ -9867,12 +9867,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE end_45
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(DI*4)
 
-end_35:
+end_45:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -9897,12 +9897,10 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_46
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9915,6 +9913,7 @@ edges_ahead_7:
 	PREFETCHT0 384(R12)(R10*4)
 	PREFETCHT0 448(R12)(R10*4)
 
+end_46:
 edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -9930,19 +9929,20 @@ edges_7:
 	VFMADD231PS 448(R12)(R10*4),Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_36
+	JEQ end_47
 	CMPQ 136(SP),$0
-	JEQ end_37
+	JEQ end_48
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -9953,10 +9953,10 @@ edges_done_7:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_37:
+end_48:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_38
+	JEQ end_49
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R10*4),Z8,Z0
 	VFMADD231PS 64(R11)(R10*4),Z8,Z1
@@ -9967,8 +9967,8 @@ end_37:
 	VFMADD231PS 384(R11)(R10*4),Z8,Z6
 	VFMADD231PS 448(R11)(R10*4),Z8,Z7
 
-end_38:
-end_36:
+end_49:
+end_47:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*4)
@@ -9979,7 +9979,7 @@ end_36:
 	VMOVUPS Z5,320(R11)(R10*4)
 	VMOVUPS Z6,384(R11)(R10*4)
 	VMOVUPS Z7,448(R11)(R10*4)
-	JMP end_39
+	JMP end_50
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*4)
@@ -9991,7 +9991,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*4)
 	VMOVNTPS Z7,448(R11)(R10*4)
 
-end_39:
+end_50:
 	ADDQ $128,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -10006,7 +10006,7 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_43
+	JMP end_54
 
 else_17:
 	VXORPS X0,X0,X0
@@ -10022,12 +10022,10 @@ else_17:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_5
-	CMPQ DI,128(SP)
-	JGE edge_groups_5
 
 edge_groups_ahead_5:
-	CMPQ DI,R12
-	JGT edge_groups_done_5
+	CMPQ DI,128(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10039,6 +10037,7 @@ edge_groups_ahead_5:
 	PREFETCHT0 (R13)(R10*4)
 	PREFETCHT0 63(R13)(R10*4)
 
+end_55:
 edge_groups_5:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -10055,26 +10054,26 @@ edge_groups_5:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_5
 	CMPQ DI,R12
-	JLE edge_groups_5
+	JGT edge_groups_done_5
+	CMPQ DI,128(SP)
+	JGE edge_groups_5
+	JMP edge_groups_ahead_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_56
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*4)
 	PREFETCHT0 63(R12)(R10*4)
 
+end_56:
 edges_8:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
@@ -10084,10 +10083,11 @@ edges_8:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	VADDPS Z1,Z0,Z0
@@ -10095,21 +10095,21 @@ edges_done_8:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_44
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_45
+	JEQ end_58
 	VMULPS 64(SP),Z0,Z0
 
-end_45:
+end_58:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_46
+	JEQ end_59
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R10*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_46:
-end_44:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $16,R12
@@ -10124,14 +10124,14 @@ end_44:
 	VMOVUPS (R12)(R14*4),Z1
 	VPERMD Z0,Z1,Z1
 	VMOVUPS Z1,K2,(R11)(R13*4)
-	JMP end_47
+	JMP end_60
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*4)
 
-end_47:
-end_43:
-	JMP end_42
+end_60:
+end_54:
+	JMP end_53
 
 else_16:
 	CMPQ 200(SP),$32
@@ -10154,12 +10154,10 @@ else_16:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_6
-	CMPQ DI,128(SP)
-	JGE edge_groups_6
 
 edge_groups_ahead_6:
-	CMPQ DI,R13
-	JGT edge_groups_done_6
+	CMPQ DI,128(SP)
+	JGE end_62
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -10173,6 +10171,7 @@ edge_groups_ahead_6:
 	PREFETCHT0 64(R14)(R10*4)
 	PREFETCHT0 127(R14)(R11*4)
 
+end_62:
 edge_groups_6:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -10189,20 +10188,19 @@ edge_groups_6:
 	VFMADD231PS 64(R14)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_6
 	CMPQ DI,R13
-	JLE edge_groups_6
+	JGT edge_groups_done_6
+	CMPQ DI,128(SP)
+	JGE edge_groups_6
+	JMP edge_groups_ahead_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_63
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10210,6 +10208,7 @@ edges_ahead_9:
 	PREFETCHT0 64(R13)(R10*4)
 	PREFETCHT0 127(R13)(R11*4)
 
+end_63:
 edges_9:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -10219,10 +10218,11 @@ edges_9:
 	VFMADD231PS 64(R13)(R11*4),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	VADDPS Z2,Z0,Z0
@@ -10231,35 +10231,35 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_49
+	JEQ end_64
 	CMPQ 136(SP),$0
-	JEQ end_50
+	JEQ end_65
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_50:
+end_65:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_66
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R10*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_51:
-end_49:
+end_66:
+end_64:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_52
+	JMP end_67
 
 else_20:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_52:
-	JMP end_48
+end_67:
+	JMP end_61
 
 else_19:
 	MOVQ R10,R11
@@ -10277,12 +10277,10 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE end_68
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10291,6 +10289,7 @@ edges_ahead_10:
 	PREFETCHT0 128(R13)(R10*4)
 	PREFETCHT0 191(R13)(R11*4)
 
+end_68:
 edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -10301,51 +10300,52 @@ edges_10:
 	VFMADD231PS 128(R13)(R11*4),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_53
+	JEQ end_69
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_70
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_54:
+end_70:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_71
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R10*4),Z3,Z0
 	VFMADD231PS 64(R12)(R10*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_55:
-end_53:
+end_71:
+end_69:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_56
+	JMP end_72
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*4)
 	VMOVNTPS Z1,64(R12)(R10*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_56:
-end_48:
-end_42:
-	JMP end_41
+end_72:
+end_61:
+end_53:
+	JMP end_52
 
 else_15:
 	CMPQ 200(SP),$80
@@ -10368,12 +10368,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE end_75
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10383,6 +10381,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*4)
 	PREFETCHT0 255(R13)(R11*4)
 
+end_75:
 edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -10394,44 +10393,45 @@ edges_11:
 	VFMADD231PS 192(R13)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_59
+	JEQ end_76
 	CMPQ 136(SP),$0
-	JEQ end_60
+	JEQ end_77
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_60:
+end_77:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_61
+	JEQ end_78
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R10*4),Z4,Z0
 	VFMADD231PS 64(R12)(R10*4),Z4,Z1
 	VFMADD231PS 128(R12)(R10*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_61:
-end_59:
+end_78:
+end_76:
 	CMPB 169(AX),$0x0
 	JNE else_24
 	VMOVUPS Z0,(R12)(R10*4)
 	VMOVUPS Z1,64(R12)(R10*4)
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_62
+	JMP end_79
 
 else_24:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10439,8 +10439,8 @@ else_24:
 	VMOVNTPS Z2,128(R12)(R10*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_62:
-	JMP end_58
+end_79:
+	JMP end_74
 
 else_23:
 	MOVQ R10,R11
@@ -10460,12 +10460,10 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE end_80
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10476,6 +10474,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*4)
 	PREFETCHT0 319(R13)(R11*4)
 
+end_80:
 edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -10488,19 +10487,20 @@ edges_12:
 	VFMADD231PS 256(R13)(R11*4),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_81
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_82
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -10508,10 +10508,10 @@ edges_done_12:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_64:
+end_82:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_83
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R10*4),Z5,Z0
 	VFMADD231PS 64(R12)(R10*4),Z5,Z1
@@ -10519,8 +10519,8 @@ end_64:
 	VFMADD231PS 192(R12)(R10*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_65:
-end_63:
+end_83:
+end_81:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10528,7 +10528,7 @@ end_63:
 	VMOVUPS Z2,128(R12)(R10*4)
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_66
+	JMP end_84
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10537,9 +10537,9 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_66:
-end_58:
-	JMP end_57
+end_84:
+end_74:
+	JMP end_73
 
 else_22:
 	MOVQ R10,R11
@@ -10560,12 +10560,10 @@ else_22:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE end_85
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10577,6 +10575,7 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*4)
 	PREFETCHT0 383(R13)(R11*4)
 
+end_85:
 edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -10590,19 +10589,20 @@ edges_13:
 	VFMADD231PS 320(R13)(R11*4),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_67
+	JEQ end_86
 	CMPQ 136(SP),$0
-	JEQ end_68
+	JEQ end_87
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -10611,10 +10611,10 @@ edges_done_13:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_68:
+end_87:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_69
+	JEQ end_88
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R10*4),Z6,Z0
 	VFMADD231PS 64(R12)(R10*4),Z6,Z1
@@ -10623,8 +10623,8 @@ end_68:
 	VFMADD231PS 256(R12)(R10*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_69:
-end_67:
+end_88:
+end_86:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10633,7 +10633,7 @@ end_67:
 	VMOVUPS Z3,192(R12)(R10*4)
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_70
+	JMP end_89
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10643,10 +10643,10 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_70:
-end_57:
-end_41:
-	JMP end_40
+end_89:
+end_73:
+end_52:
+	JMP end_51
 
 else_14:
 	CMPQ 200(SP),$160
@@ -10674,12 +10674,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE end_93
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10692,6 +10690,7 @@ edges_ahead_14:
 	PREFETCHT0 384(R13)(R10*4)
 	PREFETCHT0 447(R13)(R11*4)
 
+end_93:
 edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -10706,19 +10705,20 @@ edges_14:
 	VFMADD231PS 384(R13)(R11*4),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_74
+	JEQ end_94
 	CMPQ 136(SP),$0
-	JEQ end_75
+	JEQ end_95
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -10728,10 +10728,10 @@ edges_done_14:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_75:
+end_95:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_76
+	JEQ end_96
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R10*4),Z7,Z0
 	VFMADD231PS 64(R12)(R10*4),Z7,Z1
@@ -10741,8 +10741,8 @@ end_75:
 	VFMADD231PS 320(R12)(R10*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_76:
-end_74:
+end_96:
+end_94:
 	CMPB 169(AX),$0x0
 	JNE else_30
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10752,7 +10752,7 @@ end_74:
 	VMOVUPS Z4,256(R12)(R10*4)
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_77
+	JMP end_97
 
 else_30:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10763,8 +10763,8 @@ else_30:
 	VMOVNTPS Z5,320(R12)(R10*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_77:
-	JMP end_73
+end_97:
+	JMP end_92
 
 else_29:
 	MOVQ R10,R11
@@ -10787,12 +10787,10 @@ else_29:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE end_98
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10806,6 +10804,7 @@ edges_ahead_15:
 	PREFETCHT0 448(R13)(R10*4)
 	PREFETCHT0 511(R13)(R11*4)
 
+end_98:
 edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -10821,19 +10820,20 @@ edges_15:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_78
+	JEQ end_99
 	CMPQ 136(SP),$0
-	JEQ end_79
+	JEQ end_100
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -10844,10 +10844,10 @@ edges_done_15:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_79:
+end_100:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_80
+	JEQ end_101
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R10*4),Z8,Z0
 	VFMADD231PS 64(R12)(R10*4),Z8,Z1
@@ -10858,8 +10858,8 @@ end_79:
 	VFMADD231PS 384(R12)(R10*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_80:
-end_78:
+end_101:
+end_99:
 	CMPB 169(AX),$0x0
 	JNE else_31
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10870,7 +10870,7 @@ end_78:
 	VMOVUPS Z5,320(R12)(R10*4)
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_81
+	JMP end_102
 
 else_31:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -10882,9 +10882,9 @@ else_31:
 	VMOVNTPS Z6,384(R12)(R10*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_81:
-end_73:
-	JMP end_72
+end_102:
+end_92:
+	JMP end_91
 
 else_28:
 	CMPQ 200(SP),$144
@@ -10910,12 +10910,10 @@ else_28:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_16
-	CMPQ DI,128(SP)
-	JGE edges_16
 
 edges_ahead_16:
-	CMPQ DI,R8
-	JGE edges_done_16
+	CMPQ DI,128(SP)
+	JGE end_104
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10930,6 +10928,7 @@ edges_ahead_16:
 	PREFETCHT0 512(R13)(R10*4)
 	PREFETCHT0 575(R13)(R11*4)
 
+end_104:
 edges_16:
 	VBROADCASTSS (R12),Z9
 	MOVL (SI)(DI*4),R13
@@ -10946,19 +10945,20 @@ edges_16:
 	VFMADD231PS 512(R13)(R11*4),Z9,Z8
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_16
 	CMPQ DI,R8
-	JLT edges_16
+	JGE edges_done_16
+	CMPQ DI,128(SP)
+	JGE edges_16
+	JMP edges_ahead_16
 
 edges_done_16:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_83
+	JEQ end_105
 	CMPQ 136(SP),$0
-	JEQ end_84
+	JEQ end_106
 	VMOVUPS 64(SP),Z9
 	VMULPS Z9,Z0,Z0
 	VMULPS Z9,Z1,Z1
@@ -10970,10 +10970,10 @@ edges_done_16:
 	VMULPS Z9,Z7,Z7
 	VMULPS Z9,Z8,Z8
 
-end_84:
+end_106:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_85
+	JEQ end_107
 	VMOVUPS (SP),Z9
 	VFMADD231PS (R12)(R10*4),Z9,Z0
 	VFMADD231PS 64(R12)(R10*4),Z9,Z1
@@ -10985,8 +10985,8 @@ end_84:
 	VFMADD231PS 448(R12)(R10*4),Z9,Z7
 	VFMADD231PS 512(R12)(R11*4),Z9,Z8
 
-end_85:
-end_83:
+end_107:
+end_105:
 	CMPB 169(AX),$0x0
 	JNE else_33
 	VMOVUPS Z0,(R12)(R10*4)
@@ -10998,7 +10998,7 @@ end_83:
 	VMOVUPS Z6,384(R12)(R10*4)
 	VMOVUPS Z7,448(R12)(R10*4)
 	VMOVUPS Z8,512(R12)(R11*4)
-	JMP end_86
+	JMP end_108
 
 else_33:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -11011,8 +11011,8 @@ else_33:
 	VMOVNTPS Z7,448(R12)(R10*4)
 	VMOVNTPS Z8,512(R12)(R11*4)
 
-end_86:
-	JMP end_82
+end_108:
+	JMP end_103
 
 else_32:
 	MOVQ R10,R11
@@ -11037,12 +11037,10 @@ else_32:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_17
-	CMPQ DI,128(SP)
-	JGE edges_17
 
 edges_ahead_17:
-	CMPQ DI,R8
-	JGE edges_done_17
+	CMPQ DI,128(SP)
+	JGE end_109
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11058,6 +11056,7 @@ edges_ahead_17:
 	PREFETCHT0 576(R13)(R10*4)
 	PREFETCHT0 639(R13)(R11*4)
 
+end_109:
 edges_17:
 	VBROADCASTSS (R12),Z10
 	MOVL (SI)(DI*4),R13
@@ -11075,19 +11074,20 @@ edges_17:
 	VFMADD231PS 576(R13)(R11*4),Z10,Z9
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_17
 	CMPQ DI,R8
-	JLT edges_17
+	JGE edges_done_17
+	CMPQ DI,128(SP)
+	JGE edges_17
+	JMP edges_ahead_17
 
 edges_done_17:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_87
+	JEQ end_110
 	CMPQ 136(SP),$0
-	JEQ end_88
+	JEQ end_111
 	VMOVUPS 64(SP),Z10
 	VMULPS Z10,Z0,Z0
 	VMULPS Z10,Z1,Z1
@@ -11100,10 +11100,10 @@ edges_done_17:
 	VMULPS Z10,Z8,Z8
 	VMULPS Z10,Z9,Z9
 
-end_88:
+end_111:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_89
+	JEQ end_112
 	VMOVUPS (SP),Z10
 	VFMADD231PS (R12)(R10*4),Z10,Z0
 	VFMADD231PS 64(R12)(R10*4),Z10,Z1
@@ -11116,8 +11116,8 @@ end_88:
 	VFMADD231PS 512(R12)(R10*4),Z10,Z8
 	VFMADD231PS 576(R12)(R11*4),Z10,Z9
 
-end_89:
-end_87:
+end_112:
+end_110:
 	CMPB 169(AX),$0x0
 	JNE else_34
 	VMOVUPS Z0,(R12)(R10*4)
@@ -11130,7 +11130,7 @@ end_87:
 	VMOVUPS Z7,448(R12)(R10*4)
 	VMOVUPS Z8,512(R12)(R10*4)
 	VMOVUPS Z9,576(R12)(R11*4)
-	JMP end_90
+	JMP end_113
 
 else_34:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -11144,10 +11144,10 @@ else_34:
 	VMOVNTPS Z8,512(R12)(R10*4)
 	VMOVNTPS Z9,576(R12)(R11*4)
 
-end_90:
-end_82:
-end_72:
-	JMP end_71
+end_113:
+end_103:
+end_91:
+	JMP end_90
 
 else_27:
 	CMPQ 200(SP),$192
@@ -11177,12 +11177,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_18
-	CMPQ DI,128(SP)
-	JGE edges_18
 
 edges_ahead_18:
-	CMPQ DI,R8
-	JGE edges_done_18
+	CMPQ DI,128(SP)
+	JGE end_116
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11199,6 +11197,7 @@ edges_ahead_18:
 	PREFETCHT0 640(R13)(R10*4)
 	PREFETCHT0 703(R13)(R11*4)
 
+end_116:
 edges_18:
 	VBROADCASTSS (R12),Z11
 	MOVL (SI)(DI*4),R13
@@ -11217,19 +11216,20 @@ edges_18:
 	VFMADD231PS 640(R13)(R11*4),Z11,Z10
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_18
 	CMPQ DI,R8
-	JLT edges_18
+	JGE edges_done_18
+	CMPQ DI,128(SP)
+	JGE edges_18
+	JMP edges_ahead_18
 
 edges_done_18:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_93
+	JEQ end_117
 	CMPQ 136(SP),$0
-	JEQ end_94
+	JEQ end_118
 	VMOVUPS 64(SP),Z11
 	VMULPS Z11,Z0,Z0
 	VMULPS Z11,Z1,Z1
@@ -11243,10 +11243,10 @@ edges_done_18:
 	VMULPS Z11,Z9,Z9
 	VMULPS Z11,Z10,Z10
 
-end_94:
+end_118:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_95
+	JEQ end_119
 	VMOVUPS (SP),Z11
 	VFMADD231PS (R12)(R10*4),Z11,Z0
 	VFMADD231PS 64(R12)(R10*4),Z11,Z1
@@ -11260,8 +11260,8 @@ end_94:
 	VFMADD231PS 576(R12)(R10*4),Z11,Z9
 	VFMADD231PS 640(R12)(R11*4),Z11,Z10
 
-end_95:
-end_93:
+end_119:
+end_117:
 	CMPB 169(AX),$0x0
 	JNE else_37
 	VMOVUPS Z0,(R12)(R10*4)
@@ -11275,7 +11275,7 @@ end_93:
 	VMOVUPS Z8,512(R12)(R10*4)
 	VMOVUPS Z9,576(R12)(R10*4)
 	VMOVUPS Z10,640(R12)(R11*4)
-	JMP end_96
+	JMP end_120
 
 else_37:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -11290,8 +11290,8 @@ else_37:
 	VMOVNTPS Z9,576(R12)(R10*4)
 	VMOVNTPS Z10,640(R12)(R11*4)
 
-end_96:
-	JMP end_92
+end_120:
+	JMP end_115
 
 else_36:
 	MOVQ R10,R11
@@ -11318,12 +11318,10 @@ else_36:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_19
-	CMPQ DI,128(SP)
-	JGE edges_19
 
 edges_ahead_19:
-	CMPQ DI,R8
-	JGE edges_done_19
+	CMPQ DI,128(SP)
+	JGE end_121
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11341,6 +11339,7 @@ edges_ahead_19:
 	PREFETCHT0 704(R13)(R10*4)
 	PREFETCHT0 767(R13)(R11*4)
 
+end_121:
 edges_19:
 	VBROADCASTSS (R12),Z12
 	MOVL (SI)(DI*4),R13
@@ -11360,19 +11359,20 @@ edges_19:
 	VFMADD231PS 704(R13)(R11*4),Z12,Z11
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_19
 	CMPQ DI,R8
-	JLT edges_19
+	JGE edges_done_19
+	CMPQ DI,128(SP)
+	JGE edges_19
+	JMP edges_ahead_19
 
 edges_done_19:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_97
+	JEQ end_122
 	CMPQ 136(SP),$0
-	JEQ end_98
+	JEQ end_123
 	VMOVUPS 64(SP),Z12
 	VMULPS Z12,Z0,Z0
 	VMULPS Z12,Z1,Z1
@@ -11387,10 +11387,10 @@ edges_done_19:
 	VMULPS Z12,Z10,Z10
 	VMULPS Z12,Z11,Z11
 
-end_98:
+end_123:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_99
+	JEQ end_124
 	VMOVUPS (SP),Z12
 	VFMADD231PS (R12)(R10*4),Z12,Z0
 	VFMADD231PS 64(R12)(R10*4),Z12,Z1
@@ -11405,8 +11405,8 @@ end_98:
 	VFMADD231PS 640(R12)(R10*4),Z12,Z10
 	VFMADD231PS 704(R12)(R11*4),Z12,Z11
 
-end_99:
-end_97:
+end_124:
+end_122:
 	CMPB 169(AX),$0x0
 	JNE else_38
 	VMOVUPS Z0,(R12)(R10*4)
@@ -11421,7 +11421,7 @@ end_97:
 	VMOVUPS Z9,576(R12)(R10*4)
 	VMOVUPS Z10,640(R12)(R10*4)
 	VMOVUPS Z11,704(R12)(R11*4)
-	JMP end_100
+	JMP end_125
 
 else_38:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -11437,9 +11437,9 @@ else_38:
 	VMOVNTPS Z10,640(R12)(R10*4)
 	VMOVNTPS Z11,704(R12)(R11*4)
 
-end_100:
-end_92:
-	JMP end_91
+end_125:
+end_115:
+	JMP end_114
 
 else_35:
 	MOVQ R10,R11
@@ -11467,12 +11467,10 @@ else_35:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_20
-	CMPQ DI,128(SP)
-	JGE edges_20
 
 edges_ahead_20:
-	CMPQ DI,R8
-	JGE edges_done_20
+	CMPQ DI,128(SP)
+	JGE end_126
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11491,6 +11489,7 @@ edges_ahead_20:
 	PREFETCHT0 768(R13)(R10*4)
 	PREFETCHT0 831(R13)(R11*4)
 
+end_126:
 edges_20:
 	VBROADCASTSS (R12),Z13
 	MOVL (SI)(DI*4),R13
@@ -11511,19 +11510,20 @@ edges_20:
 	VFMADD231PS 768(R13)(R11*4),Z13,Z12
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_20
 	CMPQ DI,R8
-	JLT edges_20
+	JGE edges_done_20
+	CMPQ DI,128(SP)
+	JGE edges_20
+	JMP edges_ahead_20
 
 edges_done_20:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_101
+	JEQ end_127
 	CMPQ 136(SP),$0
-	JEQ end_102
+	JEQ end_128
 	VMOVUPS 64(SP),Z13
 	VMULPS Z13,Z0,Z0
 	VMULPS Z13,Z1,Z1
@@ -11539,10 +11539,10 @@ edges_done_20:
 	VMULPS Z13,Z11,Z11
 	VMULPS Z13,Z12,Z12
 
-end_102:
+end_128:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_103
+	JEQ end_129
 	VMOVUPS (SP),Z13
 	VFMADD231PS (R12)(R10*4),Z13,Z0
 	VFMADD231PS 64(R12)(R10*4),Z13,Z1
@@ -11558,8 +11558,8 @@ end_102:
 	VFMADD231PS 704(R12)(R10*4),Z13,Z11
 	VFMADD231PS 768(R12)(R11*4),Z13,Z12
 
-end_103:
-end_101:
+end_129:
+end_127:
 	CMPB 169(AX),$0x0
 	JNE else_39
 	VMOVUPS Z0,(R12)(R10*4)
@@ -11575,7 +11575,7 @@ end_101:
 	VMOVUPS Z10,640(R12)(R10*4)
 	VMOVUPS Z11,704(R12)(R10*4)
 	VMOVUPS Z12,768(R12)(R11*4)
-	JMP end_104
+	JMP end_130
 
 else_39:
 	VMOVNTPS Z0,(R12)(R10*4)
@@ -11592,21 +11592,21 @@ else_39:
 	VMOVNTPS Z11,704(R12)(R10*4)
 	VMOVNTPS Z12,768(R12)(R11*4)
 
-end_104:
-end_91:
-end_71:
-end_40:
+end_130:
+end_114:
+end_90:
+end_51:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_29:
+end_37:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_105
+	JEQ end_131
 	SFENCE
 
-end_105:
+end_131:
 	VZEROUPPER
 	RET
 
@@ -11670,12 +11670,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -11688,6 +11686,7 @@ edges_ahead:
 	PREFETCHT0 384(R12)
 	PREFETCHT0 448(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Z9
 	MOVL (SI)(DI*4),R12
@@ -11703,19 +11702,20 @@ edges:
 	VFMADD231PS 448(R12),Z9,Z8
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 	VMULPS Z0,Z3,Z3
@@ -11725,10 +11725,10 @@ edges_done:
 	VMULPS Z0,Z7,Z7
 	VMULPS Z0,Z8,Z8
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z9
 	VFMADD231PS (R11),Z9,Z1
 	VFMADD231PS 64(R11),Z9,Z2
@@ -11739,8 +11739,8 @@ end_4:
 	VFMADD231PS 384(R11),Z9,Z7
 	VFMADD231PS 448(R11),Z9,Z8
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
@@ -11751,7 +11751,7 @@ end_3:
 	VMOVUPS Z6,320(R11)
 	VMOVUPS Z7,384(R11)
 	VMOVUPS Z8,448(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Z1,(R11)
@@ -11763,15 +11763,15 @@ else:
 	VMOVNTPS Z7,384(R11)
 	VMOVNTPS Z8,448(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -11833,12 +11833,10 @@ end_2:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -11850,6 +11848,7 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 	PREFETCHT0 64(R13)
 
+end_3:
 edge_groups:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R13
@@ -11866,26 +11865,26 @@ edge_groups:
 	VFMADD231PS 64(R13),Z5,Z4
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 	PREFETCHT0 64(R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
@@ -11895,10 +11894,11 @@ edges:
 	VFMADD231PS 64(R12),Z5,Z2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Z3,Z1,Z1
@@ -11907,41 +11907,41 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
+	JEQ end_5
 	CMPQ 64(SP),$0
-	JEQ end_4
+	JEQ end_6
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 
-end_4:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_7
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R11),Z3,Z1
 	VFMADD231PS 64(R11),Z3,Z2
 
+end_7:
 end_5:
-end_3:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
-	JMP end_6
+	JMP end_8
 
 else:
 	VMOVNTPS Z1,(R11)
 	VMOVNTPS Z2,64(R11)
 
-end_6:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_9
 	SFENCE
 
-end_7:
+end_9:
 	VZEROUPPER
 	RET
 
@@ -12001,12 +12001,10 @@ end_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -12015,6 +12013,7 @@ edges_ahead:
 	PREFETCHT0 128(R12)
 	PREFETCHT0 192(R12)
 
+end_3:
 edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
@@ -12026,43 +12025,44 @@ edges:
 	VFMADD231PS 192(R12),Z5,Z4
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_3
-	CMPQ 64(SP),$0
 	JEQ end_4
+	CMPQ 64(SP),$0
+	JEQ end_5
 	VMULPS Z0,Z1,Z1
 	VMULPS Z0,Z2,Z2
 	VMULPS Z0,Z3,Z3
 	VMULPS Z0,Z4,Z4
 
-end_4:
+end_5:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R11),Z5,Z1
 	VFMADD231PS 64(R11),Z5,Z2
 	VFMADD231PS 128(R11),Z5,Z3
 	VFMADD231PS 192(R11),Z5,Z4
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z1,(R11)
 	VMOVUPS Z2,64(R11)
 	VMOVUPS Z3,128(R11)
 	VMOVUPS Z4,192(R11)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Z1,(R11)
@@ -12070,15 +12070,15 @@ else:
 	VMOVNTPS Z3,128(R11)
 	VMOVNTPS Z4,192(R11)
 
-end_6:
+end_7:
 	ADDQ $12,R10
 	CMPQ R10,80(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -12178,12 +12178,10 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12196,6 +12194,7 @@ edges_ahead:
 	PREFETCHT0 384(R13)(R11*4)
 	PREFETCHT0 448(R13)(R11*4)
 
+end_3:
 edges:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -12218,19 +12217,20 @@ edges:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_3
-	CMPQ 128(SP),$0
 	JEQ end_4
+	CMPQ 128(SP),$0
+	JEQ end_5
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -12241,10 +12241,10 @@ edges_done:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R11*4),Z8,Z0
 	VFMADD231PS 64(R12)(R11*4),Z8,Z1
@@ -12255,8 +12255,8 @@ end_4:
 	VFMADD231PS 384(R12)(R11*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R12)(R11*4)
@@ -12267,7 +12267,7 @@ end_3:
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12279,7 +12279,7 @@ else:
 	VMOVNTPS Z6,384(R12)(R11*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_6:
+end_7:
 	ADDQ $128,R11
 	CMPQ R11,144(SP)
 	JLT strips
@@ -12294,7 +12294,7 @@ strips_done:
 	JGT else_4
 	CMPQ 152(SP),$0
 	JGT else_5
-	JMP end_10
+	JMP end_11
 
 else_5:
 	VXORPS X0,X0,X0
@@ -12313,12 +12313,10 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R13
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_12
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -12328,6 +12326,7 @@ edge_groups_ahead:
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*4)
 
+end_12:
 edge_groups:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R14
@@ -12342,25 +12341,25 @@ edge_groups:
 	VFMADD231PS (R14)(R11*4),Z2,Z1
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R13
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -12369,10 +12368,11 @@ edges_2:
 	VFMADD231PS (R13)(R11*4),Z2,Z0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -12380,31 +12380,31 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_15
 	VMULPS 64(SP),Z0,Z0
 
-end_12:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_13
+	JEQ end_16
 	VMOVUPS (SP),Z1
 	VFMADD231PS (R12)(R11*4),Z1,Z0
 
-end_13:
-end_11:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R11*4)
-	JMP end_14
+	JMP end_17
 
 else_6:
 	VMOVNTPS Z0,(R12)(R11*4)
 
-end_14:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -12425,12 +12425,10 @@ else_4:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_2
-	CMPQ DI,R9
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R13
-	JGT edge_groups_done_2
+	CMPQ DI,R9
+	JGE end_18
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -12442,6 +12440,7 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
+end_18:
 edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -12460,26 +12459,26 @@ edge_groups_2:
 	VFMADD231PS 64(R14)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead_2
 	CMPQ DI,R13
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,R9
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -12490,10 +12489,11 @@ edges_3:
 	VFMADD231PS 64(R13)(R11*4),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -12502,36 +12502,36 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_16
+	JEQ end_21
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_16:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_22
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R11*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_17:
-end_15:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_18
+	JMP end_23
 
 else_7:
 	VMOVNTPS Z0,(R12)(R11*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_18:
-end_9:
-	JMP end_8
+end_23:
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 152(SP),$48
@@ -12551,12 +12551,10 @@ else_3:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_25
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12564,6 +12562,7 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R11*4)
 	PREFETCHT0 128(R13)(R11*4)
 
+end_25:
 edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -12576,49 +12575,50 @@ edges_4:
 	VFMADD231PS 128(R13)(R11*4),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_26
 	CMPQ 128(SP),$0
-	JEQ end_21
+	JEQ end_27
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z0,Z0
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_21:
+end_27:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_28
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R12)(R11*4),Z3,Z0
 	VFMADD231PS 64(R12)(R11*4),Z3,Z1
 	VFMADD231PS 128(R12)(R11*4),Z3,Z2
 
-end_22:
-end_20:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
 	VMOVUPS Z2,128(R12)(R11*4)
-	JMP end_23
+	JMP end_29
 
 else_9:
 	VMOVNTPS Z0,(R12)(R11*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 	VMOVNTPS Z2,128(R12)(R11*4)
 
-end_23:
-	JMP end_19
+end_29:
+	JMP end_24
 
 else_8:
 	VXORPS X0,X0,X0
@@ -12637,12 +12637,10 @@ else_8:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_30
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12651,6 +12649,7 @@ edges_ahead_5:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_30:
 edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -12665,44 +12664,45 @@ edges_5:
 	VFMADD231PS 192(R13)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_31
 	CMPQ 128(SP),$0
-	JEQ end_25
+	JEQ end_32
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_25:
+end_32:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_26
+	JEQ end_33
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R11*4),Z4,Z0
 	VFMADD231PS 64(R12)(R11*4),Z4,Z1
 	VFMADD231PS 128(R12)(R11*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_26:
-end_24:
+end_33:
+end_31:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
 	VMOVUPS Z2,128(R12)(R11*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_27
+	JMP end_34
 
 else_10:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12710,10 +12710,10 @@ else_10:
 	VMOVNTPS Z2,128(R12)(R11*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_27:
-end_19:
-end_8:
-	JMP end_7
+end_34:
+end_24:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 152(SP),$96
@@ -12737,12 +12737,10 @@ else_2:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,R9
+	JGE end_37
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12752,6 +12750,7 @@ edges_ahead_6:
 	PREFETCHT0 192(R13)(R11*4)
 	PREFETCHT0 256(R13)(R11*4)
 
+end_37:
 edges_6:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -12768,19 +12767,20 @@ edges_6:
 	VFMADD231PS 256(R13)(R11*4),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,R9
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_38
 	CMPQ 128(SP),$0
-	JEQ end_31
+	JEQ end_39
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z0,Z0
 	VMULPS Z5,Z1,Z1
@@ -12788,10 +12788,10 @@ edges_done_6:
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_31:
+end_39:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_40
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R12)(R11*4),Z5,Z0
 	VFMADD231PS 64(R12)(R11*4),Z5,Z1
@@ -12799,8 +12799,8 @@ end_31:
 	VFMADD231PS 192(R12)(R11*4),Z5,Z3
 	VFMADD231PS 256(R12)(R11*4),Z5,Z4
 
-end_32:
-end_30:
+end_40:
+end_38:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R12)(R11*4)
@@ -12808,7 +12808,7 @@ end_30:
 	VMOVUPS Z2,128(R12)(R11*4)
 	VMOVUPS Z3,192(R12)(R11*4)
 	VMOVUPS Z4,256(R12)(R11*4)
-	JMP end_33
+	JMP end_41
 
 else_13:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12817,8 +12817,8 @@ else_13:
 	VMOVNTPS Z3,192(R12)(R11*4)
 	VMOVNTPS Z4,256(R12)(R11*4)
 
-end_33:
-	JMP end_29
+end_41:
+	JMP end_36
 
 else_12:
 	VXORPS X0,X0,X0
@@ -12839,12 +12839,10 @@ else_12:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,R9
+	JGE end_42
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12855,6 +12853,7 @@ edges_ahead_7:
 	PREFETCHT0 256(R13)(R11*4)
 	PREFETCHT0 320(R13)(R11*4)
 
+end_42:
 edges_7:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -12873,19 +12872,20 @@ edges_7:
 	VFMADD231PS 320(R13)(R11*4),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,R9
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_34
+	JEQ end_43
 	CMPQ 128(SP),$0
-	JEQ end_35
+	JEQ end_44
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -12894,10 +12894,10 @@ edges_done_7:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_35:
+end_44:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_45
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R11*4),Z6,Z0
 	VFMADD231PS 64(R12)(R11*4),Z6,Z1
@@ -12906,8 +12906,8 @@ end_35:
 	VFMADD231PS 256(R12)(R11*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_36:
-end_34:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R11*4)
@@ -12916,7 +12916,7 @@ end_34:
 	VMOVUPS Z3,192(R12)(R11*4)
 	VMOVUPS Z4,256(R12)(R11*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_37
+	JMP end_46
 
 else_14:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -12926,9 +12926,9 @@ else_14:
 	VMOVNTPS Z4,256(R12)(R11*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
-end_37:
-end_29:
-	JMP end_28
+end_46:
+end_36:
+	JMP end_35
 
 else_11:
 	CMPQ 152(SP),$112
@@ -12952,12 +12952,10 @@ else_11:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,R9
+	JGE end_48
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -12969,6 +12967,7 @@ edges_ahead_8:
 	PREFETCHT0 320(R13)(R11*4)
 	PREFETCHT0 384(R13)(R11*4)
 
+end_48:
 edges_8:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -12989,19 +12988,20 @@ edges_8:
 	VFMADD231PS 384(R13)(R11*4),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,R9
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_39
+	JEQ end_49
 	CMPQ 128(SP),$0
-	JEQ end_40
+	JEQ end_50
 	VMOVUPS 64(SP),Z7
 	VMULPS Z7,Z0,Z0
 	VMULPS Z7,Z1,Z1
@@ -13011,10 +13011,10 @@ edges_done_8:
 	VMULPS Z7,Z5,Z5
 	VMULPS Z7,Z6,Z6
 
-end_40:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_41
+	JEQ end_51
 	VMOVUPS (SP),Z7
 	VFMADD231PS (R12)(R11*4),Z7,Z0
 	VFMADD231PS 64(R12)(R11*4),Z7,Z1
@@ -13024,8 +13024,8 @@ end_40:
 	VFMADD231PS 320(R12)(R11*4),Z7,Z5
 	VFMADD231PS 384(R12)(R11*4),Z7,Z6
 
-end_41:
-end_39:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R11*4)
@@ -13035,7 +13035,7 @@ end_39:
 	VMOVUPS Z4,256(R12)(R11*4)
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
-	JMP end_42
+	JMP end_52
 
 else_16:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13046,8 +13046,8 @@ else_16:
 	VMOVNTPS Z5,320(R12)(R11*4)
 	VMOVNTPS Z6,384(R12)(R11*4)
 
-end_42:
-	JMP end_38
+end_52:
+	JMP end_47
 
 else_15:
 	VXORPS X0,X0,X0
@@ -13070,12 +13070,10 @@ else_15:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,R9
+	JGE end_53
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13088,6 +13086,7 @@ edges_ahead_9:
 	PREFETCHT0 384(R13)(R11*4)
 	PREFETCHT0 448(R13)(R11*4)
 
+end_53:
 edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -13110,19 +13109,20 @@ edges_9:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,R9
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_43
+	JEQ end_54
 	CMPQ 128(SP),$0
-	JEQ end_44
+	JEQ end_55
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -13133,10 +13133,10 @@ edges_done_9:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_44:
+end_55:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_45
+	JEQ end_56
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R11*4),Z8,Z0
 	VFMADD231PS 64(R12)(R11*4),Z8,Z1
@@ -13147,8 +13147,8 @@ end_44:
 	VFMADD231PS 384(R12)(R11*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_45:
-end_43:
+end_56:
+end_54:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R11*4)
@@ -13159,7 +13159,7 @@ end_43:
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_46
+	JMP end_57
 
 else_17:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13171,18 +13171,18 @@ else_17:
 	VMOVNTPS Z6,384(R12)(R11*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_46:
-end_38:
-end_28:
-end_7:
+end_57:
+end_47:
+end_35:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,168(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_47
+	JEQ end_58
 	SFENCE
 
-end_47:
+end_58:
 	VZEROUPPER
 	RET
 
@@ -13282,12 +13282,10 @@ strips:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_3
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13300,6 +13298,7 @@ edges_ahead:
 	PREFETCHT0 384(R13)(R11*4)
 	PREFETCHT0 448(R13)(R11*4)
 
+end_3:
 edges:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -13318,19 +13317,20 @@ edges:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_3
-	CMPQ 128(SP),$0
 	JEQ end_4
+	CMPQ 128(SP),$0
+	JEQ end_5
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -13341,10 +13341,10 @@ edges_done:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_4:
+end_5:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R11*4),Z8,Z0
 	VFMADD231PS 64(R12)(R11*4),Z8,Z1
@@ -13355,8 +13355,8 @@ end_4:
 	VFMADD231PS 384(R12)(R11*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Z0,(R12)(R11*4)
@@ -13367,7 +13367,7 @@ end_3:
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13379,7 +13379,7 @@ else:
 	VMOVNTPS Z6,384(R12)(R11*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_6:
+end_7:
 	ADDQ $128,R11
 	CMPQ R11,144(SP)
 	JLT strips
@@ -13394,11 +13394,11 @@ strips_done:
 	JGT else_4
 	CMPQ 152(SP),$0
 	JGT else_5
-	JMP end_10
+	JMP end_11
 
 else_5:
-end_10:
-	JMP end_9
+end_11:
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -13419,12 +13419,10 @@ else_4:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R13
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_12
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -13436,6 +13434,7 @@ edge_groups_ahead:
 	PREFETCHT0 (R14)(R11*4)
 	PREFETCHT0 64(R14)(R11*4)
 
+end_12:
 edge_groups:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -13452,26 +13451,26 @@ edge_groups:
 	VFMADD231PS 64(R14)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R13
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*4)
 	PREFETCHT0 64(R13)(R11*4)
 
+end_13:
 edges_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -13481,10 +13480,11 @@ edges_2:
 	VFMADD231PS 64(R13)(R11*4),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z2,Z0,Z0
@@ -13493,41 +13493,41 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_12:
+end_15:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_13
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R11*4),Z2,Z0
 	VFMADD231PS 64(R12)(R11*4),Z2,Z1
 
-end_13:
-end_11:
+end_16:
+end_14:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
-	JMP end_14
+	JMP end_17
 
 else_6:
 	VMOVNTPS Z0,(R12)(R11*4)
 	VMOVNTPS Z1,64(R12)(R11*4)
 
-end_14:
-end_9:
-	JMP end_8
+end_17:
+end_10:
+	JMP end_9
 
 else_3:
 	CMPQ 152(SP),$48
 	JGT else_7
-	JMP end_15
+	JMP end_18
 
 else_7:
 	VXORPS X0,X0,X0
@@ -13546,12 +13546,10 @@ else_7:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13560,6 +13558,7 @@ edges_ahead_3:
 	PREFETCHT0 128(R13)(R11*4)
 	PREFETCHT0 192(R13)(R11*4)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -13572,44 +13571,45 @@ edges_3:
 	VFMADD231PS 192(R13)(R11*4),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_16
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_17
+	JEQ end_21
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_17:
+end_21:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R11*4),Z4,Z0
 	VFMADD231PS 64(R12)(R11*4),Z4,Z1
 	VFMADD231PS 128(R12)(R11*4),Z4,Z2
 	VFMADD231PS 192(R12)(R11*4),Z4,Z3
 
-end_18:
-end_16:
+end_22:
+end_20:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Z0,(R12)(R11*4)
 	VMOVUPS Z1,64(R12)(R11*4)
 	VMOVUPS Z2,128(R12)(R11*4)
 	VMOVUPS Z3,192(R12)(R11*4)
-	JMP end_19
+	JMP end_23
 
 else_8:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13617,17 +13617,17 @@ else_8:
 	VMOVNTPS Z2,128(R12)(R11*4)
 	VMOVNTPS Z3,192(R12)(R11*4)
 
-end_19:
-end_15:
-end_8:
-	JMP end_7
+end_23:
+end_18:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 152(SP),$96
 	JGT else_9
 	CMPQ 152(SP),$80
 	JGT else_10
-	JMP end_21
+	JMP end_25
 
 else_10:
 	VXORPS X0,X0,X0
@@ -13648,12 +13648,10 @@ else_10:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_26
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13664,6 +13662,7 @@ edges_ahead_4:
 	PREFETCHT0 256(R13)(R11*4)
 	PREFETCHT0 320(R13)(R11*4)
 
+end_26:
 edges_4:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -13679,19 +13678,20 @@ edges_4:
 	VFMADD231PS 320(R13)(R11*4),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_27
 	CMPQ 128(SP),$0
-	JEQ end_23
+	JEQ end_28
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z0,Z0
 	VMULPS Z6,Z1,Z1
@@ -13700,10 +13700,10 @@ edges_done_4:
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_23:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_24
+	JEQ end_29
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R11*4),Z6,Z0
 	VFMADD231PS 64(R12)(R11*4),Z6,Z1
@@ -13712,8 +13712,8 @@ end_23:
 	VFMADD231PS 256(R12)(R11*4),Z6,Z4
 	VFMADD231PS 320(R12)(R11*4),Z6,Z5
 
-end_24:
-end_22:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Z0,(R12)(R11*4)
@@ -13722,7 +13722,7 @@ end_22:
 	VMOVUPS Z3,192(R12)(R11*4)
 	VMOVUPS Z4,256(R12)(R11*4)
 	VMOVUPS Z5,320(R12)(R11*4)
-	JMP end_25
+	JMP end_30
 
 else_11:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13732,14 +13732,14 @@ else_11:
 	VMOVNTPS Z4,256(R12)(R11*4)
 	VMOVNTPS Z5,320(R12)(R11*4)
 
+end_30:
 end_25:
-end_21:
-	JMP end_20
+	JMP end_24
 
 else_9:
 	CMPQ 152(SP),$112
 	JGT else_12
-	JMP end_26
+	JMP end_31
 
 else_12:
 	VXORPS X0,X0,X0
@@ -13762,12 +13762,10 @@ else_12:
 	LEAQ (R12)(R13*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -13780,6 +13778,7 @@ edges_ahead_5:
 	PREFETCHT0 384(R13)(R11*4)
 	PREFETCHT0 448(R13)(R11*4)
 
+end_32:
 edges_5:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -13798,19 +13797,20 @@ edges_5:
 	VFMADD231PS 448(R13)(R11*4),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_27
+	JEQ end_33
 	CMPQ 128(SP),$0
-	JEQ end_28
+	JEQ end_34
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -13821,10 +13821,10 @@ edges_done_5:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_28:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_35
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R11*4),Z8,Z0
 	VFMADD231PS 64(R12)(R11*4),Z8,Z1
@@ -13835,8 +13835,8 @@ end_28:
 	VFMADD231PS 384(R12)(R11*4),Z8,Z6
 	VFMADD231PS 448(R12)(R11*4),Z8,Z7
 
-end_29:
-end_27:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R12)(R11*4)
@@ -13847,7 +13847,7 @@ end_27:
 	VMOVUPS Z5,320(R12)(R11*4)
 	VMOVUPS Z6,384(R12)(R11*4)
 	VMOVUPS Z7,448(R12)(R11*4)
-	JMP end_30
+	JMP end_36
 
 else_13:
 	VMOVNTPS Z0,(R12)(R11*4)
@@ -13859,17 +13859,17 @@ else_13:
 	VMOVNTPS Z6,384(R12)(R11*4)
 	VMOVNTPS Z7,448(R12)(R11*4)
 
-end_30:
-end_26:
-end_20:
-end_7:
+end_36:
+end_31:
+end_24:
+end_8:
 	ADDQ $12,R10
 	CMPQ R10,168(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_31
+	JEQ end_37
 	SFENCE
 
-end_31:
+end_37:
 	VZEROUPPER
 	RET

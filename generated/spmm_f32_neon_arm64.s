@@ -163,16 +163,15 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R13
@@ -222,10 +221,11 @@ edges:
 	FMAX4S(3,8,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -240,17 +240,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -261,8 +261,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -281,12 +281,12 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	FMOVQ _ones,F1
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_2,F0
 	MOVWU 4(R9),R11
 	MOVD 144(R0),R12
@@ -303,16 +303,15 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -333,12 +332,13 @@ edges_2:
 	FMAX4S(0,2,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
@@ -351,26 +351,26 @@ end_10:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -380,7 +380,7 @@ else_2:
 	FMOVQ _ones,F2
 	FMOVQ _ones,F3
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 4(R9),R12
@@ -399,16 +399,15 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -439,12 +438,13 @@ edges_3:
 	FMAX4S(1,4,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -458,15 +458,15 @@ end_14:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -474,14 +474,14 @@ end_16:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -496,7 +496,7 @@ else:
 	FMOVQ _ones,F4
 	FMOVQ _ones,F5
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -517,16 +517,15 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R14
@@ -567,12 +566,13 @@ edges_4:
 	FMAX4S(2,6,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -586,16 +586,16 @@ end_19:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -605,13 +605,13 @@ end_21:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -625,7 +625,7 @@ else_4:
 	FMOVQ _ones,F6
 	FMOVQ _ones,F7
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -648,11 +648,9 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
@@ -660,6 +658,7 @@ edges_ahead_5:
 	PRFM (R15),PLDL1KEEP
 	ADD R11<<2,R14,R14
 	PRFM 56(R14),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R14
@@ -710,12 +709,13 @@ edges_5:
 	FMAX4S(3,8,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -730,17 +730,17 @@ end_23:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -752,15 +752,15 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -830,15 +830,14 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
@@ -857,10 +856,11 @@ edges:
 	FMAX4S(4,5,4)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R10
@@ -868,16 +868,16 @@ end_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
-	MOVD 32(RSP),R11
 	CBZ R11,end_5
+	MOVD 32(RSP),R11
+	CBZ R11,end_6
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
 	FMUL4SE(0,0,4,4)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F5
 	FMOVQ (R10),F6
 	FMLA4S(5,6,1)
@@ -887,8 +887,8 @@ end_5:
 	FMLA4S(5,6,3)
 	FMOVQ 48(R10),F6
 	FMLA4S(5,6,4)
-end_6:
-end_4:
+end_7:
+end_5:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	ADD $12,R9,R9
@@ -968,16 +968,15 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
@@ -1008,10 +1007,11 @@ edges:
 	FMAX4S(8,9,8)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R10
@@ -1019,9 +1019,9 @@ end_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
-	MOVD 32(RSP),R11
 	CBZ R11,end_5
+	MOVD 32(RSP),R11
+	CBZ R11,end_6
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -1030,9 +1030,9 @@ end_3:
 	FMUL4SE(0,0,6,6)
 	FMUL4SE(0,0,7,7)
 	FMUL4SE(0,0,8,8)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F9
 	FMOVQ (R10),F10
 	FMLA4S(9,10,1)
@@ -1050,8 +1050,8 @@ end_5:
 	FMLA4S(9,10,7)
 	FMOVQ 112(R10),F10
 	FMLA4S(9,10,8)
-end_6:
-end_4:
+end_7:
+end_5:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -1149,11 +1149,9 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
@@ -1161,6 +1159,7 @@ edges_ahead:
 	PRFM 64(R11),PLDL1KEEP
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
@@ -1215,10 +1214,11 @@ edges:
 	FMAX4S(16,17,16)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R10
@@ -1226,9 +1226,9 @@ end_3:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_4
-	MOVD 32(RSP),R11
 	CBZ R11,end_5
+	MOVD 32(RSP),R11
+	CBZ R11,end_6
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -1245,9 +1245,9 @@ end_3:
 	FMUL4SE(0,0,14,14)
 	FMUL4SE(0,0,15,15)
 	FMUL4SE(0,0,16,16)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F17
 	FMOVQ (R10),F18
 	FMLA4S(17,18,1)
@@ -1281,8 +1281,8 @@ end_5:
 	FMLA4S(17,18,15)
 	FMOVQ 240(R10),F18
 	FMLA4S(17,18,16)
-end_6:
-end_4:
+end_7:
+end_5:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -1379,15 +1379,14 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_5:
 edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R12
@@ -1398,10 +1397,11 @@ edges:
 	FMAX4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_4:
 	MOVWU (R9),R10
@@ -1409,20 +1409,20 @@ end_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
-	MOVD 48(RSP),R12
 	CBZ R12,end_6
+	MOVD 48(RSP),R12
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_7:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVD R10,R25
 	STTAIL4S(R11,0)
 	ADD $12,R9,R9
@@ -1438,13 +1438,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_8:
+end_9:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -1461,7 +1461,7 @@ strips:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R11
-	CBZ R11,end_9
+	CBZ R11,end_10
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1478,17 +1478,16 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_11:
 edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -1520,20 +1519,21 @@ edges_2:
 	FMAX4S(7,8,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_9:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -1543,9 +1543,9 @@ end_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_11:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -1564,8 +1564,8 @@ end_11:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
+end_14:
 end_12:
-end_10:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -1589,11 +1589,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_16
+	B end_18
 else_5:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_17
+	CBZ R11,end_19
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -1603,16 +1603,15 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_20
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_20:
 edges_3:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -1624,37 +1623,38 @@ edges_3:
 	FMAX4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_17:
+end_19:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_18
+	CBZ R12,end_21
 	MOVD 48(RSP),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_19:
+end_22:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_20:
-end_18:
+end_23:
+end_21:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_16:
-	B end_15
+end_18:
+	B end_17
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1662,7 +1662,7 @@ else_4:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_21
+	CBZ R12,end_24
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -1673,16 +1673,15 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_25
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_25:
 edges_4:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -1697,26 +1696,27 @@ edges_4:
 	FMAX4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_21:
+end_24:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_23:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_24
+	BEQ end_28
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -1724,14 +1724,14 @@ end_23:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_24:
-end_22:
+end_28:
+end_26:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_15:
-	B end_14
+end_17:
+	B end_16
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1743,7 +1743,7 @@ else_3:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_26
+	CBZ R12,end_30
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1755,16 +1755,15 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_31
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_31:
 edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -1782,27 +1781,28 @@ edges_5:
 	FMAX4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_26:
+end_30:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_32
 	MOVD 48(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_33
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_28:
+end_33:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_29
+	BEQ end_34
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -1812,13 +1812,13 @@ end_28:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_29:
-end_27:
+end_34:
+end_32:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_25
+	B end_29
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1828,7 +1828,7 @@ else_6:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_30
+	CBZ R12,end_35
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1841,11 +1841,9 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1853,6 +1851,7 @@ edges_ahead_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_36:
 edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -1873,28 +1872,29 @@ edges_6:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
-end_30:
+end_35:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_32:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_39
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -1906,16 +1906,16 @@ end_32:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_33:
-end_31:
+end_39:
+end_37:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_25:
-end_14:
-	B end_13
+end_29:
+end_16:
+	B end_15
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -1932,7 +1932,7 @@ else_2:
 	ZERO2D(3)
 	ZERO2D(4)
 	MOVWU 8(R9),R12
-	CBZ R12,end_36
+	CBZ R12,end_42
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1946,17 +1946,16 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_43
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_43:
 edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -1980,29 +1979,30 @@ edges_7:
 	FMAX4S(4,5,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
-end_36:
+end_42:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_44
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_45
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_38:
+end_45:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_46
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -2016,14 +2016,14 @@ end_38:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_39:
-end_37:
+end_46:
+end_44:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_35
+	B end_41
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2035,7 +2035,7 @@ else_8:
 	ZERO2D(4)
 	ZERO2D(5)
 	MOVWU 8(R9),R12
-	CBZ R12,end_40
+	CBZ R12,end_47
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -2050,17 +2050,16 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_48
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_48:
 edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -2087,20 +2086,21 @@ edges_8:
 	FMAX4S(5,6,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
-end_40:
+end_47:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_49
 	MOVD 48(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_50
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -2108,9 +2108,9 @@ end_40:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_42:
+end_50:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_43
+	BEQ end_51
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -2126,16 +2126,16 @@ end_42:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_43:
-end_41:
+end_51:
+end_49:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_35:
-	B end_34
+end_41:
+	B end_40
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -2151,7 +2151,7 @@ else_7:
 	ZERO2D(5)
 	ZERO2D(6)
 	MOVWU 8(R9),R12
-	CBZ R12,end_45
+	CBZ R12,end_53
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -2167,17 +2167,16 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_54
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_54:
 edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -2207,20 +2206,21 @@ edges_9:
 	FMAX4S(6,7,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
-end_45:
+end_53:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_55
 	MOVD 48(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_56
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -2229,9 +2229,9 @@ end_45:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_47:
+end_56:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_48
+	BEQ end_57
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -2249,15 +2249,15 @@ end_47:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_48:
-end_46:
+end_57:
+end_55:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_44
+	B end_52
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2271,7 +2271,7 @@ else_9:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R12
-	CBZ R12,end_49
+	CBZ R12,end_58
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -2288,11 +2288,9 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
 edges_ahead_10:
-	CMP R6,R5
-	BGE edges_done_10
+	CMP R7,R5
+	BGE end_59
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2301,6 +2299,7 @@ edges_ahead_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
+end_59:
 edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -2333,20 +2332,21 @@ edges_10:
 	FMAX4S(7,8,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_10
 	CMP R6,R5
-	BLT edges_10
+	BGE edges_done_10
+	CMP R7,R5
+	BGE edges_10
+	B edges_ahead_10
 edges_done_10:
-end_49:
+end_58:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_60
 	MOVD 48(RSP),R13
-	CBZ R13,end_51
+	CBZ R13,end_61
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -2356,9 +2356,9 @@ end_49:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_51:
+end_61:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_52
+	BEQ end_62
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -2378,8 +2378,8 @@ end_51:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_52:
-end_50:
+end_62:
+end_60:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -2387,9 +2387,9 @@ end_50:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_44:
-end_34:
-end_13:
+end_52:
+end_40:
+end_15:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -2453,15 +2453,14 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
@@ -2476,10 +2475,11 @@ edges:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -2496,16 +2496,16 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_3
-	MOVD 32(RSP),R11
 	CBZ R11,end_4
+	MOVD 32(RSP),R11
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
 	FMUL4SE(0,0,4,4)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F5
 	FMOVQ (R10),F6
 	FMLA4S(5,6,1)
@@ -2515,8 +2515,8 @@ end_4:
 	FMLA4S(5,6,3)
 	FMOVQ 48(R10),F6
 	FMLA4S(5,6,4)
-end_5:
-end_3:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	ADD $12,R9,R9
@@ -2761,11 +2761,9 @@ end_12:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R11,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_13
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R3,R2,R13,R13
@@ -2773,6 +2771,7 @@ edge_groups_ahead:
 	MOVWU 132(R12),R12
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_13:
 edge_groups:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R12
@@ -2788,22 +2787,22 @@ edge_groups:
 	FMLA4SE(0,3,4,2)
 	ADD R1,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R11,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges_2
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_14
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
+end_14:
 edges_2:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
@@ -2812,10 +2811,11 @@ edges_2:
 	FMLA4SE(0,3,4,1)
 	ADD R1,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead
 edges_done:
 	FADD4S(2,1,1)
 	MOVWU 8(R9),R10
@@ -2830,18 +2830,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 168(RSP),R11
-	CBZ R11,end_13
+	CBZ R11,end_15
 	MOVD 160(RSP),R11
-	CBZ R11,end_14
+	CBZ R11,end_16
 	FMUL4SE(0,0,1,1)
-end_14:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_17
 	FMOVQ 144(RSP),F2
 	FMOVS (R10),F3
 	FMLA4S(2,3,1)
+end_17:
 end_15:
-end_13:
 	FMOVS F1,(R10)
 	ADD $12,R9,R9
 	MOVD 176(RSP),R10
@@ -2910,16 +2910,15 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
@@ -2942,10 +2941,11 @@ edges:
 	FMLA4SE(0,9,10,8)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -2966,9 +2966,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_3
-	MOVD 32(RSP),R11
 	CBZ R11,end_4
+	MOVD 32(RSP),R11
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -2977,9 +2977,9 @@ edges_done:
 	FMUL4SE(0,0,6,6)
 	FMUL4SE(0,0,7,7)
 	FMUL4SE(0,0,8,8)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F9
 	FMOVQ (R10),F10
 	FMLA4S(9,10,1)
@@ -2997,8 +2997,8 @@ end_4:
 	FMLA4S(9,10,7)
 	FMOVQ 112(R10),F10
 	FMLA4S(9,10,8)
-end_5:
-end_3:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -3077,11 +3077,9 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
@@ -3089,6 +3087,7 @@ edges_ahead:
 	PRFM 64(R11),PLDL1KEEP
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
@@ -3127,10 +3126,11 @@ edges:
 	FMLA4SE(0,17,18,16)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -3159,9 +3159,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_3
-	MOVD 32(RSP),R11
 	CBZ R11,end_4
+	MOVD 32(RSP),R11
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -3178,9 +3178,9 @@ edges_done:
 	FMUL4SE(0,0,14,14)
 	FMUL4SE(0,0,15,15)
 	FMUL4SE(0,0,16,16)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F17
 	FMOVQ (R10),F18
 	FMLA4S(17,18,1)
@@ -3214,8 +3214,8 @@ end_4:
 	FMLA4S(17,18,15)
 	FMOVQ 240(R10),F18
 	FMLA4S(17,18,16)
-end_5:
-end_3:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -3311,11 +3311,9 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -3323,6 +3321,7 @@ edge_groups_ahead:
 	MOVWU 68(R13),R13
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edge_groups:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R13
@@ -3340,22 +3339,22 @@ edge_groups:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_5:
 edges:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R12
@@ -3365,10 +3364,11 @@ edges:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	FADD4S(1,0,0)
 	MOVWU 8(R9),R10
@@ -3383,20 +3383,20 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_6
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_5:
+end_7:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
+end_8:
 end_6:
-end_4:
 	MOVD R10,R25
 	STTAIL4S(R11,0)
 	ADD $12,R9,R9
@@ -3412,13 +3412,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_7
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_7:
+end_9:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -3442,17 +3442,16 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -3476,10 +3475,11 @@ edges_2:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU 8(R9),R11
 	MOVD $1,R12
@@ -3500,9 +3500,9 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_8
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_9
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -3512,9 +3512,9 @@ edges_done_2:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_9:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_10
+	BEQ end_13
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -3533,8 +3533,8 @@ end_9:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_10:
-end_8:
+end_13:
+end_11:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -3558,7 +3558,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_14
+	B end_17
 else_5:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -3571,11 +3571,9 @@ else_5:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R12,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_18
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -3585,6 +3583,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_18:
 edge_groups_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -3604,23 +3603,23 @@ edge_groups_2:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R12,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_19
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_19:
 edges_3:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -3631,10 +3630,11 @@ edges_3:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(1,0,0)
 	MOVWU 8(R9),R11
@@ -3649,26 +3649,26 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_15
+	CBZ R12,end_20
 	MOVD 48(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_21
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_16:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_22
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_17:
-end_15:
+end_22:
+end_20:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_14:
-	B end_13
+end_17:
+	B end_16
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3686,11 +3686,9 @@ else_4:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-	CMP R7,R5
-	BGE edge_groups_3
 edge_groups_ahead_3:
-	CMP R13,R5
-	BGT edge_groups_done_3
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -3700,6 +3698,7 @@ edge_groups_ahead_3:
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_23:
 edge_groups_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -3723,23 +3722,23 @@ edge_groups_3:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_3
 	CMP R13,R5
-	BLE edge_groups_3
+	BGT edge_groups_done_3
+	CMP R7,R5
+	BGE edge_groups_3
+	B edge_groups_ahead_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_24
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_24:
 edges_4:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -3752,10 +3751,11 @@ edges_4:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -3772,15 +3772,15 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_19:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_27
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -3788,14 +3788,14 @@ end_19:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_20:
-end_18:
+end_27:
+end_25:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_13:
-	B end_12
+end_16:
+	B end_15
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -3814,16 +3814,15 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_29
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_29:
 edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -3838,10 +3837,11 @@ edges_5:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3857,16 +3857,16 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_30
 	MOVD 48(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_31
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_23:
+end_31:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_24
+	BEQ end_32
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -3876,13 +3876,13 @@ end_23:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_24:
-end_22:
+end_32:
+end_30:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_28
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3899,11 +3899,9 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_33
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -3911,6 +3909,7 @@ edges_ahead_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_33:
 edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -3927,10 +3926,11 @@ edges_6:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3947,17 +3947,17 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_34
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_35
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_26:
+end_35:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_36
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -3969,16 +3969,16 @@ end_26:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_27:
-end_25:
+end_36:
+end_34:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_21:
-end_12:
-	B end_11
+end_28:
+end_15:
+	B end_14
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -4002,17 +4002,16 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_39
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_39:
 edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -4031,10 +4030,11 @@ edges_7:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4052,18 +4052,18 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_40
 	MOVD 48(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_41
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_31:
+end_41:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_32
+	BEQ end_42
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -4077,14 +4077,14 @@ end_31:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_32:
-end_30:
+end_42:
+end_40:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_29
+	B end_38
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4103,17 +4103,16 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_43
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_43:
 edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -4134,10 +4133,11 @@ edges_8:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4156,9 +4156,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_44
 	MOVD 48(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_45
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -4166,9 +4166,9 @@ edges_done_8:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_34:
+end_45:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_35
+	BEQ end_46
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -4184,16 +4184,16 @@ end_34:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_35:
-end_33:
+end_46:
+end_44:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_29:
-	B end_28
+end_38:
+	B end_37
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -4216,17 +4216,16 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_48
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_48:
 edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -4249,10 +4248,11 @@ edges_9:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4272,9 +4272,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_49
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_50
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -4283,9 +4283,9 @@ edges_done_9:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_38:
+end_50:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_51
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -4303,15 +4303,15 @@ end_38:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_39:
-end_37:
+end_51:
+end_49:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_36
+	B end_47
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4332,11 +4332,9 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
 edges_ahead_10:
-	CMP R6,R5
-	BGE edges_done_10
+	CMP R7,R5
+	BGE end_52
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4345,6 +4343,7 @@ edges_ahead_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
+end_52:
 edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -4369,10 +4368,11 @@ edges_10:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_10
 	CMP R6,R5
-	BLT edges_10
+	BGE edges_done_10
+	CMP R7,R5
+	BGE edges_10
+	B edges_ahead_10
 edges_done_10:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4393,9 +4393,9 @@ edges_done_10:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_40
+	CBZ R13,end_53
 	MOVD 48(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_54
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -4405,9 +4405,9 @@ edges_done_10:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_41:
+end_54:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_42
+	BEQ end_55
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -4427,8 +4427,8 @@ end_41:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_42:
-end_40:
+end_55:
+end_53:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -4436,9 +4436,9 @@ end_40:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_36:
-end_28:
-end_11:
+end_47:
+end_37:
+end_14:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -4554,16 +4554,15 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R13
@@ -4613,10 +4612,11 @@ edges:
 	FMIN4S(3,8,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -4631,17 +4631,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -4652,8 +4652,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -4672,12 +4672,12 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	FMOVQ _ones,F1
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_1,F0
 	MOVWU 4(R9),R11
 	MOVD 144(R0),R12
@@ -4694,16 +4694,15 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -4724,12 +4723,13 @@ edges_2:
 	FMIN4S(0,2,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
@@ -4742,26 +4742,26 @@ end_10:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
+end_15:
 end_13:
-end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4771,7 +4771,7 @@ else_2:
 	FMOVQ _ones,F2
 	FMOVQ _ones,F3
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 4(R9),R12
@@ -4790,16 +4790,15 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -4830,12 +4829,13 @@ edges_3:
 	FMIN4S(1,4,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -4849,15 +4849,15 @@ end_14:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -4865,14 +4865,14 @@ end_16:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -4887,7 +4887,7 @@ else:
 	FMOVQ _ones,F4
 	FMOVQ _ones,F5
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4908,16 +4908,15 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R14
@@ -4958,12 +4957,13 @@ edges_4:
 	FMIN4S(2,6,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -4977,16 +4977,16 @@ end_19:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -4996,13 +4996,13 @@ end_21:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5016,7 +5016,7 @@ else_4:
 	FMOVQ _ones,F6
 	FMOVQ _ones,F7
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5039,11 +5039,9 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
@@ -5051,6 +5049,7 @@ edges_ahead_5:
 	PRFM (R15),PLDL1KEEP
 	ADD R11<<2,R14,R14
 	PRFM 56(R14),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R14
@@ -5101,12 +5100,13 @@ edges_5:
 	FMIN4S(3,8,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -5121,17 +5121,17 @@ end_23:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -5143,15 +5143,15 @@ end_25:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F3,48(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -5240,15 +5240,14 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_5:
 edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R12
@@ -5259,10 +5258,11 @@ edges:
 	FMIN4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_4:
 	MOVWU (R9),R10
@@ -5270,20 +5270,20 @@ end_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
-	MOVD 48(RSP),R12
 	CBZ R12,end_6
+	MOVD 48(RSP),R12
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_7:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVD R10,R25
 	STTAIL4S(R11,0)
 	ADD $12,R9,R9
@@ -5299,13 +5299,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_8:
+end_9:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -5322,7 +5322,7 @@ strips:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R11
-	CBZ R11,end_9
+	CBZ R11,end_10
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5339,17 +5339,16 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_11:
 edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -5381,20 +5380,21 @@ edges_2:
 	FMIN4S(7,8,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_9:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -5404,9 +5404,9 @@ end_9:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_11:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -5425,8 +5425,8 @@ end_11:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
+end_14:
 end_12:
-end_10:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -5450,11 +5450,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_16
+	B end_18
 else_5:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_17
+	CBZ R11,end_19
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -5464,16 +5464,15 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_20
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_20:
 edges_3:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -5485,37 +5484,38 @@ edges_3:
 	FMIN4S(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_17:
+end_19:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_18
+	CBZ R12,end_21
 	MOVD 48(RSP),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_19:
+end_22:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_20:
-end_18:
+end_23:
+end_21:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_16:
-	B end_15
+end_18:
+	B end_17
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5523,7 +5523,7 @@ else_4:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_21
+	CBZ R12,end_24
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -5534,16 +5534,15 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_25
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_25:
 edges_4:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -5558,26 +5557,27 @@ edges_4:
 	FMIN4S(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_21:
+end_24:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_23:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_24
+	BEQ end_28
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -5585,14 +5585,14 @@ end_23:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_24:
-end_22:
+end_28:
+end_26:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_15:
-	B end_14
+end_17:
+	B end_16
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -5604,7 +5604,7 @@ else_3:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_26
+	CBZ R12,end_30
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5616,16 +5616,15 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_31
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_31:
 edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -5643,27 +5642,28 @@ edges_5:
 	FMIN4S(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_26:
+end_30:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_32
 	MOVD 48(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_33
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_28:
+end_33:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_29
+	BEQ end_34
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -5673,13 +5673,13 @@ end_28:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_29:
-end_27:
+end_34:
+end_32:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_25
+	B end_29
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5689,7 +5689,7 @@ else_6:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_30
+	CBZ R12,end_35
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5702,11 +5702,9 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5714,6 +5712,7 @@ edges_ahead_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_36:
 edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -5734,28 +5733,29 @@ edges_6:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
-end_30:
+end_35:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_32:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_39
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -5767,16 +5767,16 @@ end_32:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_33:
-end_31:
+end_39:
+end_37:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_25:
-end_14:
-	B end_13
+end_29:
+end_16:
+	B end_15
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -5793,7 +5793,7 @@ else_2:
 	ZERO2D(3)
 	ZERO2D(4)
 	MOVWU 8(R9),R12
-	CBZ R12,end_36
+	CBZ R12,end_42
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5807,17 +5807,16 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_43
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_43:
 edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -5841,29 +5840,30 @@ edges_7:
 	FMIN4S(4,5,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
-end_36:
+end_42:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_44
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_45
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_38:
+end_45:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_46
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -5877,14 +5877,14 @@ end_38:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_39:
-end_37:
+end_46:
+end_44:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_35
+	B end_41
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5896,7 +5896,7 @@ else_8:
 	ZERO2D(4)
 	ZERO2D(5)
 	MOVWU 8(R9),R12
-	CBZ R12,end_40
+	CBZ R12,end_47
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5911,17 +5911,16 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_48
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_48:
 edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -5948,20 +5947,21 @@ edges_8:
 	FMIN4S(5,6,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
-end_40:
+end_47:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_49
 	MOVD 48(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_50
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -5969,9 +5969,9 @@ end_40:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_42:
+end_50:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_43
+	BEQ end_51
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -5987,16 +5987,16 @@ end_42:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_43:
-end_41:
+end_51:
+end_49:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_35:
-	B end_34
+end_41:
+	B end_40
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -6012,7 +6012,7 @@ else_7:
 	ZERO2D(5)
 	ZERO2D(6)
 	MOVWU 8(R9),R12
-	CBZ R12,end_45
+	CBZ R12,end_53
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -6028,17 +6028,16 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_54
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_54:
 edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -6068,20 +6067,21 @@ edges_9:
 	FMIN4S(6,7,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
-end_45:
+end_53:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_55
 	MOVD 48(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_56
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -6090,9 +6090,9 @@ end_45:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_47:
+end_56:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_48
+	BEQ end_57
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -6110,15 +6110,15 @@ end_47:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_48:
-end_46:
+end_57:
+end_55:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_44
+	B end_52
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6132,7 +6132,7 @@ else_9:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R12
-	CBZ R12,end_49
+	CBZ R12,end_58
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -6149,11 +6149,9 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
 edges_ahead_10:
-	CMP R6,R5
-	BGE edges_done_10
+	CMP R7,R5
+	BGE end_59
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6162,6 +6160,7 @@ edges_ahead_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
+end_59:
 edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -6194,20 +6193,21 @@ edges_10:
 	FMIN4S(7,8,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_10
 	CMP R6,R5
-	BLT edges_10
+	BGE edges_done_10
+	CMP R7,R5
+	BGE edges_10
+	B edges_ahead_10
 edges_done_10:
-end_49:
+end_58:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_60
 	MOVD 48(RSP),R13
-	CBZ R13,end_51
+	CBZ R13,end_61
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -6217,9 +6217,9 @@ end_49:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_51:
+end_61:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_52
+	BEQ end_62
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -6239,8 +6239,8 @@ end_51:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_52:
-end_50:
+end_62:
+end_60:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -6248,9 +6248,9 @@ end_50:
 	FMOVQ F6,96(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F7,112(R10)
-end_44:
-end_34:
-end_13:
+end_52:
+end_40:
+end_15:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -6335,11 +6335,9 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -6348,6 +6346,7 @@ edges_ahead:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -6387,19 +6386,20 @@ edges:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -6417,9 +6417,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -6454,8 +6454,8 @@ end_4:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_5:
-end_3:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -6531,15 +6531,14 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
@@ -6554,26 +6553,27 @@ edges:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_3
-	MOVD 32(RSP),R11
 	CBZ R11,end_4
+	MOVD 32(RSP),R11
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
 	FMUL4SE(0,0,4,4)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F5
 	FMOVQ (R10),F6
 	FMLA4S(5,6,1)
@@ -6583,8 +6583,8 @@ end_4:
 	FMLA4S(5,6,3)
 	FMOVQ 48(R10),F6
 	FMLA4S(5,6,4)
-end_5:
-end_3:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	ADD $12,R9,R9
@@ -6822,11 +6822,9 @@ end_12:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R11,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_13
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R3,R2,R13,R13
@@ -6834,6 +6832,7 @@ edge_groups_ahead:
 	MOVWU 132(R12),R12
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_13:
 edge_groups:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R12
@@ -6849,22 +6848,22 @@ edge_groups:
 	FMLA4SE(0,3,4,2)
 	ADD R1,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R11,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges_2
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_14
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
+end_14:
 edges_2:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
@@ -6873,10 +6872,11 @@ edges_2:
 	FMLA4SE(0,3,4,1)
 	ADD R1,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead
 edges_done:
 	FADD4S(2,1,1)
 	MOVWU (R9),R10
@@ -6884,18 +6884,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 168(RSP),R11
-	CBZ R11,end_13
+	CBZ R11,end_15
 	MOVD 160(RSP),R11
-	CBZ R11,end_14
+	CBZ R11,end_16
 	FMUL4SE(0,0,1,1)
-end_14:
+end_16:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_15
+	BEQ end_17
 	FMOVQ 144(RSP),F2
 	FMOVS (R10),F3
 	FMLA4S(2,3,1)
+end_17:
 end_15:
-end_13:
 	FMOVS F1,(R10)
 	ADD $12,R9,R9
 	MOVD 176(RSP),R10
@@ -6964,16 +6964,15 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
@@ -6996,19 +6995,20 @@ edges:
 	FMLA4SE(0,9,10,8)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_3
-	MOVD 32(RSP),R11
 	CBZ R11,end_4
+	MOVD 32(RSP),R11
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -7017,9 +7017,9 @@ edges_done:
 	FMUL4SE(0,0,6,6)
 	FMUL4SE(0,0,7,7)
 	FMUL4SE(0,0,8,8)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F9
 	FMOVQ (R10),F10
 	FMLA4S(9,10,1)
@@ -7037,8 +7037,8 @@ end_4:
 	FMLA4S(9,10,7)
 	FMOVQ 112(R10),F10
 	FMLA4S(9,10,8)
-end_5:
-end_3:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -7117,11 +7117,9 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R11
 	MOVWU 64(R11),R11
 	MADD R2,R1,R11,R11
@@ -7129,6 +7127,7 @@ edges_ahead:
 	PRFM 64(R11),PLDL1KEEP
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
@@ -7167,19 +7166,20 @@ edges:
 	FMLA4SE(0,17,18,16)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_3
-	MOVD 32(RSP),R11
 	CBZ R11,end_4
+	MOVD 32(RSP),R11
+	CBZ R11,end_5
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
 	FMUL4SE(0,0,3,3)
@@ -7196,9 +7196,9 @@ edges_done:
 	FMUL4SE(0,0,14,14)
 	FMUL4SE(0,0,15,15)
 	FMUL4SE(0,0,16,16)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F17
 	FMOVQ (R10),F18
 	FMLA4S(17,18,1)
@@ -7232,8 +7232,8 @@ end_4:
 	FMLA4S(17,18,15)
 	FMOVQ 240(R10),F18
 	FMLA4S(17,18,16)
-end_5:
-end_3:
+end_6:
+end_4:
 	FSTPQ (F1,F2),0(R10)
 	FSTPQ (F3,F4),32(R10)
 	FSTPQ (F5,F6),64(R10)
@@ -7305,11 +7305,9 @@ end_2:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R11,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R2,R1,R13,R13
@@ -7317,6 +7315,7 @@ edge_groups_ahead:
 	MOVWU 132(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 edge_groups:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R12
@@ -7336,22 +7335,22 @@ edge_groups:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R11,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
@@ -7362,10 +7361,11 @@ edges:
 	FMLA4SE(0,5,6,2)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	FADD4S(3,1,1)
 	FADD4S(4,2,2)
@@ -7374,21 +7374,21 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 40(RSP),R11
-	CBZ R11,end_3
+	CBZ R11,end_5
 	MOVD 32(RSP),R11
-	CBZ R11,end_4
+	CBZ R11,end_6
 	FMUL4SE(0,0,1,1)
 	FMUL4SE(0,0,2,2)
-end_4:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_7
 	FMOVQ 16(RSP),F3
 	FMOVQ (R10),F4
 	FMLA4S(3,4,1)
 	FMOVQ 16(R10),F4
 	FMLA4S(3,4,2)
+end_7:
 end_5:
-end_3:
 	FSTPQ (F1,F2),0(R10)
 	ADD $12,R9,R9
 	MOVD 48(RSP),R10
@@ -7477,11 +7477,9 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -7489,6 +7487,7 @@ edge_groups_ahead:
 	MOVWU 68(R13),R13
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edge_groups:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R13
@@ -7506,22 +7505,22 @@ edge_groups:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_5:
 edges:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R12
@@ -7531,10 +7530,11 @@ edges:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	FADD4S(1,0,0)
 	MOVWU (R9),R10
@@ -7542,20 +7542,20 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_6
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_5:
+end_7:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
+end_8:
 end_6:
-end_4:
 	MOVD R10,R25
 	STTAIL4S(R11,0)
 	ADD $12,R9,R9
@@ -7571,13 +7571,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_7
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_7:
+end_9:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -7609,11 +7609,9 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -7622,6 +7620,7 @@ edges_ahead_2:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -7661,19 +7660,20 @@ edges_2:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_8
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_9
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -7691,9 +7691,9 @@ edges_done_2:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_9:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_10
+	BEQ end_13
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -7728,8 +7728,8 @@ end_9:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_10:
-end_8:
+end_13:
+end_11:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -7760,7 +7760,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_6
-	B end_15
+	B end_18
 else_6:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -7773,11 +7773,9 @@ else_6:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R12,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_19
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -7787,6 +7785,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_19:
 edge_groups_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -7806,23 +7805,23 @@ edge_groups_2:
 	FMLA4SE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R12,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_20
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_20:
 edges_3:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -7833,10 +7832,11 @@ edges_3:
 	FMLA4SE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -7844,26 +7844,26 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_21
 	MOVD 48(RSP),R12
-	CBZ R12,end_17
+	CBZ R12,end_22
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_17:
+end_22:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_18
+	BEQ end_23
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	LDTAIL4S(R12,2)
 	FMLA4S(1,2,0)
-end_18:
-end_16:
+end_23:
+end_21:
 	MOVD 80(RSP),R12
 	ADD R10<<2,R11,R25
 	STTAIL4S(R12,0)
-end_15:
-	B end_14
+end_18:
+	B end_17
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7881,11 +7881,9 @@ else_5:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-	CMP R7,R5
-	BGE edge_groups_3
 edge_groups_ahead_3:
-	CMP R13,R5
-	BGT edge_groups_done_3
+	CMP R7,R5
+	BGE end_24
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -7895,6 +7893,7 @@ edge_groups_ahead_3:
 	MADD R2,R1,R14,R14
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_24:
 edge_groups_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -7918,23 +7917,23 @@ edge_groups_3:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_3
 	CMP R13,R5
-	BLE edge_groups_3
+	BGT edge_groups_done_3
+	CMP R7,R5
+	BGE edge_groups_3
+	B edge_groups_ahead_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_25
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_25:
 edges_4:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -7947,10 +7946,11 @@ edges_4:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -7959,15 +7959,15 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_20:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_21
+	BEQ end_28
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F3
@@ -7975,14 +7975,14 @@ end_20:
 	ADD R11<<2,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA4S(2,3,1)
-end_21:
-end_19:
+end_28:
+end_26:
 	ADD R10<<2,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F1,16(R11)
-end_14:
-	B end_13
+end_17:
+	B end_16
 else_4:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -8001,16 +8001,15 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_30
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_30:
 edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -8025,26 +8024,27 @@ edges_5:
 	FMLA4SE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_24:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_25
+	BEQ end_33
 	FMOVQ 16(RSP),F3
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F4
@@ -8054,13 +8054,13 @@ end_24:
 	ADD R11<<2,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA4S(3,4,2)
-end_25:
-end_23:
+end_33:
+end_31:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F2,32(R11)
-	B end_22
+	B end_29
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8077,11 +8077,9 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_34
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8089,6 +8087,7 @@ edges_ahead_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_34:
 edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -8105,27 +8104,28 @@ edges_6:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_35
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_36
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_27:
+end_36:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_37
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F5
@@ -8137,16 +8137,16 @@ end_27:
 	ADD R11<<2,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA4S(4,5,3)
-end_28:
-end_26:
+end_37:
+end_35:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F3,48(R11)
-end_22:
-end_13:
-	B end_12
+end_29:
+end_16:
+	B end_15
 else_3:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -8170,17 +8170,16 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_40
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_40:
 edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -8199,28 +8198,29 @@ edges_7:
 	FMLA4SE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_41
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_42
 	FMOVQ 32(RSP),F5
 	FMUL4S(0,5,0)
 	FMUL4S(1,5,1)
 	FMUL4S(2,5,2)
 	FMUL4S(3,5,3)
 	FMUL4S(4,5,4)
-end_32:
+end_42:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_43
 	FMOVQ 16(RSP),F5
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F6
@@ -8234,14 +8234,14 @@ end_32:
 	ADD R11<<2,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA4S(5,6,4)
-end_33:
-end_31:
+end_43:
+end_41:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F4,64(R11)
-	B end_30
+	B end_39
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8260,17 +8260,16 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_44
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_44:
 edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -8291,19 +8290,20 @@ edges_8:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_45
 	MOVD 48(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_46
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -8311,9 +8311,9 @@ edges_done_8:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_35:
+end_46:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_36
+	BEQ end_47
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F7
@@ -8329,16 +8329,16 @@ end_35:
 	ADD R11<<2,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA4S(6,7,5)
-end_36:
-end_34:
+end_47:
+end_45:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F5,80(R11)
-end_30:
-	B end_29
+end_39:
+	B end_38
 else_8:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -8361,17 +8361,16 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_49
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_49:
 edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -8394,19 +8393,20 @@ edges_9:
 	FMLA4SE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_50
 	MOVD 48(RSP),R13
-	CBZ R13,end_39
+	CBZ R13,end_51
 	FMOVQ 32(RSP),F7
 	FMUL4S(0,7,0)
 	FMUL4S(1,7,1)
@@ -8415,9 +8415,9 @@ edges_done_9:
 	FMUL4S(4,7,4)
 	FMUL4S(5,7,5)
 	FMUL4S(6,7,6)
-end_39:
+end_51:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_40
+	BEQ end_52
 	FMOVQ 16(RSP),F7
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F8
@@ -8435,15 +8435,15 @@ end_39:
 	ADD R11<<2,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA4S(7,8,6)
-end_40:
-end_38:
+end_52:
+end_50:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F6,96(R11)
-	B end_37
+	B end_48
 else_10:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8464,11 +8464,9 @@ else_10:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
 edges_ahead_10:
-	CMP R6,R5
-	BGE edges_done_10
+	CMP R7,R5
+	BGE end_53
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8477,6 +8475,7 @@ edges_ahead_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
+end_53:
 edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -8501,19 +8500,20 @@ edges_10:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_10
 	CMP R6,R5
-	BLT edges_10
+	BGE edges_done_10
+	CMP R7,R5
+	BGE edges_10
+	B edges_ahead_10
 edges_done_10:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_54
 	MOVD 48(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_55
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -8523,9 +8523,9 @@ edges_done_10:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_42:
+end_55:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_43
+	BEQ end_56
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F9
@@ -8545,8 +8545,8 @@ end_42:
 	ADD R11<<2,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA4S(8,9,7)
-end_43:
-end_41:
+end_56:
+end_54:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8554,10 +8554,10 @@ end_41:
 	FMOVQ F6,96(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F7,112(R11)
-end_37:
-end_29:
-end_12:
-	B end_11
+end_48:
+end_38:
+end_15:
+	B end_14
 else_2:
 	MOVD 72(RSP),R11
 	CMP $48,R11
@@ -8588,11 +8588,9 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_11
-	CMP R7,R5
-	BGE edges_11
 edges_ahead_11:
-	CMP R6,R5
-	BGE edges_done_11
+	CMP R7,R5
+	BGE end_60
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8600,6 +8598,7 @@ edges_ahead_11:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
+end_60:
 edges_11:
 	FMOVS (R12),F9
 	MOVWU (R4)(R5<<2),R13
@@ -8626,19 +8625,20 @@ edges_11:
 	FMLA4SE(0,9,10,8)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_11
 	CMP R6,R5
-	BLT edges_11
+	BGE edges_done_11
+	CMP R7,R5
+	BGE edges_11
+	B edges_ahead_11
 edges_done_11:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_61
 	MOVD 48(RSP),R13
-	CBZ R13,end_48
+	CBZ R13,end_62
 	FMOVQ 32(RSP),F9
 	FMUL4S(0,9,0)
 	FMUL4S(1,9,1)
@@ -8649,9 +8649,9 @@ edges_done_11:
 	FMUL4S(6,9,6)
 	FMUL4S(7,9,7)
 	FMUL4S(8,9,8)
-end_48:
+end_62:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_49
+	BEQ end_63
 	FMOVQ 16(RSP),F9
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F10
@@ -8673,8 +8673,8 @@ end_48:
 	ADD R11<<2,R12,R13
 	FMOVQ 128(R13),F10
 	FMLA4S(9,10,8)
-end_49:
-end_47:
+end_63:
+end_61:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8682,7 +8682,7 @@ end_47:
 	FSTPQ (F6,F7),96(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F8,128(R11)
-	B end_46
+	B end_59
 else_13:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8705,11 +8705,9 @@ else_13:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_12
-	CMP R7,R5
-	BGE edges_12
 edges_ahead_12:
-	CMP R6,R5
-	BGE edges_done_12
+	CMP R7,R5
+	BGE end_64
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8717,6 +8715,7 @@ edges_ahead_12:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
+end_64:
 edges_12:
 	FMOVS (R12),F10
 	MOVWU (R4)(R5<<2),R13
@@ -8745,19 +8744,20 @@ edges_12:
 	FMLA4SE(0,10,11,9)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_12
 	CMP R6,R5
-	BLT edges_12
+	BGE edges_done_12
+	CMP R7,R5
+	BGE edges_12
+	B edges_ahead_12
 edges_done_12:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_65
 	MOVD 48(RSP),R13
-	CBZ R13,end_51
+	CBZ R13,end_66
 	FMOVQ 32(RSP),F10
 	FMUL4S(0,10,0)
 	FMUL4S(1,10,1)
@@ -8769,9 +8769,9 @@ edges_done_12:
 	FMUL4S(7,10,7)
 	FMUL4S(8,10,8)
 	FMUL4S(9,10,9)
-end_51:
+end_66:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_52
+	BEQ end_67
 	FMOVQ 16(RSP),F10
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F11
@@ -8795,8 +8795,8 @@ end_51:
 	ADD R11<<2,R12,R13
 	FMOVQ 144(R13),F11
 	FMLA4S(10,11,9)
-end_52:
-end_50:
+end_67:
+end_65:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8805,8 +8805,8 @@ end_50:
 	FMOVQ F8,128(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F9,144(R11)
-end_46:
-	B end_45
+end_59:
+	B end_58
 else_12:
 	MOVD 72(RSP),R11
 	CMP $44,R11
@@ -8833,11 +8833,9 @@ else_12:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_13
-	CMP R7,R5
-	BGE edges_13
 edges_ahead_13:
-	CMP R6,R5
-	BGE edges_done_13
+	CMP R7,R5
+	BGE end_69
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8845,6 +8843,7 @@ edges_ahead_13:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
+end_69:
 edges_13:
 	FMOVS (R12),F11
 	MOVWU (R4)(R5<<2),R13
@@ -8875,19 +8874,20 @@ edges_13:
 	FMLA4SE(0,11,12,10)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_13
 	CMP R6,R5
-	BLT edges_13
+	BGE edges_done_13
+	CMP R7,R5
+	BGE edges_13
+	B edges_ahead_13
 edges_done_13:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_54
+	CBZ R13,end_70
 	MOVD 48(RSP),R13
-	CBZ R13,end_55
+	CBZ R13,end_71
 	FMOVQ 32(RSP),F11
 	FMUL4S(0,11,0)
 	FMUL4S(1,11,1)
@@ -8900,9 +8900,9 @@ edges_done_13:
 	FMUL4S(8,11,8)
 	FMUL4S(9,11,9)
 	FMUL4S(10,11,10)
-end_55:
+end_71:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_56
+	BEQ end_72
 	FMOVQ 16(RSP),F11
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F12
@@ -8928,8 +8928,8 @@ end_55:
 	ADD R11<<2,R12,R13
 	FMOVQ 160(R13),F12
 	FMLA4S(11,12,10)
-end_56:
-end_54:
+end_72:
+end_70:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -8938,7 +8938,7 @@ end_54:
 	FSTPQ (F8,F9),128(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F10,160(R11)
-	B end_53
+	B end_68
 else_14:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -8963,11 +8963,9 @@ else_14:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_14
-	CMP R7,R5
-	BGE edges_14
 edges_ahead_14:
-	CMP R6,R5
-	BGE edges_done_14
+	CMP R7,R5
+	BGE end_73
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8977,6 +8975,7 @@ edges_ahead_14:
 	PRFM 128(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 184(R13),PLDL1KEEP
+end_73:
 edges_14:
 	FMOVS (R12),F12
 	MOVWU (R4)(R5<<2),R13
@@ -9009,19 +9008,20 @@ edges_14:
 	FMLA4SE(0,12,13,11)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_14
 	CMP R6,R5
-	BLT edges_14
+	BGE edges_done_14
+	CMP R7,R5
+	BGE edges_14
+	B edges_ahead_14
 edges_done_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_57
+	CBZ R13,end_74
 	MOVD 48(RSP),R13
-	CBZ R13,end_58
+	CBZ R13,end_75
 	FMOVQ 32(RSP),F12
 	FMUL4S(0,12,0)
 	FMUL4S(1,12,1)
@@ -9035,9 +9035,9 @@ edges_done_14:
 	FMUL4S(9,12,9)
 	FMUL4S(10,12,10)
 	FMUL4S(11,12,11)
-end_58:
+end_75:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_59
+	BEQ end_76
 	FMOVQ 16(RSP),F12
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F13
@@ -9065,8 +9065,8 @@ end_58:
 	ADD R11<<2,R12,R13
 	FMOVQ 176(R13),F13
 	FMLA4S(12,13,11)
-end_59:
-end_57:
+end_76:
+end_74:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -9076,9 +9076,9 @@ end_57:
 	FMOVQ F10,160(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F11,176(R11)
-end_53:
-end_45:
-	B end_44
+end_68:
+end_58:
+	B end_57
 else_11:
 	MOVD 72(RSP),R11
 	CMP $56,R11
@@ -9110,11 +9110,9 @@ else_11:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_15
-	CMP R7,R5
-	BGE edges_15
 edges_ahead_15:
-	CMP R6,R5
-	BGE edges_done_15
+	CMP R7,R5
+	BGE end_79
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -9123,6 +9121,7 @@ edges_ahead_15:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
+end_79:
 edges_15:
 	FMOVS (R12),F13
 	MOVWU (R4)(R5<<2),R13
@@ -9157,19 +9156,20 @@ edges_15:
 	FMLA4SE(0,13,14,12)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_15
 	CMP R6,R5
-	BLT edges_15
+	BGE edges_done_15
+	CMP R7,R5
+	BGE edges_15
+	B edges_ahead_15
 edges_done_15:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_62
+	CBZ R13,end_80
 	MOVD 48(RSP),R13
-	CBZ R13,end_63
+	CBZ R13,end_81
 	FMOVQ 32(RSP),F13
 	FMUL4S(0,13,0)
 	FMUL4S(1,13,1)
@@ -9184,9 +9184,9 @@ edges_done_15:
 	FMUL4S(10,13,10)
 	FMUL4S(11,13,11)
 	FMUL4S(12,13,12)
-end_63:
+end_81:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_64
+	BEQ end_82
 	FMOVQ 16(RSP),F13
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F14
@@ -9216,8 +9216,8 @@ end_63:
 	ADD R11<<2,R12,R13
 	FMOVQ 192(R13),F14
 	FMLA4S(13,14,12)
-end_64:
-end_62:
+end_82:
+end_80:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -9227,7 +9227,7 @@ end_62:
 	FSTPQ (F10,F11),160(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F12,192(R11)
-	B end_61
+	B end_78
 else_16:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -9254,11 +9254,9 @@ else_16:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_16
-	CMP R7,R5
-	BGE edges_16
 edges_ahead_16:
-	CMP R6,R5
-	BGE edges_done_16
+	CMP R7,R5
+	BGE end_83
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -9267,6 +9265,7 @@ edges_ahead_16:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
+end_83:
 edges_16:
 	FMOVS (R12),F14
 	MOVWU (R4)(R5<<2),R13
@@ -9303,19 +9302,20 @@ edges_16:
 	FMLA4SE(0,14,15,13)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_16
 	CMP R6,R5
-	BLT edges_16
+	BGE edges_done_16
+	CMP R7,R5
+	BGE edges_16
+	B edges_ahead_16
 edges_done_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_65
+	CBZ R13,end_84
 	MOVD 48(RSP),R13
-	CBZ R13,end_66
+	CBZ R13,end_85
 	FMOVQ 32(RSP),F14
 	FMUL4S(0,14,0)
 	FMUL4S(1,14,1)
@@ -9331,9 +9331,9 @@ edges_done_16:
 	FMUL4S(11,14,11)
 	FMUL4S(12,14,12)
 	FMUL4S(13,14,13)
-end_66:
+end_85:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_67
+	BEQ end_86
 	FMOVQ 16(RSP),F14
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F15
@@ -9365,8 +9365,8 @@ end_66:
 	ADD R11<<2,R12,R13
 	FMOVQ 208(R13),F15
 	FMLA4S(14,15,13)
-end_67:
-end_65:
+end_86:
+end_84:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -9377,8 +9377,8 @@ end_65:
 	FMOVQ F12,192(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F13,208(R11)
-end_61:
-	B end_60
+end_78:
+	B end_77
 else_15:
 	MOVD 72(RSP),R11
 	CMP $60,R11
@@ -9409,11 +9409,9 @@ else_15:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_17
-	CMP R7,R5
-	BGE edges_17
 edges_ahead_17:
-	CMP R6,R5
-	BGE edges_done_17
+	CMP R7,R5
+	BGE end_88
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -9422,6 +9420,7 @@ edges_ahead_17:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
+end_88:
 edges_17:
 	FMOVS (R12),F15
 	MOVWU (R4)(R5<<2),R13
@@ -9460,19 +9459,20 @@ edges_17:
 	FMLA4SE(0,15,16,14)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_17
 	CMP R6,R5
-	BLT edges_17
+	BGE edges_done_17
+	CMP R7,R5
+	BGE edges_17
+	B edges_ahead_17
 edges_done_17:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_69
+	CBZ R13,end_89
 	MOVD 48(RSP),R13
-	CBZ R13,end_70
+	CBZ R13,end_90
 	FMOVQ 32(RSP),F15
 	FMUL4S(0,15,0)
 	FMUL4S(1,15,1)
@@ -9489,9 +9489,9 @@ edges_done_17:
 	FMUL4S(12,15,12)
 	FMUL4S(13,15,13)
 	FMUL4S(14,15,14)
-end_70:
+end_90:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_71
+	BEQ end_91
 	FMOVQ 16(RSP),F15
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F16
@@ -9525,8 +9525,8 @@ end_70:
 	ADD R11<<2,R12,R13
 	FMOVQ 224(R13),F16
 	FMLA4S(15,16,14)
-end_71:
-end_69:
+end_91:
+end_89:
 	ADD R10<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -9537,7 +9537,7 @@ end_69:
 	FSTPQ (F12,F13),192(R13)
 	ADD R11<<2,R12,R11
 	FMOVQ F14,224(R11)
-	B end_68
+	B end_87
 else_17:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -9566,11 +9566,9 @@ else_17:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_18
-	CMP R7,R5
-	BGE edges_18
 edges_ahead_18:
-	CMP R6,R5
-	BGE edges_done_18
+	CMP R7,R5
+	BGE end_92
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -9581,6 +9579,7 @@ edges_ahead_18:
 	PRFM 192(R14),PLDL1KEEP
 	ADD R11<<2,R13,R13
 	PRFM 248(R13),PLDL1KEEP
+end_92:
 edges_18:
 	FMOVS (R12),F16
 	MOVWU (R4)(R5<<2),R13
@@ -9621,19 +9620,20 @@ edges_18:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_18
 	CMP R6,R5
-	BLT edges_18
+	BGE edges_done_18
+	CMP R7,R5
+	BGE edges_18
+	B edges_ahead_18
 edges_done_18:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_72
+	CBZ R13,end_93
 	MOVD 48(RSP),R13
-	CBZ R13,end_73
+	CBZ R13,end_94
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -9651,9 +9651,9 @@ edges_done_18:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_73:
+end_94:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_74
+	BEQ end_95
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R12,R13
 	FMOVQ (R13),F17
@@ -9689,8 +9689,8 @@ end_73:
 	ADD R11<<2,R12,R13
 	FMOVQ 240(R13),F17
 	FMLA4S(16,17,15)
-end_74:
-end_72:
+end_95:
+end_93:
 	ADD R10<<2,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -9702,10 +9702,10 @@ end_72:
 	FMOVQ F14,224(R10)
 	ADD R11<<2,R12,R10
 	FMOVQ F15,240(R10)
-end_68:
-end_60:
-end_44:
-end_11:
+end_87:
+end_77:
+end_57:
+end_14:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -9815,11 +9815,9 @@ strips:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -9828,6 +9826,7 @@ edges_ahead:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -9870,19 +9869,20 @@ edges:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -9900,9 +9900,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -9937,8 +9937,8 @@ end_4:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_5:
-end_3:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -9969,18 +9969,18 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_10
+	B end_11
 else_5:
+end_11:
+	B end_10
+else_4:
 end_10:
 	B end_9
-else_4:
-end_9:
-	B end_8
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
 	BGT else_6
-	B end_11
+	B end_12
 else_6:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -9996,16 +9996,15 @@ else_6:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_13
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_13:
 edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -10021,27 +10020,28 @@ edges_2:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_15
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_13:
+end_15:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_14
+	BEQ end_16
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -10052,14 +10052,14 @@ end_13:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
+end_16:
 end_14:
-end_12:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
-end_11:
-end_8:
-	B end_7
+end_12:
+end_9:
+	B end_8
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -10067,15 +10067,15 @@ else_2:
 	MOVD 72(RSP),R11
 	CMP $20,R11
 	BGT else_8
-	B end_16
+	B end_18
 else_8:
-end_16:
-	B end_15
+end_18:
+	B end_17
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
 	BGT else_9
-	B end_17
+	B end_19
 else_9:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10095,17 +10095,16 @@ else_9:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_20
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_20:
 edges_3:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -10130,19 +10129,20 @@ edges_3:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_18
+	CBZ R12,end_21
 	MOVD 48(RSP),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -10152,9 +10152,9 @@ edges_done_3:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_19:
+end_22:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -10173,17 +10173,17 @@ end_19:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_20:
-end_18:
+end_23:
+end_21:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
 	FSTPQ (F4,F5),64(R11)
 	FSTPQ (F6,F7),96(R11)
+end_19:
 end_17:
-end_15:
-end_7:
-	B end_6
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $48,R11
@@ -10194,15 +10194,15 @@ else:
 	MOVD 72(RSP),R11
 	CMP $36,R11
 	BGT else_12
-	B end_23
+	B end_26
 else_12:
-end_23:
-	B end_22
+end_26:
+	B end_25
 else_11:
 	MOVD 72(RSP),R11
 	CMP $44,R11
 	BGT else_13
-	B end_24
+	B end_27
 else_13:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10226,11 +10226,9 @@ else_13:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -10238,6 +10236,7 @@ edges_ahead_4:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
+end_28:
 edges_4:
 	FMOVS (R11),F12
 	MOVWU (R4)(R5<<2),R12
@@ -10271,19 +10270,20 @@ edges_4:
 	FMLA4SE(0,12,13,11)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_25
+	CBZ R12,end_29
 	MOVD 48(RSP),R12
-	CBZ R12,end_26
+	CBZ R12,end_30
 	FMOVQ 32(RSP),F12
 	FMUL4S(0,12,0)
 	FMUL4S(1,12,1)
@@ -10297,9 +10297,9 @@ edges_done_4:
 	FMUL4S(9,12,9)
 	FMUL4S(10,12,10)
 	FMUL4S(11,12,11)
-end_26:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_31
 	FMOVQ 16(RSP),F12
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F13
@@ -10326,8 +10326,8 @@ end_26:
 	FMLA4S(12,13,10)
 	FMOVQ 176(R12),F13
 	FMLA4S(12,13,11)
-end_27:
-end_25:
+end_31:
+end_29:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -10335,9 +10335,9 @@ end_25:
 	FSTPQ (F6,F7),96(R11)
 	FSTPQ (F8,F9),128(R11)
 	FSTPQ (F10,F11),160(R11)
-end_24:
-end_22:
-	B end_21
+end_27:
+end_25:
+	B end_24
 else_10:
 	MOVD 72(RSP),R11
 	CMP $56,R11
@@ -10345,15 +10345,15 @@ else_10:
 	MOVD 72(RSP),R11
 	CMP $52,R11
 	BGT else_15
-	B end_29
+	B end_33
 else_15:
-end_29:
-	B end_28
+end_33:
+	B end_32
 else_14:
 	MOVD 72(RSP),R11
 	CMP $60,R11
 	BGT else_16
-	B end_30
+	B end_34
 else_16:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10381,11 +10381,9 @@ else_16:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_35
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -10394,6 +10392,7 @@ edges_ahead_5:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
+end_35:
 edges_5:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -10436,19 +10435,20 @@ edges_5:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_31
+	CBZ R12,end_36
 	MOVD 48(RSP),R12
-	CBZ R12,end_32
+	CBZ R12,end_37
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -10466,9 +10466,9 @@ edges_done_5:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_32:
+end_37:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_38
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -10503,8 +10503,8 @@ end_32:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_33:
-end_31:
+end_38:
+end_36:
 	ADD R10<<2,R11,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -10514,10 +10514,10 @@ end_31:
 	FSTPQ (F10,F11),160(R10)
 	FSTPQ (F12,F13),192(R10)
 	FSTPQ (F14,F15),224(R10)
-end_30:
-end_28:
-end_21:
-end_6:
+end_34:
+end_32:
+end_24:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -10626,11 +10626,9 @@ strips:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -10639,6 +10637,7 @@ edges_ahead:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -10685,19 +10684,20 @@ edges:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_3
-	MOVD 48(RSP),R12
 	CBZ R12,end_4
+	MOVD 48(RSP),R12
+	CBZ R12,end_5
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -10715,9 +10715,9 @@ edges_done:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_4:
+end_5:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -10752,8 +10752,8 @@ end_4:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_5:
-end_3:
+end_6:
+end_4:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -10784,10 +10784,10 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_10
+	B end_11
 else_5:
-end_10:
-	B end_9
+end_11:
+	B end_10
 else_4:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10804,11 +10804,9 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -10818,6 +10816,7 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_12:
 edge_groups:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R13
@@ -10839,23 +10838,23 @@ edge_groups:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_13
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_13:
 edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -10867,10 +10866,11 @@ edges_2:
 	FMLA4SE(0,4,5,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -10879,32 +10879,32 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_14
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_15
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_15:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_16
 	FMOVQ 16(RSP),F2
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F3
 	FMLA4S(2,3,0)
 	FMOVQ 16(R12),F3
 	FMLA4S(2,3,1)
-end_13:
-end_11:
+end_16:
+end_14:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
 	BGT else_6
-	B end_14
+	B end_17
 else_6:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -10920,16 +10920,15 @@ else_6:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_18
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_18:
 edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
@@ -10946,27 +10945,28 @@ edges_3:
 	FMLA4SE(0,4,5,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_15
+	CBZ R12,end_19
 	MOVD 48(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_20
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_16:
+end_20:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F5
@@ -10977,14 +10977,14 @@ end_16:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_17:
-end_15:
+end_21:
+end_19:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
-end_14:
-end_8:
-	B end_7
+end_17:
+end_9:
+	B end_8
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -10992,7 +10992,7 @@ else_2:
 	MOVD 72(RSP),R11
 	CMP $20,R11
 	BGT else_8
-	B end_19
+	B end_23
 else_8:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -11010,17 +11010,16 @@ else_8:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_24
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_24:
 edges_4:
 	FMOVS (R11),F6
 	MOVWU (R4)(R5<<2),R12
@@ -11042,19 +11041,20 @@ edges_4:
 	FMLA4SE(0,6,7,5)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_20
+	CBZ R12,end_25
 	MOVD 48(RSP),R12
-	CBZ R12,end_21
+	CBZ R12,end_26
 	FMOVQ 32(RSP),F6
 	FMUL4S(0,6,0)
 	FMUL4S(1,6,1)
@@ -11062,9 +11062,9 @@ edges_done_4:
 	FMUL4S(3,6,3)
 	FMUL4S(4,6,4)
 	FMUL4S(5,6,5)
-end_21:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_27
 	FMOVQ 16(RSP),F6
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F7
@@ -11079,19 +11079,19 @@ end_21:
 	FMLA4S(6,7,4)
 	FMOVQ 80(R12),F7
 	FMLA4S(6,7,5)
-end_22:
-end_20:
+end_27:
+end_25:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
 	FSTPQ (F4,F5),64(R11)
-end_19:
-	B end_18
+end_23:
+	B end_22
 else_7:
 	MOVD 72(RSP),R11
 	CMP $28,R11
 	BGT else_9
-	B end_23
+	B end_28
 else_9:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -11111,17 +11111,16 @@ else_9:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_29
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_29:
 edges_5:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -11148,19 +11147,20 @@ edges_5:
 	FMLA4SE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_24
+	CBZ R12,end_30
 	MOVD 48(RSP),R12
-	CBZ R12,end_25
+	CBZ R12,end_31
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -11170,9 +11170,9 @@ edges_done_5:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_25:
+end_31:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_32
 	FMOVQ 16(RSP),F8
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F9
@@ -11191,17 +11191,17 @@ end_25:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA4S(8,9,7)
-end_26:
-end_24:
+end_32:
+end_30:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
 	FSTPQ (F4,F5),64(R11)
 	FSTPQ (F6,F7),96(R11)
-end_23:
-end_18:
-end_7:
-	B end_6
+end_28:
+end_22:
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R11
 	CMP $48,R11
@@ -11212,7 +11212,7 @@ else:
 	MOVD 72(RSP),R11
 	CMP $36,R11
 	BGT else_12
-	B end_29
+	B end_35
 else_12:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -11234,11 +11234,9 @@ else_12:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -11246,6 +11244,7 @@ edges_ahead_6:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
+end_36:
 edges_6:
 	FMOVS (R11),F10
 	MOVWU (R4)(R5<<2),R12
@@ -11277,19 +11276,20 @@ edges_6:
 	FMLA4SE(0,10,11,9)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_30
+	CBZ R12,end_37
 	MOVD 48(RSP),R12
-	CBZ R12,end_31
+	CBZ R12,end_38
 	FMOVQ 32(RSP),F10
 	FMUL4S(0,10,0)
 	FMUL4S(1,10,1)
@@ -11301,9 +11301,9 @@ edges_done_6:
 	FMUL4S(7,10,7)
 	FMUL4S(8,10,8)
 	FMUL4S(9,10,9)
-end_31:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_32
+	BEQ end_39
 	FMOVQ 16(RSP),F10
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F11
@@ -11326,21 +11326,21 @@ end_31:
 	FMLA4S(10,11,8)
 	FMOVQ 144(R12),F11
 	FMLA4S(10,11,9)
-end_32:
-end_30:
+end_39:
+end_37:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
 	FSTPQ (F4,F5),64(R11)
 	FSTPQ (F6,F7),96(R11)
 	FSTPQ (F8,F9),128(R11)
-end_29:
-	B end_28
+end_35:
+	B end_34
 else_11:
 	MOVD 72(RSP),R11
 	CMP $44,R11
 	BGT else_13
-	B end_33
+	B end_40
 else_13:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -11364,11 +11364,9 @@ else_13:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_41
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -11376,6 +11374,7 @@ edges_ahead_7:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
+end_41:
 edges_7:
 	FMOVS (R11),F12
 	MOVWU (R4)(R5<<2),R12
@@ -11412,19 +11411,20 @@ edges_7:
 	FMLA4SE(0,12,13,11)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_34
+	CBZ R12,end_42
 	MOVD 48(RSP),R12
-	CBZ R12,end_35
+	CBZ R12,end_43
 	FMOVQ 32(RSP),F12
 	FMUL4S(0,12,0)
 	FMUL4S(1,12,1)
@@ -11438,9 +11438,9 @@ edges_done_7:
 	FMUL4S(9,12,9)
 	FMUL4S(10,12,10)
 	FMUL4S(11,12,11)
-end_35:
+end_43:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_36
+	BEQ end_44
 	FMOVQ 16(RSP),F12
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F13
@@ -11467,8 +11467,8 @@ end_35:
 	FMLA4S(12,13,10)
 	FMOVQ 176(R12),F13
 	FMLA4S(12,13,11)
-end_36:
-end_34:
+end_44:
+end_42:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -11476,9 +11476,9 @@ end_34:
 	FSTPQ (F6,F7),96(R11)
 	FSTPQ (F8,F9),128(R11)
 	FSTPQ (F10,F11),160(R11)
-end_33:
-end_28:
-	B end_27
+end_40:
+end_34:
+	B end_33
 else_10:
 	MOVD 72(RSP),R11
 	CMP $56,R11
@@ -11486,7 +11486,7 @@ else_10:
 	MOVD 72(RSP),R11
 	CMP $52,R11
 	BGT else_15
-	B end_38
+	B end_46
 else_15:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -11512,11 +11512,9 @@ else_15:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_47
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -11525,6 +11523,7 @@ edges_ahead_8:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
+end_47:
 edges_8:
 	FMOVS (R11),F14
 	MOVWU (R4)(R5<<2),R12
@@ -11566,19 +11565,20 @@ edges_8:
 	FMLA4SE(0,14,15,13)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_39
+	CBZ R12,end_48
 	MOVD 48(RSP),R12
-	CBZ R12,end_40
+	CBZ R12,end_49
 	FMOVQ 32(RSP),F14
 	FMUL4S(0,14,0)
 	FMUL4S(1,14,1)
@@ -11594,9 +11594,9 @@ edges_done_8:
 	FMUL4S(11,14,11)
 	FMUL4S(12,14,12)
 	FMUL4S(13,14,13)
-end_40:
+end_49:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_41
+	BEQ end_50
 	FMOVQ 16(RSP),F14
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F15
@@ -11627,8 +11627,8 @@ end_40:
 	FMLA4S(14,15,12)
 	FMOVQ 208(R12),F15
 	FMLA4S(14,15,13)
-end_41:
-end_39:
+end_50:
+end_48:
 	ADD R10<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -11637,13 +11637,13 @@ end_39:
 	FSTPQ (F8,F9),128(R11)
 	FSTPQ (F10,F11),160(R11)
 	FSTPQ (F12,F13),192(R11)
-end_38:
-	B end_37
+end_46:
+	B end_45
 else_14:
 	MOVD 72(RSP),R11
 	CMP $60,R11
 	BGT else_16
-	B end_42
+	B end_51
 else_16:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -11671,11 +11671,9 @@ else_16:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_52
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -11684,6 +11682,7 @@ edges_ahead_9:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
+end_52:
 edges_9:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -11730,19 +11729,20 @@ edges_9:
 	FMLA4SE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_43
+	CBZ R12,end_53
 	MOVD 48(RSP),R12
-	CBZ R12,end_44
+	CBZ R12,end_54
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -11760,9 +11760,9 @@ edges_done_9:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_44:
+end_54:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_45
+	BEQ end_55
 	FMOVQ 16(RSP),F16
 	ADD R10<<2,R11,R12
 	FMOVQ (R12),F17
@@ -11797,8 +11797,8 @@ end_44:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA4S(16,17,15)
-end_45:
-end_43:
+end_55:
+end_53:
 	ADD R10<<2,R11,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -11808,10 +11808,10 @@ end_43:
 	FSTPQ (F10,F11),160(R10)
 	FSTPQ (F12,F13),192(R10)
 	FSTPQ (F14,F15),224(R10)
-end_42:
-end_37:
-end_27:
-end_6:
+end_51:
+end_45:
+end_33:
+end_7:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -11910,16 +11910,15 @@ strips:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R9<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges:
@@ -11958,28 +11957,29 @@ edges:
 	FADD4S(3,4,3)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R8),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_3
-	MOVD 48(RSP),R11
 	CBZ R11,end_4
+	MOVD 48(RSP),R11
+	CBZ R11,end_5
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_4:
+end_5:
 	MOVD 120(R0),R11
 	TST $0x7fffffffffffffff,R11
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R9<<2,R10,R11
 	FMOVQ (R11),F5
@@ -11990,8 +11990,8 @@ end_4:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R11),F5
 	FMLA4S(4,5,3)
-end_5:
-end_3:
+end_6:
+end_4:
 	ADD R9<<2,R10,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -12010,7 +12010,7 @@ strips_done:
 	MOVD 72(RSP),R10
 	CMP $0,R10
 	BGT else_3
-	B end_8
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R8),R10
@@ -12025,16 +12025,15 @@ else_3:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R9<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_10:
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges_2:
@@ -12057,37 +12056,38 @@ edges_2:
 	FADD4S(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R8),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_9
+	CBZ R11,end_11
 	MOVD 48(RSP),R11
-	CBZ R11,end_10
+	CBZ R11,end_12
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_10:
+end_12:
 	MOVD 120(R0),R11
 	TST $0x7fffffffffffffff,R11
-	BEQ end_11
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R9<<2,R10,R25
 	LDTAIL4S(R11,2)
 	FMLA4S(1,2,0)
+end_13:
 end_11:
-end_9:
 	MOVD 80(RSP),R11
 	ADD R9<<2,R10,R25
 	STTAIL4S(R11,0)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R10
 	ADD R10,R9,R10
@@ -12106,16 +12106,15 @@ else_2:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_14
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R9<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_14:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_3:
@@ -12144,26 +12143,27 @@ edges_3:
 	FADD4S(1,2,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_15
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_16
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_13:
+end_16:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_14
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R9<<2,R11,R12
 	FMOVQ (R12),F3
@@ -12171,14 +12171,14 @@ end_13:
 	ADD R10<<2,R11,R12
 	FMOVQ 16(R12),F3
 	FMLA4S(2,3,1)
-end_14:
-end_12:
+end_17:
+end_15:
 	ADD R9<<2,R11,R12
 	FMOVQ F0,(R12)
 	ADD R10<<2,R11,R10
 	FMOVQ F1,16(R10)
-end_7:
-	B end_6
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R10
 	CMP $12,R10
@@ -12201,16 +12201,15 @@ else:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_19
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R9<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_19:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_4:
@@ -12245,27 +12244,28 @@ edges_4:
 	FADD4S(2,3,2)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_20
 	MOVD 48(RSP),R12
-	CBZ R12,end_17
+	CBZ R12,end_21
 	FMOVQ 32(RSP),F3
 	FMUL4S(0,3,0)
 	FMUL4S(1,3,1)
 	FMUL4S(2,3,2)
-end_17:
+end_21:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_18
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R9<<2,R11,R12
 	FMOVQ (R12),F4
@@ -12275,13 +12275,13 @@ end_17:
 	ADD R10<<2,R11,R12
 	FMOVQ 32(R12),F4
 	FMLA4S(3,4,2)
-end_18:
-end_16:
+end_22:
+end_20:
 	ADD R9<<2,R11,R12
 	FSTPQ (F0,F1),0(R12)
 	ADD R10<<2,R11,R10
 	FMOVQ F2,32(R10)
-	B end_15
+	B end_18
 else_4:
 	MOVD 80(RSP),R10
 	ADD R10,R9,R10
@@ -12302,11 +12302,9 @@ else_4:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -12314,6 +12312,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R10<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_23:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_5:
@@ -12354,28 +12353,29 @@ edges_5:
 	FADD4S(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_19
+	CBZ R12,end_24
 	MOVD 48(RSP),R12
-	CBZ R12,end_20
+	CBZ R12,end_25
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_20:
+end_25:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_21
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R9<<2,R11,R12
 	FMOVQ (R12),F5
@@ -12387,15 +12387,15 @@ end_20:
 	ADD R10<<2,R11,R12
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_21:
-end_19:
+end_26:
+end_24:
 	ADD R9<<2,R11,R9
 	FSTPQ (F0,F1),0(R9)
 	FMOVQ F2,32(R9)
 	ADD R10<<2,R11,R9
 	FMOVQ F3,48(R9)
-end_15:
-end_6:
+end_18:
+end_7:
 	ADD $12,R8,R8
 	MOVD 112(RSP),R9
 	CMP R9,R8

@@ -134,18 +134,17 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_4:
 edges:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R13
@@ -191,10 +190,11 @@ edges:
 	VORPD Y3,Y8,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -217,34 +217,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
-	CMPQ 72(SP),$0
 	JEQ end_5
+	CMPQ 72(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R11)(R10*8),Y4,Y0
 	VFMADD231PD 32(R11)(R10*8),Y4,Y1
 	VFMADD231PD 64(R11)(R10*8),Y4,Y2
 	VFMADD231PD 96(R11)(R10*8),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
 	VMOVUPS Y3,96(R11)(R10*8)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y0,(R11)(R10*8)
@@ -252,7 +252,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*8)
 	VMOVNTPS Y3,96(R11)(R10*8)
 
-end_7:
+end_8:
 	ADDQ $16,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -265,14 +265,14 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	VMOVUPS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -292,17 +292,16 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
+end_13:
 edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -323,13 +322,14 @@ edges_2:
 	VORPD Y0,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -338,74 +338,74 @@ end_11:
 	CMPQ 104(SP),$4
 	JNE else_5
 	VMOVUPS X1,(R11)(R10*4)
-	JMP end_12
+	JMP end_14
 
 else_5:
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_13
+	JEQ end_15
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_13:
+end_15:
 	TESTQ $1,104(SP)
-	JEQ end_14
+	JEQ end_16
 	VMOVSS X1,(R11)(R12*4)
 
+end_16:
 end_14:
-end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_15
+	JEQ end_17
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_18
 	VMULPD 32(SP),Y0,Y0
 
-end_16:
+end_18:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
+end_19:
 end_17:
-end_15:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	CMPQ 104(SP),$4
 	JNE else_7
 	VMOVUPS Y0,(R11)(R10*8)
-	JMP end_19
+	JMP end_21
 
 else_7:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_20
+	JEQ end_22
 	VMOVUPS X1,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R12
 
-end_20:
+end_22:
 	TESTQ $1,104(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVSD X1,(R11)(R12*8)
 
+end_23:
 end_21:
-end_19:
-	JMP end_18
+	JMP end_20
 
 else_6:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_18:
-end_10:
-	JMP end_9
+end_20:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R10,R11
@@ -417,7 +417,7 @@ else_3:
 	VMOVUPS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 4(R9),R12
@@ -439,18 +439,17 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_25
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
+end_25:
 edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -478,13 +477,14 @@ edges_3:
 	VORPD Y1,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_22:
+end_24:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -498,36 +498,36 @@ end_22:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_23
+	JEQ end_26
 	CMPQ 72(SP),$0
-	JEQ end_24
+	JEQ end_27
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_24:
+end_27:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_28
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_25:
-end_23:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_26
+	JMP end_29
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_26:
-end_9:
-	JMP end_8
+end_29:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 96(SP),$12
@@ -543,7 +543,7 @@ else_2:
 	VMOVUPS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -567,18 +567,17 @@ else_2:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
+end_32:
 edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
@@ -615,13 +614,14 @@ edges_4:
 	VORPD Y2,Y6,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_28:
+end_31:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -638,39 +638,39 @@ end_28:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_29
+	JEQ end_33
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_34
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_30:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_35
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_31:
-end_29:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_32
+	JMP end_36
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_32:
-	JMP end_27
+end_36:
+	JMP end_30
 
 else_9:
 	MOVQ R10,R11
@@ -686,7 +686,7 @@ else_9:
 	VMOVUPS ones<>(SB),Y7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -712,12 +712,10 @@ else_9:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_38
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -725,6 +723,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
+end_38:
 edges_5:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R14
@@ -770,13 +769,14 @@ edges_5:
 	VORPD Y3,Y8,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_33:
+end_37:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -796,34 +796,34 @@ end_33:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_34
+	JEQ end_39
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_40
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_35:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_41
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R12)(R10*8),Y4,Y0
 	VFMADD231PD 32(R12)(R10*8),Y4,Y1
 	VFMADD231PD 64(R12)(R10*8),Y4,Y2
 	VFMADD231PD 96(R12)(R11*8),Y4,Y3
 
-end_36:
-end_34:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R11*8)
-	JMP end_37
+	JMP end_42
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -831,17 +831,17 @@ else_11:
 	VMOVNTPS Y2,64(R12)(R10*8)
 	VMOVNTPS Y3,96(R12)(R11*8)
 
-end_37:
-end_27:
-end_8:
+end_42:
+end_30:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_38
+	JEQ end_43
 	SFENCE
 
-end_38:
+end_43:
 	VZEROUPPER
 	RET
 
@@ -932,17 +932,16 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_5
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_5:
 edges:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -955,10 +954,11 @@ edges:
 	VORPD Y1,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_4:
@@ -966,50 +966,50 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_5
-	CMPQ 64(SP),$0
 	JEQ end_6
+	CMPQ 64(SP),$0
+	JEQ end_7
 	VMULPD 32(SP),Y1,Y1
 
-end_6:
+end_7:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R11),Y0,Y3
 	VFMADD231PD Y3,Y2,Y1
 
-end_7:
-end_5:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$4
 	JNE else_3
 	VMOVUPS Y1,(R11)
-	JMP end_9
+	JMP end_10
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R12
 	TESTQ $2,48(AX)
-	JEQ end_10
+	JEQ end_11
 	VMOVUPS X2,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,R12
 
-end_10:
+end_11:
 	TESTQ $1,48(AX)
-	JEQ end_11
+	JEQ end_12
 	VMOVSD X2,(R11)(R12*8)
 
-end_11:
-end_9:
-	JMP end_8
+end_12:
+end_10:
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y1,(R11)
 
-end_8:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
@@ -1024,12 +1024,12 @@ else:
 
 rows_2:
 	CMPQ DI,R9
-	JGE end_12
+	JGE end_13
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 16384(R11)(DI*8)
 
-end_12:
+end_13:
 	MOVL 8(R10),R11
 	ADDQ R11,R8
 	MOVQ $0,R11
@@ -1047,7 +1047,7 @@ strips:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_13
+	JEQ end_14
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1065,12 +1065,10 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -1079,6 +1077,7 @@ edges_ahead_2:
 	PREFETCHT0 128(R13)(R11*8)
 	PREFETCHT0 192(R13)(R11*8)
 
+end_15:
 edges_2:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -1118,20 +1117,21 @@ edges_2:
 	VORPD Y7,Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_13:
+end_14:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_14
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -1142,10 +1142,10 @@ end_13:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_15:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_18
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R12)(R11*8),Y8,Y0
 	VFMADD231PD 32(R12)(R11*8),Y8,Y1
@@ -1156,8 +1156,8 @@ end_15:
 	VFMADD231PD 192(R12)(R11*8),Y8,Y6
 	VFMADD231PD 224(R12)(R11*8),Y8,Y7
 
+end_18:
 end_16:
-end_14:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R12)(R11*8)
@@ -1168,7 +1168,7 @@ end_14:
 	VMOVUPS Y5,160(R12)(R11*8)
 	VMOVUPS Y6,192(R12)(R11*8)
 	VMOVUPS Y7,224(R12)(R11*8)
-	JMP end_17
+	JMP end_19
 
 else_4:
 	VMOVNTPS Y0,(R12)(R11*8)
@@ -1180,7 +1180,7 @@ else_4:
 	VMOVNTPS Y6,192(R12)(R11*8)
 	VMOVNTPS Y7,224(R12)(R11*8)
 
-end_17:
+end_19:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -1195,13 +1195,13 @@ strips_done:
 	JGT else_7
 	CMPQ 88(SP),$0
 	JGT else_8
-	JMP end_21
+	JMP end_23
 
 else_8:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS inf_2<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -1212,17 +1212,16 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_25
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*8)
 
+end_25:
 edges_3:
 	VBROADCASTSD (R12),Y1
 	MOVL (SI)(DI*4),R13
@@ -1236,64 +1235,65 @@ edges_3:
 	VORPD Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_22:
+end_24:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_23
+	JEQ end_26
 	CMPQ 64(SP),$0
-	JEQ end_24
+	JEQ end_27
 	VMULPD 32(SP),Y0,Y0
 
-end_24:
+end_27:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_28
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_25:
-end_23:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 96(SP),$4
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*8)
-	JMP end_27
+	JMP end_30
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $2,96(SP)
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS X1,(R12)(R13*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R13
 
-end_28:
+end_31:
 	TESTQ $1,96(SP)
-	JEQ end_29
+	JEQ end_32
 	VMOVSD X1,(R12)(R13*8)
 
-end_29:
-end_27:
-	JMP end_26
+end_32:
+end_30:
+	JMP end_29
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*8)
 
-end_26:
-end_21:
-	JMP end_20
+end_29:
+end_23:
+	JMP end_22
 
 else_7:
 	MOVQ R11,R12
@@ -1303,7 +1303,7 @@ else_7:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	MOVL 8(R10),R13
@@ -1315,18 +1315,17 @@ else_7:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 63(R14)(R12*8)
 
+end_34:
 edges_4:
 	VBROADCASTSD (R13),Y2
 	MOVL (SI)(DI*4),R14
@@ -1342,47 +1341,48 @@ edges_4:
 	VORPD Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_30:
+end_33:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_35
 	CMPQ 64(SP),$0
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_32:
+end_36:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R13)(R11*8),Y2,Y0
 	VFMADD231PD 32(R13)(R12*8),Y2,Y1
 
-end_33:
-end_31:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R12*8)
-	JMP end_34
+	JMP end_38
 
 else_11:
 	VMOVNTPS Y0,(R13)(R11*8)
 	VMOVNTPS Y1,32(R13)(R12*8)
 
-end_34:
-end_20:
-	JMP end_19
+end_38:
+end_22:
+	JMP end_21
 
 else_6:
 	CMPQ 88(SP),$12
@@ -1395,7 +1395,7 @@ else_6:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_36
+	JEQ end_40
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1408,18 +1408,17 @@ else_6:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_41
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 64(R14)(R11*8)
 
+end_41:
 edges_5:
 	VBROADCASTSD (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -1439,50 +1438,51 @@ edges_5:
 	VORPD Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_36:
+end_40:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_37
+	JEQ end_42
 	CMPQ 64(SP),$0
-	JEQ end_38
+	JEQ end_43
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_38:
+end_43:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_39
+	JEQ end_44
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R13)(R11*8),Y3,Y0
 	VFMADD231PD 32(R13)(R11*8),Y3,Y1
 	VFMADD231PD 64(R13)(R12*8),Y3,Y2
 
-end_39:
-end_37:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R11*8)
 	VMOVUPS Y2,64(R13)(R12*8)
-	JMP end_40
+	JMP end_45
 
 else_13:
 	VMOVNTPS Y0,(R13)(R11*8)
 	VMOVNTPS Y1,32(R13)(R11*8)
 	VMOVNTPS Y2,64(R13)(R12*8)
 
-end_40:
-	JMP end_35
+end_45:
+	JMP end_39
 
 else_12:
 	MOVQ R11,R12
@@ -1494,7 +1494,7 @@ else_12:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_41
+	JEQ end_46
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1508,12 +1508,10 @@ else_12:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,R9
+	JGE end_47
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1521,6 +1519,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 127(R14)(R12*8)
 
+end_47:
 edges_6:
 	VBROADCASTSD (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -1544,45 +1543,46 @@ edges_6:
 	VORPD Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,R9
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_41:
+end_46:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_42
+	JEQ end_48
 	CMPQ 64(SP),$0
-	JEQ end_43
+	JEQ end_49
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_43:
+end_49:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_44
+	JEQ end_50
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R13)(R11*8),Y4,Y0
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	VFMADD231PD 64(R13)(R11*8),Y4,Y2
 	VFMADD231PD 96(R13)(R12*8),Y4,Y3
 
-end_44:
-end_42:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R11*8)
 	VMOVUPS Y2,64(R13)(R11*8)
 	VMOVUPS Y3,96(R13)(R12*8)
-	JMP end_45
+	JMP end_51
 
 else_14:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -1590,10 +1590,10 @@ else_14:
 	VMOVNTPS Y2,64(R13)(R11*8)
 	VMOVNTPS Y3,96(R13)(R12*8)
 
-end_45:
-end_35:
-end_19:
-	JMP end_18
+end_51:
+end_39:
+end_21:
+	JMP end_20
 
 else_5:
 	CMPQ 88(SP),$24
@@ -1610,7 +1610,7 @@ else_5:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_48
+	JEQ end_54
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1625,12 +1625,10 @@ else_5:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,R9
+	JGE end_55
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1638,6 +1636,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 128(R14)(R11*8)
 
+end_55:
 edges_7:
 	VBROADCASTSD (R13),Y5
 	MOVL (SI)(DI*4),R14
@@ -1665,20 +1664,21 @@ edges_7:
 	VORPD Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,R9
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_48:
+end_54:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_49
+	JEQ end_56
 	CMPQ 64(SP),$0
-	JEQ end_50
+	JEQ end_57
 	VMOVUPS 32(SP),Y5
 	VMULPD Y5,Y0,Y0
 	VMULPD Y5,Y1,Y1
@@ -1686,10 +1686,10 @@ end_48:
 	VMULPD Y5,Y3,Y3
 	VMULPD Y5,Y4,Y4
 
-end_50:
+end_57:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_51
+	JEQ end_58
 	VMOVUPS (SP),Y5
 	VFMADD231PD (R13)(R11*8),Y5,Y0
 	VFMADD231PD 32(R13)(R11*8),Y5,Y1
@@ -1697,8 +1697,8 @@ end_50:
 	VFMADD231PD 96(R13)(R11*8),Y5,Y3
 	VFMADD231PD 128(R13)(R12*8),Y5,Y4
 
-end_51:
-end_49:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R13)(R11*8)
@@ -1706,7 +1706,7 @@ end_49:
 	VMOVUPS Y2,64(R13)(R11*8)
 	VMOVUPS Y3,96(R13)(R11*8)
 	VMOVUPS Y4,128(R13)(R12*8)
-	JMP end_52
+	JMP end_59
 
 else_17:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -1715,8 +1715,8 @@ else_17:
 	VMOVNTPS Y3,96(R13)(R11*8)
 	VMOVNTPS Y4,128(R13)(R12*8)
 
-end_52:
-	JMP end_47
+end_59:
+	JMP end_53
 
 else_16:
 	MOVQ R11,R12
@@ -1730,7 +1730,7 @@ else_16:
 	VXORPS X5,X5,X5
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_53
+	JEQ end_60
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1746,12 +1746,10 @@ else_16:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,R9
+	JGE end_61
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1760,6 +1758,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 191(R14)(R12*8)
 
+end_61:
 edges_8:
 	VBROADCASTSD (R13),Y6
 	MOVL (SI)(DI*4),R14
@@ -1791,20 +1790,21 @@ edges_8:
 	VORPD Y5,Y6,Y5
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,R9
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_53:
+end_60:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_54
+	JEQ end_62
 	CMPQ 64(SP),$0
-	JEQ end_55
+	JEQ end_63
 	VMOVUPS 32(SP),Y6
 	VMULPD Y6,Y0,Y0
 	VMULPD Y6,Y1,Y1
@@ -1813,10 +1813,10 @@ end_53:
 	VMULPD Y6,Y4,Y4
 	VMULPD Y6,Y5,Y5
 
-end_55:
+end_63:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_56
+	JEQ end_64
 	VMOVUPS (SP),Y6
 	VFMADD231PD (R13)(R11*8),Y6,Y0
 	VFMADD231PD 32(R13)(R11*8),Y6,Y1
@@ -1825,8 +1825,8 @@ end_55:
 	VFMADD231PD 128(R13)(R11*8),Y6,Y4
 	VFMADD231PD 160(R13)(R12*8),Y6,Y5
 
-end_56:
-end_54:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R13)(R11*8)
@@ -1835,7 +1835,7 @@ end_54:
 	VMOVUPS Y3,96(R13)(R11*8)
 	VMOVUPS Y4,128(R13)(R11*8)
 	VMOVUPS Y5,160(R13)(R12*8)
-	JMP end_57
+	JMP end_65
 
 else_18:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -1845,9 +1845,9 @@ else_18:
 	VMOVNTPS Y4,128(R13)(R11*8)
 	VMOVNTPS Y5,160(R13)(R12*8)
 
-end_57:
-end_47:
-	JMP end_46
+end_65:
+end_53:
+	JMP end_52
 
 else_15:
 	CMPQ 88(SP),$28
@@ -1864,7 +1864,7 @@ else_15:
 	VXORPS X6,X6,X6
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_59
+	JEQ end_67
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -1881,12 +1881,10 @@ else_15:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,R9
+	JGE end_68
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1895,6 +1893,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 192(R14)(R11*8)
 
+end_68:
 edges_9:
 	VBROADCASTSD (R13),Y7
 	MOVL (SI)(DI*4),R14
@@ -1930,20 +1929,21 @@ edges_9:
 	VORPD Y6,Y7,Y6
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,R9
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_59:
+end_67:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_60
+	JEQ end_69
 	CMPQ 64(SP),$0
-	JEQ end_61
+	JEQ end_70
 	VMOVUPS 32(SP),Y7
 	VMULPD Y7,Y0,Y0
 	VMULPD Y7,Y1,Y1
@@ -1953,10 +1953,10 @@ end_59:
 	VMULPD Y7,Y5,Y5
 	VMULPD Y7,Y6,Y6
 
-end_61:
+end_70:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_62
+	JEQ end_71
 	VMOVUPS (SP),Y7
 	VFMADD231PD (R13)(R11*8),Y7,Y0
 	VFMADD231PD 32(R13)(R11*8),Y7,Y1
@@ -1966,8 +1966,8 @@ end_61:
 	VFMADD231PD 160(R13)(R11*8),Y7,Y5
 	VFMADD231PD 192(R13)(R12*8),Y7,Y6
 
-end_62:
-end_60:
+end_71:
+end_69:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R13)(R11*8)
@@ -1977,7 +1977,7 @@ end_60:
 	VMOVUPS Y4,128(R13)(R11*8)
 	VMOVUPS Y5,160(R13)(R11*8)
 	VMOVUPS Y6,192(R13)(R12*8)
-	JMP end_63
+	JMP end_72
 
 else_20:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -1988,8 +1988,8 @@ else_20:
 	VMOVNTPS Y5,160(R13)(R11*8)
 	VMOVNTPS Y6,192(R13)(R12*8)
 
-end_63:
-	JMP end_58
+end_72:
+	JMP end_66
 
 else_19:
 	MOVQ R11,R12
@@ -2005,7 +2005,7 @@ else_19:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_64
+	JEQ end_73
 	VMOVUPS inf_2<>(SB),Y0
 	VMOVUPS inf_2<>(SB),Y1
 	VMOVUPS inf_2<>(SB),Y2
@@ -2023,12 +2023,10 @@ else_19:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,R9
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,R9
+	JGE end_74
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -2038,6 +2036,7 @@ edges_ahead_10:
 	PREFETCHT0 192(R14)(R11*8)
 	PREFETCHT0 255(R14)(R12*8)
 
+end_74:
 edges_10:
 	VBROADCASTSD (R13),Y8
 	MOVL (SI)(DI*4),R14
@@ -2077,20 +2076,21 @@ edges_10:
 	VORPD Y7,Y8,Y7
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,R9
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
-end_64:
+end_73:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_65
+	JEQ end_75
 	CMPQ 64(SP),$0
-	JEQ end_66
+	JEQ end_76
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -2101,10 +2101,10 @@ end_64:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_66:
+end_76:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_67
+	JEQ end_77
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R13)(R11*8),Y8,Y0
 	VFMADD231PD 32(R13)(R11*8),Y8,Y1
@@ -2115,8 +2115,8 @@ end_66:
 	VFMADD231PD 192(R13)(R11*8),Y8,Y6
 	VFMADD231PD 224(R13)(R12*8),Y8,Y7
 
-end_67:
-end_65:
+end_77:
+end_75:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R13)(R11*8)
@@ -2127,7 +2127,7 @@ end_65:
 	VMOVUPS Y5,160(R13)(R11*8)
 	VMOVUPS Y6,192(R13)(R11*8)
 	VMOVUPS Y7,224(R13)(R12*8)
-	JMP end_68
+	JMP end_78
 
 else_21:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -2139,20 +2139,20 @@ else_21:
 	VMOVNTPS Y6,192(R13)(R11*8)
 	VMOVNTPS Y7,224(R13)(R12*8)
 
-end_68:
-end_58:
-end_46:
-end_18:
+end_78:
+end_66:
+end_52:
+end_20:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_69
+	JEQ end_79
 	SFENCE
 
-end_69:
+end_79:
 	VZEROUPPER
 	RET
 
@@ -2243,12 +2243,10 @@ end_3:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R11
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2258,6 +2256,7 @@ edge_groups_ahead:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edge_groups:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R12
@@ -2274,25 +2273,25 @@ edge_groups:
 	VFMADD231PD Y4,Y3,Y2
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R11
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_5:
 edges:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R11
@@ -2302,10 +2301,11 @@ edges:
 	VFMADD231PD Y4,Y3,Y1
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPD Y2,Y1,Y1
@@ -2321,50 +2321,50 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_6
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_7
 	VMULPD 32(SP),Y1,Y1
 
-end_5:
+end_7:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_6
+	JEQ end_8
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R10),Y0,Y3
 	VFMADD231PD Y3,Y2,Y1
 
+end_8:
 end_6:
-end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$4
 	JNE else_3
 	VMOVUPS Y1,(R10)
-	JMP end_8
+	JMP end_10
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R11
 	TESTQ $2,48(AX)
-	JEQ end_9
+	JEQ end_11
 	VMOVUPS X2,(R10)(R11*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,R11
 
-end_9:
+end_11:
 	TESTQ $1,48(AX)
-	JEQ end_10
+	JEQ end_12
 	VMOVSD X2,(R10)(R11*8)
 
+end_12:
 end_10:
-end_8:
-	JMP end_7
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y1,(R10)
 
-end_7:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
@@ -2379,12 +2379,12 @@ else:
 
 rows_2:
 	CMPQ DI,64(SP)
-	JGE end_11
+	JGE end_13
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_11:
+end_13:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -2409,12 +2409,10 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_14
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2423,6 +2421,7 @@ edges_ahead_2:
 	PREFETCHT0 128(R12)(R10*8)
 	PREFETCHT0 192(R12)(R10*8)
 
+end_14:
 edges_2:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -2438,10 +2437,11 @@ edges_2:
 	VFMADD231PD 224(R12)(R10*8),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL 8(R9),R11
@@ -2463,9 +2463,9 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_12
+	JEQ end_15
 	CMPQ 72(SP),$0
-	JEQ end_13
+	JEQ end_16
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -2476,10 +2476,10 @@ edges_done_2:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_13:
+end_16:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_17
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R11)(R10*8),Y8,Y0
 	VFMADD231PD 32(R11)(R10*8),Y8,Y1
@@ -2490,8 +2490,8 @@ end_13:
 	VFMADD231PD 192(R11)(R10*8),Y8,Y6
 	VFMADD231PD 224(R11)(R10*8),Y8,Y7
 
-end_14:
-end_12:
+end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
@@ -2502,7 +2502,7 @@ end_12:
 	VMOVUPS Y5,160(R11)(R10*8)
 	VMOVUPS Y6,192(R11)(R10*8)
 	VMOVUPS Y7,224(R11)(R10*8)
-	JMP end_15
+	JMP end_18
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
@@ -2514,7 +2514,7 @@ else_4:
 	VMOVNTPS Y6,192(R11)(R10*8)
 	VMOVNTPS Y7,224(R11)(R10*8)
 
-end_15:
+end_18:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -2529,7 +2529,7 @@ strips_done:
 	JGT else_7
 	CMPQ 96(SP),$0
 	JGT else_8
-	JMP end_19
+	JMP end_22
 
 else_8:
 	VXORPS X0,X0,X0
@@ -2545,12 +2545,10 @@ else_8:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R12
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_23
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2560,6 +2558,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
+end_23:
 edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -2578,25 +2577,25 @@ edge_groups_2:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R12
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
+end_24:
 edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -2607,10 +2606,11 @@ edges_3:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPD Y1,Y0,Y0
@@ -2626,53 +2626,53 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_20
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_21
+	JEQ end_26
 	VMULPD 32(SP),Y0,Y0
 
-end_21:
+end_26:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_22
+	JEQ end_27
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_22:
-end_20:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 104(SP),$4
 	JNE else_10
 	VMOVUPS Y0,(R11)(R10*8)
-	JMP end_24
+	JMP end_29
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_25
+	JEQ end_30
 	VMOVUPS X1,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R12
 
-end_25:
+end_30:
 	TESTQ $1,104(SP)
-	JEQ end_26
+	JEQ end_31
 	VMOVSD X1,(R11)(R12*8)
 
-end_26:
-end_24:
-	JMP end_23
+end_31:
+end_29:
+	JMP end_28
 
 else_9:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_23:
-end_19:
-	JMP end_18
+end_28:
+end_22:
+	JMP end_21
 
 else_7:
 	MOVQ R10,R11
@@ -2693,12 +2693,10 @@ else_7:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-	CMPQ DI,64(SP)
-	JGE edge_groups_3
 
 edge_groups_ahead_3:
-	CMPQ DI,R13
-	JGT edge_groups_done_3
+	CMPQ DI,64(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -2710,6 +2708,7 @@ edge_groups_ahead_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
+end_32:
 edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -2726,26 +2725,26 @@ edge_groups_3:
 	VFMADD231PD 32(R14)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_3
 	CMPQ DI,R13
-	JLE edge_groups_3
+	JGT edge_groups_done_3
+	CMPQ DI,64(SP)
+	JGE edge_groups_3
+	JMP edge_groups_ahead_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_33
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
+end_33:
 edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -2755,10 +2754,11 @@ edges_4:
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPD Y2,Y0,Y0
@@ -2776,36 +2776,36 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_27
+	JEQ end_34
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_35
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_28:
+end_35:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_29
+	JEQ end_36
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_29:
-end_27:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_30
+	JMP end_37
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_30:
-end_18:
-	JMP end_17
+end_37:
+end_21:
+	JMP end_20
 
 else_6:
 	CMPQ 96(SP),$12
@@ -2825,18 +2825,17 @@ else_6:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_39
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_39:
 edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -2847,10 +2846,11 @@ edges_5:
 	VFMADD231PD 64(R13)(R11*8),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -2867,39 +2867,39 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_32
+	JEQ end_40
 	CMPQ 72(SP),$0
-	JEQ end_33
+	JEQ end_41
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_33:
+end_41:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_34
+	JEQ end_42
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_34:
-end_32:
+end_42:
+end_40:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_35
+	JMP end_43
 
 else_13:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_35:
-	JMP end_31
+end_43:
+	JMP end_38
 
 else_12:
 	MOVQ R10,R11
@@ -2918,12 +2918,10 @@ else_12:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,64(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,64(SP)
+	JGE end_44
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2931,6 +2929,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
+end_44:
 edges_6:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -2942,10 +2941,11 @@ edges_6:
 	VFMADD231PD 96(R13)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,64(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	MOVL 8(R9),R12
@@ -2963,34 +2963,34 @@ edges_done_6:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_36
+	JEQ end_45
 	CMPQ 72(SP),$0
-	JEQ end_37
+	JEQ end_46
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_37:
+end_46:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_38
+	JEQ end_47
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R12)(R10*8),Y4,Y0
 	VFMADD231PD 32(R12)(R10*8),Y4,Y1
 	VFMADD231PD 64(R12)(R10*8),Y4,Y2
 	VFMADD231PD 96(R12)(R11*8),Y4,Y3
 
-end_38:
-end_36:
+end_47:
+end_45:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R11*8)
-	JMP end_39
+	JMP end_48
 
 else_14:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -2998,10 +2998,10 @@ else_14:
 	VMOVNTPS Y2,64(R12)(R10*8)
 	VMOVNTPS Y3,96(R12)(R11*8)
 
-end_39:
-end_31:
-end_17:
-	JMP end_16
+end_48:
+end_38:
+end_20:
+	JMP end_19
 
 else_5:
 	CMPQ 96(SP),$24
@@ -3025,12 +3025,10 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,64(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,64(SP)
+	JGE end_51
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3038,6 +3036,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 128(R13)(R10*8)
 
+end_51:
 edges_7:
 	VBROADCASTSD (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -3050,10 +3049,11 @@ edges_7:
 	VFMADD231PD 128(R13)(R11*8),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,64(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL 8(R9),R12
@@ -3072,9 +3072,9 @@ edges_done_7:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_42
+	JEQ end_52
 	CMPQ 72(SP),$0
-	JEQ end_43
+	JEQ end_53
 	VMOVUPS 32(SP),Y5
 	VMULPD Y5,Y0,Y0
 	VMULPD Y5,Y1,Y1
@@ -3082,10 +3082,10 @@ edges_done_7:
 	VMULPD Y5,Y3,Y3
 	VMULPD Y5,Y4,Y4
 
-end_43:
+end_53:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_44
+	JEQ end_54
 	VMOVUPS (SP),Y5
 	VFMADD231PD (R12)(R10*8),Y5,Y0
 	VFMADD231PD 32(R12)(R10*8),Y5,Y1
@@ -3093,8 +3093,8 @@ end_43:
 	VFMADD231PD 96(R12)(R10*8),Y5,Y3
 	VFMADD231PD 128(R12)(R11*8),Y5,Y4
 
-end_44:
-end_42:
+end_54:
+end_52:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R10*8)
@@ -3102,7 +3102,7 @@ end_42:
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R10*8)
 	VMOVUPS Y4,128(R12)(R11*8)
-	JMP end_45
+	JMP end_55
 
 else_17:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -3111,8 +3111,8 @@ else_17:
 	VMOVNTPS Y3,96(R12)(R10*8)
 	VMOVNTPS Y4,128(R12)(R11*8)
 
-end_45:
-	JMP end_41
+end_55:
+	JMP end_50
 
 else_16:
 	MOVQ R10,R11
@@ -3133,12 +3133,10 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,64(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,64(SP)
+	JGE end_56
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3147,6 +3145,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
+end_56:
 edges_8:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R13
@@ -3160,10 +3159,11 @@ edges_8:
 	VFMADD231PD 160(R13)(R11*8),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,64(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	MOVL 8(R9),R12
@@ -3183,9 +3183,9 @@ edges_done_8:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_46
+	JEQ end_57
 	CMPQ 72(SP),$0
-	JEQ end_47
+	JEQ end_58
 	VMOVUPS 32(SP),Y6
 	VMULPD Y6,Y0,Y0
 	VMULPD Y6,Y1,Y1
@@ -3194,10 +3194,10 @@ edges_done_8:
 	VMULPD Y6,Y4,Y4
 	VMULPD Y6,Y5,Y5
 
-end_47:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_48
+	JEQ end_59
 	VMOVUPS (SP),Y6
 	VFMADD231PD (R12)(R10*8),Y6,Y0
 	VFMADD231PD 32(R12)(R10*8),Y6,Y1
@@ -3206,8 +3206,8 @@ end_47:
 	VFMADD231PD 128(R12)(R10*8),Y6,Y4
 	VFMADD231PD 160(R12)(R11*8),Y6,Y5
 
-end_48:
-end_46:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R12)(R10*8)
@@ -3216,7 +3216,7 @@ end_46:
 	VMOVUPS Y3,96(R12)(R10*8)
 	VMOVUPS Y4,128(R12)(R10*8)
 	VMOVUPS Y5,160(R12)(R11*8)
-	JMP end_49
+	JMP end_60
 
 else_18:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -3226,9 +3226,9 @@ else_18:
 	VMOVNTPS Y4,128(R12)(R10*8)
 	VMOVNTPS Y5,160(R12)(R11*8)
 
-end_49:
-end_41:
-	JMP end_40
+end_60:
+end_50:
+	JMP end_49
 
 else_15:
 	CMPQ 96(SP),$28
@@ -3252,12 +3252,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,64(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,64(SP)
+	JGE end_62
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3266,6 +3264,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
+end_62:
 edges_9:
 	VBROADCASTSD (R12),Y7
 	MOVL (SI)(DI*4),R13
@@ -3280,10 +3279,11 @@ edges_9:
 	VFMADD231PD 192(R13)(R11*8),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,64(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	MOVL 8(R9),R12
@@ -3304,9 +3304,9 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_51
+	JEQ end_63
 	CMPQ 72(SP),$0
-	JEQ end_52
+	JEQ end_64
 	VMOVUPS 32(SP),Y7
 	VMULPD Y7,Y0,Y0
 	VMULPD Y7,Y1,Y1
@@ -3316,10 +3316,10 @@ edges_done_9:
 	VMULPD Y7,Y5,Y5
 	VMULPD Y7,Y6,Y6
 
-end_52:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_53
+	JEQ end_65
 	VMOVUPS (SP),Y7
 	VFMADD231PD (R12)(R10*8),Y7,Y0
 	VFMADD231PD 32(R12)(R10*8),Y7,Y1
@@ -3329,8 +3329,8 @@ end_52:
 	VFMADD231PD 160(R12)(R10*8),Y7,Y5
 	VFMADD231PD 192(R12)(R11*8),Y7,Y6
 
-end_53:
-end_51:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R12)(R10*8)
@@ -3340,7 +3340,7 @@ end_51:
 	VMOVUPS Y4,128(R12)(R10*8)
 	VMOVUPS Y5,160(R12)(R10*8)
 	VMOVUPS Y6,192(R12)(R11*8)
-	JMP end_54
+	JMP end_66
 
 else_20:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -3351,8 +3351,8 @@ else_20:
 	VMOVNTPS Y5,160(R12)(R10*8)
 	VMOVNTPS Y6,192(R12)(R11*8)
 
-end_54:
-	JMP end_50
+end_66:
+	JMP end_61
 
 else_19:
 	MOVQ R10,R11
@@ -3375,12 +3375,10 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,64(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,64(SP)
+	JGE end_67
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3390,6 +3388,7 @@ edges_ahead_10:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
+end_67:
 edges_10:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -3405,10 +3404,11 @@ edges_10:
 	VFMADD231PD 224(R13)(R11*8),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,64(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
 	MOVL 8(R9),R12
@@ -3430,9 +3430,9 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_55
+	JEQ end_68
 	CMPQ 72(SP),$0
-	JEQ end_56
+	JEQ end_69
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -3443,10 +3443,10 @@ edges_done_10:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_56:
+end_69:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_57
+	JEQ end_70
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R12)(R10*8),Y8,Y0
 	VFMADD231PD 32(R12)(R10*8),Y8,Y1
@@ -3457,8 +3457,8 @@ end_56:
 	VFMADD231PD 192(R12)(R10*8),Y8,Y6
 	VFMADD231PD 224(R12)(R11*8),Y8,Y7
 
-end_57:
-end_55:
+end_70:
+end_68:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R12)(R10*8)
@@ -3469,7 +3469,7 @@ end_55:
 	VMOVUPS Y5,160(R12)(R10*8)
 	VMOVUPS Y6,192(R12)(R10*8)
 	VMOVUPS Y7,224(R12)(R11*8)
-	JMP end_58
+	JMP end_71
 
 else_21:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -3481,20 +3481,20 @@ else_21:
 	VMOVNTPS Y6,192(R12)(R10*8)
 	VMOVNTPS Y7,224(R12)(R11*8)
 
-end_58:
-end_50:
-end_40:
-end_16:
+end_71:
+end_61:
+end_49:
+end_19:
 	ADDQ $12,R9
 	CMPQ R9,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_59
+	JEQ end_72
 	SFENCE
 
-end_59:
+end_72:
 	VZEROUPPER
 	RET
 
@@ -3739,12 +3739,10 @@ end_12:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3754,6 +3752,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_13:
 edge_groups:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -3770,25 +3769,25 @@ edge_groups:
 	VFMADD231PD Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_14
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_14:
 edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -3798,10 +3797,11 @@ edges_2:
 	VFMADD231PD Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead
 
 edges_done:
 	VADDPD Y2,Y1,Y1
@@ -3817,39 +3817,39 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 200(SP),$0
-	JEQ end_13
+	JEQ end_15
 	CMPQ 192(SP),$0
-	JEQ end_14
+	JEQ end_16
 	VMULPD Y0,Y1,Y1
 
-end_14:
+end_16:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS 160(SP),Y2
 	VMOVSD (R11),X3
 	VFMADD231PD Y3,Y2,Y1
 
+end_17:
 end_15:
-end_13:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVAPS Y1,Y2
 	VMOVSD X2,(R11)
-	JMP end_16
+	JMP end_18
 
 else_6:
 	VMOVNTPS Y1,(R11)
 
-end_16:
+end_18:
 	ADDQ $12,R10
 	CMPQ R10,208(SP)
 	JLT rows_2
 	CMPB 169(AX),$0x0
-	JEQ end_17
+	JEQ end_19
 	SFENCE
 
-end_17:
+end_19:
 end:
 	VZEROUPPER
 	RET
@@ -3966,18 +3966,17 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_4:
 edges:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R13
@@ -4023,10 +4022,11 @@ edges:
 	VORPD Y3,Y8,Y3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_3:
@@ -4049,34 +4049,34 @@ end_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_4
-	CMPQ 72(SP),$0
 	JEQ end_5
+	CMPQ 72(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R11)(R10*8),Y4,Y0
 	VFMADD231PD 32(R11)(R10*8),Y4,Y1
 	VFMADD231PD 64(R11)(R10*8),Y4,Y2
 	VFMADD231PD 96(R11)(R10*8),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
 	VMOVUPS Y3,96(R11)(R10*8)
-	JMP end_7
+	JMP end_8
 
 else:
 	VMOVNTPS Y0,(R11)(R10*8)
@@ -4084,7 +4084,7 @@ else:
 	VMOVNTPS Y2,64(R11)(R10*8)
 	VMOVNTPS Y3,96(R11)(R10*8)
 
-end_7:
+end_8:
 	ADDQ $16,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -4097,14 +4097,14 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	VMOVUPS ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -4124,17 +4124,16 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
+end_13:
 edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -4155,13 +4154,14 @@ edges_2:
 	VORPD Y0,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -4170,74 +4170,74 @@ end_11:
 	CMPQ 104(SP),$4
 	JNE else_5
 	VMOVUPS X1,(R11)(R10*4)
-	JMP end_12
+	JMP end_14
 
 else_5:
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_13
+	JEQ end_15
 	VMOVSD X1,(R11)(R12*4)
 	VPSRLDQ $0x8,X1,X1
 	ADDQ $2,R12
 
-end_13:
+end_15:
 	TESTQ $1,104(SP)
-	JEQ end_14
+	JEQ end_16
 	VMOVSS X1,(R11)(R12*4)
 
+end_16:
 end_14:
-end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_15
+	JEQ end_17
 	CMPQ 72(SP),$0
-	JEQ end_16
+	JEQ end_18
 	VMULPD 32(SP),Y0,Y0
 
-end_16:
+end_18:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_17
+	JEQ end_19
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
+end_19:
 end_17:
-end_15:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	CMPQ 104(SP),$4
 	JNE else_7
 	VMOVUPS Y0,(R11)(R10*8)
-	JMP end_19
+	JMP end_21
 
 else_7:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_20
+	JEQ end_22
 	VMOVUPS X1,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R12
 
-end_20:
+end_22:
 	TESTQ $1,104(SP)
-	JEQ end_21
+	JEQ end_23
 	VMOVSD X1,(R11)(R12*8)
 
+end_23:
 end_21:
-end_19:
-	JMP end_18
+	JMP end_20
 
 else_6:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_18:
-end_10:
-	JMP end_9
+end_20:
+end_11:
+	JMP end_10
 
 else_3:
 	MOVQ R10,R11
@@ -4249,7 +4249,7 @@ else_3:
 	VMOVUPS ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 4(R9),R12
@@ -4271,18 +4271,17 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_25
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
+end_25:
 edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -4310,13 +4309,14 @@ edges_3:
 	VORPD Y1,Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_22:
+end_24:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -4330,36 +4330,36 @@ end_22:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_23
+	JEQ end_26
 	CMPQ 72(SP),$0
-	JEQ end_24
+	JEQ end_27
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_24:
+end_27:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_28
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_25:
-end_23:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_26
+	JMP end_29
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_26:
-end_9:
-	JMP end_8
+end_29:
+end_10:
+	JMP end_9
 
 else_2:
 	CMPQ 96(SP),$12
@@ -4375,7 +4375,7 @@ else_2:
 	VMOVUPS ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -4399,18 +4399,17 @@ else_2:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
+end_32:
 edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
@@ -4447,13 +4446,14 @@ edges_4:
 	VORPD Y2,Y6,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_28:
+end_31:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -4470,39 +4470,39 @@ end_28:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_29
+	JEQ end_33
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_34
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_30:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_35
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_31:
-end_29:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_32
+	JMP end_36
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_32:
-	JMP end_27
+end_36:
+	JMP end_30
 
 else_9:
 	MOVQ R10,R11
@@ -4518,7 +4518,7 @@ else_9:
 	VMOVUPS ones<>(SB),Y7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -4544,12 +4544,10 @@ else_9:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_38
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4557,6 +4555,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
+end_38:
 edges_5:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R14
@@ -4602,13 +4601,14 @@ edges_5:
 	VORPD Y3,Y8,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_33:
+end_37:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -4628,34 +4628,34 @@ end_33:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_34
+	JEQ end_39
 	CMPQ 72(SP),$0
-	JEQ end_35
+	JEQ end_40
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_35:
+end_40:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_36
+	JEQ end_41
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R12)(R10*8),Y4,Y0
 	VFMADD231PD 32(R12)(R10*8),Y4,Y1
 	VFMADD231PD 64(R12)(R10*8),Y4,Y2
 	VFMADD231PD 96(R12)(R11*8),Y4,Y3
 
-end_36:
-end_34:
+end_41:
+end_39:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R11*8)
-	JMP end_37
+	JMP end_42
 
 else_11:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -4663,17 +4663,17 @@ else_11:
 	VMOVNTPS Y2,64(R12)(R10*8)
 	VMOVNTPS Y3,96(R12)(R11*8)
 
-end_37:
-end_27:
-end_8:
+end_42:
+end_30:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_38
+	JEQ end_43
 	SFENCE
 
-end_38:
+end_43:
 	VZEROUPPER
 	RET
 
@@ -4764,17 +4764,16 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_5
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_5:
 edges:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -4787,10 +4786,11 @@ edges:
 	VORPD Y1,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_4:
@@ -4798,50 +4798,50 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_5
-	CMPQ 64(SP),$0
 	JEQ end_6
+	CMPQ 64(SP),$0
+	JEQ end_7
 	VMULPD 32(SP),Y1,Y1
 
-end_6:
+end_7:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R11),Y0,Y3
 	VFMADD231PD Y3,Y2,Y1
 
-end_7:
-end_5:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$4
 	JNE else_3
 	VMOVUPS Y1,(R11)
-	JMP end_9
+	JMP end_10
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R12
 	TESTQ $2,48(AX)
-	JEQ end_10
+	JEQ end_11
 	VMOVUPS X2,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,R12
 
-end_10:
+end_11:
 	TESTQ $1,48(AX)
-	JEQ end_11
+	JEQ end_12
 	VMOVSD X2,(R11)(R12*8)
 
-end_11:
-end_9:
-	JMP end_8
+end_12:
+end_10:
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y1,(R11)
 
-end_8:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,144(SP)
 	JLT rows
@@ -4856,12 +4856,12 @@ else:
 
 rows_2:
 	CMPQ DI,R9
-	JGE end_12
+	JGE end_13
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 16384(R11)(DI*8)
 
-end_12:
+end_13:
 	MOVL 8(R10),R11
 	ADDQ R11,R8
 	MOVQ $0,R11
@@ -4879,7 +4879,7 @@ strips:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_13
+	JEQ end_14
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -4897,12 +4897,10 @@ strips:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,R9
+	JGE end_15
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4911,6 +4909,7 @@ edges_ahead_2:
 	PREFETCHT0 128(R13)(R11*8)
 	PREFETCHT0 192(R13)(R11*8)
 
+end_15:
 edges_2:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -4950,20 +4949,21 @@ edges_2:
 	VORPD Y7,Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_13:
+end_14:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_14
+	JEQ end_16
 	CMPQ 64(SP),$0
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -4974,10 +4974,10 @@ end_13:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_15:
+end_17:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_18
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R12)(R11*8),Y8,Y0
 	VFMADD231PD 32(R12)(R11*8),Y8,Y1
@@ -4988,8 +4988,8 @@ end_15:
 	VFMADD231PD 192(R12)(R11*8),Y8,Y6
 	VFMADD231PD 224(R12)(R11*8),Y8,Y7
 
+end_18:
 end_16:
-end_14:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R12)(R11*8)
@@ -5000,7 +5000,7 @@ end_14:
 	VMOVUPS Y5,160(R12)(R11*8)
 	VMOVUPS Y6,192(R12)(R11*8)
 	VMOVUPS Y7,224(R12)(R11*8)
-	JMP end_17
+	JMP end_19
 
 else_4:
 	VMOVNTPS Y0,(R12)(R11*8)
@@ -5012,7 +5012,7 @@ else_4:
 	VMOVNTPS Y6,192(R12)(R11*8)
 	VMOVNTPS Y7,224(R12)(R11*8)
 
-end_17:
+end_19:
 	ADDQ $32,R11
 	CMPQ R11,80(SP)
 	JLT strips
@@ -5027,13 +5027,13 @@ strips_done:
 	JGT else_7
 	CMPQ 88(SP),$0
 	JGT else_8
-	JMP end_21
+	JMP end_23
 
 else_8:
 	VXORPS X0,X0,X0
 	MOVL 8(R10),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS inf_1<>(SB),Y0
 	MOVL 8(R10),R12
 	MOVQ R8,R13
@@ -5044,17 +5044,16 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,R9
+	JGE end_25
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R11*8)
 
+end_25:
 edges_3:
 	VBROADCASTSD (R12),Y1
 	MOVL (SI)(DI*4),R13
@@ -5068,64 +5067,65 @@ edges_3:
 	VORPD Y0,Y1,Y0
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,R9
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_22:
+end_24:
 	MOVL (R10),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 72(SP),$0
-	JEQ end_23
+	JEQ end_26
 	CMPQ 64(SP),$0
-	JEQ end_24
+	JEQ end_27
 	VMULPD 32(SP),Y0,Y0
 
-end_24:
+end_27:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_28
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R12)(R11*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_25:
-end_23:
+end_28:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 96(SP),$4
 	JNE else_10
 	VMOVUPS Y0,(R12)(R11*8)
-	JMP end_27
+	JMP end_30
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R11,R13
 	TESTQ $2,96(SP)
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS X1,(R12)(R13*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R13
 
-end_28:
+end_31:
 	TESTQ $1,96(SP)
-	JEQ end_29
+	JEQ end_32
 	VMOVSD X1,(R12)(R13*8)
 
-end_29:
-end_27:
-	JMP end_26
+end_32:
+end_30:
+	JMP end_29
 
 else_9:
 	VMOVNTPS Y0,(R12)(R11*8)
 
-end_26:
-end_21:
-	JMP end_20
+end_29:
+end_23:
+	JMP end_22
 
 else_7:
 	MOVQ R11,R12
@@ -5135,7 +5135,7 @@ else_7:
 	VXORPS X1,X1,X1
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_30
+	JEQ end_33
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	MOVL 8(R10),R13
@@ -5147,18 +5147,17 @@ else_7:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,R9
+	JGE end_34
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 63(R14)(R12*8)
 
+end_34:
 edges_4:
 	VBROADCASTSD (R13),Y2
 	MOVL (SI)(DI*4),R14
@@ -5174,47 +5173,48 @@ edges_4:
 	VORPD Y1,Y2,Y1
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,R9
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_30:
+end_33:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_31
+	JEQ end_35
 	CMPQ 64(SP),$0
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_32:
+end_36:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R13)(R11*8),Y2,Y0
 	VFMADD231PD 32(R13)(R12*8),Y2,Y1
 
-end_33:
-end_31:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_11
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R12*8)
-	JMP end_34
+	JMP end_38
 
 else_11:
 	VMOVNTPS Y0,(R13)(R11*8)
 	VMOVNTPS Y1,32(R13)(R12*8)
 
-end_34:
-end_20:
-	JMP end_19
+end_38:
+end_22:
+	JMP end_21
 
 else_6:
 	CMPQ 88(SP),$12
@@ -5227,7 +5227,7 @@ else_6:
 	VXORPS X2,X2,X2
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_36
+	JEQ end_40
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5240,18 +5240,17 @@ else_6:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,R9
+	JGE end_41
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R11*8)
 	PREFETCHT0 64(R14)(R11*8)
 
+end_41:
 edges_5:
 	VBROADCASTSD (R13),Y3
 	MOVL (SI)(DI*4),R14
@@ -5271,50 +5270,51 @@ edges_5:
 	VORPD Y2,Y3,Y2
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,R9
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_36:
+end_40:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_37
+	JEQ end_42
 	CMPQ 64(SP),$0
-	JEQ end_38
+	JEQ end_43
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_38:
+end_43:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_39
+	JEQ end_44
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R13)(R11*8),Y3,Y0
 	VFMADD231PD 32(R13)(R11*8),Y3,Y1
 	VFMADD231PD 64(R13)(R12*8),Y3,Y2
 
-end_39:
-end_37:
+end_44:
+end_42:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R11*8)
 	VMOVUPS Y2,64(R13)(R12*8)
-	JMP end_40
+	JMP end_45
 
 else_13:
 	VMOVNTPS Y0,(R13)(R11*8)
 	VMOVNTPS Y1,32(R13)(R11*8)
 	VMOVNTPS Y2,64(R13)(R12*8)
 
-end_40:
-	JMP end_35
+end_45:
+	JMP end_39
 
 else_12:
 	MOVQ R11,R12
@@ -5326,7 +5326,7 @@ else_12:
 	VXORPS X3,X3,X3
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_41
+	JEQ end_46
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5340,12 +5340,10 @@ else_12:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,R9
+	JGE end_47
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5353,6 +5351,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 127(R14)(R12*8)
 
+end_47:
 edges_6:
 	VBROADCASTSD (R13),Y4
 	MOVL (SI)(DI*4),R14
@@ -5376,45 +5375,46 @@ edges_6:
 	VORPD Y3,Y4,Y3
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,R9
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_41:
+end_46:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_42
+	JEQ end_48
 	CMPQ 64(SP),$0
-	JEQ end_43
+	JEQ end_49
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_43:
+end_49:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_44
+	JEQ end_50
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R13)(R11*8),Y4,Y0
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	VFMADD231PD 64(R13)(R11*8),Y4,Y2
 	VFMADD231PD 96(R13)(R12*8),Y4,Y3
 
-end_44:
-end_42:
+end_50:
+end_48:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Y0,(R13)(R11*8)
 	VMOVUPS Y1,32(R13)(R11*8)
 	VMOVUPS Y2,64(R13)(R11*8)
 	VMOVUPS Y3,96(R13)(R12*8)
-	JMP end_45
+	JMP end_51
 
 else_14:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5422,10 +5422,10 @@ else_14:
 	VMOVNTPS Y2,64(R13)(R11*8)
 	VMOVNTPS Y3,96(R13)(R12*8)
 
-end_45:
-end_35:
-end_19:
-	JMP end_18
+end_51:
+end_39:
+end_21:
+	JMP end_20
 
 else_5:
 	CMPQ 88(SP),$24
@@ -5442,7 +5442,7 @@ else_5:
 	VXORPS X4,X4,X4
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_48
+	JEQ end_54
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5457,12 +5457,10 @@ else_5:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,R9
+	JGE end_55
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5470,6 +5468,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R14)(R11*8)
 	PREFETCHT0 128(R14)(R11*8)
 
+end_55:
 edges_7:
 	VBROADCASTSD (R13),Y5
 	MOVL (SI)(DI*4),R14
@@ -5497,20 +5496,21 @@ edges_7:
 	VORPD Y4,Y5,Y4
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,R9
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_48:
+end_54:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_49
+	JEQ end_56
 	CMPQ 64(SP),$0
-	JEQ end_50
+	JEQ end_57
 	VMOVUPS 32(SP),Y5
 	VMULPD Y5,Y0,Y0
 	VMULPD Y5,Y1,Y1
@@ -5518,10 +5518,10 @@ end_48:
 	VMULPD Y5,Y3,Y3
 	VMULPD Y5,Y4,Y4
 
-end_50:
+end_57:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_51
+	JEQ end_58
 	VMOVUPS (SP),Y5
 	VFMADD231PD (R13)(R11*8),Y5,Y0
 	VFMADD231PD 32(R13)(R11*8),Y5,Y1
@@ -5529,8 +5529,8 @@ end_50:
 	VFMADD231PD 96(R13)(R11*8),Y5,Y3
 	VFMADD231PD 128(R13)(R12*8),Y5,Y4
 
-end_51:
-end_49:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R13)(R11*8)
@@ -5538,7 +5538,7 @@ end_49:
 	VMOVUPS Y2,64(R13)(R11*8)
 	VMOVUPS Y3,96(R13)(R11*8)
 	VMOVUPS Y4,128(R13)(R12*8)
-	JMP end_52
+	JMP end_59
 
 else_17:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5547,8 +5547,8 @@ else_17:
 	VMOVNTPS Y3,96(R13)(R11*8)
 	VMOVNTPS Y4,128(R13)(R12*8)
 
-end_52:
-	JMP end_47
+end_59:
+	JMP end_53
 
 else_16:
 	MOVQ R11,R12
@@ -5562,7 +5562,7 @@ else_16:
 	VXORPS X5,X5,X5
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_53
+	JEQ end_60
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5578,12 +5578,10 @@ else_16:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,R9
+	JGE end_61
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5592,6 +5590,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 191(R14)(R12*8)
 
+end_61:
 edges_8:
 	VBROADCASTSD (R13),Y6
 	MOVL (SI)(DI*4),R14
@@ -5623,20 +5622,21 @@ edges_8:
 	VORPD Y5,Y6,Y5
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,R9
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_53:
+end_60:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_54
+	JEQ end_62
 	CMPQ 64(SP),$0
-	JEQ end_55
+	JEQ end_63
 	VMOVUPS 32(SP),Y6
 	VMULPD Y6,Y0,Y0
 	VMULPD Y6,Y1,Y1
@@ -5645,10 +5645,10 @@ end_53:
 	VMULPD Y6,Y4,Y4
 	VMULPD Y6,Y5,Y5
 
-end_55:
+end_63:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_56
+	JEQ end_64
 	VMOVUPS (SP),Y6
 	VFMADD231PD (R13)(R11*8),Y6,Y0
 	VFMADD231PD 32(R13)(R11*8),Y6,Y1
@@ -5657,8 +5657,8 @@ end_55:
 	VFMADD231PD 128(R13)(R11*8),Y6,Y4
 	VFMADD231PD 160(R13)(R12*8),Y6,Y5
 
-end_56:
-end_54:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R13)(R11*8)
@@ -5667,7 +5667,7 @@ end_54:
 	VMOVUPS Y3,96(R13)(R11*8)
 	VMOVUPS Y4,128(R13)(R11*8)
 	VMOVUPS Y5,160(R13)(R12*8)
-	JMP end_57
+	JMP end_65
 
 else_18:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5677,9 +5677,9 @@ else_18:
 	VMOVNTPS Y4,128(R13)(R11*8)
 	VMOVNTPS Y5,160(R13)(R12*8)
 
-end_57:
-end_47:
-	JMP end_46
+end_65:
+end_53:
+	JMP end_52
 
 else_15:
 	CMPQ 88(SP),$28
@@ -5696,7 +5696,7 @@ else_15:
 	VXORPS X6,X6,X6
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_59
+	JEQ end_67
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5713,12 +5713,10 @@ else_15:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,R9
+	JGE end_68
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5727,6 +5725,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R14)(R11*8)
 	PREFETCHT0 192(R14)(R11*8)
 
+end_68:
 edges_9:
 	VBROADCASTSD (R13),Y7
 	MOVL (SI)(DI*4),R14
@@ -5762,20 +5761,21 @@ edges_9:
 	VORPD Y6,Y7,Y6
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,R9
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_59:
+end_67:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_60
+	JEQ end_69
 	CMPQ 64(SP),$0
-	JEQ end_61
+	JEQ end_70
 	VMOVUPS 32(SP),Y7
 	VMULPD Y7,Y0,Y0
 	VMULPD Y7,Y1,Y1
@@ -5785,10 +5785,10 @@ end_59:
 	VMULPD Y7,Y5,Y5
 	VMULPD Y7,Y6,Y6
 
-end_61:
+end_70:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_62
+	JEQ end_71
 	VMOVUPS (SP),Y7
 	VFMADD231PD (R13)(R11*8),Y7,Y0
 	VFMADD231PD 32(R13)(R11*8),Y7,Y1
@@ -5798,8 +5798,8 @@ end_61:
 	VFMADD231PD 160(R13)(R11*8),Y7,Y5
 	VFMADD231PD 192(R13)(R12*8),Y7,Y6
 
-end_62:
-end_60:
+end_71:
+end_69:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Y0,(R13)(R11*8)
@@ -5809,7 +5809,7 @@ end_60:
 	VMOVUPS Y4,128(R13)(R11*8)
 	VMOVUPS Y5,160(R13)(R11*8)
 	VMOVUPS Y6,192(R13)(R12*8)
-	JMP end_63
+	JMP end_72
 
 else_20:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5820,8 +5820,8 @@ else_20:
 	VMOVNTPS Y5,160(R13)(R11*8)
 	VMOVNTPS Y6,192(R13)(R12*8)
 
-end_63:
-	JMP end_58
+end_72:
+	JMP end_66
 
 else_19:
 	MOVQ R11,R12
@@ -5837,7 +5837,7 @@ else_19:
 	VXORPS X7,X7,X7
 	MOVL 8(R10),R13
 	CMPQ R13,$0
-	JEQ end_64
+	JEQ end_73
 	VMOVUPS inf_1<>(SB),Y0
 	VMOVUPS inf_1<>(SB),Y1
 	VMOVUPS inf_1<>(SB),Y2
@@ -5855,12 +5855,10 @@ else_19:
 	ADDQ 80(AX),R13
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,R9
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,R9
+	JGE end_74
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -5870,6 +5868,7 @@ edges_ahead_10:
 	PREFETCHT0 192(R14)(R11*8)
 	PREFETCHT0 255(R14)(R12*8)
 
+end_74:
 edges_10:
 	VBROADCASTSD (R13),Y8
 	MOVL (SI)(DI*4),R14
@@ -5909,20 +5908,21 @@ edges_10:
 	VORPD Y7,Y8,Y7
 	ADDQ BX,R13
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,R9
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
-end_64:
+end_73:
 	MOVL (R10),R13
 	IMULQ 72(AX),R13
 	ADDQ 64(AX),R13
 	CMPQ 72(SP),$0
-	JEQ end_65
+	JEQ end_75
 	CMPQ 64(SP),$0
-	JEQ end_66
+	JEQ end_76
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -5933,10 +5933,10 @@ end_64:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_66:
+end_76:
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_67
+	JEQ end_77
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R13)(R11*8),Y8,Y0
 	VFMADD231PD 32(R13)(R11*8),Y8,Y1
@@ -5947,8 +5947,8 @@ end_66:
 	VFMADD231PD 192(R13)(R11*8),Y8,Y6
 	VFMADD231PD 224(R13)(R12*8),Y8,Y7
 
-end_67:
-end_65:
+end_77:
+end_75:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Y0,(R13)(R11*8)
@@ -5959,7 +5959,7 @@ end_65:
 	VMOVUPS Y5,160(R13)(R11*8)
 	VMOVUPS Y6,192(R13)(R11*8)
 	VMOVUPS Y7,224(R13)(R12*8)
-	JMP end_68
+	JMP end_78
 
 else_21:
 	VMOVNTPS Y0,(R13)(R11*8)
@@ -5971,20 +5971,20 @@ else_21:
 	VMOVNTPS Y6,192(R13)(R11*8)
 	VMOVNTPS Y7,224(R13)(R12*8)
 
-end_68:
-end_58:
-end_46:
-end_18:
+end_78:
+end_66:
+end_52:
+end_20:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_69
+	JEQ end_79
 	SFENCE
 
-end_69:
+end_79:
 	VZEROUPPER
 	RET
 
@@ -6075,12 +6075,10 @@ end_3:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R11
-	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE end_4
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -6090,6 +6088,7 @@ edge_groups_ahead:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_4:
 edge_groups:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R12
@@ -6106,25 +6105,25 @@ edge_groups:
 	VFMADD231PD Y4,Y3,Y2
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R11
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,64(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_5:
 edges:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R11
@@ -6134,10 +6133,11 @@ edges:
 	VFMADD231PD Y4,Y3,Y1
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPD Y2,Y1,Y1
@@ -6145,50 +6145,50 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_4
+	JEQ end_6
 	CMPQ 72(SP),$0
-	JEQ end_5
+	JEQ end_7
 	VMULPD 32(SP),Y1,Y1
 
-end_5:
+end_7:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_6
+	JEQ end_8
 	VMOVUPS (SP),Y2
 	VMASKMOVPS (R10),Y0,Y3
 	VFMADD231PD Y3,Y2,Y1
 
+end_8:
 end_6:
-end_4:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	CMPQ 48(AX),$4
 	JNE else_3
 	VMOVUPS Y1,(R10)
-	JMP end_8
+	JMP end_10
 
 else_3:
 	VMOVAPS Y1,Y2
 	MOVQ $0,R11
 	TESTQ $2,48(AX)
-	JEQ end_9
+	JEQ end_11
 	VMOVUPS X2,(R10)(R11*8)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $2,R11
 
-end_9:
+end_11:
 	TESTQ $1,48(AX)
-	JEQ end_10
+	JEQ end_12
 	VMOVSD X2,(R10)(R11*8)
 
+end_12:
 end_10:
-end_8:
-	JMP end_7
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y1,(R10)
 
-end_7:
+end_9:
 	ADDQ $12,R9
 	CMPQ R9,144(SP)
 	JLT rows
@@ -6203,12 +6203,12 @@ else:
 
 rows_2:
 	CMPQ DI,64(SP)
-	JGE end_11
+	JGE end_13
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_11:
+end_13:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -6233,12 +6233,10 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE end_14
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -6247,6 +6245,7 @@ edges_ahead_2:
 	PREFETCHT0 128(R12)(R10*8)
 	PREFETCHT0 192(R12)(R10*8)
 
+end_14:
 edges_2:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R12
@@ -6262,19 +6261,20 @@ edges_2:
 	VFMADD231PD 224(R12)(R10*8),Y8,Y7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_12
+	JEQ end_15
 	CMPQ 72(SP),$0
-	JEQ end_13
+	JEQ end_16
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -6285,10 +6285,10 @@ edges_done_2:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_13:
+end_16:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_17
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R11)(R10*8),Y8,Y0
 	VFMADD231PD 32(R11)(R10*8),Y8,Y1
@@ -6299,8 +6299,8 @@ end_13:
 	VFMADD231PD 192(R11)(R10*8),Y8,Y6
 	VFMADD231PD 224(R11)(R10*8),Y8,Y7
 
-end_14:
-end_12:
+end_17:
+end_15:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
@@ -6311,7 +6311,7 @@ end_12:
 	VMOVUPS Y5,160(R11)(R10*8)
 	VMOVUPS Y6,192(R11)(R10*8)
 	VMOVUPS Y7,224(R11)(R10*8)
-	JMP end_15
+	JMP end_18
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
@@ -6323,7 +6323,7 @@ else_4:
 	VMOVNTPS Y6,192(R11)(R10*8)
 	VMOVNTPS Y7,224(R11)(R10*8)
 
-end_15:
+end_18:
 	ADDQ $32,R10
 	CMPQ R10,88(SP)
 	JLT strips
@@ -6338,7 +6338,7 @@ strips_done:
 	JGT else_7
 	CMPQ 96(SP),$0
 	JGT else_8
-	JMP end_19
+	JMP end_22
 
 else_8:
 	VXORPS X0,X0,X0
@@ -6354,12 +6354,10 @@ else_8:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R12
-	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE end_23
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6369,6 +6367,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
+end_23:
 edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -6387,25 +6386,25 @@ edge_groups_2:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R12
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,64(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE end_24
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
+end_24:
 edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -6416,10 +6415,11 @@ edges_3:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPD Y1,Y0,Y0
@@ -6427,53 +6427,53 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_20
+	JEQ end_25
 	CMPQ 72(SP),$0
-	JEQ end_21
+	JEQ end_26
 	VMULPD 32(SP),Y0,Y0
 
-end_21:
+end_26:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_22
+	JEQ end_27
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R11)(R10*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_22:
-end_20:
+end_27:
+end_25:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	CMPQ 104(SP),$4
 	JNE else_10
 	VMOVUPS Y0,(R11)(R10*8)
-	JMP end_24
+	JMP end_29
 
 else_10:
 	VMOVAPS Y0,Y1
 	MOVQ R10,R12
 	TESTQ $2,104(SP)
-	JEQ end_25
+	JEQ end_30
 	VMOVUPS X1,(R11)(R12*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R12
 
-end_25:
+end_30:
 	TESTQ $1,104(SP)
-	JEQ end_26
+	JEQ end_31
 	VMOVSD X1,(R11)(R12*8)
 
-end_26:
-end_24:
-	JMP end_23
+end_31:
+end_29:
+	JMP end_28
 
 else_9:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_23:
-end_19:
-	JMP end_18
+end_28:
+end_22:
+	JMP end_21
 
 else_7:
 	CMPQ 96(SP),$8
@@ -6496,12 +6496,10 @@ else_7:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-	CMPQ DI,64(SP)
-	JGE edge_groups_3
 
 edge_groups_ahead_3:
-	CMPQ DI,R13
-	JGT edge_groups_done_3
+	CMPQ DI,64(SP)
+	JGE end_33
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6513,6 +6511,7 @@ edge_groups_ahead_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
+end_33:
 edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -6529,26 +6528,26 @@ edge_groups_3:
 	VFMADD231PD 32(R14)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,64(SP)
-	JLT edge_groups_ahead_3
 	CMPQ DI,R13
-	JLE edge_groups_3
+	JGT edge_groups_done_3
+	CMPQ DI,64(SP)
+	JGE edge_groups_3
+	JMP edge_groups_ahead_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
+end_34:
 edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -6558,10 +6557,11 @@ edges_4:
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPD Y2,Y0,Y0
@@ -6570,35 +6570,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_28
+	JEQ end_35
 	CMPQ 72(SP),$0
-	JEQ end_29
+	JEQ end_36
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_29:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_37
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_30:
-end_28:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_31
+	JMP end_38
 
 else_12:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_31:
-	JMP end_27
+end_38:
+	JMP end_32
 
 else_11:
 	MOVQ R10,R11
@@ -6616,18 +6616,17 @@ else_11:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE end_39
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_39:
 edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -6638,51 +6637,52 @@ edges_5:
 	VFMADD231PD 64(R13)(R11*8),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_32
+	JEQ end_40
 	CMPQ 72(SP),$0
-	JEQ end_33
+	JEQ end_41
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_33:
+end_41:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_34
+	JEQ end_42
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_34:
-end_32:
+end_42:
+end_40:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_35
+	JMP end_43
 
 else_13:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_35:
-end_27:
-end_18:
-	JMP end_17
+end_43:
+end_32:
+end_21:
+	JMP end_20
 
 else_6:
 	CMPQ 96(SP),$20
@@ -6705,12 +6705,10 @@ else_6:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,64(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,64(SP)
+	JGE end_46
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6718,6 +6716,7 @@ edges_ahead_6:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
+end_46:
 edges_6:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -6729,44 +6728,45 @@ edges_6:
 	VFMADD231PD 96(R13)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,64(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_38
+	JEQ end_47
 	CMPQ 72(SP),$0
-	JEQ end_39
+	JEQ end_48
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_39:
+end_48:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_40
+	JEQ end_49
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R12)(R10*8),Y4,Y0
 	VFMADD231PD 32(R12)(R10*8),Y4,Y1
 	VFMADD231PD 64(R12)(R10*8),Y4,Y2
 	VFMADD231PD 96(R12)(R11*8),Y4,Y3
 
-end_40:
-end_38:
+end_49:
+end_47:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R11*8)
-	JMP end_41
+	JMP end_50
 
 else_16:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -6774,8 +6774,8 @@ else_16:
 	VMOVNTPS Y2,64(R12)(R10*8)
 	VMOVNTPS Y3,96(R12)(R11*8)
 
-end_41:
-	JMP end_37
+end_50:
+	JMP end_45
 
 else_15:
 	MOVQ R10,R11
@@ -6795,12 +6795,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,64(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,64(SP)
+	JGE end_51
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6808,6 +6806,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 128(R13)(R10*8)
 
+end_51:
 edges_7:
 	VBROADCASTSD (R12),Y5
 	MOVL (SI)(DI*4),R13
@@ -6820,19 +6819,20 @@ edges_7:
 	VFMADD231PD 128(R13)(R11*8),Y5,Y4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,64(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_42
+	JEQ end_52
 	CMPQ 72(SP),$0
-	JEQ end_43
+	JEQ end_53
 	VMOVUPS 32(SP),Y5
 	VMULPD Y5,Y0,Y0
 	VMULPD Y5,Y1,Y1
@@ -6840,10 +6840,10 @@ edges_done_7:
 	VMULPD Y5,Y3,Y3
 	VMULPD Y5,Y4,Y4
 
-end_43:
+end_53:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_44
+	JEQ end_54
 	VMOVUPS (SP),Y5
 	VFMADD231PD (R12)(R10*8),Y5,Y0
 	VFMADD231PD 32(R12)(R10*8),Y5,Y1
@@ -6851,8 +6851,8 @@ end_43:
 	VFMADD231PD 96(R12)(R10*8),Y5,Y3
 	VFMADD231PD 128(R12)(R11*8),Y5,Y4
 
-end_44:
-end_42:
+end_54:
+end_52:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Y0,(R12)(R10*8)
@@ -6860,7 +6860,7 @@ end_42:
 	VMOVUPS Y2,64(R12)(R10*8)
 	VMOVUPS Y3,96(R12)(R10*8)
 	VMOVUPS Y4,128(R12)(R11*8)
-	JMP end_45
+	JMP end_55
 
 else_17:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -6869,9 +6869,9 @@ else_17:
 	VMOVNTPS Y3,96(R12)(R10*8)
 	VMOVNTPS Y4,128(R12)(R11*8)
 
+end_55:
 end_45:
-end_37:
-	JMP end_36
+	JMP end_44
 
 else_14:
 	MOVQ R10,R11
@@ -6892,12 +6892,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,64(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,64(SP)
+	JGE end_56
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -6906,6 +6904,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
+end_56:
 edges_8:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R13
@@ -6919,19 +6918,20 @@ edges_8:
 	VFMADD231PD 160(R13)(R11*8),Y6,Y5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,64(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_46
+	JEQ end_57
 	CMPQ 72(SP),$0
-	JEQ end_47
+	JEQ end_58
 	VMOVUPS 32(SP),Y6
 	VMULPD Y6,Y0,Y0
 	VMULPD Y6,Y1,Y1
@@ -6940,10 +6940,10 @@ edges_done_8:
 	VMULPD Y6,Y4,Y4
 	VMULPD Y6,Y5,Y5
 
-end_47:
+end_58:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_48
+	JEQ end_59
 	VMOVUPS (SP),Y6
 	VFMADD231PD (R12)(R10*8),Y6,Y0
 	VFMADD231PD 32(R12)(R10*8),Y6,Y1
@@ -6952,8 +6952,8 @@ end_47:
 	VFMADD231PD 128(R12)(R10*8),Y6,Y4
 	VFMADD231PD 160(R12)(R11*8),Y6,Y5
 
-end_48:
-end_46:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	VMOVUPS Y0,(R12)(R10*8)
@@ -6962,7 +6962,7 @@ end_46:
 	VMOVUPS Y3,96(R12)(R10*8)
 	VMOVUPS Y4,128(R12)(R10*8)
 	VMOVUPS Y5,160(R12)(R11*8)
-	JMP end_49
+	JMP end_60
 
 else_18:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -6972,10 +6972,10 @@ else_18:
 	VMOVNTPS Y4,128(R12)(R10*8)
 	VMOVNTPS Y5,160(R12)(R11*8)
 
-end_49:
-end_36:
-end_17:
-	JMP end_16
+end_60:
+end_44:
+end_20:
+	JMP end_19
 
 else_5:
 	CMPQ 96(SP),$40
@@ -7003,12 +7003,10 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,64(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,64(SP)
+	JGE end_64
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7017,6 +7015,7 @@ edges_ahead_9:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
+end_64:
 edges_9:
 	VBROADCASTSD (R12),Y7
 	MOVL (SI)(DI*4),R13
@@ -7031,19 +7030,20 @@ edges_9:
 	VFMADD231PD 192(R13)(R11*8),Y7,Y6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,64(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_53
+	JEQ end_65
 	CMPQ 72(SP),$0
-	JEQ end_54
+	JEQ end_66
 	VMOVUPS 32(SP),Y7
 	VMULPD Y7,Y0,Y0
 	VMULPD Y7,Y1,Y1
@@ -7053,10 +7053,10 @@ edges_done_9:
 	VMULPD Y7,Y5,Y5
 	VMULPD Y7,Y6,Y6
 
-end_54:
+end_66:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_67
 	VMOVUPS (SP),Y7
 	VFMADD231PD (R12)(R10*8),Y7,Y0
 	VFMADD231PD 32(R12)(R10*8),Y7,Y1
@@ -7066,8 +7066,8 @@ end_54:
 	VFMADD231PD 160(R12)(R10*8),Y7,Y5
 	VFMADD231PD 192(R12)(R11*8),Y7,Y6
 
-end_55:
-end_53:
+end_67:
+end_65:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7077,7 +7077,7 @@ end_53:
 	VMOVUPS Y4,128(R12)(R10*8)
 	VMOVUPS Y5,160(R12)(R10*8)
 	VMOVUPS Y6,192(R12)(R11*8)
-	JMP end_56
+	JMP end_68
 
 else_22:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7088,8 +7088,8 @@ else_22:
 	VMOVNTPS Y5,160(R12)(R10*8)
 	VMOVNTPS Y6,192(R12)(R11*8)
 
-end_56:
-	JMP end_52
+end_68:
+	JMP end_63
 
 else_21:
 	MOVQ R10,R11
@@ -7112,12 +7112,10 @@ else_21:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,64(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,64(SP)
+	JGE end_69
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7127,6 +7125,7 @@ edges_ahead_10:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
+end_69:
 edges_10:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
@@ -7142,19 +7141,20 @@ edges_10:
 	VFMADD231PD 224(R13)(R11*8),Y8,Y7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,64(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_57
+	JEQ end_70
 	CMPQ 72(SP),$0
-	JEQ end_58
+	JEQ end_71
 	VMOVUPS 32(SP),Y8
 	VMULPD Y8,Y0,Y0
 	VMULPD Y8,Y1,Y1
@@ -7165,10 +7165,10 @@ edges_done_10:
 	VMULPD Y8,Y6,Y6
 	VMULPD Y8,Y7,Y7
 
-end_58:
+end_71:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_72
 	VMOVUPS (SP),Y8
 	VFMADD231PD (R12)(R10*8),Y8,Y0
 	VFMADD231PD 32(R12)(R10*8),Y8,Y1
@@ -7179,8 +7179,8 @@ end_58:
 	VFMADD231PD 192(R12)(R10*8),Y8,Y6
 	VFMADD231PD 224(R12)(R11*8),Y8,Y7
 
-end_59:
-end_57:
+end_72:
+end_70:
 	CMPB 169(AX),$0x0
 	JNE else_23
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7191,7 +7191,7 @@ end_57:
 	VMOVUPS Y5,160(R12)(R10*8)
 	VMOVUPS Y6,192(R12)(R10*8)
 	VMOVUPS Y7,224(R12)(R11*8)
-	JMP end_60
+	JMP end_73
 
 else_23:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7203,9 +7203,9 @@ else_23:
 	VMOVNTPS Y6,192(R12)(R10*8)
 	VMOVNTPS Y7,224(R12)(R11*8)
 
-end_60:
-end_52:
-	JMP end_51
+end_73:
+end_63:
+	JMP end_62
 
 else_20:
 	CMPQ 96(SP),$36
@@ -7231,12 +7231,10 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,64(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,64(SP)
+	JGE end_75
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7246,6 +7244,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 256(R13)(R10*8)
 
+end_75:
 edges_11:
 	VBROADCASTSD (R12),Y9
 	MOVL (SI)(DI*4),R13
@@ -7262,19 +7261,20 @@ edges_11:
 	VFMADD231PD 256(R13)(R11*8),Y9,Y8
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,64(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_62
+	JEQ end_76
 	CMPQ 72(SP),$0
-	JEQ end_63
+	JEQ end_77
 	VMOVUPS 32(SP),Y9
 	VMULPD Y9,Y0,Y0
 	VMULPD Y9,Y1,Y1
@@ -7286,10 +7286,10 @@ edges_done_11:
 	VMULPD Y9,Y7,Y7
 	VMULPD Y9,Y8,Y8
 
-end_63:
+end_77:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_64
+	JEQ end_78
 	VMOVUPS (SP),Y9
 	VFMADD231PD (R12)(R10*8),Y9,Y0
 	VFMADD231PD 32(R12)(R10*8),Y9,Y1
@@ -7301,8 +7301,8 @@ end_63:
 	VFMADD231PD 224(R12)(R10*8),Y9,Y7
 	VFMADD231PD 256(R12)(R11*8),Y9,Y8
 
-end_64:
-end_62:
+end_78:
+end_76:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7314,7 +7314,7 @@ end_62:
 	VMOVUPS Y6,192(R12)(R10*8)
 	VMOVUPS Y7,224(R12)(R10*8)
 	VMOVUPS Y8,256(R12)(R11*8)
-	JMP end_65
+	JMP end_79
 
 else_25:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7327,8 +7327,8 @@ else_25:
 	VMOVNTPS Y7,224(R12)(R10*8)
 	VMOVNTPS Y8,256(R12)(R11*8)
 
-end_65:
-	JMP end_61
+end_79:
+	JMP end_74
 
 else_24:
 	MOVQ R10,R11
@@ -7353,12 +7353,10 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,64(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,64(SP)
+	JGE end_80
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7369,6 +7367,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
+end_80:
 edges_12:
 	VBROADCASTSD (R12),Y10
 	MOVL (SI)(DI*4),R13
@@ -7386,19 +7385,20 @@ edges_12:
 	VFMADD231PD 288(R13)(R11*8),Y10,Y9
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,64(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_66
+	JEQ end_81
 	CMPQ 72(SP),$0
-	JEQ end_67
+	JEQ end_82
 	VMOVUPS 32(SP),Y10
 	VMULPD Y10,Y0,Y0
 	VMULPD Y10,Y1,Y1
@@ -7411,10 +7411,10 @@ edges_done_12:
 	VMULPD Y10,Y8,Y8
 	VMULPD Y10,Y9,Y9
 
-end_67:
+end_82:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_68
+	JEQ end_83
 	VMOVUPS (SP),Y10
 	VFMADD231PD (R12)(R10*8),Y10,Y0
 	VFMADD231PD 32(R12)(R10*8),Y10,Y1
@@ -7427,8 +7427,8 @@ end_67:
 	VFMADD231PD 256(R12)(R10*8),Y10,Y8
 	VFMADD231PD 288(R12)(R11*8),Y10,Y9
 
-end_68:
-end_66:
+end_83:
+end_81:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7441,7 +7441,7 @@ end_66:
 	VMOVUPS Y7,224(R12)(R10*8)
 	VMOVUPS Y8,256(R12)(R10*8)
 	VMOVUPS Y9,288(R12)(R11*8)
-	JMP end_69
+	JMP end_84
 
 else_26:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7455,10 +7455,10 @@ else_26:
 	VMOVNTPS Y8,256(R12)(R10*8)
 	VMOVNTPS Y9,288(R12)(R11*8)
 
-end_69:
-end_61:
-end_51:
-	JMP end_50
+end_84:
+end_74:
+end_62:
+	JMP end_61
 
 else_19:
 	CMPQ 96(SP),$48
@@ -7488,12 +7488,10 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,64(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,64(SP)
+	JGE end_87
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7504,6 +7502,7 @@ edges_ahead_13:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 320(R13)(R10*8)
 
+end_87:
 edges_13:
 	VBROADCASTSD (R12),Y11
 	MOVL (SI)(DI*4),R13
@@ -7522,19 +7521,20 @@ edges_13:
 	VFMADD231PD 320(R13)(R11*8),Y11,Y10
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,64(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_72
+	JEQ end_88
 	CMPQ 72(SP),$0
-	JEQ end_73
+	JEQ end_89
 	VMOVUPS 32(SP),Y11
 	VMULPD Y11,Y0,Y0
 	VMULPD Y11,Y1,Y1
@@ -7548,10 +7548,10 @@ edges_done_13:
 	VMULPD Y11,Y9,Y9
 	VMULPD Y11,Y10,Y10
 
-end_73:
+end_89:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_74
+	JEQ end_90
 	VMOVUPS (SP),Y11
 	VFMADD231PD (R12)(R10*8),Y11,Y0
 	VFMADD231PD 32(R12)(R10*8),Y11,Y1
@@ -7565,8 +7565,8 @@ end_73:
 	VFMADD231PD 288(R12)(R10*8),Y11,Y9
 	VFMADD231PD 320(R12)(R11*8),Y11,Y10
 
-end_74:
-end_72:
+end_90:
+end_88:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7580,7 +7580,7 @@ end_72:
 	VMOVUPS Y8,256(R12)(R10*8)
 	VMOVUPS Y9,288(R12)(R10*8)
 	VMOVUPS Y10,320(R12)(R11*8)
-	JMP end_75
+	JMP end_91
 
 else_29:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7595,8 +7595,8 @@ else_29:
 	VMOVNTPS Y9,288(R12)(R10*8)
 	VMOVNTPS Y10,320(R12)(R11*8)
 
-end_75:
-	JMP end_71
+end_91:
+	JMP end_86
 
 else_28:
 	MOVQ R10,R11
@@ -7623,12 +7623,10 @@ else_28:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,64(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,64(SP)
+	JGE end_92
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7640,6 +7638,7 @@ edges_ahead_14:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
+end_92:
 edges_14:
 	VBROADCASTSD (R12),Y12
 	MOVL (SI)(DI*4),R13
@@ -7659,19 +7658,20 @@ edges_14:
 	VFMADD231PD 352(R13)(R11*8),Y12,Y11
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,64(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_76
+	JEQ end_93
 	CMPQ 72(SP),$0
-	JEQ end_77
+	JEQ end_94
 	VMOVUPS 32(SP),Y12
 	VMULPD Y12,Y0,Y0
 	VMULPD Y12,Y1,Y1
@@ -7686,10 +7686,10 @@ edges_done_14:
 	VMULPD Y12,Y10,Y10
 	VMULPD Y12,Y11,Y11
 
-end_77:
+end_94:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_78
+	JEQ end_95
 	VMOVUPS (SP),Y12
 	VFMADD231PD (R12)(R10*8),Y12,Y0
 	VFMADD231PD 32(R12)(R10*8),Y12,Y1
@@ -7704,8 +7704,8 @@ end_77:
 	VFMADD231PD 320(R12)(R10*8),Y12,Y10
 	VFMADD231PD 352(R12)(R11*8),Y12,Y11
 
-end_78:
-end_76:
+end_95:
+end_93:
 	CMPB 169(AX),$0x0
 	JNE else_30
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7720,7 +7720,7 @@ end_76:
 	VMOVUPS Y9,288(R12)(R10*8)
 	VMOVUPS Y10,320(R12)(R10*8)
 	VMOVUPS Y11,352(R12)(R11*8)
-	JMP end_79
+	JMP end_96
 
 else_30:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7736,9 +7736,9 @@ else_30:
 	VMOVNTPS Y10,320(R12)(R10*8)
 	VMOVNTPS Y11,352(R12)(R11*8)
 
-end_79:
-end_71:
-	JMP end_70
+end_96:
+end_86:
+	JMP end_85
 
 else_27:
 	MOVQ R10,R11
@@ -7766,12 +7766,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,64(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,64(SP)
+	JGE end_97
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7783,6 +7781,7 @@ edges_ahead_15:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 384(R13)(R10*8)
 
+end_97:
 edges_15:
 	VBROADCASTSD (R12),Y13
 	MOVL (SI)(DI*4),R13
@@ -7803,19 +7802,20 @@ edges_15:
 	VFMADD231PD 384(R13)(R11*8),Y13,Y12
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,64(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,64(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 80(SP),$0
-	JEQ end_80
+	JEQ end_98
 	CMPQ 72(SP),$0
-	JEQ end_81
+	JEQ end_99
 	VMOVUPS 32(SP),Y13
 	VMULPD Y13,Y0,Y0
 	VMULPD Y13,Y1,Y1
@@ -7831,10 +7831,10 @@ edges_done_15:
 	VMULPD Y13,Y11,Y11
 	VMULPD Y13,Y12,Y12
 
-end_81:
+end_99:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_82
+	JEQ end_100
 	VMOVUPS (SP),Y13
 	VFMADD231PD (R12)(R10*8),Y13,Y0
 	VFMADD231PD 32(R12)(R10*8),Y13,Y1
@@ -7850,8 +7850,8 @@ end_81:
 	VFMADD231PD 352(R12)(R10*8),Y13,Y11
 	VFMADD231PD 384(R12)(R11*8),Y13,Y12
 
-end_82:
-end_80:
+end_100:
+end_98:
 	CMPB 169(AX),$0x0
 	JNE else_31
 	VMOVUPS Y0,(R12)(R10*8)
@@ -7867,7 +7867,7 @@ end_80:
 	VMOVUPS Y10,320(R12)(R10*8)
 	VMOVUPS Y11,352(R12)(R10*8)
 	VMOVUPS Y12,384(R12)(R11*8)
-	JMP end_83
+	JMP end_101
 
 else_31:
 	VMOVNTPS Y0,(R12)(R10*8)
@@ -7884,20 +7884,20 @@ else_31:
 	VMOVNTPS Y11,352(R12)(R10*8)
 	VMOVNTPS Y12,384(R12)(R11*8)
 
-end_83:
-end_70:
-end_50:
-end_16:
+end_101:
+end_85:
+end_61:
+end_19:
 	ADDQ $12,R9
 	CMPQ R9,152(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_84
+	JEQ end_102
 	SFENCE
 
-end_84:
+end_102:
 	VZEROUPPER
 	RET
 
@@ -8134,12 +8134,10 @@ end_12:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R12
-	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE end_13
 	MOVL 128(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8149,6 +8147,7 @@ edge_groups_ahead:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)
 
+end_13:
 edge_groups:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R13
@@ -8165,25 +8164,25 @@ edge_groups:
 	VFMADD231PD Y4,Y3,Y2
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,R9
-	JLT edge_groups_ahead
 	CMPQ DI,R12
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,R9
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,R9
-	JGE edges_2
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,R9
+	JGE end_14
 	MOVL 128(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_14:
 edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -8193,10 +8192,11 @@ edges_2:
 	VFMADD231PD Y4,Y3,Y1
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,R9
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done
+	CMPQ DI,R9
+	JGE edges_2
+	JMP edges_ahead
 
 edges_done:
 	VADDPD Y2,Y1,Y1
@@ -8204,39 +8204,39 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 200(SP),$0
-	JEQ end_13
+	JEQ end_15
 	CMPQ 192(SP),$0
-	JEQ end_14
+	JEQ end_16
 	VMULPD Y0,Y1,Y1
 
-end_14:
+end_16:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS 160(SP),Y2
 	VMOVSD (R11),X3
 	VFMADD231PD Y3,Y2,Y1
 
+end_17:
 end_15:
-end_13:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	VMOVAPS Y1,Y2
 	VMOVSD X2,(R11)
-	JMP end_16
+	JMP end_18
 
 else_6:
 	VMOVNTPS Y1,(R11)
 
-end_16:
+end_18:
 	ADDQ $12,R10
 	CMPQ R10,208(SP)
 	JLT rows_2
 	CMPB 169(AX),$0x0
-	JEQ end_17
+	JEQ end_19
 	SFENCE
 
-end_17:
+end_19:
 end:
 	VZEROUPPER
 	RET
@@ -8333,18 +8333,17 @@ strips:
 	LEAQ (R12)(R11*4),R11
 	CMPQ SI,DI
 	JGE edges_done
-	CMPQ SI,64(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,DI
-	JGE edges_done
+	CMPQ SI,64(SP)
+	JGE end_3
 	MOVL 64(BX)(SI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R9*8)
 	PREFETCHT0 64(R12)(R9*8)
 
+end_3:
 edges:
 	VBROADCASTSD (R10),Y4
 	MOVL (BX)(SI*4),R12
@@ -8377,44 +8376,45 @@ edges:
 	VADDPD Y3,Y4,Y3
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead
 	CMPQ SI,DI
-	JLT edges
+	JGE edges_done
+	CMPQ SI,64(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R8),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_3
-	CMPQ 72(SP),$0
 	JEQ end_4
+	CMPQ 72(SP),$0
+	JEQ end_5
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_4:
+end_5:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_5
+	JEQ end_6
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R10)(R9*8),Y4,Y0
 	VFMADD231PD 32(R10)(R9*8),Y4,Y1
 	VFMADD231PD 64(R10)(R9*8),Y4,Y2
 	VFMADD231PD 96(R10)(R9*8),Y4,Y3
 
-end_5:
-end_3:
+end_6:
+end_4:
 	CMPB 169(AX),$0x0
 	JNE else
 	VMOVUPS Y0,(R10)(R9*8)
 	VMOVUPS Y1,32(R10)(R9*8)
 	VMOVUPS Y2,64(R10)(R9*8)
 	VMOVUPS Y3,96(R10)(R9*8)
-	JMP end_6
+	JMP end_7
 
 else:
 	VMOVNTPS Y0,(R10)(R9*8)
@@ -8422,7 +8422,7 @@ else:
 	VMOVNTPS Y2,64(R10)(R9*8)
 	VMOVNTPS Y3,96(R10)(R9*8)
 
-end_6:
+end_7:
 	ADDQ $16,R9
 	CMPQ R9,88(SP)
 	JLT strips
@@ -8435,7 +8435,7 @@ strips_done:
 	JGT else_3
 	CMPQ 96(SP),$0
 	JGT else_4
-	JMP end_9
+	JMP end_10
 
 else_4:
 	VXORPS X0,X0,X0
@@ -8452,17 +8452,16 @@ else_4:
 	LEAQ (R12)(R11*4),R11
 	CMPQ SI,DI
 	JGE edges_done_2
-	CMPQ SI,64(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,DI
-	JGE edges_done_2
+	CMPQ SI,64(SP)
+	JGE end_11
 	MOVL 64(BX)(SI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R9*8)
 
+end_11:
 edges_2:
 	VBROADCASTSD (R10),Y1
 	MOVL (BX)(SI*4),R12
@@ -8476,23 +8475,23 @@ edges_2:
 	LEAQ (R13)(R9*4),R13
 	VXORPS X3,X3,X3
 	TESTQ $1,104(SP)
-	JEQ end_10
+	JEQ end_12
 	MOVQ 104(SP),R14
 	ANDQ $-2,R14
 	VPINSRD $0x0,(R13)(R14*4),X3,X3
 
-end_10:
+end_12:
 	TESTQ $2,104(SP)
-	JEQ end_11
+	JEQ end_13
 	VPSLLDQ $0x8,X3,X3
 	VPINSRQ $0x0,(R13),X3,X3
 
-end_11:
+end_13:
 	TESTQ $4,104(SP)
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (R13),X3
 
-end_12:
+end_14:
 	VPMOVZXDQ X3,Y3
 	VPCMPEQQ Y3,Y2,Y2
 	VMOVUPS 112(SP),Y3
@@ -8502,63 +8501,64 @@ end_12:
 	VADDPD Y0,Y1,Y0
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead_2
 	CMPQ SI,DI
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,64(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R8),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 80(SP),$0
-	JEQ end_13
+	JEQ end_15
 	CMPQ 72(SP),$0
-	JEQ end_14
+	JEQ end_16
 	VMULPD 32(SP),Y0,Y0
 
-end_14:
+end_16:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_15
+	JEQ end_17
 	VMOVUPS (SP),Y1
 	VMOVUPS 112(SP),Y2
 	VMASKMOVPS (R10)(R9*8),Y2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
+end_17:
 end_15:
-end_13:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	CMPQ 104(SP),$4
 	JNE else_6
 	VMOVUPS Y0,(R10)(R9*8)
-	JMP end_17
+	JMP end_19
 
 else_6:
 	VMOVAPS Y0,Y1
 	MOVQ R9,R11
 	TESTQ $2,104(SP)
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS X1,(R10)(R11*8)
 	VEXTRACTF128 $0x1,Y1,X1
 	ADDQ $2,R11
 
-end_18:
+end_20:
 	TESTQ $1,104(SP)
-	JEQ end_19
+	JEQ end_21
 	VMOVSD X1,(R10)(R11*8)
 
+end_21:
 end_19:
-end_17:
-	JMP end_16
+	JMP end_18
 
 else_5:
 	VMOVNTPS Y0,(R10)(R9*8)
 
-end_16:
-end_9:
-	JMP end_8
+end_18:
+end_10:
+	JMP end_9
 
 else_3:
 	MOVQ R9,R10
@@ -8579,18 +8579,17 @@ else_3:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_3
-	CMPQ SI,64(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,DI
-	JGE edges_done_3
+	CMPQ SI,64(SP)
+	JGE end_22
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R9*8)
 	PREFETCHT0 63(R13)(R10*8)
 
+end_22:
 edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (BX)(SI*4),R13
@@ -8613,46 +8612,47 @@ edges_3:
 	VADDPD Y1,Y2,Y1
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead_3
 	CMPQ SI,DI
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,64(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_20
+	JEQ end_23
 	CMPQ 72(SP),$0
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS 32(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_21:
+end_24:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_22
+	JEQ end_25
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R11)(R9*8),Y2,Y0
 	VFMADD231PD 32(R11)(R10*8),Y2,Y1
 
-end_22:
-end_20:
+end_25:
+end_23:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R11)(R9*8)
 	VMOVUPS Y1,32(R11)(R10*8)
-	JMP end_23
+	JMP end_26
 
 else_7:
 	VMOVNTPS Y0,(R11)(R9*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 
-end_23:
-end_8:
-	JMP end_7
+end_26:
+end_9:
+	JMP end_8
 
 else_2:
 	CMPQ 96(SP),$12
@@ -8676,18 +8676,17 @@ else_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_4
-	CMPQ SI,64(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,DI
-	JGE edges_done_4
+	CMPQ SI,64(SP)
+	JGE end_28
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R9*8)
 	PREFETCHT0 64(R13)(R9*8)
 
+end_28:
 edges_4:
 	VBROADCASTSD (R11),Y3
 	MOVL (BX)(SI*4),R13
@@ -8715,49 +8714,50 @@ edges_4:
 	VADDPD Y2,Y3,Y2
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead_4
 	CMPQ SI,DI
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,64(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_25
+	JEQ end_29
 	CMPQ 72(SP),$0
-	JEQ end_26
+	JEQ end_30
 	VMOVUPS 32(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_26:
+end_30:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_27
+	JEQ end_31
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R9*8),Y3,Y0
 	VFMADD231PD 32(R11)(R9*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_27:
-end_25:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R11)(R9*8)
 	VMOVUPS Y1,32(R11)(R9*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_28
+	JMP end_32
 
 else_9:
 	VMOVNTPS Y0,(R11)(R9*8)
 	VMOVNTPS Y1,32(R11)(R9*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_28:
-	JMP end_24
+end_32:
+	JMP end_27
 
 else_8:
 	MOVQ R9,R10
@@ -8780,12 +8780,10 @@ else_8:
 	LEAQ (R13)(R12*4),R12
 	CMPQ SI,DI
 	JGE edges_done_5
-	CMPQ SI,64(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ SI,DI
-	JGE edges_done_5
+	CMPQ SI,64(SP)
+	JGE end_33
 	MOVL 64(BX)(SI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8793,6 +8791,7 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R9*8)
 	PREFETCHT0 127(R13)(R10*8)
 
+end_33:
 edges_5:
 	VBROADCASTSD (R11),Y4
 	MOVL (BX)(SI*4),R13
@@ -8825,44 +8824,45 @@ edges_5:
 	VADDPD Y3,Y4,Y3
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
-	CMPQ SI,64(SP)
-	JLT edges_ahead_5
 	CMPQ SI,DI
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ SI,64(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 80(SP),$0
-	JEQ end_29
+	JEQ end_34
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS 32(SP),Y4
 	VMULPD Y4,Y0,Y0
 	VMULPD Y4,Y1,Y1
 	VMULPD Y4,Y2,Y2
 	VMULPD Y4,Y3,Y3
 
-end_30:
+end_35:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS (SP),Y4
 	VFMADD231PD (R11)(R9*8),Y4,Y0
 	VFMADD231PD 32(R11)(R9*8),Y4,Y1
 	VFMADD231PD 64(R11)(R9*8),Y4,Y2
 	VFMADD231PD 96(R11)(R10*8),Y4,Y3
 
-end_31:
-end_29:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R11)(R9*8)
 	VMOVUPS Y1,32(R11)(R9*8)
 	VMOVUPS Y2,64(R11)(R9*8)
 	VMOVUPS Y3,96(R11)(R10*8)
-	JMP end_32
+	JMP end_37
 
 else_10:
 	VMOVNTPS Y0,(R11)(R9*8)
@@ -8870,16 +8870,16 @@ else_10:
 	VMOVNTPS Y2,64(R11)(R9*8)
 	VMOVNTPS Y3,96(R11)(R10*8)
 
-end_32:
-end_24:
-end_7:
+end_37:
+end_27:
+end_8:
 	ADDQ $12,R8
 	CMPQ R8,144(SP)
 	JLT rows
 	CMPB 169(AX),$0x0
-	JEQ end_33
+	JEQ end_38
 	SFENCE
 
-end_33:
+end_38:
 	VZEROUPPER
 	RET

@@ -179,18 +179,17 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_5:
 edges:
 	VBROADCASTSD (R11),Y6
 	MOVL (SI)(DI*4),R13
@@ -227,10 +226,11 @@ edges:
 	VMOVAPD Y6,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_4:
@@ -247,38 +247,38 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
-	CMPQ 136(SP),$0
 	JEQ end_6
+	CMPQ 136(SP),$0
+	JEQ end_7
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_6:
+end_7:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_7:
-end_5:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_8
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_8:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -289,14 +289,14 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	VBROADCASTSD ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSD inf_2<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -316,17 +316,16 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
+end_13:
 edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -346,13 +345,14 @@ edges_2:
 	VMOVAPD Y2,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -373,21 +373,21 @@ end_11:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMULPD 64(SP),Y0,Y0
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $4,R12
@@ -402,14 +402,14 @@ end_12:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_15
+	JMP end_17
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_15:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_3:
 	CMPQ 160(SP),$8
@@ -423,7 +423,7 @@ else_3:
 	VBROADCASTSD ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_17
+	JEQ end_19
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	MOVL 4(R9),R12
@@ -445,18 +445,17 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
+end_20:
 edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -484,13 +483,14 @@ edges_3:
 	VMOVAPD Y4,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_17:
+end_19:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -502,35 +502,35 @@ end_17:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_18
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_19:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_20:
-end_18:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_21
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_21:
-	JMP end_16
+end_24:
+	JMP end_18
 
 else_6:
 	MOVQ R10,R11
@@ -544,7 +544,7 @@ else_6:
 	VBROADCASTSD ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_25
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	VBROADCASTSD inf_2<>(SB),Y2
@@ -568,18 +568,17 @@ else_6:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
+end_26:
 edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
@@ -616,13 +615,14 @@ edges_4:
 	VMOVAPD Y6,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_22:
+end_25:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -636,40 +636,40 @@ end_22:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_26
+	JMP end_30
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_26:
-end_16:
-end_9:
+end_30:
+end_18:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -707,12 +707,12 @@ cut_done_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_27
+	JGE end_31
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_27:
+end_31:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -730,7 +730,7 @@ strips_2:
 	VBROADCASTSD ones<>(SB),Z7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_28
+	JEQ end_32
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -756,12 +756,10 @@ strips_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_33
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -770,6 +768,7 @@ edges_ahead_5:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
+end_33:
 edges_5:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R13
@@ -815,13 +814,14 @@ edges_5:
 	VMOVAPD Z8,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_28:
+end_32:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -837,34 +837,34 @@ end_28:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_34
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_30:
+end_35:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R11)(R10*8),Z4,Z0
 	VFMADD231PD 64(R11)(R10*8),Z4,Z1
 	VFMADD231PD 128(R11)(R10*8),Z4,Z2
 	VFMADD231PD 192(R11)(R10*8),Z4,Z3
 
-end_31:
-end_29:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R11)(R10*8)
 	VMOVUPS Z1,64(R11)(R10*8)
 	VMOVUPS Z2,128(R11)(R10*8)
 	VMOVUPS Z3,192(R11)(R10*8)
-	JMP end_32
+	JMP end_37
 
 else_9:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -872,7 +872,7 @@ else_9:
 	VMOVNTPS Z2,128(R11)(R10*8)
 	VMOVNTPS Z3,192(R11)(R10*8)
 
-end_32:
+end_37:
 	ADDQ $32,R10
 	CMPQ R10,184(SP)
 	JLT strips_2
@@ -885,14 +885,14 @@ strips_done_2:
 	JGT else_11
 	CMPQ 192(SP),$0
 	JGT else_12
-	JMP end_35
+	JMP end_40
 
 else_12:
 	VXORPS X0,X0,X0
 	VBROADCASTSD ones<>(SB),Z1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_36
+	JEQ end_41
 	VBROADCASTSD inf_2<>(SB),Z0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -912,18 +912,17 @@ else_12:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R10*8)
 
+end_42:
 edges_6:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -943,13 +942,14 @@ edges_6:
 	VMOVAPD Z2,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_36:
+end_41:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -970,21 +970,21 @@ end_36:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_37
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_44
 	VMULPD 64(SP),Z0,Z0
 
-end_38:
+end_44:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_39
+	JEQ end_45
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_39:
-end_37:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	MOVQ $8,R12
@@ -999,14 +999,14 @@ end_37:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_40
+	JMP end_46
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
 
+end_46:
 end_40:
-end_35:
-	JMP end_34
+	JMP end_39
 
 else_11:
 	MOVQ R10,R11
@@ -1018,7 +1018,7 @@ else_11:
 	VBROADCASTSD ones<>(SB),Z3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_41
+	JEQ end_47
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	MOVL 4(R9),R12
@@ -1040,12 +1040,10 @@ else_11:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_48
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1053,6 +1051,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
+end_48:
 edges_7:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -1080,13 +1079,14 @@ edges_7:
 	VMOVAPD Z4,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_41:
+end_47:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1098,36 +1098,36 @@ end_41:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_42
+	JEQ end_49
 	CMPQ 136(SP),$0
-	JEQ end_43
+	JEQ end_50
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_43:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_44:
-end_42:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_45
+	JMP end_52
 
 else_14:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_45:
-end_34:
-	JMP end_33
+end_52:
+end_39:
+	JMP end_38
 
 else_10:
 	CMPQ 192(SP),$24
@@ -1143,7 +1143,7 @@ else_10:
 	VBROADCASTSD ones<>(SB),Z5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_47
+	JEQ end_54
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -1167,12 +1167,10 @@ else_10:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1181,6 +1179,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R14)(R10*8)
 	PREFETCHT0 191(R14)(R11*8)
 
+end_55:
 edges_8:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R14
@@ -1217,13 +1216,14 @@ edges_8:
 	VMOVAPD Z6,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_47:
+end_54:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1237,39 +1237,39 @@ end_47:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_48
+	JEQ end_56
 	CMPQ 136(SP),$0
-	JEQ end_49
+	JEQ end_57
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_49:
+end_57:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_50
+	JEQ end_58
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_50:
-end_48:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_51
+	JMP end_59
 
 else_16:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_51:
-	JMP end_46
+end_59:
+	JMP end_53
 
 else_15:
 	MOVQ R10,R11
@@ -1285,7 +1285,7 @@ else_15:
 	VBROADCASTSD ones<>(SB),Z7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_52
+	JEQ end_60
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -1311,12 +1311,10 @@ else_15:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_61
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -1326,6 +1324,7 @@ edges_ahead_9:
 	PREFETCHT0 192(R14)(R10*8)
 	PREFETCHT0 255(R14)(R11*8)
 
+end_61:
 edges_9:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R14
@@ -1371,13 +1370,14 @@ edges_9:
 	VMOVAPD Z8,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_52:
+end_60:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -1393,34 +1393,34 @@ end_52:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_53
+	JEQ end_62
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_63
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_54:
+end_63:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_64
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_55:
-end_53:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_56
+	JMP end_65
 
 else_17:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -1428,19 +1428,19 @@ else_17:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_56:
-end_46:
-end_33:
+end_65:
+end_53:
+end_38:
 	ADDQ $12,R9
 	CMPQ R9,208(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_57
+	JEQ end_66
 	SFENCE
 
-end_57:
+end_66:
 	VZEROUPPER
 	RET
 
@@ -1529,17 +1529,16 @@ end_4:
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_6:
 edges:
 	VBROADCASTSD (R10),Y1
 	MOVL (SI)(DI*4),R11
@@ -1552,10 +1551,11 @@ edges:
 	VMOVAPD Y1,K3,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_5:
@@ -1563,21 +1563,21 @@ end_5:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_6
-	CMPQ 136(SP),$0
 	JEQ end_7
+	CMPQ 136(SP),$0
+	JEQ end_8
 	VMULPD 64(SP),Y0,Y0
 
-end_7:
+end_8:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_8
+	JEQ end_9
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R10),K2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_8:
-end_6:
+end_9:
+end_7:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $4,R11
@@ -1592,12 +1592,12 @@ end_6:
 	VMOVUPS (R11)(R13*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K3,(R10)(R12*8)
-	JMP end_9
+	JMP end_10
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_9:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -1612,12 +1612,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_10
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_10:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -1630,7 +1630,7 @@ strips:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	VBROADCASTSD inf_2<>(SB),Y2
@@ -1643,18 +1643,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 64(R12)(R10*8)
 
+end_13:
 edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -1674,49 +1673,50 @@ edges_2:
 	VMOVAPD Y3,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_15
+	JMP end_17
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_15:
+end_17:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -1727,13 +1727,13 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_17
+	JMP end_19
 
 else_6:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_18
+	JEQ end_20
 	VBROADCASTSD inf_2<>(SB),Y0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -1744,17 +1744,16 @@ else_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_21
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
+end_21:
 edges_3:
 	VBROADCASTSD (R11),Y1
 	MOVL (SI)(DI*4),R12
@@ -1767,32 +1766,33 @@ edges_3:
 	VMOVAPD Y1,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_18:
+end_20:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_22
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_23
 	VMULPD 64(SP),Y0,Y0
 
-end_20:
+end_23:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_21:
-end_19:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $4,R12
@@ -1807,14 +1807,14 @@ end_19:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_22
+	JMP end_25
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_22:
-end_17:
-	JMP end_16
+end_25:
+end_19:
+	JMP end_18
 
 else_5:
 	CMPQ 160(SP),$8
@@ -1826,7 +1826,7 @@ else_5:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_27
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	MOVL 8(R9),R12
@@ -1838,18 +1838,17 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_28
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
+end_28:
 edges_4:
 	VBROADCASTSD (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -1865,46 +1864,47 @@ edges_4:
 	VMOVAPD Y2,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_24:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_30
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_26:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_27:
-end_25:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_28
+	JMP end_32
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_28:
-	JMP end_23
+end_32:
+	JMP end_26
 
 else_8:
 	MOVQ R10,R11
@@ -1915,7 +1915,7 @@ else_8:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_29
+	JEQ end_33
 	VBROADCASTSD inf_2<>(SB),Y0
 	VBROADCASTSD inf_2<>(SB),Y1
 	VBROADCASTSD inf_2<>(SB),Y2
@@ -1928,18 +1928,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_34:
 edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -1959,51 +1958,52 @@ edges_5:
 	VMOVAPD Y3,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_29:
+end_33:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_30
+	JEQ end_35
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_31:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_32:
-end_30:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_33
+	JMP end_38
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_33:
-end_23:
-end_16:
+end_38:
+end_26:
+end_18:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -2048,36 +2048,35 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE end_40
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_35:
+end_40:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_36
+	JEQ end_41
 	VBROADCASTSD inf_2<>(SB),Z0
 	MOVL 4(R9),R10
 	IMULQ BX,R10
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
+end_42:
 edges_6:
 	VBROADCASTSD (R10),Z1
 	MOVL (SI)(DI*4),R11
@@ -2090,32 +2089,33 @@ edges_6:
 	VMOVAPD Z1,K3,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_36:
+end_41:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_37
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_44
 	VMULPD 64(SP),Z0,Z0
 
-end_38:
+end_44:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_39
+	JEQ end_45
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R10),K2,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_39:
-end_37:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $8,R11
@@ -2130,16 +2130,16 @@ end_37:
 	VMOVUPS (R11)(R13*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K3,(R10)(R12*8)
-	JMP end_40
+	JMP end_46
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_40:
+end_46:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_34
+	JMP end_39
 
 else_11:
 	MOVQ (AX),R9
@@ -2150,12 +2150,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_41
+	JGE end_47
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_41:
+end_47:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -2173,7 +2173,7 @@ strips_2:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_42
+	JEQ end_48
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2191,12 +2191,10 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_49
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -2209,6 +2207,7 @@ edges_ahead_7:
 	PREFETCHT0 384(R12)(R10*8)
 	PREFETCHT0 448(R12)(R10*8)
 
+end_49:
 edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -2248,20 +2247,21 @@ edges_7:
 	VMOVAPD Z8,K2,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_42:
+end_48:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_50
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -2272,10 +2272,10 @@ end_42:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_44:
+end_51:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_45
+	JEQ end_52
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R11)(R10*8),Z8,Z0
 	VFMADD231PD 64(R11)(R10*8),Z8,Z1
@@ -2286,8 +2286,8 @@ end_44:
 	VFMADD231PD 384(R11)(R10*8),Z8,Z6
 	VFMADD231PD 448(R11)(R10*8),Z8,Z7
 
-end_45:
-end_43:
+end_52:
+end_50:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*8)
@@ -2298,7 +2298,7 @@ end_43:
 	VMOVUPS Z5,320(R11)(R10*8)
 	VMOVUPS Z6,384(R11)(R10*8)
 	VMOVUPS Z7,448(R11)(R10*8)
-	JMP end_46
+	JMP end_53
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -2310,7 +2310,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*8)
 	VMOVNTPS Z7,448(R11)(R10*8)
 
-end_46:
+end_53:
 	ADDQ $64,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -2325,13 +2325,13 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_50
+	JMP end_57
 
 else_17:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_51
+	JEQ end_58
 	VBROADCASTSD inf_2<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -2342,18 +2342,17 @@ else_17:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_59
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 63(R12)(R10*8)
 
+end_59:
 edges_8:
 	VBROADCASTSD (R11),Z1
 	MOVL (SI)(DI*4),R12
@@ -2366,32 +2365,33 @@ edges_8:
 	VMOVAPD Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_51:
+end_58:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_52
+	JEQ end_60
 	CMPQ 136(SP),$0
-	JEQ end_53
+	JEQ end_61
 	VMULPD 64(SP),Z0,Z0
 
-end_53:
+end_61:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_54
+	JEQ end_62
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_54:
-end_52:
+end_62:
+end_60:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $8,R12
@@ -2406,14 +2406,14 @@ end_52:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_55
+	JMP end_63
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_55:
-end_50:
-	JMP end_49
+end_63:
+end_57:
+	JMP end_56
 
 else_16:
 	MOVQ R10,R11
@@ -2423,7 +2423,7 @@ else_16:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_56
+	JEQ end_64
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	MOVL 8(R9),R12
@@ -2435,12 +2435,10 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_65
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2448,6 +2446,7 @@ edges_ahead_9:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
+end_65:
 edges_9:
 	VBROADCASTSD (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -2463,47 +2462,48 @@ edges_9:
 	VMOVAPD Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_56:
+end_64:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_66
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_67
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_58:
+end_67:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_68
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_59:
-end_57:
+end_68:
+end_66:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_60
+	JMP end_69
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_60:
-end_49:
-	JMP end_48
+end_69:
+end_56:
+	JMP end_55
 
 else_15:
 	CMPQ 200(SP),$24
@@ -2516,7 +2516,7 @@ else_15:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_62
+	JEQ end_71
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2529,12 +2529,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE end_72
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2543,6 +2541,7 @@ edges_ahead_10:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
+end_72:
 edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -2562,50 +2561,51 @@ edges_10:
 	VMOVAPD Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
-end_62:
+end_71:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_73
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_74
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_64:
+end_74:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_75
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_65:
-end_63:
+end_75:
+end_73:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_66
+	JMP end_76
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_66:
-	JMP end_61
+end_76:
+	JMP end_70
 
 else_20:
 	MOVQ R10,R11
@@ -2617,7 +2617,7 @@ else_20:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_67
+	JEQ end_77
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2631,12 +2631,10 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE end_78
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2646,6 +2644,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
+end_78:
 edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -2669,45 +2668,46 @@ edges_11:
 	VMOVAPD Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
-end_67:
+end_77:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_68
+	JEQ end_79
 	CMPQ 136(SP),$0
-	JEQ end_69
+	JEQ end_80
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_69:
+end_80:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_70
+	JEQ end_81
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_70:
-end_68:
+end_81:
+end_79:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_71
+	JMP end_82
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -2715,10 +2715,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_71:
-end_61:
-end_48:
-	JMP end_47
+end_82:
+end_70:
+end_55:
+	JMP end_54
 
 else_14:
 	CMPQ 200(SP),$48
@@ -2735,7 +2735,7 @@ else_14:
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_74
+	JEQ end_85
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2750,12 +2750,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE end_86
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2766,6 +2764,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
+end_86:
 edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -2793,20 +2792,21 @@ edges_12:
 	VMOVAPD Z5,K2,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
-end_74:
+end_85:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_75
+	JEQ end_87
 	CMPQ 136(SP),$0
-	JEQ end_76
+	JEQ end_88
 	VMOVUPS 64(SP),Z5
 	VMULPD Z5,Z0,Z0
 	VMULPD Z5,Z1,Z1
@@ -2814,10 +2814,10 @@ end_74:
 	VMULPD Z5,Z3,Z3
 	VMULPD Z5,Z4,Z4
 
-end_76:
+end_88:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_77
+	JEQ end_89
 	VMOVUPS (SP),Z5
 	VFMADD231PD (R12)(R10*8),Z5,Z0
 	VFMADD231PD 64(R12)(R10*8),Z5,Z1
@@ -2825,8 +2825,8 @@ end_76:
 	VFMADD231PD 192(R12)(R10*8),Z5,Z3
 	VFMADD231PD 256(R12)(R11*8),Z5,Z4
 
-end_77:
-end_75:
+end_89:
+end_87:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*8)
@@ -2834,7 +2834,7 @@ end_75:
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R11*8)
-	JMP end_78
+	JMP end_90
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -2843,8 +2843,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*8)
 	VMOVNTPS Z4,256(R12)(R11*8)
 
-end_78:
-	JMP end_73
+end_90:
+	JMP end_84
 
 else_24:
 	MOVQ R10,R11
@@ -2858,7 +2858,7 @@ else_24:
 	VXORPS X5,X5,X5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_79
+	JEQ end_91
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -2874,12 +2874,10 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE end_92
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -2891,6 +2889,7 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
+end_92:
 edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -2922,20 +2921,21 @@ edges_13:
 	VMOVAPD Z6,K2,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
-end_79:
+end_91:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_80
+	JEQ end_93
 	CMPQ 136(SP),$0
-	JEQ end_81
+	JEQ end_94
 	VMOVUPS 64(SP),Z6
 	VMULPD Z6,Z0,Z0
 	VMULPD Z6,Z1,Z1
@@ -2944,10 +2944,10 @@ end_79:
 	VMULPD Z6,Z4,Z4
 	VMULPD Z6,Z5,Z5
 
-end_81:
+end_94:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_82
+	JEQ end_95
 	VMOVUPS (SP),Z6
 	VFMADD231PD (R12)(R10*8),Z6,Z0
 	VFMADD231PD 64(R12)(R10*8),Z6,Z1
@@ -2956,8 +2956,8 @@ end_81:
 	VFMADD231PD 256(R12)(R10*8),Z6,Z4
 	VFMADD231PD 320(R12)(R11*8),Z6,Z5
 
-end_82:
-end_80:
+end_95:
+end_93:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*8)
@@ -2966,7 +2966,7 @@ end_80:
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R11*8)
-	JMP end_83
+	JMP end_96
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -2976,9 +2976,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*8)
 	VMOVNTPS Z5,320(R12)(R11*8)
 
-end_83:
-end_73:
-	JMP end_72
+end_96:
+end_84:
+	JMP end_83
 
 else_23:
 	CMPQ 200(SP),$56
@@ -2995,7 +2995,7 @@ else_23:
 	VXORPS X6,X6,X6
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_85
+	JEQ end_98
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -3012,12 +3012,10 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE end_99
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3030,6 +3028,7 @@ edges_ahead_14:
 	PREFETCHT0 384(R13)(R10*8)
 	PREFETCHT0 447(R13)(R11*8)
 
+end_99:
 edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -3065,20 +3064,21 @@ edges_14:
 	VMOVAPD Z7,K2,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
-end_85:
+end_98:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_86
+	JEQ end_100
 	CMPQ 136(SP),$0
-	JEQ end_87
+	JEQ end_101
 	VMOVUPS 64(SP),Z7
 	VMULPD Z7,Z0,Z0
 	VMULPD Z7,Z1,Z1
@@ -3088,10 +3088,10 @@ end_85:
 	VMULPD Z7,Z5,Z5
 	VMULPD Z7,Z6,Z6
 
-end_87:
+end_101:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_88
+	JEQ end_102
 	VMOVUPS (SP),Z7
 	VFMADD231PD (R12)(R10*8),Z7,Z0
 	VFMADD231PD 64(R12)(R10*8),Z7,Z1
@@ -3101,8 +3101,8 @@ end_87:
 	VFMADD231PD 320(R12)(R10*8),Z7,Z5
 	VFMADD231PD 384(R12)(R11*8),Z7,Z6
 
-end_88:
-end_86:
+end_102:
+end_100:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*8)
@@ -3112,7 +3112,7 @@ end_86:
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R11*8)
-	JMP end_89
+	JMP end_103
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -3123,8 +3123,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*8)
 	VMOVNTPS Z6,384(R12)(R11*8)
 
-end_89:
-	JMP end_84
+end_103:
+	JMP end_97
 
 else_27:
 	MOVQ R10,R11
@@ -3140,7 +3140,7 @@ else_27:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_90
+	JEQ end_104
 	VBROADCASTSD inf_2<>(SB),Z0
 	VBROADCASTSD inf_2<>(SB),Z1
 	VBROADCASTSD inf_2<>(SB),Z2
@@ -3158,12 +3158,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE end_105
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3177,6 +3175,7 @@ edges_ahead_15:
 	PREFETCHT0 448(R13)(R10*8)
 	PREFETCHT0 511(R13)(R11*8)
 
+end_105:
 edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -3216,20 +3215,21 @@ edges_15:
 	VMOVAPD Z8,K2,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
-end_90:
+end_104:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_91
+	JEQ end_106
 	CMPQ 136(SP),$0
-	JEQ end_92
+	JEQ end_107
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -3240,10 +3240,10 @@ end_90:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_92:
+end_107:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_93
+	JEQ end_108
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R12)(R10*8),Z8,Z0
 	VFMADD231PD 64(R12)(R10*8),Z8,Z1
@@ -3254,8 +3254,8 @@ end_92:
 	VFMADD231PD 384(R12)(R10*8),Z8,Z6
 	VFMADD231PD 448(R12)(R11*8),Z8,Z7
 
-end_93:
-end_91:
+end_108:
+end_106:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*8)
@@ -3266,7 +3266,7 @@ end_91:
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R11*8)
-	JMP end_94
+	JMP end_109
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -3278,21 +3278,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*8)
 	VMOVNTPS Z7,448(R12)(R11*8)
 
-end_94:
-end_84:
-end_72:
-end_47:
+end_109:
+end_97:
+end_83:
+end_54:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_34:
+end_39:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_95
+	JEQ end_110
 	SFENCE
 
-end_95:
+end_110:
 	VZEROUPPER
 	RET
 
@@ -3380,12 +3380,10 @@ end_4:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R11
-	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -3395,6 +3393,7 @@ edge_groups_ahead:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_5:
 edge_groups:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R12
@@ -3411,25 +3410,25 @@ edge_groups:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R11
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_6:
 edges:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R11
@@ -3439,10 +3438,11 @@ edges:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPD Y1,Y0,Y0
@@ -3458,21 +3458,21 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_7
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_8
 	VMULPD 64(SP),Y0,Y0
 
-end_6:
+end_8:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_7
+	JEQ end_9
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R10),K2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
+end_9:
 end_7:
-end_5:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $4,R11
@@ -3487,12 +3487,12 @@ end_5:
 	VMOVUPS (R11)(R13*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K3,(R10)(R12*8)
-	JMP end_8
+	JMP end_10
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_8:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -3507,12 +3507,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_9
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_9:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -3532,18 +3532,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_12
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 64(R12)(R10*8)
 
+end_12:
 edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -3554,10 +3553,11 @@ edges_2:
 	VFMADD231PD 64(R12)(R10*8),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL 8(R9),R11
@@ -3574,38 +3574,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_10
+	JEQ end_13
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_11:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_12:
-end_10:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_13
+	JMP end_16
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_13:
+end_16:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -3616,7 +3616,7 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_15
+	JMP end_18
 
 else_6:
 	VXORPS X0,X0,X0
@@ -3632,12 +3632,10 @@ else_6:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R12
-	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -3647,6 +3645,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
+end_19:
 edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -3663,25 +3662,25 @@ edge_groups_2:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R12
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
+end_20:
 edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -3691,10 +3690,11 @@ edges_3:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPD Y1,Y0,Y0
@@ -3710,21 +3710,21 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_16
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_22
 	VMULPD 64(SP),Y0,Y0
 
-end_17:
+end_22:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_18
+	JEQ end_23
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_18:
-end_16:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $4,R12
@@ -3739,14 +3739,14 @@ end_16:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_19
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_19:
-end_15:
-	JMP end_14
+end_24:
+end_18:
+	JMP end_17
 
 else_5:
 	CMPQ 160(SP),$8
@@ -3769,12 +3769,10 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-	CMPQ DI,128(SP)
-	JGE edge_groups_3
 
 edge_groups_ahead_3:
-	CMPQ DI,R13
-	JGT edge_groups_done_3
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -3786,6 +3784,7 @@ edge_groups_ahead_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
+end_26:
 edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -3802,26 +3801,26 @@ edge_groups_3:
 	VFMADD231PD 32(R14)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_3
 	CMPQ DI,R13
-	JLE edge_groups_3
+	JGT edge_groups_done_3
+	CMPQ DI,128(SP)
+	JGE edge_groups_3
+	JMP edge_groups_ahead_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_27
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
+end_27:
 edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -3831,10 +3830,11 @@ edges_4:
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPD Y2,Y0,Y0
@@ -3852,35 +3852,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_29
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_22:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_23:
-end_21:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_24
+	JMP end_31
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_24:
-	JMP end_20
+end_31:
+	JMP end_25
 
 else_8:
 	MOVQ R10,R11
@@ -3898,18 +3898,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_32:
 edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -3920,10 +3919,11 @@ edges_5:
 	VFMADD231PD 64(R13)(R11*8),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -3940,40 +3940,40 @@ edges_done_5:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_33
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_34
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_26:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_35
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_27:
-end_25:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_28
+	JMP end_36
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_28:
-end_20:
-end_14:
+end_36:
+end_25:
+end_17:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -4018,12 +4018,12 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_30
+	JGE end_38
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_30:
+end_38:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
@@ -4035,12 +4035,10 @@ end_30:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done_4
-	CMPQ DI,128(SP)
-	JGE edge_groups_4
 
 edge_groups_ahead_4:
-	CMPQ DI,R11
-	JGT edge_groups_done_4
+	CMPQ DI,128(SP)
+	JGE end_39
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4052,6 +4050,7 @@ edge_groups_ahead_4:
 	PREFETCHT0 (R12)
 	PREFETCHT0 63(R12)
 
+end_39:
 edge_groups_4:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R12
@@ -4068,26 +4067,26 @@ edge_groups_4:
 	VFMADD231PD Z3,Z2,Z1
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_4
 	CMPQ DI,R11
-	JLE edge_groups_4
+	JGT edge_groups_done_4
+	CMPQ DI,128(SP)
+	JGE edge_groups_4
+	JMP edge_groups_ahead_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_40
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
+end_40:
 edges_6:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R11
@@ -4097,10 +4096,11 @@ edges_6:
 	VFMADD231PD Z3,Z2,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	VADDPD Z1,Z0,Z0
@@ -4116,21 +4116,21 @@ edges_done_6:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_31
+	JEQ end_41
 	CMPQ 136(SP),$0
-	JEQ end_32
+	JEQ end_42
 	VMULPD 64(SP),Z0,Z0
 
-end_32:
+end_42:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_33
+	JEQ end_43
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R10),K2,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_33:
-end_31:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $8,R11
@@ -4145,16 +4145,16 @@ end_31:
 	VMOVUPS (R11)(R13*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K3,(R10)(R12*8)
-	JMP end_34
+	JMP end_44
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_34:
+end_44:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_29
+	JMP end_37
 
 else_11:
 	MOVQ (AX),R9
@@ -4165,12 +4165,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE end_45
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_35:
+end_45:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -4195,12 +4195,10 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_46
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -4213,6 +4211,7 @@ edges_ahead_7:
 	PREFETCHT0 384(R12)(R10*8)
 	PREFETCHT0 448(R12)(R10*8)
 
+end_46:
 edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -4228,10 +4227,11 @@ edges_7:
 	VFMADD231PD 448(R12)(R10*8),Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL 8(R9),R11
@@ -4253,9 +4253,9 @@ edges_done_7:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_36
+	JEQ end_47
 	CMPQ 136(SP),$0
-	JEQ end_37
+	JEQ end_48
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -4266,10 +4266,10 @@ edges_done_7:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_37:
+end_48:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_38
+	JEQ end_49
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R11)(R10*8),Z8,Z0
 	VFMADD231PD 64(R11)(R10*8),Z8,Z1
@@ -4280,8 +4280,8 @@ end_37:
 	VFMADD231PD 384(R11)(R10*8),Z8,Z6
 	VFMADD231PD 448(R11)(R10*8),Z8,Z7
 
-end_38:
-end_36:
+end_49:
+end_47:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*8)
@@ -4292,7 +4292,7 @@ end_36:
 	VMOVUPS Z5,320(R11)(R10*8)
 	VMOVUPS Z6,384(R11)(R10*8)
 	VMOVUPS Z7,448(R11)(R10*8)
-	JMP end_39
+	JMP end_50
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -4304,7 +4304,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*8)
 	VMOVNTPS Z7,448(R11)(R10*8)
 
-end_39:
+end_50:
 	ADDQ $64,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -4319,7 +4319,7 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_43
+	JMP end_54
 
 else_17:
 	VXORPS X0,X0,X0
@@ -4335,12 +4335,10 @@ else_17:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_5
-	CMPQ DI,128(SP)
-	JGE edge_groups_5
 
 edge_groups_ahead_5:
-	CMPQ DI,R12
-	JGT edge_groups_done_5
+	CMPQ DI,128(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4352,6 +4350,7 @@ edge_groups_ahead_5:
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R10*8)
 
+end_55:
 edge_groups_5:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -4368,26 +4367,26 @@ edge_groups_5:
 	VFMADD231PD Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_5
 	CMPQ DI,R12
-	JLE edge_groups_5
+	JGT edge_groups_done_5
+	CMPQ DI,128(SP)
+	JGE edge_groups_5
+	JMP edge_groups_ahead_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_56
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 63(R12)(R10*8)
 
+end_56:
 edges_8:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R12
@@ -4397,10 +4396,11 @@ edges_8:
 	VFMADD231PD Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	VADDPD Z1,Z0,Z0
@@ -4416,21 +4416,21 @@ edges_done_8:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_44
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_45
+	JEQ end_58
 	VMULPD 64(SP),Z0,Z0
 
-end_45:
+end_58:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_46
+	JEQ end_59
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_46:
-end_44:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $8,R12
@@ -4445,14 +4445,14 @@ end_44:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_47
+	JMP end_60
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_47:
-end_43:
-	JMP end_42
+end_60:
+end_54:
+	JMP end_53
 
 else_16:
 	MOVQ R10,R11
@@ -4473,12 +4473,10 @@ else_16:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_6
-	CMPQ DI,128(SP)
-	JGE edge_groups_6
 
 edge_groups_ahead_6:
-	CMPQ DI,R13
-	JGT edge_groups_done_6
+	CMPQ DI,128(SP)
+	JGE end_61
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -4492,6 +4490,7 @@ edge_groups_ahead_6:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
+end_61:
 edge_groups_6:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -4508,20 +4507,19 @@ edge_groups_6:
 	VFMADD231PD 64(R14)(R11*8),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_6
 	CMPQ DI,R13
-	JLE edge_groups_6
+	JGT edge_groups_done_6
+	CMPQ DI,128(SP)
+	JGE edge_groups_6
+	JMP edge_groups_ahead_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_62
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4529,6 +4527,7 @@ edges_ahead_9:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
+end_62:
 edges_9:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -4538,10 +4537,11 @@ edges_9:
 	VFMADD231PD 64(R13)(R11*8),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	VADDPD Z2,Z0,Z0
@@ -4559,36 +4559,36 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_48
+	JEQ end_63
 	CMPQ 136(SP),$0
-	JEQ end_49
+	JEQ end_64
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_49:
+end_64:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_50
+	JEQ end_65
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_50:
-end_48:
+end_65:
+end_63:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_51
+	JMP end_66
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_51:
-end_42:
-	JMP end_41
+end_66:
+end_53:
+	JMP end_52
 
 else_15:
 	CMPQ 200(SP),$24
@@ -4608,12 +4608,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE end_68
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4622,6 +4620,7 @@ edges_ahead_10:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
+end_68:
 edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -4632,10 +4631,11 @@ edges_10:
 	VFMADD231PD 128(R13)(R11*8),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
 	MOVL 8(R9),R12
@@ -4652,39 +4652,39 @@ edges_done_10:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_53
+	JEQ end_69
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_70
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_54:
+end_70:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_71
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_55:
-end_53:
+end_71:
+end_69:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_56
+	JMP end_72
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_56:
-	JMP end_52
+end_72:
+	JMP end_67
 
 else_20:
 	MOVQ R10,R11
@@ -4703,12 +4703,10 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE end_73
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4718,6 +4716,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
+end_73:
 edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -4729,10 +4728,11 @@ edges_11:
 	VFMADD231PD 192(R13)(R11*8),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
 	MOVL 8(R9),R12
@@ -4750,34 +4750,34 @@ edges_done_11:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_74
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_75
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_58:
+end_75:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_76
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_59:
-end_57:
+end_76:
+end_74:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_60
+	JMP end_77
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -4785,10 +4785,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_60:
+end_77:
+end_67:
 end_52:
-end_41:
-	JMP end_40
+	JMP end_51
 
 else_14:
 	CMPQ 200(SP),$48
@@ -4812,12 +4812,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE end_80
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4828,6 +4826,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
+end_80:
 edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -4840,10 +4839,11 @@ edges_12:
 	VFMADD231PD 256(R13)(R11*8),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
 	MOVL 8(R9),R12
@@ -4862,9 +4862,9 @@ edges_done_12:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_81
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_82
 	VMOVUPS 64(SP),Z5
 	VMULPD Z5,Z0,Z0
 	VMULPD Z5,Z1,Z1
@@ -4872,10 +4872,10 @@ edges_done_12:
 	VMULPD Z5,Z3,Z3
 	VMULPD Z5,Z4,Z4
 
-end_64:
+end_82:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_83
 	VMOVUPS (SP),Z5
 	VFMADD231PD (R12)(R10*8),Z5,Z0
 	VFMADD231PD 64(R12)(R10*8),Z5,Z1
@@ -4883,8 +4883,8 @@ end_64:
 	VFMADD231PD 192(R12)(R10*8),Z5,Z3
 	VFMADD231PD 256(R12)(R11*8),Z5,Z4
 
-end_65:
-end_63:
+end_83:
+end_81:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*8)
@@ -4892,7 +4892,7 @@ end_63:
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R11*8)
-	JMP end_66
+	JMP end_84
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -4901,8 +4901,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*8)
 	VMOVNTPS Z4,256(R12)(R11*8)
 
-end_66:
-	JMP end_62
+end_84:
+	JMP end_79
 
 else_24:
 	MOVQ R10,R11
@@ -4923,12 +4923,10 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE end_85
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -4940,6 +4938,7 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
+end_85:
 edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -4953,10 +4952,11 @@ edges_13:
 	VFMADD231PD 320(R13)(R11*8),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
 	MOVL 8(R9),R12
@@ -4976,9 +4976,9 @@ edges_done_13:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_67
+	JEQ end_86
 	CMPQ 136(SP),$0
-	JEQ end_68
+	JEQ end_87
 	VMOVUPS 64(SP),Z6
 	VMULPD Z6,Z0,Z0
 	VMULPD Z6,Z1,Z1
@@ -4987,10 +4987,10 @@ edges_done_13:
 	VMULPD Z6,Z4,Z4
 	VMULPD Z6,Z5,Z5
 
-end_68:
+end_87:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_69
+	JEQ end_88
 	VMOVUPS (SP),Z6
 	VFMADD231PD (R12)(R10*8),Z6,Z0
 	VFMADD231PD 64(R12)(R10*8),Z6,Z1
@@ -4999,8 +4999,8 @@ end_68:
 	VFMADD231PD 256(R12)(R10*8),Z6,Z4
 	VFMADD231PD 320(R12)(R11*8),Z6,Z5
 
-end_69:
-end_67:
+end_88:
+end_86:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*8)
@@ -5009,7 +5009,7 @@ end_67:
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R11*8)
-	JMP end_70
+	JMP end_89
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -5019,9 +5019,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*8)
 	VMOVNTPS Z5,320(R12)(R11*8)
 
-end_70:
-end_62:
-	JMP end_61
+end_89:
+end_79:
+	JMP end_78
 
 else_23:
 	CMPQ 200(SP),$56
@@ -5045,12 +5045,10 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE end_91
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5063,6 +5061,7 @@ edges_ahead_14:
 	PREFETCHT0 384(R13)(R10*8)
 	PREFETCHT0 447(R13)(R11*8)
 
+end_91:
 edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -5077,10 +5076,11 @@ edges_14:
 	VFMADD231PD 384(R13)(R11*8),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
 	MOVL 8(R9),R12
@@ -5101,9 +5101,9 @@ edges_done_14:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_72
+	JEQ end_92
 	CMPQ 136(SP),$0
-	JEQ end_73
+	JEQ end_93
 	VMOVUPS 64(SP),Z7
 	VMULPD Z7,Z0,Z0
 	VMULPD Z7,Z1,Z1
@@ -5113,10 +5113,10 @@ edges_done_14:
 	VMULPD Z7,Z5,Z5
 	VMULPD Z7,Z6,Z6
 
-end_73:
+end_93:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_74
+	JEQ end_94
 	VMOVUPS (SP),Z7
 	VFMADD231PD (R12)(R10*8),Z7,Z0
 	VFMADD231PD 64(R12)(R10*8),Z7,Z1
@@ -5126,8 +5126,8 @@ end_73:
 	VFMADD231PD 320(R12)(R10*8),Z7,Z5
 	VFMADD231PD 384(R12)(R11*8),Z7,Z6
 
-end_74:
-end_72:
+end_94:
+end_92:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*8)
@@ -5137,7 +5137,7 @@ end_72:
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R11*8)
-	JMP end_75
+	JMP end_95
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -5148,8 +5148,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*8)
 	VMOVNTPS Z6,384(R12)(R11*8)
 
-end_75:
-	JMP end_71
+end_95:
+	JMP end_90
 
 else_27:
 	MOVQ R10,R11
@@ -5172,12 +5172,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE end_96
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5191,6 +5189,7 @@ edges_ahead_15:
 	PREFETCHT0 448(R13)(R10*8)
 	PREFETCHT0 511(R13)(R11*8)
 
+end_96:
 edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -5206,10 +5205,11 @@ edges_15:
 	VFMADD231PD 448(R13)(R11*8),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
 	MOVL 8(R9),R12
@@ -5231,9 +5231,9 @@ edges_done_15:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_76
+	JEQ end_97
 	CMPQ 136(SP),$0
-	JEQ end_77
+	JEQ end_98
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -5244,10 +5244,10 @@ edges_done_15:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_77:
+end_98:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_78
+	JEQ end_99
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R12)(R10*8),Z8,Z0
 	VFMADD231PD 64(R12)(R10*8),Z8,Z1
@@ -5258,8 +5258,8 @@ end_77:
 	VFMADD231PD 384(R12)(R10*8),Z8,Z6
 	VFMADD231PD 448(R12)(R11*8),Z8,Z7
 
-end_78:
-end_76:
+end_99:
+end_97:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*8)
@@ -5270,7 +5270,7 @@ end_76:
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R11*8)
-	JMP end_79
+	JMP end_100
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -5282,21 +5282,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*8)
 	VMOVNTPS Z7,448(R12)(R11*8)
 
-end_79:
-end_71:
-end_61:
-end_40:
+end_100:
+end_90:
+end_78:
+end_51:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_29:
+end_37:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_80
+	JEQ end_101
 	SFENCE
 
-end_80:
+end_101:
 	VZEROUPPER
 	RET
 
@@ -5407,18 +5407,17 @@ strips:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_5:
 edges:
 	VBROADCASTSD (R11),Y6
 	MOVL (SI)(DI*4),R13
@@ -5455,10 +5454,11 @@ edges:
 	VMOVAPD Y6,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_4:
@@ -5475,38 +5475,38 @@ end_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_5
-	CMPQ 136(SP),$0
 	JEQ end_6
+	CMPQ 136(SP),$0
+	JEQ end_7
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_6:
+end_7:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_7:
-end_5:
+end_8:
+end_6:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_8
+	JMP end_9
 
 else_2:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_8:
+end_9:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -5517,14 +5517,14 @@ strips_done:
 	JGT else_3
 	CMPQ 160(SP),$0
 	JGT else_4
-	JMP end_10
+	JMP end_11
 
 else_4:
 	VXORPS X0,X0,X0
 	VBROADCASTSD ones<>(SB),Y1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSD inf_1<>(SB),Y0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -5544,17 +5544,16 @@ else_4:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
+end_13:
 edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -5574,13 +5573,14 @@ edges_2:
 	VMOVAPD Y2,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -5601,21 +5601,21 @@ end_11:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMULPD 64(SP),Y0,Y0
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ $4,R12
@@ -5630,14 +5630,14 @@ end_12:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_15
+	JMP end_17
 
 else_5:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_15:
-end_10:
-	JMP end_9
+end_17:
+end_11:
+	JMP end_10
 
 else_3:
 	CMPQ 160(SP),$8
@@ -5651,7 +5651,7 @@ else_3:
 	VBROADCASTSD ones<>(SB),Y3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_17
+	JEQ end_19
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	MOVL 4(R9),R12
@@ -5673,18 +5673,17 @@ else_3:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
+end_20:
 edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -5712,13 +5711,14 @@ edges_3:
 	VMOVAPD Y4,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_17:
+end_19:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5730,35 +5730,35 @@ end_17:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_18
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_19:
+end_22:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_20:
-end_18:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_21
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_21:
-	JMP end_16
+end_24:
+	JMP end_18
 
 else_6:
 	MOVQ R10,R11
@@ -5772,7 +5772,7 @@ else_6:
 	VBROADCASTSD ones<>(SB),Y5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_22
+	JEQ end_25
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	VBROADCASTSD inf_1<>(SB),Y2
@@ -5796,18 +5796,17 @@ else_6:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 64(R14)(R10*8)
 
+end_26:
 edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
@@ -5844,13 +5843,14 @@ edges_4:
 	VMOVAPD Y6,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_22:
+end_25:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -5864,40 +5864,40 @@ end_22:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_23
+	JEQ end_27
 	CMPQ 136(SP),$0
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_24:
+end_28:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_25:
-end_23:
+end_29:
+end_27:
 	CMPB 169(AX),$0x0
 	JNE else_8
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_26
+	JMP end_30
 
 else_8:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_26:
-end_16:
-end_9:
+end_30:
+end_18:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -5935,12 +5935,12 @@ cut_done_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_27
+	JGE end_31
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_27:
+end_31:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -5958,7 +5958,7 @@ strips_2:
 	VBROADCASTSD ones<>(SB),Z7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_28
+	JEQ end_32
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -5984,12 +5984,10 @@ strips_2:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_33
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -5998,6 +5996,7 @@ edges_ahead_5:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 192(R13)(R10*8)
 
+end_33:
 edges_5:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R13
@@ -6043,13 +6042,14 @@ edges_5:
 	VMOVAPD Z8,K2,Z3
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_28:
+end_32:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -6065,34 +6065,34 @@ end_28:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_29
+	JEQ end_34
 	CMPQ 136(SP),$0
-	JEQ end_30
+	JEQ end_35
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_30:
+end_35:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R11)(R10*8),Z4,Z0
 	VFMADD231PD 64(R11)(R10*8),Z4,Z1
 	VFMADD231PD 128(R11)(R10*8),Z4,Z2
 	VFMADD231PD 192(R11)(R10*8),Z4,Z3
 
-end_31:
-end_29:
+end_36:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Z0,(R11)(R10*8)
 	VMOVUPS Z1,64(R11)(R10*8)
 	VMOVUPS Z2,128(R11)(R10*8)
 	VMOVUPS Z3,192(R11)(R10*8)
-	JMP end_32
+	JMP end_37
 
 else_9:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -6100,7 +6100,7 @@ else_9:
 	VMOVNTPS Z2,128(R11)(R10*8)
 	VMOVNTPS Z3,192(R11)(R10*8)
 
-end_32:
+end_37:
 	ADDQ $32,R10
 	CMPQ R10,184(SP)
 	JLT strips_2
@@ -6113,14 +6113,14 @@ strips_done_2:
 	JGT else_11
 	CMPQ 192(SP),$0
 	JGT else_12
-	JMP end_35
+	JMP end_40
 
 else_12:
 	VXORPS X0,X0,X0
 	VBROADCASTSD ones<>(SB),Z1
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_36
+	JEQ end_41
 	VBROADCASTSD inf_1<>(SB),Z0
 	MOVL 4(R9),R11
 	MOVQ 144(AX),R12
@@ -6140,18 +6140,17 @@ else_12:
 	LEAQ (R13)(R12*4),R12
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R10*8)
 
+end_42:
 edges_6:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -6171,13 +6170,14 @@ edges_6:
 	VMOVAPD Z2,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_36:
+end_41:
 	MOVL (R9),R11
 	IMULQ 136(AX),R11
 	ADDQ 128(AX),R11
@@ -6198,21 +6198,21 @@ end_36:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_37
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_44
 	VMULPD 64(SP),Z0,Z0
 
-end_38:
+end_44:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_39
+	JEQ end_45
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_39:
-end_37:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	MOVQ $8,R12
@@ -6227,14 +6227,14 @@ end_37:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_40
+	JMP end_46
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
 
+end_46:
 end_40:
-end_35:
-	JMP end_34
+	JMP end_39
 
 else_11:
 	MOVQ R10,R11
@@ -6246,7 +6246,7 @@ else_11:
 	VBROADCASTSD ones<>(SB),Z3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_41
+	JEQ end_47
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	MOVL 4(R9),R12
@@ -6268,12 +6268,10 @@ else_11:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_48
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6281,6 +6279,7 @@ edges_ahead_7:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
+end_48:
 edges_7:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -6308,13 +6307,14 @@ edges_7:
 	VMOVAPD Z4,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_41:
+end_47:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6326,36 +6326,36 @@ end_41:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_42
+	JEQ end_49
 	CMPQ 136(SP),$0
-	JEQ end_43
+	JEQ end_50
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_43:
+end_50:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_44:
-end_42:
+end_51:
+end_49:
 	CMPB 169(AX),$0x0
 	JNE else_14
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_45
+	JMP end_52
 
 else_14:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_45:
-end_34:
-	JMP end_33
+end_52:
+end_39:
+	JMP end_38
 
 else_10:
 	CMPQ 192(SP),$24
@@ -6371,7 +6371,7 @@ else_10:
 	VBROADCASTSD ones<>(SB),Z5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_47
+	JEQ end_54
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -6395,12 +6395,10 @@ else_10:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6409,6 +6407,7 @@ edges_ahead_8:
 	PREFETCHT0 128(R14)(R10*8)
 	PREFETCHT0 191(R14)(R11*8)
 
+end_55:
 edges_8:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R14
@@ -6445,13 +6444,14 @@ edges_8:
 	VMOVAPD Z6,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_47:
+end_54:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6465,39 +6465,39 @@ end_47:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_48
+	JEQ end_56
 	CMPQ 136(SP),$0
-	JEQ end_49
+	JEQ end_57
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_49:
+end_57:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_50
+	JEQ end_58
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_50:
-end_48:
+end_58:
+end_56:
 	CMPB 169(AX),$0x0
 	JNE else_16
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_51
+	JMP end_59
 
 else_16:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_51:
-	JMP end_46
+end_59:
+	JMP end_53
 
 else_15:
 	MOVQ R10,R11
@@ -6513,7 +6513,7 @@ else_15:
 	VBROADCASTSD ones<>(SB),Z7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_52
+	JEQ end_60
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -6539,12 +6539,10 @@ else_15:
 	LEAQ (R14)(R13*4),R13
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_61
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -6554,6 +6552,7 @@ edges_ahead_9:
 	PREFETCHT0 192(R14)(R10*8)
 	PREFETCHT0 255(R14)(R11*8)
 
+end_61:
 edges_9:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R14
@@ -6599,13 +6598,14 @@ edges_9:
 	VMOVAPD Z8,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_52:
+end_60:
 	MOVL (R9),R12
 	IMULQ 136(AX),R12
 	ADDQ 128(AX),R12
@@ -6621,34 +6621,34 @@ end_52:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_53
+	JEQ end_62
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_63
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_54:
+end_63:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_64
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_55:
-end_53:
+end_64:
+end_62:
 	CMPB 169(AX),$0x0
 	JNE else_17
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_56
+	JMP end_65
 
 else_17:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -6656,19 +6656,19 @@ else_17:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_56:
-end_46:
-end_33:
+end_65:
+end_53:
+end_38:
 	ADDQ $12,R9
 	CMPQ R9,208(SP)
 	JLT rows_2
 
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_57
+	JEQ end_66
 	SFENCE
 
-end_57:
+end_66:
 	VZEROUPPER
 	RET
 
@@ -6757,17 +6757,16 @@ end_4:
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_6:
 edges:
 	VBROADCASTSD (R10),Y1
 	MOVL (SI)(DI*4),R11
@@ -6780,10 +6779,11 @@ edges:
 	VMOVAPD Y1,K3,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 end_5:
@@ -6791,21 +6791,21 @@ end_5:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_6
-	CMPQ 136(SP),$0
 	JEQ end_7
+	CMPQ 136(SP),$0
+	JEQ end_8
 	VMULPD 64(SP),Y0,Y0
 
-end_7:
+end_8:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_8
+	JEQ end_9
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R10),K2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_8:
-end_6:
+end_9:
+end_7:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $4,R11
@@ -6820,12 +6820,12 @@ end_6:
 	VMOVUPS (R11)(R13*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K3,(R10)(R12*8)
-	JMP end_9
+	JMP end_10
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_9:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -6840,12 +6840,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_10
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_10:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -6858,7 +6858,7 @@ strips:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_11
+	JEQ end_12
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	VBROADCASTSD inf_1<>(SB),Y2
@@ -6871,18 +6871,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_13
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 64(R12)(R10*8)
 
+end_13:
 edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -6902,49 +6901,50 @@ edges_2:
 	VMOVAPD Y3,K2,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
-end_11:
+end_12:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_12
+	JEQ end_14
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_13:
+end_15:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
+end_16:
 end_14:
-end_12:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_15
+	JMP end_17
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_15:
+end_17:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -6955,13 +6955,13 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_17
+	JMP end_19
 
 else_6:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_18
+	JEQ end_20
 	VBROADCASTSD inf_1<>(SB),Y0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -6972,17 +6972,16 @@ else_6:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_21
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
+end_21:
 edges_3:
 	VBROADCASTSD (R11),Y1
 	MOVL (SI)(DI*4),R12
@@ -6995,32 +6994,33 @@ edges_3:
 	VMOVAPD Y1,K2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
-end_18:
+end_20:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_19
+	JEQ end_22
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_23
 	VMULPD 64(SP),Y0,Y0
 
-end_20:
+end_23:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_21
+	JEQ end_24
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_21:
-end_19:
+end_24:
+end_22:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $4,R12
@@ -7035,14 +7035,14 @@ end_19:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_22
+	JMP end_25
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_22:
-end_17:
-	JMP end_16
+end_25:
+end_19:
+	JMP end_18
 
 else_5:
 	CMPQ 160(SP),$8
@@ -7054,7 +7054,7 @@ else_5:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_24
+	JEQ end_27
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	MOVL 8(R9),R12
@@ -7066,18 +7066,17 @@ else_5:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_28
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
+end_28:
 edges_4:
 	VBROADCASTSD (R12),Y2
 	MOVL (SI)(DI*4),R13
@@ -7093,46 +7092,47 @@ edges_4:
 	VMOVAPD Y2,K2,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
-end_24:
+end_27:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_29
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_30
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_26:
+end_30:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_31
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_27:
-end_25:
+end_31:
+end_29:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_28
+	JMP end_32
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_28:
-	JMP end_23
+end_32:
+	JMP end_26
 
 else_8:
 	MOVQ R10,R11
@@ -7143,7 +7143,7 @@ else_8:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_29
+	JEQ end_33
 	VBROADCASTSD inf_1<>(SB),Y0
 	VBROADCASTSD inf_1<>(SB),Y1
 	VBROADCASTSD inf_1<>(SB),Y2
@@ -7156,18 +7156,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_34
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_34:
 edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -7187,51 +7186,52 @@ edges_5:
 	VMOVAPD Y3,K2,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
-end_29:
+end_33:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_30
+	JEQ end_35
 	CMPQ 136(SP),$0
-	JEQ end_31
+	JEQ end_36
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_31:
+end_36:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_37
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_32:
-end_30:
+end_37:
+end_35:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_33
+	JMP end_38
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_33:
-end_23:
-end_16:
+end_38:
+end_26:
+end_18:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -7276,36 +7276,35 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE end_40
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_35:
+end_40:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_36
+	JEQ end_41
 	VBROADCASTSD inf_1<>(SB),Z0
 	MOVL 4(R9),R10
 	IMULQ BX,R10
 	ADDQ 80(AX),R10
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_42
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
+end_42:
 edges_6:
 	VBROADCASTSD (R10),Z1
 	MOVL (SI)(DI*4),R11
@@ -7318,32 +7317,33 @@ edges_6:
 	VMOVAPD Z1,K3,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
-end_36:
+end_41:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_37
+	JEQ end_43
 	CMPQ 136(SP),$0
-	JEQ end_38
+	JEQ end_44
 	VMULPD 64(SP),Z0,Z0
 
-end_38:
+end_44:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_39
+	JEQ end_45
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R10),K2,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_39:
-end_37:
+end_45:
+end_43:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $8,R11
@@ -7358,16 +7358,16 @@ end_37:
 	VMOVUPS (R11)(R13*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K3,(R10)(R12*8)
-	JMP end_40
+	JMP end_46
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_40:
+end_46:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_34
+	JMP end_39
 
 else_11:
 	MOVQ (AX),R9
@@ -7378,12 +7378,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_41
+	JGE end_47
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_41:
+end_47:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -7401,7 +7401,7 @@ strips_2:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_42
+	JEQ end_48
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7419,12 +7419,10 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_49
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -7437,6 +7435,7 @@ edges_ahead_7:
 	PREFETCHT0 384(R12)(R10*8)
 	PREFETCHT0 448(R12)(R10*8)
 
+end_49:
 edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -7476,20 +7475,21 @@ edges_7:
 	VMOVAPD Z8,K2,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
-end_42:
+end_48:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_43
+	JEQ end_50
 	CMPQ 136(SP),$0
-	JEQ end_44
+	JEQ end_51
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -7500,10 +7500,10 @@ end_42:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_44:
+end_51:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_45
+	JEQ end_52
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R11)(R10*8),Z8,Z0
 	VFMADD231PD 64(R11)(R10*8),Z8,Z1
@@ -7514,8 +7514,8 @@ end_44:
 	VFMADD231PD 384(R11)(R10*8),Z8,Z6
 	VFMADD231PD 448(R11)(R10*8),Z8,Z7
 
-end_45:
-end_43:
+end_52:
+end_50:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*8)
@@ -7526,7 +7526,7 @@ end_43:
 	VMOVUPS Z5,320(R11)(R10*8)
 	VMOVUPS Z6,384(R11)(R10*8)
 	VMOVUPS Z7,448(R11)(R10*8)
-	JMP end_46
+	JMP end_53
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -7538,7 +7538,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*8)
 	VMOVNTPS Z7,448(R11)(R10*8)
 
-end_46:
+end_53:
 	ADDQ $64,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -7553,13 +7553,13 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_50
+	JMP end_57
 
 else_17:
 	VXORPS X0,X0,X0
 	MOVL 8(R9),R11
 	CMPQ R11,$0
-	JEQ end_51
+	JEQ end_58
 	VBROADCASTSD inf_1<>(SB),Z0
 	MOVL 8(R9),R11
 	MOVQ R8,R12
@@ -7570,18 +7570,17 @@ else_17:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_59
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 63(R12)(R10*8)
 
+end_59:
 edges_8:
 	VBROADCASTSD (R11),Z1
 	MOVL (SI)(DI*4),R12
@@ -7594,32 +7593,33 @@ edges_8:
 	VMOVAPD Z1,K2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
-end_51:
+end_58:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_52
+	JEQ end_60
 	CMPQ 136(SP),$0
-	JEQ end_53
+	JEQ end_61
 	VMULPD 64(SP),Z0,Z0
 
-end_53:
+end_61:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_54
+	JEQ end_62
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_54:
-end_52:
+end_62:
+end_60:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $8,R12
@@ -7634,14 +7634,14 @@ end_52:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_55
+	JMP end_63
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_55:
-end_50:
-	JMP end_49
+end_63:
+end_57:
+	JMP end_56
 
 else_16:
 	MOVQ R10,R11
@@ -7651,7 +7651,7 @@ else_16:
 	VXORPS X1,X1,X1
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_56
+	JEQ end_64
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	MOVL 8(R9),R12
@@ -7663,12 +7663,10 @@ else_16:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_65
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7676,6 +7674,7 @@ edges_ahead_9:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
+end_65:
 edges_9:
 	VBROADCASTSD (R12),Z2
 	MOVL (SI)(DI*4),R13
@@ -7691,47 +7690,48 @@ edges_9:
 	VMOVAPD Z2,K2,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
-end_56:
+end_64:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_57
+	JEQ end_66
 	CMPQ 136(SP),$0
-	JEQ end_58
+	JEQ end_67
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_58:
+end_67:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_59
+	JEQ end_68
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_59:
-end_57:
+end_68:
+end_66:
 	CMPB 169(AX),$0x0
 	JNE else_19
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_60
+	JMP end_69
 
 else_19:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_60:
-end_49:
-	JMP end_48
+end_69:
+end_56:
+	JMP end_55
 
 else_15:
 	CMPQ 200(SP),$24
@@ -7744,7 +7744,7 @@ else_15:
 	VXORPS X2,X2,X2
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_62
+	JEQ end_71
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7757,12 +7757,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE end_72
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7771,6 +7769,7 @@ edges_ahead_10:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
+end_72:
 edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -7790,50 +7789,51 @@ edges_10:
 	VMOVAPD Z3,K2,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
-end_62:
+end_71:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_73
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_74
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_64:
+end_74:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_75
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_65:
-end_63:
+end_75:
+end_73:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_66
+	JMP end_76
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_66:
-	JMP end_61
+end_76:
+	JMP end_70
 
 else_20:
 	MOVQ R10,R11
@@ -7845,7 +7845,7 @@ else_20:
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_67
+	JEQ end_77
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7859,12 +7859,10 @@ else_20:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE end_78
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7874,6 +7872,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
+end_78:
 edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -7897,45 +7896,46 @@ edges_11:
 	VMOVAPD Z4,K2,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
-end_67:
+end_77:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_68
+	JEQ end_79
 	CMPQ 136(SP),$0
-	JEQ end_69
+	JEQ end_80
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_69:
+end_80:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_70
+	JEQ end_81
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_70:
-end_68:
+end_81:
+end_79:
 	CMPB 169(AX),$0x0
 	JNE else_22
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_71
+	JMP end_82
 
 else_22:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -7943,10 +7943,10 @@ else_22:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_71:
-end_61:
-end_48:
-	JMP end_47
+end_82:
+end_70:
+end_55:
+	JMP end_54
 
 else_14:
 	CMPQ 200(SP),$48
@@ -7963,7 +7963,7 @@ else_14:
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_74
+	JEQ end_85
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -7978,12 +7978,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE end_86
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -7994,6 +7992,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
+end_86:
 edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -8021,20 +8020,21 @@ edges_12:
 	VMOVAPD Z5,K2,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
-end_74:
+end_85:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_75
+	JEQ end_87
 	CMPQ 136(SP),$0
-	JEQ end_76
+	JEQ end_88
 	VMOVUPS 64(SP),Z5
 	VMULPD Z5,Z0,Z0
 	VMULPD Z5,Z1,Z1
@@ -8042,10 +8042,10 @@ end_74:
 	VMULPD Z5,Z3,Z3
 	VMULPD Z5,Z4,Z4
 
-end_76:
+end_88:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_77
+	JEQ end_89
 	VMOVUPS (SP),Z5
 	VFMADD231PD (R12)(R10*8),Z5,Z0
 	VFMADD231PD 64(R12)(R10*8),Z5,Z1
@@ -8053,8 +8053,8 @@ end_76:
 	VFMADD231PD 192(R12)(R10*8),Z5,Z3
 	VFMADD231PD 256(R12)(R11*8),Z5,Z4
 
-end_77:
-end_75:
+end_89:
+end_87:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*8)
@@ -8062,7 +8062,7 @@ end_75:
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R11*8)
-	JMP end_78
+	JMP end_90
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -8071,8 +8071,8 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*8)
 	VMOVNTPS Z4,256(R12)(R11*8)
 
-end_78:
-	JMP end_73
+end_90:
+	JMP end_84
 
 else_24:
 	MOVQ R10,R11
@@ -8086,7 +8086,7 @@ else_24:
 	VXORPS X5,X5,X5
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_79
+	JEQ end_91
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -8102,12 +8102,10 @@ else_24:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE end_92
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8119,6 +8117,7 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
+end_92:
 edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -8150,20 +8149,21 @@ edges_13:
 	VMOVAPD Z6,K2,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
-end_79:
+end_91:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_80
+	JEQ end_93
 	CMPQ 136(SP),$0
-	JEQ end_81
+	JEQ end_94
 	VMOVUPS 64(SP),Z6
 	VMULPD Z6,Z0,Z0
 	VMULPD Z6,Z1,Z1
@@ -8172,10 +8172,10 @@ end_79:
 	VMULPD Z6,Z4,Z4
 	VMULPD Z6,Z5,Z5
 
-end_81:
+end_94:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_82
+	JEQ end_95
 	VMOVUPS (SP),Z6
 	VFMADD231PD (R12)(R10*8),Z6,Z0
 	VFMADD231PD 64(R12)(R10*8),Z6,Z1
@@ -8184,8 +8184,8 @@ end_81:
 	VFMADD231PD 256(R12)(R10*8),Z6,Z4
 	VFMADD231PD 320(R12)(R11*8),Z6,Z5
 
-end_82:
-end_80:
+end_95:
+end_93:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*8)
@@ -8194,7 +8194,7 @@ end_80:
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R11*8)
-	JMP end_83
+	JMP end_96
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -8204,9 +8204,9 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*8)
 	VMOVNTPS Z5,320(R12)(R11*8)
 
-end_83:
-end_73:
-	JMP end_72
+end_96:
+end_84:
+	JMP end_83
 
 else_23:
 	CMPQ 200(SP),$56
@@ -8223,7 +8223,7 @@ else_23:
 	VXORPS X6,X6,X6
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_85
+	JEQ end_98
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -8240,12 +8240,10 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE end_99
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8258,6 +8256,7 @@ edges_ahead_14:
 	PREFETCHT0 384(R13)(R10*8)
 	PREFETCHT0 447(R13)(R11*8)
 
+end_99:
 edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -8293,20 +8292,21 @@ edges_14:
 	VMOVAPD Z7,K2,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
-end_85:
+end_98:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_86
+	JEQ end_100
 	CMPQ 136(SP),$0
-	JEQ end_87
+	JEQ end_101
 	VMOVUPS 64(SP),Z7
 	VMULPD Z7,Z0,Z0
 	VMULPD Z7,Z1,Z1
@@ -8316,10 +8316,10 @@ end_85:
 	VMULPD Z7,Z5,Z5
 	VMULPD Z7,Z6,Z6
 
-end_87:
+end_101:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_88
+	JEQ end_102
 	VMOVUPS (SP),Z7
 	VFMADD231PD (R12)(R10*8),Z7,Z0
 	VFMADD231PD 64(R12)(R10*8),Z7,Z1
@@ -8329,8 +8329,8 @@ end_87:
 	VFMADD231PD 320(R12)(R10*8),Z7,Z5
 	VFMADD231PD 384(R12)(R11*8),Z7,Z6
 
-end_88:
-end_86:
+end_102:
+end_100:
 	CMPB 169(AX),$0x0
 	JNE else_28
 	VMOVUPS Z0,(R12)(R10*8)
@@ -8340,7 +8340,7 @@ end_86:
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R11*8)
-	JMP end_89
+	JMP end_103
 
 else_28:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -8351,8 +8351,8 @@ else_28:
 	VMOVNTPS Z5,320(R12)(R10*8)
 	VMOVNTPS Z6,384(R12)(R11*8)
 
-end_89:
-	JMP end_84
+end_103:
+	JMP end_97
 
 else_27:
 	MOVQ R10,R11
@@ -8368,7 +8368,7 @@ else_27:
 	VXORPS X7,X7,X7
 	MOVL 8(R9),R12
 	CMPQ R12,$0
-	JEQ end_90
+	JEQ end_104
 	VBROADCASTSD inf_1<>(SB),Z0
 	VBROADCASTSD inf_1<>(SB),Z1
 	VBROADCASTSD inf_1<>(SB),Z2
@@ -8386,12 +8386,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE end_105
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8405,6 +8403,7 @@ edges_ahead_15:
 	PREFETCHT0 448(R13)(R10*8)
 	PREFETCHT0 511(R13)(R11*8)
 
+end_105:
 edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -8444,20 +8443,21 @@ edges_15:
 	VMOVAPD Z8,K2,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
-end_90:
+end_104:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_91
+	JEQ end_106
 	CMPQ 136(SP),$0
-	JEQ end_92
+	JEQ end_107
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -8468,10 +8468,10 @@ end_90:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_92:
+end_107:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_93
+	JEQ end_108
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R12)(R10*8),Z8,Z0
 	VFMADD231PD 64(R12)(R10*8),Z8,Z1
@@ -8482,8 +8482,8 @@ end_92:
 	VFMADD231PD 384(R12)(R10*8),Z8,Z6
 	VFMADD231PD 448(R12)(R11*8),Z8,Z7
 
-end_93:
-end_91:
+end_108:
+end_106:
 	CMPB 169(AX),$0x0
 	JNE else_29
 	VMOVUPS Z0,(R12)(R10*8)
@@ -8494,7 +8494,7 @@ end_91:
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R11*8)
-	JMP end_94
+	JMP end_109
 
 else_29:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -8506,21 +8506,21 @@ else_29:
 	VMOVNTPS Z6,384(R12)(R10*8)
 	VMOVNTPS Z7,448(R12)(R11*8)
 
-end_94:
-end_84:
-end_72:
-end_47:
+end_109:
+end_97:
+end_83:
+end_54:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_34:
+end_39:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_95
+	JEQ end_110
 	SFENCE
 
-end_95:
+end_110:
 	VZEROUPPER
 	RET
 
@@ -8608,12 +8608,10 @@ end_4:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
 
 edge_groups_ahead:
-	CMPQ DI,R11
-	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE end_5
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -8623,6 +8621,7 @@ edge_groups_ahead:
 	ADDQ CX,R12
 	PREFETCHT0 (R12)
 
+end_5:
 edge_groups:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R12
@@ -8639,25 +8638,25 @@ edge_groups:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead
 	CMPQ DI,R11
-	JLE edge_groups
+	JGT edge_groups_done
+	CMPQ DI,128(SP)
+	JGE edge_groups
+	JMP edge_groups_ahead
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
 
 edges_ahead:
-	CMPQ DI,R8
-	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE end_6
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 
+end_6:
 edges:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R11
@@ -8667,10 +8666,11 @@ edges:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead
 	CMPQ DI,R8
-	JLT edges
+	JGE edges_done
+	CMPQ DI,128(SP)
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPD Y1,Y0,Y0
@@ -8678,21 +8678,21 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_5
+	JEQ end_7
 	CMPQ 136(SP),$0
-	JEQ end_6
+	JEQ end_8
 	VMULPD 64(SP),Y0,Y0
 
-end_6:
+end_8:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_7
+	JEQ end_9
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R10),K2,Y2
 	VFMADD231PD Y2,Y1,Y0
 
+end_9:
 end_7:
-end_5:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ $4,R11
@@ -8707,12 +8707,12 @@ end_5:
 	VMOVUPS (R11)(R13*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K3,(R10)(R12*8)
-	JMP end_8
+	JMP end_10
 
 else_3:
 	VMOVNTPS Y0,(R10)
 
-end_8:
+end_10:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows
@@ -8727,12 +8727,12 @@ else_2:
 
 rows_2:
 	CMPQ DI,128(SP)
-	JGE end_9
+	JGE end_11
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_9:
+end_11:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -8752,18 +8752,17 @@ strips:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ DI,R8
-	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE end_12
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 64(R12)(R10*8)
 
+end_12:
 edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
@@ -8774,48 +8773,49 @@ edges_2:
 	VFMADD231PD 64(R12)(R10*8),Y3,Y2
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_2
 	CMPQ DI,R8
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ DI,128(SP)
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_10
+	JEQ end_13
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_14
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_11:
+end_14:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_15
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R11)(R10*8),Y3,Y0
 	VFMADD231PD 32(R11)(R10*8),Y3,Y1
 	VFMADD231PD 64(R11)(R10*8),Y3,Y2
 
-end_12:
-end_10:
+end_15:
+end_13:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	VMOVUPS Y0,(R11)(R10*8)
 	VMOVUPS Y1,32(R11)(R10*8)
 	VMOVUPS Y2,64(R11)(R10*8)
-	JMP end_13
+	JMP end_16
 
 else_4:
 	VMOVNTPS Y0,(R11)(R10*8)
 	VMOVNTPS Y1,32(R11)(R10*8)
 	VMOVNTPS Y2,64(R11)(R10*8)
 
-end_13:
+end_16:
 	ADDQ $12,R10
 	CMPQ R10,152(SP)
 	JLT strips
@@ -8826,7 +8826,7 @@ strips_done:
 	JGT else_5
 	CMPQ 160(SP),$0
 	JGT else_6
-	JMP end_15
+	JMP end_18
 
 else_6:
 	VXORPS X0,X0,X0
@@ -8842,12 +8842,10 @@ else_6:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
 
 edge_groups_ahead_2:
-	CMPQ DI,R12
-	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE end_19
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -8857,6 +8855,7 @@ edge_groups_ahead_2:
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 
+end_19:
 edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
@@ -8873,25 +8872,25 @@ edge_groups_2:
 	VFMADD231PD Y3,Y2,Y1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_2
 	CMPQ DI,R12
-	JLE edge_groups_2
+	JGT edge_groups_done_2
+	CMPQ DI,128(SP)
+	JGE edge_groups_2
+	JMP edge_groups_ahead_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ DI,R8
-	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE end_20
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 
+end_20:
 edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
@@ -8901,10 +8900,11 @@ edges_3:
 	VFMADD231PD Y3,Y2,Y0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_3
 	CMPQ DI,R8
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ DI,128(SP)
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPD Y1,Y0,Y0
@@ -8912,21 +8912,21 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_16
+	JEQ end_21
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_22
 	VMULPD 64(SP),Y0,Y0
 
-end_17:
+end_22:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_18
+	JEQ end_23
 	VMOVUPS (SP),Y1
 	VMOVUPD.Z (R11)(R10*8),K1,Y2
 	VFMADD231PD Y2,Y1,Y0
 
-end_18:
-end_16:
+end_23:
+end_21:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ $4,R12
@@ -8941,14 +8941,14 @@ end_16:
 	VMOVUPS (R12)(R14*8),Y1
 	VPERMQ Y0,Y1,Y1
 	VMOVUPD Y1,K2,(R11)(R13*8)
-	JMP end_19
+	JMP end_24
 
 else_7:
 	VMOVNTPS Y0,(R11)(R10*8)
 
-end_19:
-end_15:
-	JMP end_14
+end_24:
+end_18:
+	JMP end_17
 
 else_5:
 	CMPQ 160(SP),$8
@@ -8971,12 +8971,10 @@ else_5:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_3
-	CMPQ DI,128(SP)
-	JGE edge_groups_3
 
 edge_groups_ahead_3:
-	CMPQ DI,R13
-	JGT edge_groups_done_3
+	CMPQ DI,128(SP)
+	JGE end_26
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -8988,6 +8986,7 @@ edge_groups_ahead_3:
 	PREFETCHT0 (R14)(R10*8)
 	PREFETCHT0 63(R14)(R11*8)
 
+end_26:
 edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
@@ -9004,26 +9003,26 @@ edge_groups_3:
 	VFMADD231PD 32(R14)(R11*8),Y4,Y3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_3
 	CMPQ DI,R13
-	JLE edge_groups_3
+	JGT edge_groups_done_3
+	CMPQ DI,128(SP)
+	JGE edge_groups_3
+	JMP edge_groups_ahead_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ DI,R8
-	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE end_27
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R11*8)
 
+end_27:
 edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
@@ -9033,10 +9032,11 @@ edges_4:
 	VFMADD231PD 32(R13)(R11*8),Y4,Y1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_4
 	CMPQ DI,R8
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ DI,128(SP)
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPD Y2,Y0,Y0
@@ -9045,35 +9045,35 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_21
+	JEQ end_28
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_29
 	VMOVUPS 64(SP),Y2
 	VMULPD Y2,Y0,Y0
 	VMULPD Y2,Y1,Y1
 
-end_22:
+end_29:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_23
+	JEQ end_30
 	VMOVUPS (SP),Y2
 	VFMADD231PD (R12)(R10*8),Y2,Y0
 	VFMADD231PD 32(R12)(R11*8),Y2,Y1
 
-end_23:
-end_21:
+end_30:
+end_28:
 	CMPB 169(AX),$0x0
 	JNE else_9
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R11*8)
-	JMP end_24
+	JMP end_31
 
 else_9:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R11*8)
 
-end_24:
-	JMP end_20
+end_31:
+	JMP end_25
 
 else_8:
 	MOVQ R10,R11
@@ -9091,18 +9091,17 @@ else_8:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
 
 edges_ahead_5:
-	CMPQ DI,R8
-	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE end_32
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 64(R13)(R10*8)
 
+end_32:
 edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
@@ -9113,50 +9112,51 @@ edges_5:
 	VFMADD231PD 64(R13)(R11*8),Y3,Y2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_5
 	CMPQ DI,R8
-	JLT edges_5
+	JGE edges_done_5
+	CMPQ DI,128(SP)
+	JGE edges_5
+	JMP edges_ahead_5
 
 edges_done_5:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_25
+	JEQ end_33
 	CMPQ 136(SP),$0
-	JEQ end_26
+	JEQ end_34
 	VMOVUPS 64(SP),Y3
 	VMULPD Y3,Y0,Y0
 	VMULPD Y3,Y1,Y1
 	VMULPD Y3,Y2,Y2
 
-end_26:
+end_34:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_35
 	VMOVUPS (SP),Y3
 	VFMADD231PD (R12)(R10*8),Y3,Y0
 	VFMADD231PD 32(R12)(R10*8),Y3,Y1
 	VFMADD231PD 64(R12)(R11*8),Y3,Y2
 
-end_27:
-end_25:
+end_35:
+end_33:
 	CMPB 169(AX),$0x0
 	JNE else_10
 	VMOVUPS Y0,(R12)(R10*8)
 	VMOVUPS Y1,32(R12)(R10*8)
 	VMOVUPS Y2,64(R12)(R11*8)
-	JMP end_28
+	JMP end_36
 
 else_10:
 	VMOVNTPS Y0,(R12)(R10*8)
 	VMOVNTPS Y1,32(R12)(R10*8)
 	VMOVNTPS Y2,64(R12)(R11*8)
 
-end_28:
-end_20:
-end_14:
+end_36:
+end_25:
+end_17:
 	ADDQ $12,R9
 	CMPQ R9,184(SP)
 	JLT rows_2
@@ -9201,12 +9201,12 @@ cut_done_2:
 
 rows_3:
 	CMPQ DI,128(SP)
-	JGE end_30
+	JGE end_38
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_30:
+end_38:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	VXORPS X0,X0,X0
@@ -9218,12 +9218,10 @@ end_30:
 	ADDQ $-2,R11
 	CMPQ DI,R11
 	JGT edge_groups_done_4
-	CMPQ DI,128(SP)
-	JGE edge_groups_4
 
 edge_groups_ahead_4:
-	CMPQ DI,R11
-	JGT edge_groups_done_4
+	CMPQ DI,128(SP)
+	JGE end_39
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9235,6 +9233,7 @@ edge_groups_ahead_4:
 	PREFETCHT0 (R12)
 	PREFETCHT0 63(R12)
 
+end_39:
 edge_groups_4:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R12
@@ -9251,26 +9250,26 @@ edge_groups_4:
 	VFMADD231PD Z3,Z2,Z1
 	ADDQ BX,R10
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_4
 	CMPQ DI,R11
-	JLE edge_groups_4
+	JGT edge_groups_done_4
+	CMPQ DI,128(SP)
+	JGE edge_groups_4
+	JMP edge_groups_ahead_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
 
 edges_ahead_6:
-	CMPQ DI,R8
-	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE end_40
 	MOVL 64(SI)(DI*4),R11
 	IMULQ DX,R11
 	ADDQ CX,R11
 	PREFETCHT0 (R11)
 	PREFETCHT0 63(R11)
 
+end_40:
 edges_6:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R11
@@ -9280,10 +9279,11 @@ edges_6:
 	VFMADD231PD Z3,Z2,Z0
 	ADDQ BX,R10
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_6
 	CMPQ DI,R8
-	JLT edges_6
+	JGE edges_done_6
+	CMPQ DI,128(SP)
+	JGE edges_6
+	JMP edges_ahead_6
 
 edges_done_6:
 	VADDPD Z1,Z0,Z0
@@ -9291,21 +9291,21 @@ edges_done_6:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 144(SP),$0
-	JEQ end_31
+	JEQ end_41
 	CMPQ 136(SP),$0
-	JEQ end_32
+	JEQ end_42
 	VMULPD 64(SP),Z0,Z0
 
-end_32:
+end_42:
 	MOVQ 120(AX),R11
 	ADDQ R11,R11
-	JEQ end_33
+	JEQ end_43
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R10),K2,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_33:
-end_31:
+end_43:
+end_41:
 	CMPB 169(AX),$0x0
 	JNE else_12
 	MOVQ $8,R11
@@ -9320,16 +9320,16 @@ end_31:
 	VMOVUPS (R11)(R13*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K3,(R10)(R12*8)
-	JMP end_34
+	JMP end_44
 
 else_12:
 	VMOVNTPS Z0,(R10)
 
-end_34:
+end_44:
 	ADDQ $12,R9
 	CMPQ R9,216(SP)
 	JLT rows_3
-	JMP end_29
+	JMP end_37
 
 else_11:
 	MOVQ (AX),R9
@@ -9340,12 +9340,12 @@ else_11:
 
 rows_4:
 	CMPQ DI,128(SP)
-	JGE end_35
+	JGE end_45
 	PREFETCHT0 2048(SI)(DI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 16384(R10)(DI*8)
 
-end_35:
+end_45:
 	MOVL 8(R9),R10
 	ADDQ R10,R8
 	MOVQ $0,R10
@@ -9370,12 +9370,10 @@ strips_2:
 	ADDQ 80(AX),R11
 	CMPQ DI,R8
 	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
 
 edges_ahead_7:
-	CMPQ DI,R8
-	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE end_46
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
@@ -9388,6 +9386,7 @@ edges_ahead_7:
 	PREFETCHT0 384(R12)(R10*8)
 	PREFETCHT0 448(R12)(R10*8)
 
+end_46:
 edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
@@ -9403,19 +9402,20 @@ edges_7:
 	VFMADD231PD 448(R12)(R10*8),Z8,Z7
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_7
 	CMPQ DI,R8
-	JLT edges_7
+	JGE edges_done_7
+	CMPQ DI,128(SP)
+	JGE edges_7
+	JMP edges_ahead_7
 
 edges_done_7:
 	MOVL (R9),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_36
+	JEQ end_47
 	CMPQ 136(SP),$0
-	JEQ end_37
+	JEQ end_48
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -9426,10 +9426,10 @@ edges_done_7:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_37:
+end_48:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_38
+	JEQ end_49
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R11)(R10*8),Z8,Z0
 	VFMADD231PD 64(R11)(R10*8),Z8,Z1
@@ -9440,8 +9440,8 @@ end_37:
 	VFMADD231PD 384(R11)(R10*8),Z8,Z6
 	VFMADD231PD 448(R11)(R10*8),Z8,Z7
 
-end_38:
-end_36:
+end_49:
+end_47:
 	CMPB 169(AX),$0x0
 	JNE else_13
 	VMOVUPS Z0,(R11)(R10*8)
@@ -9452,7 +9452,7 @@ end_36:
 	VMOVUPS Z5,320(R11)(R10*8)
 	VMOVUPS Z6,384(R11)(R10*8)
 	VMOVUPS Z7,448(R11)(R10*8)
-	JMP end_39
+	JMP end_50
 
 else_13:
 	VMOVNTPS Z0,(R11)(R10*8)
@@ -9464,7 +9464,7 @@ else_13:
 	VMOVNTPS Z6,384(R11)(R10*8)
 	VMOVNTPS Z7,448(R11)(R10*8)
 
-end_39:
+end_50:
 	ADDQ $64,R10
 	CMPQ R10,192(SP)
 	JLT strips_2
@@ -9479,7 +9479,7 @@ strips_done_2:
 	JGT else_16
 	CMPQ 200(SP),$0
 	JGT else_17
-	JMP end_43
+	JMP end_54
 
 else_17:
 	VXORPS X0,X0,X0
@@ -9495,12 +9495,10 @@ else_17:
 	ADDQ $-2,R12
 	CMPQ DI,R12
 	JGT edge_groups_done_5
-	CMPQ DI,128(SP)
-	JGE edge_groups_5
 
 edge_groups_ahead_5:
-	CMPQ DI,R12
-	JGT edge_groups_done_5
+	CMPQ DI,128(SP)
+	JGE end_55
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9512,6 +9510,7 @@ edge_groups_ahead_5:
 	PREFETCHT0 (R13)(R10*8)
 	PREFETCHT0 63(R13)(R10*8)
 
+end_55:
 edge_groups_5:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
@@ -9528,26 +9527,26 @@ edge_groups_5:
 	VFMADD231PD Z3,Z2,Z1
 	ADDQ BX,R11
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_5
 	CMPQ DI,R12
-	JLE edge_groups_5
+	JGT edge_groups_done_5
+	CMPQ DI,128(SP)
+	JGE edge_groups_5
+	JMP edge_groups_ahead_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
 
 edges_ahead_8:
-	CMPQ DI,R8
-	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE end_56
 	MOVL 64(SI)(DI*4),R12
 	IMULQ DX,R12
 	ADDQ CX,R12
 	PREFETCHT0 (R12)(R10*8)
 	PREFETCHT0 63(R12)(R10*8)
 
+end_56:
 edges_8:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R12
@@ -9557,10 +9556,11 @@ edges_8:
 	VFMADD231PD Z3,Z2,Z0
 	ADDQ BX,R11
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_8
 	CMPQ DI,R8
-	JLT edges_8
+	JGE edges_done_8
+	CMPQ DI,128(SP)
+	JGE edges_8
+	JMP edges_ahead_8
 
 edges_done_8:
 	VADDPD Z1,Z0,Z0
@@ -9568,21 +9568,21 @@ edges_done_8:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 144(SP),$0
-	JEQ end_44
+	JEQ end_57
 	CMPQ 136(SP),$0
-	JEQ end_45
+	JEQ end_58
 	VMULPD 64(SP),Z0,Z0
 
-end_45:
+end_58:
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_46
+	JEQ end_59
 	VMOVUPS (SP),Z1
 	VMOVUPD.Z (R11)(R10*8),K1,Z2
 	VFMADD231PD Z2,Z1,Z0
 
-end_46:
-end_44:
+end_59:
+end_57:
 	CMPB 169(AX),$0x0
 	JNE else_18
 	MOVQ $8,R12
@@ -9597,14 +9597,14 @@ end_44:
 	VMOVUPS (R12)(R14*8),Z1
 	VPERMQ Z0,Z1,Z1
 	VMOVUPD Z1,K2,(R11)(R13*8)
-	JMP end_47
+	JMP end_60
 
 else_18:
 	VMOVNTPS Z0,(R11)(R10*8)
 
-end_47:
-end_43:
-	JMP end_42
+end_60:
+end_54:
+	JMP end_53
 
 else_16:
 	CMPQ 200(SP),$16
@@ -9627,12 +9627,10 @@ else_16:
 	ADDQ $-2,R13
 	CMPQ DI,R13
 	JGT edge_groups_done_6
-	CMPQ DI,128(SP)
-	JGE edge_groups_6
 
 edge_groups_ahead_6:
-	CMPQ DI,R13
-	JGT edge_groups_done_6
+	CMPQ DI,128(SP)
+	JGE end_62
 	MOVL 64(SI)(DI*4),R14
 	IMULQ DX,R14
 	ADDQ CX,R14
@@ -9646,6 +9644,7 @@ edge_groups_ahead_6:
 	PREFETCHT0 64(R14)(R10*8)
 	PREFETCHT0 127(R14)(R11*8)
 
+end_62:
 edge_groups_6:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
@@ -9662,20 +9661,19 @@ edge_groups_6:
 	VFMADD231PD 64(R14)(R11*8),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $2,DI
-	CMPQ DI,128(SP)
-	JLT edge_groups_ahead_6
 	CMPQ DI,R13
-	JLE edge_groups_6
+	JGT edge_groups_done_6
+	CMPQ DI,128(SP)
+	JGE edge_groups_6
+	JMP edge_groups_ahead_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
 
 edges_ahead_9:
-	CMPQ DI,R8
-	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE end_63
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9683,6 +9681,7 @@ edges_ahead_9:
 	PREFETCHT0 64(R13)(R10*8)
 	PREFETCHT0 127(R13)(R11*8)
 
+end_63:
 edges_9:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -9692,10 +9691,11 @@ edges_9:
 	VFMADD231PD 64(R13)(R11*8),Z4,Z1
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_9
 	CMPQ DI,R8
-	JLT edges_9
+	JGE edges_done_9
+	CMPQ DI,128(SP)
+	JGE edges_9
+	JMP edges_ahead_9
 
 edges_done_9:
 	VADDPD Z2,Z0,Z0
@@ -9704,35 +9704,35 @@ edges_done_9:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_49
+	JEQ end_64
 	CMPQ 136(SP),$0
-	JEQ end_50
+	JEQ end_65
 	VMOVUPS 64(SP),Z2
 	VMULPD Z2,Z0,Z0
 	VMULPD Z2,Z1,Z1
 
-end_50:
+end_65:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_51
+	JEQ end_66
 	VMOVUPS (SP),Z2
 	VFMADD231PD (R12)(R10*8),Z2,Z0
 	VFMADD231PD 64(R12)(R11*8),Z2,Z1
 
-end_51:
-end_49:
+end_66:
+end_64:
 	CMPB 169(AX),$0x0
 	JNE else_20
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R11*8)
-	JMP end_52
+	JMP end_67
 
 else_20:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R11*8)
 
-end_52:
-	JMP end_48
+end_67:
+	JMP end_61
 
 else_19:
 	MOVQ R10,R11
@@ -9750,12 +9750,10 @@ else_19:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
 
 edges_ahead_10:
-	CMPQ DI,R8
-	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE end_68
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9764,6 +9762,7 @@ edges_ahead_10:
 	PREFETCHT0 128(R13)(R10*8)
 	PREFETCHT0 191(R13)(R11*8)
 
+end_68:
 edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
@@ -9774,51 +9773,52 @@ edges_10:
 	VFMADD231PD 128(R13)(R11*8),Z3,Z2
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_10
 	CMPQ DI,R8
-	JLT edges_10
+	JGE edges_done_10
+	CMPQ DI,128(SP)
+	JGE edges_10
+	JMP edges_ahead_10
 
 edges_done_10:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_53
+	JEQ end_69
 	CMPQ 136(SP),$0
-	JEQ end_54
+	JEQ end_70
 	VMOVUPS 64(SP),Z3
 	VMULPD Z3,Z0,Z0
 	VMULPD Z3,Z1,Z1
 	VMULPD Z3,Z2,Z2
 
-end_54:
+end_70:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_55
+	JEQ end_71
 	VMOVUPS (SP),Z3
 	VFMADD231PD (R12)(R10*8),Z3,Z0
 	VFMADD231PD 64(R12)(R10*8),Z3,Z1
 	VFMADD231PD 128(R12)(R11*8),Z3,Z2
 
-end_55:
-end_53:
+end_71:
+end_69:
 	CMPB 169(AX),$0x0
 	JNE else_21
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R11*8)
-	JMP end_56
+	JMP end_72
 
 else_21:
 	VMOVNTPS Z0,(R12)(R10*8)
 	VMOVNTPS Z1,64(R12)(R10*8)
 	VMOVNTPS Z2,128(R12)(R11*8)
 
-end_56:
-end_48:
-end_42:
-	JMP end_41
+end_72:
+end_61:
+end_53:
+	JMP end_52
 
 else_15:
 	CMPQ 200(SP),$40
@@ -9841,12 +9841,10 @@ else_15:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
 
 edges_ahead_11:
-	CMPQ DI,R8
-	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE end_75
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9856,6 +9854,7 @@ edges_ahead_11:
 	PREFETCHT0 192(R13)(R10*8)
 	PREFETCHT0 255(R13)(R11*8)
 
+end_75:
 edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
@@ -9867,44 +9866,45 @@ edges_11:
 	VFMADD231PD 192(R13)(R11*8),Z4,Z3
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_11
 	CMPQ DI,R8
-	JLT edges_11
+	JGE edges_done_11
+	CMPQ DI,128(SP)
+	JGE edges_11
+	JMP edges_ahead_11
 
 edges_done_11:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_59
+	JEQ end_76
 	CMPQ 136(SP),$0
-	JEQ end_60
+	JEQ end_77
 	VMOVUPS 64(SP),Z4
 	VMULPD Z4,Z0,Z0
 	VMULPD Z4,Z1,Z1
 	VMULPD Z4,Z2,Z2
 	VMULPD Z4,Z3,Z3
 
-end_60:
+end_77:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_61
+	JEQ end_78
 	VMOVUPS (SP),Z4
 	VFMADD231PD (R12)(R10*8),Z4,Z0
 	VFMADD231PD 64(R12)(R10*8),Z4,Z1
 	VFMADD231PD 128(R12)(R10*8),Z4,Z2
 	VFMADD231PD 192(R12)(R11*8),Z4,Z3
 
-end_61:
-end_59:
+end_78:
+end_76:
 	CMPB 169(AX),$0x0
 	JNE else_24
 	VMOVUPS Z0,(R12)(R10*8)
 	VMOVUPS Z1,64(R12)(R10*8)
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R11*8)
-	JMP end_62
+	JMP end_79
 
 else_24:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -9912,8 +9912,8 @@ else_24:
 	VMOVNTPS Z2,128(R12)(R10*8)
 	VMOVNTPS Z3,192(R12)(R11*8)
 
-end_62:
-	JMP end_58
+end_79:
+	JMP end_74
 
 else_23:
 	MOVQ R10,R11
@@ -9933,12 +9933,10 @@ else_23:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
 
 edges_ahead_12:
-	CMPQ DI,R8
-	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE end_80
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -9949,6 +9947,7 @@ edges_ahead_12:
 	PREFETCHT0 256(R13)(R10*8)
 	PREFETCHT0 319(R13)(R11*8)
 
+end_80:
 edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
@@ -9961,19 +9960,20 @@ edges_12:
 	VFMADD231PD 256(R13)(R11*8),Z5,Z4
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_12
 	CMPQ DI,R8
-	JLT edges_12
+	JGE edges_done_12
+	CMPQ DI,128(SP)
+	JGE edges_12
+	JMP edges_ahead_12
 
 edges_done_12:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_63
+	JEQ end_81
 	CMPQ 136(SP),$0
-	JEQ end_64
+	JEQ end_82
 	VMOVUPS 64(SP),Z5
 	VMULPD Z5,Z0,Z0
 	VMULPD Z5,Z1,Z1
@@ -9981,10 +9981,10 @@ edges_done_12:
 	VMULPD Z5,Z3,Z3
 	VMULPD Z5,Z4,Z4
 
-end_64:
+end_82:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_65
+	JEQ end_83
 	VMOVUPS (SP),Z5
 	VFMADD231PD (R12)(R10*8),Z5,Z0
 	VFMADD231PD 64(R12)(R10*8),Z5,Z1
@@ -9992,8 +9992,8 @@ end_64:
 	VFMADD231PD 192(R12)(R10*8),Z5,Z3
 	VFMADD231PD 256(R12)(R11*8),Z5,Z4
 
-end_65:
-end_63:
+end_83:
+end_81:
 	CMPB 169(AX),$0x0
 	JNE else_25
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10001,7 +10001,7 @@ end_63:
 	VMOVUPS Z2,128(R12)(R10*8)
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R11*8)
-	JMP end_66
+	JMP end_84
 
 else_25:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10010,9 +10010,9 @@ else_25:
 	VMOVNTPS Z3,192(R12)(R10*8)
 	VMOVNTPS Z4,256(R12)(R11*8)
 
-end_66:
-end_58:
-	JMP end_57
+end_84:
+end_74:
+	JMP end_73
 
 else_22:
 	MOVQ R10,R11
@@ -10033,12 +10033,10 @@ else_22:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
 
 edges_ahead_13:
-	CMPQ DI,R8
-	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE end_85
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10050,6 +10048,7 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*8)
 	PREFETCHT0 383(R13)(R11*8)
 
+end_85:
 edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
@@ -10063,19 +10062,20 @@ edges_13:
 	VFMADD231PD 320(R13)(R11*8),Z6,Z5
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_13
 	CMPQ DI,R8
-	JLT edges_13
+	JGE edges_done_13
+	CMPQ DI,128(SP)
+	JGE edges_13
+	JMP edges_ahead_13
 
 edges_done_13:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_67
+	JEQ end_86
 	CMPQ 136(SP),$0
-	JEQ end_68
+	JEQ end_87
 	VMOVUPS 64(SP),Z6
 	VMULPD Z6,Z0,Z0
 	VMULPD Z6,Z1,Z1
@@ -10084,10 +10084,10 @@ edges_done_13:
 	VMULPD Z6,Z4,Z4
 	VMULPD Z6,Z5,Z5
 
-end_68:
+end_87:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_69
+	JEQ end_88
 	VMOVUPS (SP),Z6
 	VFMADD231PD (R12)(R10*8),Z6,Z0
 	VFMADD231PD 64(R12)(R10*8),Z6,Z1
@@ -10096,8 +10096,8 @@ end_68:
 	VFMADD231PD 256(R12)(R10*8),Z6,Z4
 	VFMADD231PD 320(R12)(R11*8),Z6,Z5
 
-end_69:
-end_67:
+end_88:
+end_86:
 	CMPB 169(AX),$0x0
 	JNE else_26
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10106,7 +10106,7 @@ end_67:
 	VMOVUPS Z3,192(R12)(R10*8)
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R11*8)
-	JMP end_70
+	JMP end_89
 
 else_26:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10116,10 +10116,10 @@ else_26:
 	VMOVNTPS Z4,256(R12)(R10*8)
 	VMOVNTPS Z5,320(R12)(R11*8)
 
-end_70:
-end_57:
-end_41:
-	JMP end_40
+end_89:
+end_73:
+end_52:
+	JMP end_51
 
 else_14:
 	CMPQ 200(SP),$80
@@ -10147,12 +10147,10 @@ else_14:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
 
 edges_ahead_14:
-	CMPQ DI,R8
-	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE end_93
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10165,6 +10163,7 @@ edges_ahead_14:
 	PREFETCHT0 384(R13)(R10*8)
 	PREFETCHT0 447(R13)(R11*8)
 
+end_93:
 edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
@@ -10179,19 +10178,20 @@ edges_14:
 	VFMADD231PD 384(R13)(R11*8),Z7,Z6
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_14
 	CMPQ DI,R8
-	JLT edges_14
+	JGE edges_done_14
+	CMPQ DI,128(SP)
+	JGE edges_14
+	JMP edges_ahead_14
 
 edges_done_14:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_74
+	JEQ end_94
 	CMPQ 136(SP),$0
-	JEQ end_75
+	JEQ end_95
 	VMOVUPS 64(SP),Z7
 	VMULPD Z7,Z0,Z0
 	VMULPD Z7,Z1,Z1
@@ -10201,10 +10201,10 @@ edges_done_14:
 	VMULPD Z7,Z5,Z5
 	VMULPD Z7,Z6,Z6
 
-end_75:
+end_95:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_76
+	JEQ end_96
 	VMOVUPS (SP),Z7
 	VFMADD231PD (R12)(R10*8),Z7,Z0
 	VFMADD231PD 64(R12)(R10*8),Z7,Z1
@@ -10214,8 +10214,8 @@ end_75:
 	VFMADD231PD 320(R12)(R10*8),Z7,Z5
 	VFMADD231PD 384(R12)(R11*8),Z7,Z6
 
-end_76:
-end_74:
+end_96:
+end_94:
 	CMPB 169(AX),$0x0
 	JNE else_30
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10225,7 +10225,7 @@ end_74:
 	VMOVUPS Z4,256(R12)(R10*8)
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R11*8)
-	JMP end_77
+	JMP end_97
 
 else_30:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10236,8 +10236,8 @@ else_30:
 	VMOVNTPS Z5,320(R12)(R10*8)
 	VMOVNTPS Z6,384(R12)(R11*8)
 
-end_77:
-	JMP end_73
+end_97:
+	JMP end_92
 
 else_29:
 	MOVQ R10,R11
@@ -10260,12 +10260,10 @@ else_29:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
 
 edges_ahead_15:
-	CMPQ DI,R8
-	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE end_98
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10279,6 +10277,7 @@ edges_ahead_15:
 	PREFETCHT0 448(R13)(R10*8)
 	PREFETCHT0 511(R13)(R11*8)
 
+end_98:
 edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
@@ -10294,19 +10293,20 @@ edges_15:
 	VFMADD231PD 448(R13)(R11*8),Z8,Z7
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_15
 	CMPQ DI,R8
-	JLT edges_15
+	JGE edges_done_15
+	CMPQ DI,128(SP)
+	JGE edges_15
+	JMP edges_ahead_15
 
 edges_done_15:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_78
+	JEQ end_99
 	CMPQ 136(SP),$0
-	JEQ end_79
+	JEQ end_100
 	VMOVUPS 64(SP),Z8
 	VMULPD Z8,Z0,Z0
 	VMULPD Z8,Z1,Z1
@@ -10317,10 +10317,10 @@ edges_done_15:
 	VMULPD Z8,Z6,Z6
 	VMULPD Z8,Z7,Z7
 
-end_79:
+end_100:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_80
+	JEQ end_101
 	VMOVUPS (SP),Z8
 	VFMADD231PD (R12)(R10*8),Z8,Z0
 	VFMADD231PD 64(R12)(R10*8),Z8,Z1
@@ -10331,8 +10331,8 @@ end_79:
 	VFMADD231PD 384(R12)(R10*8),Z8,Z6
 	VFMADD231PD 448(R12)(R11*8),Z8,Z7
 
-end_80:
-end_78:
+end_101:
+end_99:
 	CMPB 169(AX),$0x0
 	JNE else_31
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10343,7 +10343,7 @@ end_78:
 	VMOVUPS Z5,320(R12)(R10*8)
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R11*8)
-	JMP end_81
+	JMP end_102
 
 else_31:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10355,9 +10355,9 @@ else_31:
 	VMOVNTPS Z6,384(R12)(R10*8)
 	VMOVNTPS Z7,448(R12)(R11*8)
 
-end_81:
-end_73:
-	JMP end_72
+end_102:
+end_92:
+	JMP end_91
 
 else_28:
 	CMPQ 200(SP),$72
@@ -10383,12 +10383,10 @@ else_28:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_16
-	CMPQ DI,128(SP)
-	JGE edges_16
 
 edges_ahead_16:
-	CMPQ DI,R8
-	JGE edges_done_16
+	CMPQ DI,128(SP)
+	JGE end_104
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10403,6 +10401,7 @@ edges_ahead_16:
 	PREFETCHT0 512(R13)(R10*8)
 	PREFETCHT0 575(R13)(R11*8)
 
+end_104:
 edges_16:
 	VBROADCASTSD (R12),Z9
 	MOVL (SI)(DI*4),R13
@@ -10419,19 +10418,20 @@ edges_16:
 	VFMADD231PD 512(R13)(R11*8),Z9,Z8
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_16
 	CMPQ DI,R8
-	JLT edges_16
+	JGE edges_done_16
+	CMPQ DI,128(SP)
+	JGE edges_16
+	JMP edges_ahead_16
 
 edges_done_16:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_83
+	JEQ end_105
 	CMPQ 136(SP),$0
-	JEQ end_84
+	JEQ end_106
 	VMOVUPS 64(SP),Z9
 	VMULPD Z9,Z0,Z0
 	VMULPD Z9,Z1,Z1
@@ -10443,10 +10443,10 @@ edges_done_16:
 	VMULPD Z9,Z7,Z7
 	VMULPD Z9,Z8,Z8
 
-end_84:
+end_106:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_85
+	JEQ end_107
 	VMOVUPS (SP),Z9
 	VFMADD231PD (R12)(R10*8),Z9,Z0
 	VFMADD231PD 64(R12)(R10*8),Z9,Z1
@@ -10458,8 +10458,8 @@ end_84:
 	VFMADD231PD 448(R12)(R10*8),Z9,Z7
 	VFMADD231PD 512(R12)(R11*8),Z9,Z8
 
-end_85:
-end_83:
+end_107:
+end_105:
 	CMPB 169(AX),$0x0
 	JNE else_33
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10471,7 +10471,7 @@ end_83:
 	VMOVUPS Z6,384(R12)(R10*8)
 	VMOVUPS Z7,448(R12)(R10*8)
 	VMOVUPS Z8,512(R12)(R11*8)
-	JMP end_86
+	JMP end_108
 
 else_33:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10484,8 +10484,8 @@ else_33:
 	VMOVNTPS Z7,448(R12)(R10*8)
 	VMOVNTPS Z8,512(R12)(R11*8)
 
-end_86:
-	JMP end_82
+end_108:
+	JMP end_103
 
 else_32:
 	MOVQ R10,R11
@@ -10510,12 +10510,10 @@ else_32:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_17
-	CMPQ DI,128(SP)
-	JGE edges_17
 
 edges_ahead_17:
-	CMPQ DI,R8
-	JGE edges_done_17
+	CMPQ DI,128(SP)
+	JGE end_109
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10531,6 +10529,7 @@ edges_ahead_17:
 	PREFETCHT0 576(R13)(R10*8)
 	PREFETCHT0 639(R13)(R11*8)
 
+end_109:
 edges_17:
 	VBROADCASTSD (R12),Z10
 	MOVL (SI)(DI*4),R13
@@ -10548,19 +10547,20 @@ edges_17:
 	VFMADD231PD 576(R13)(R11*8),Z10,Z9
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_17
 	CMPQ DI,R8
-	JLT edges_17
+	JGE edges_done_17
+	CMPQ DI,128(SP)
+	JGE edges_17
+	JMP edges_ahead_17
 
 edges_done_17:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_87
+	JEQ end_110
 	CMPQ 136(SP),$0
-	JEQ end_88
+	JEQ end_111
 	VMOVUPS 64(SP),Z10
 	VMULPD Z10,Z0,Z0
 	VMULPD Z10,Z1,Z1
@@ -10573,10 +10573,10 @@ edges_done_17:
 	VMULPD Z10,Z8,Z8
 	VMULPD Z10,Z9,Z9
 
-end_88:
+end_111:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_89
+	JEQ end_112
 	VMOVUPS (SP),Z10
 	VFMADD231PD (R12)(R10*8),Z10,Z0
 	VFMADD231PD 64(R12)(R10*8),Z10,Z1
@@ -10589,8 +10589,8 @@ end_88:
 	VFMADD231PD 512(R12)(R10*8),Z10,Z8
 	VFMADD231PD 576(R12)(R11*8),Z10,Z9
 
-end_89:
-end_87:
+end_112:
+end_110:
 	CMPB 169(AX),$0x0
 	JNE else_34
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10603,7 +10603,7 @@ end_87:
 	VMOVUPS Z7,448(R12)(R10*8)
 	VMOVUPS Z8,512(R12)(R10*8)
 	VMOVUPS Z9,576(R12)(R11*8)
-	JMP end_90
+	JMP end_113
 
 else_34:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10617,10 +10617,10 @@ else_34:
 	VMOVNTPS Z8,512(R12)(R10*8)
 	VMOVNTPS Z9,576(R12)(R11*8)
 
-end_90:
-end_82:
-end_72:
-	JMP end_71
+end_113:
+end_103:
+end_91:
+	JMP end_90
 
 else_27:
 	CMPQ 200(SP),$96
@@ -10650,12 +10650,10 @@ else_27:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_18
-	CMPQ DI,128(SP)
-	JGE edges_18
 
 edges_ahead_18:
-	CMPQ DI,R8
-	JGE edges_done_18
+	CMPQ DI,128(SP)
+	JGE end_116
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10672,6 +10670,7 @@ edges_ahead_18:
 	PREFETCHT0 640(R13)(R10*8)
 	PREFETCHT0 703(R13)(R11*8)
 
+end_116:
 edges_18:
 	VBROADCASTSD (R12),Z11
 	MOVL (SI)(DI*4),R13
@@ -10690,19 +10689,20 @@ edges_18:
 	VFMADD231PD 640(R13)(R11*8),Z11,Z10
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_18
 	CMPQ DI,R8
-	JLT edges_18
+	JGE edges_done_18
+	CMPQ DI,128(SP)
+	JGE edges_18
+	JMP edges_ahead_18
 
 edges_done_18:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_93
+	JEQ end_117
 	CMPQ 136(SP),$0
-	JEQ end_94
+	JEQ end_118
 	VMOVUPS 64(SP),Z11
 	VMULPD Z11,Z0,Z0
 	VMULPD Z11,Z1,Z1
@@ -10716,10 +10716,10 @@ edges_done_18:
 	VMULPD Z11,Z9,Z9
 	VMULPD Z11,Z10,Z10
 
-end_94:
+end_118:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_95
+	JEQ end_119
 	VMOVUPS (SP),Z11
 	VFMADD231PD (R12)(R10*8),Z11,Z0
 	VFMADD231PD 64(R12)(R10*8),Z11,Z1
@@ -10733,8 +10733,8 @@ end_94:
 	VFMADD231PD 576(R12)(R10*8),Z11,Z9
 	VFMADD231PD 640(R12)(R11*8),Z11,Z10
 
-end_95:
-end_93:
+end_119:
+end_117:
 	CMPB 169(AX),$0x0
 	JNE else_37
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10748,7 +10748,7 @@ end_93:
 	VMOVUPS Z8,512(R12)(R10*8)
 	VMOVUPS Z9,576(R12)(R10*8)
 	VMOVUPS Z10,640(R12)(R11*8)
-	JMP end_96
+	JMP end_120
 
 else_37:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10763,8 +10763,8 @@ else_37:
 	VMOVNTPS Z9,576(R12)(R10*8)
 	VMOVNTPS Z10,640(R12)(R11*8)
 
-end_96:
-	JMP end_92
+end_120:
+	JMP end_115
 
 else_36:
 	MOVQ R10,R11
@@ -10791,12 +10791,10 @@ else_36:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_19
-	CMPQ DI,128(SP)
-	JGE edges_19
 
 edges_ahead_19:
-	CMPQ DI,R8
-	JGE edges_done_19
+	CMPQ DI,128(SP)
+	JGE end_121
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10814,6 +10812,7 @@ edges_ahead_19:
 	PREFETCHT0 704(R13)(R10*8)
 	PREFETCHT0 767(R13)(R11*8)
 
+end_121:
 edges_19:
 	VBROADCASTSD (R12),Z12
 	MOVL (SI)(DI*4),R13
@@ -10833,19 +10832,20 @@ edges_19:
 	VFMADD231PD 704(R13)(R11*8),Z12,Z11
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_19
 	CMPQ DI,R8
-	JLT edges_19
+	JGE edges_done_19
+	CMPQ DI,128(SP)
+	JGE edges_19
+	JMP edges_ahead_19
 
 edges_done_19:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_97
+	JEQ end_122
 	CMPQ 136(SP),$0
-	JEQ end_98
+	JEQ end_123
 	VMOVUPS 64(SP),Z12
 	VMULPD Z12,Z0,Z0
 	VMULPD Z12,Z1,Z1
@@ -10860,10 +10860,10 @@ edges_done_19:
 	VMULPD Z12,Z10,Z10
 	VMULPD Z12,Z11,Z11
 
-end_98:
+end_123:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_99
+	JEQ end_124
 	VMOVUPS (SP),Z12
 	VFMADD231PD (R12)(R10*8),Z12,Z0
 	VFMADD231PD 64(R12)(R10*8),Z12,Z1
@@ -10878,8 +10878,8 @@ end_98:
 	VFMADD231PD 640(R12)(R10*8),Z12,Z10
 	VFMADD231PD 704(R12)(R11*8),Z12,Z11
 
-end_99:
-end_97:
+end_124:
+end_122:
 	CMPB 169(AX),$0x0
 	JNE else_38
 	VMOVUPS Z0,(R12)(R10*8)
@@ -10894,7 +10894,7 @@ end_97:
 	VMOVUPS Z9,576(R12)(R10*8)
 	VMOVUPS Z10,640(R12)(R10*8)
 	VMOVUPS Z11,704(R12)(R11*8)
-	JMP end_100
+	JMP end_125
 
 else_38:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -10910,9 +10910,9 @@ else_38:
 	VMOVNTPS Z10,640(R12)(R10*8)
 	VMOVNTPS Z11,704(R12)(R11*8)
 
-end_100:
-end_92:
-	JMP end_91
+end_125:
+end_115:
+	JMP end_114
 
 else_35:
 	MOVQ R10,R11
@@ -10940,12 +10940,10 @@ else_35:
 	ADDQ 80(AX),R12
 	CMPQ DI,R8
 	JGE edges_done_20
-	CMPQ DI,128(SP)
-	JGE edges_20
 
 edges_ahead_20:
-	CMPQ DI,R8
-	JGE edges_done_20
+	CMPQ DI,128(SP)
+	JGE end_126
 	MOVL 64(SI)(DI*4),R13
 	IMULQ DX,R13
 	ADDQ CX,R13
@@ -10964,6 +10962,7 @@ edges_ahead_20:
 	PREFETCHT0 768(R13)(R10*8)
 	PREFETCHT0 831(R13)(R11*8)
 
+end_126:
 edges_20:
 	VBROADCASTSD (R12),Z13
 	MOVL (SI)(DI*4),R13
@@ -10984,19 +10983,20 @@ edges_20:
 	VFMADD231PD 768(R13)(R11*8),Z13,Z12
 	ADDQ BX,R12
 	ADDQ $1,DI
-	CMPQ DI,128(SP)
-	JLT edges_ahead_20
 	CMPQ DI,R8
-	JLT edges_20
+	JGE edges_done_20
+	CMPQ DI,128(SP)
+	JGE edges_20
+	JMP edges_ahead_20
 
 edges_done_20:
 	MOVL (R9),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 144(SP),$0
-	JEQ end_101
+	JEQ end_127
 	CMPQ 136(SP),$0
-	JEQ end_102
+	JEQ end_128
 	VMOVUPS 64(SP),Z13
 	VMULPD Z13,Z0,Z0
 	VMULPD Z13,Z1,Z1
@@ -11012,10 +11012,10 @@ edges_done_20:
 	VMULPD Z13,Z11,Z11
 	VMULPD Z13,Z12,Z12
 
-end_102:
+end_128:
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_103
+	JEQ end_129
 	VMOVUPS (SP),Z13
 	VFMADD231PD (R12)(R10*8),Z13,Z0
 	VFMADD231PD 64(R12)(R10*8),Z13,Z1
@@ -11031,8 +11031,8 @@ end_102:
 	VFMADD231PD 704(R12)(R10*8),Z13,Z11
 	VFMADD231PD 768(R12)(R11*8),Z13,Z12
 
-end_103:
-end_101:
+end_129:
+end_127:
 	CMPB 169(AX),$0x0
 	JNE else_39
 	VMOVUPS Z0,(R12)(R10*8)
@@ -11048,7 +11048,7 @@ end_101:
 	VMOVUPS Z10,640(R12)(R10*8)
 	VMOVUPS Z11,704(R12)(R10*8)
 	VMOVUPS Z12,768(R12)(R11*8)
-	JMP end_104
+	JMP end_130
 
 else_39:
 	VMOVNTPS Z0,(R12)(R10*8)
@@ -11065,20 +11065,20 @@ else_39:
 	VMOVNTPS Z11,704(R12)(R10*8)
 	VMOVNTPS Z12,768(R12)(R11*8)
 
-end_104:
-end_91:
-end_71:
-end_40:
+end_130:
+end_114:
+end_90:
+end_51:
 	ADDQ $12,R9
 	CMPQ R9,224(SP)
 	JLT rows_4
 
-end_29:
+end_37:
 end_2:
 	CMPB 169(AX),$0x0
-	JEQ end_105
+	JEQ end_131
 	SFENCE
 
-end_105:
+end_131:
 	VZEROUPPER
 	RET

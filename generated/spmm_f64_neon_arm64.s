@@ -163,16 +163,15 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edges:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R13
@@ -222,10 +221,11 @@ edges:
 	FMAX2D(3,8,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -246,17 +246,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F5
@@ -267,8 +267,8 @@ end_5:
 	FMLA2D(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA2D(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -287,12 +287,12 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	FMOVQ _ones,F1
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_2,F0
 	MOVWU 4(R9),R11
 	MOVD 144(R0),R12
@@ -309,16 +309,15 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -339,12 +338,13 @@ edges_2:
 	FMAX2D(0,2,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
@@ -358,26 +358,26 @@ end_10:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
+end_15:
 end_13:
-end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -387,7 +387,7 @@ else_2:
 	FMOVQ _ones,F2
 	FMOVQ _ones,F3
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 4(R9),R12
@@ -406,16 +406,15 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -446,12 +445,13 @@ edges_3:
 	FMAX2D(1,4,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -467,15 +467,15 @@ end_14:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -483,14 +483,14 @@ end_16:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -505,7 +505,7 @@ else:
 	FMOVQ _ones,F4
 	FMOVQ _ones,F5
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -526,16 +526,15 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R14
@@ -576,12 +575,13 @@ edges_4:
 	FMAX2D(2,6,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -599,16 +599,16 @@ end_19:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -618,13 +618,13 @@ end_21:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -638,7 +638,7 @@ else_4:
 	FMOVQ _ones,F6
 	FMOVQ _ones,F7
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -661,11 +661,9 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
@@ -673,6 +671,7 @@ edges_ahead_5:
 	PRFM (R15),PLDL1KEEP
 	ADD R11<<3,R14,R14
 	PRFM 56(R14),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R14
@@ -723,12 +722,13 @@ edges_5:
 	FMAX2D(3,8,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -748,17 +748,17 @@ end_23:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -770,15 +770,15 @@ end_25:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F3,48(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -865,15 +865,14 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_5:
 edges:
 	FMOVD (R10),F1
 	MOVWU (R4)(R5<<2),R12
@@ -884,10 +883,11 @@ edges:
 	FMAX2D(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_4:
 	MOVWU (R9),R10
@@ -895,20 +895,20 @@ end_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
-	MOVD 48(RSP),R12
 	CBZ R12,end_6
+	MOVD 48(RSP),R12
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_6:
+end_7:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVD R10,R25
 	STTAIL2D(R11,0)
 	ADD $12,R9,R9
@@ -924,13 +924,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<3,R10,R10
 	PRFM 16384(R10),PLDL1KEEP
-end_8:
+end_9:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -947,7 +947,7 @@ strips:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R11
-	CBZ R11,end_9
+	CBZ R11,end_10
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -964,17 +964,16 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_11:
 edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -1006,20 +1005,21 @@ edges_2:
 	FMAX2D(7,8,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_9:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -1029,9 +1029,9 @@ end_9:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_11:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F9
@@ -1050,8 +1050,8 @@ end_11:
 	FMLA2D(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA2D(8,9,7)
+end_14:
 end_12:
-end_10:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -1075,11 +1075,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_16
+	B end_18
 else_5:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_17
+	CBZ R11,end_19
 	FMOVQ _inf_2,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -1089,16 +1089,15 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_20
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_20:
 edges_3:
 	FMOVD (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -1110,37 +1109,38 @@ edges_3:
 	FMAX2D(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_17:
+end_19:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_18
+	CBZ R12,end_21
 	MOVD 48(RSP),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_19:
+end_22:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_20:
-end_18:
+end_23:
+end_21:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_16:
-	B end_15
+end_18:
+	B end_17
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1148,7 +1148,7 @@ else_4:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_21
+	CBZ R12,end_24
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	MOVWU 8(R9),R12
@@ -1159,16 +1159,15 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_25
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_25:
 edges_4:
 	FMOVD (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -1183,26 +1182,27 @@ edges_4:
 	FMAX2D(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_21:
+end_24:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_23:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_24
+	BEQ end_28
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -1210,14 +1210,14 @@ end_23:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_24:
-end_22:
+end_28:
+end_26:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_15:
-	B end_14
+end_17:
+	B end_16
 else_3:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -1229,7 +1229,7 @@ else_3:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_26
+	CBZ R12,end_30
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1241,16 +1241,15 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_31
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_31:
 edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -1268,27 +1267,28 @@ edges_5:
 	FMAX2D(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_26:
+end_30:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_32
 	MOVD 48(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_33
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_28:
+end_33:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_29
+	BEQ end_34
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -1298,13 +1298,13 @@ end_28:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_29:
-end_27:
+end_34:
+end_32:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_25
+	B end_29
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1314,7 +1314,7 @@ else_6:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_30
+	CBZ R12,end_35
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1327,11 +1327,9 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1339,6 +1337,7 @@ edges_ahead_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_36:
 edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -1359,28 +1358,29 @@ edges_6:
 	FMAX2D(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
-end_30:
+end_35:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_32:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_39
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -1392,16 +1392,16 @@ end_32:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_33:
-end_31:
+end_39:
+end_37:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F3,48(R11)
-end_25:
-end_14:
-	B end_13
+end_29:
+end_16:
+	B end_15
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -1418,7 +1418,7 @@ else_2:
 	ZERO2D(3)
 	ZERO2D(4)
 	MOVWU 8(R9),R12
-	CBZ R12,end_36
+	CBZ R12,end_42
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1432,17 +1432,16 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_43
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_43:
 edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -1466,29 +1465,30 @@ edges_7:
 	FMAX2D(4,5,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
-end_36:
+end_42:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_44
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_45
 	FMOVQ 32(RSP),F5
 	FMUL2D(0,5,0)
 	FMUL2D(1,5,1)
 	FMUL2D(2,5,2)
 	FMUL2D(3,5,3)
 	FMUL2D(4,5,4)
-end_38:
+end_45:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_46
 	FMOVQ 16(RSP),F5
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F6
@@ -1502,14 +1502,14 @@ end_38:
 	ADD R11<<3,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA2D(5,6,4)
-end_39:
-end_37:
+end_46:
+end_44:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F4,64(R11)
-	B end_35
+	B end_41
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1521,7 +1521,7 @@ else_8:
 	ZERO2D(4)
 	ZERO2D(5)
 	MOVWU 8(R9),R12
-	CBZ R12,end_40
+	CBZ R12,end_47
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1536,17 +1536,16 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_48
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_48:
 edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -1573,20 +1572,21 @@ edges_8:
 	FMAX2D(5,6,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
-end_40:
+end_47:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_49
 	MOVD 48(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_50
 	FMOVQ 32(RSP),F6
 	FMUL2D(0,6,0)
 	FMUL2D(1,6,1)
@@ -1594,9 +1594,9 @@ end_40:
 	FMUL2D(3,6,3)
 	FMUL2D(4,6,4)
 	FMUL2D(5,6,5)
-end_42:
+end_50:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_43
+	BEQ end_51
 	FMOVQ 16(RSP),F6
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F7
@@ -1612,16 +1612,16 @@ end_42:
 	ADD R11<<3,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA2D(6,7,5)
-end_43:
-end_41:
+end_51:
+end_49:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F5,80(R11)
-end_35:
-	B end_34
+end_41:
+	B end_40
 else_7:
 	MOVD 72(RSP),R11
 	CMP $14,R11
@@ -1637,7 +1637,7 @@ else_7:
 	ZERO2D(5)
 	ZERO2D(6)
 	MOVWU 8(R9),R12
-	CBZ R12,end_45
+	CBZ R12,end_53
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1653,17 +1653,16 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_54
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_54:
 edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -1693,20 +1692,21 @@ edges_9:
 	FMAX2D(6,7,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
-end_45:
+end_53:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_55
 	MOVD 48(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_56
 	FMOVQ 32(RSP),F7
 	FMUL2D(0,7,0)
 	FMUL2D(1,7,1)
@@ -1715,9 +1715,9 @@ end_45:
 	FMUL2D(4,7,4)
 	FMUL2D(5,7,5)
 	FMUL2D(6,7,6)
-end_47:
+end_56:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_48
+	BEQ end_57
 	FMOVQ 16(RSP),F7
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F8
@@ -1735,15 +1735,15 @@ end_47:
 	ADD R11<<3,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA2D(7,8,6)
-end_48:
-end_46:
+end_57:
+end_55:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F6,96(R11)
-	B end_44
+	B end_52
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -1757,7 +1757,7 @@ else_9:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R12
-	CBZ R12,end_49
+	CBZ R12,end_58
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
@@ -1774,11 +1774,9 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
 edges_ahead_10:
-	CMP R6,R5
-	BGE edges_done_10
+	CMP R7,R5
+	BGE end_59
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -1787,6 +1785,7 @@ edges_ahead_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
+end_59:
 edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -1819,20 +1818,21 @@ edges_10:
 	FMAX2D(7,8,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_10
 	CMP R6,R5
-	BLT edges_10
+	BGE edges_done_10
+	CMP R7,R5
+	BGE edges_10
+	B edges_ahead_10
 edges_done_10:
-end_49:
+end_58:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_60
 	MOVD 48(RSP),R13
-	CBZ R13,end_51
+	CBZ R13,end_61
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -1842,9 +1842,9 @@ end_49:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_51:
+end_61:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_52
+	BEQ end_62
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F9
@@ -1864,8 +1864,8 @@ end_51:
 	ADD R11<<3,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA2D(8,9,7)
-end_52:
-end_50:
+end_62:
+end_60:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -1873,9 +1873,9 @@ end_50:
 	FMOVQ F6,96(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F7,112(R10)
-end_44:
-end_34:
-end_13:
+end_52:
+end_40:
+end_15:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -2070,11 +2070,9 @@ end_10:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R11,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R3,R2,R13,R13
@@ -2082,6 +2080,7 @@ edge_groups_ahead:
 	MOVWU 132(R12),R12
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_11:
 edge_groups:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R12
@@ -2097,22 +2096,22 @@ edge_groups:
 	FMLA2DE(0,3,4,2)
 	ADD R1,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R11,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges_2
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R11
@@ -2121,10 +2120,11 @@ edges_2:
 	FMLA2DE(0,3,4,1)
 	ADD R1,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead
 edges_done:
 	FADD2D(2,1,1)
 	MOVWU 8(R9),R10
@@ -2139,18 +2139,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 168(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_13
 	MOVD 160(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_14
 	FMUL2DE(0,0,1,1)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 144(RSP),F2
 	FMOVD (R10),F3
 	FMLA2D(2,3,1)
+end_15:
 end_13:
-end_11:
 	FMOVD F1,(R10)
 	ADD $12,R9,R9
 	MOVD 176(RSP),R10
@@ -2238,11 +2238,9 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -2250,6 +2248,7 @@ edge_groups_ahead:
 	MOVWU 68(R13),R13
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edge_groups:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R13
@@ -2267,22 +2266,22 @@ edge_groups:
 	FMLA2DE(0,2,3,1)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_5:
 edges:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R12
@@ -2292,10 +2291,11 @@ edges:
 	FMLA2DE(0,2,3,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	FADD2D(1,0,0)
 	MOVWU 8(R9),R10
@@ -2310,20 +2310,20 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_6
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_5:
+end_7:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
+end_8:
 end_6:
-end_4:
 	MOVD R10,R25
 	STTAIL2D(R11,0)
 	ADD $12,R9,R9
@@ -2339,13 +2339,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_7
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<3,R10,R10
 	PRFM 16384(R10),PLDL1KEEP
-end_7:
+end_9:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -2369,17 +2369,16 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -2403,10 +2402,11 @@ edges_2:
 	FMLA2DE(0,8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU 8(R9),R11
 	MOVD $1,R12
@@ -2427,9 +2427,9 @@ edges_done_2:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_8
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_9
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -2439,9 +2439,9 @@ edges_done_2:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_9:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_10
+	BEQ end_13
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F9
@@ -2460,8 +2460,8 @@ end_9:
 	FMLA2D(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA2D(8,9,7)
-end_10:
-end_8:
+end_13:
+end_11:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -2485,7 +2485,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_14
+	B end_17
 else_5:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -2498,11 +2498,9 @@ else_5:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R12,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_18
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -2512,6 +2510,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_18:
 edge_groups_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -2531,23 +2530,23 @@ edge_groups_2:
 	FMLA2DE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R12,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_19
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_19:
 edges_3:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -2558,10 +2557,11 @@ edges_3:
 	FMLA2DE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD2D(1,0,0)
 	MOVWU 8(R9),R11
@@ -2576,26 +2576,26 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_15
+	CBZ R12,end_20
 	MOVD 48(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_21
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_16:
+end_21:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_22
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_17:
-end_15:
+end_22:
+end_20:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_14:
-	B end_13
+end_17:
+	B end_16
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2613,11 +2613,9 @@ else_4:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-	CMP R7,R5
-	BGE edge_groups_3
 edge_groups_ahead_3:
-	CMP R13,R5
-	BGT edge_groups_done_3
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -2627,6 +2625,7 @@ edge_groups_ahead_3:
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_23:
 edge_groups_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -2650,23 +2649,23 @@ edge_groups_3:
 	FMLA2DE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_3
 	CMP R13,R5
-	BLE edge_groups_3
+	BGT edge_groups_done_3
+	CMP R7,R5
+	BGE edge_groups_3
+	B edge_groups_ahead_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_24
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_24:
 edges_4:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -2679,10 +2678,11 @@ edges_4:
 	FMLA2DE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	FADD2D(2,0,0)
 	FADD2D(3,1,1)
@@ -2699,15 +2699,15 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_19:
+end_26:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_27
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -2715,14 +2715,14 @@ end_19:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_20:
-end_18:
+end_27:
+end_25:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_13:
-	B end_12
+end_16:
+	B end_15
 else_3:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -2741,16 +2741,15 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_29
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_29:
 edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -2765,10 +2764,11 @@ edges_5:
 	FMLA2DE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -2784,16 +2784,16 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_30
 	MOVD 48(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_31
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_23:
+end_31:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_24
+	BEQ end_32
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -2803,13 +2803,13 @@ end_23:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_24:
-end_22:
+end_32:
+end_30:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_21
+	B end_28
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -2826,11 +2826,9 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_33
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -2838,6 +2836,7 @@ edges_ahead_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_33:
 edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -2854,10 +2853,11 @@ edges_6:
 	FMLA2DE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -2874,17 +2874,17 @@ edges_done_6:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_34
 	MOVD 48(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_35
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_26:
+end_35:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_27
+	BEQ end_36
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -2896,16 +2896,16 @@ end_26:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_27:
-end_25:
+end_36:
+end_34:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F3,48(R11)
-end_21:
-end_12:
-	B end_11
+end_28:
+end_15:
+	B end_14
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -2929,17 +2929,16 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_39
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_39:
 edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -2958,10 +2957,11 @@ edges_7:
 	FMLA2DE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -2979,18 +2979,18 @@ edges_done_7:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_30
+	CBZ R13,end_40
 	MOVD 48(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_41
 	FMOVQ 32(RSP),F5
 	FMUL2D(0,5,0)
 	FMUL2D(1,5,1)
 	FMUL2D(2,5,2)
 	FMUL2D(3,5,3)
 	FMUL2D(4,5,4)
-end_31:
+end_41:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_32
+	BEQ end_42
 	FMOVQ 16(RSP),F5
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F6
@@ -3004,14 +3004,14 @@ end_31:
 	ADD R11<<3,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA2D(5,6,4)
-end_32:
-end_30:
+end_42:
+end_40:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F4,64(R11)
-	B end_29
+	B end_38
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3030,17 +3030,16 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_43
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_43:
 edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -3061,10 +3060,11 @@ edges_8:
 	FMLA2DE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3083,9 +3083,9 @@ edges_done_8:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_33
+	CBZ R13,end_44
 	MOVD 48(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_45
 	FMOVQ 32(RSP),F6
 	FMUL2D(0,6,0)
 	FMUL2D(1,6,1)
@@ -3093,9 +3093,9 @@ edges_done_8:
 	FMUL2D(3,6,3)
 	FMUL2D(4,6,4)
 	FMUL2D(5,6,5)
-end_34:
+end_45:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_35
+	BEQ end_46
 	FMOVQ 16(RSP),F6
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F7
@@ -3111,16 +3111,16 @@ end_34:
 	ADD R11<<3,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA2D(6,7,5)
-end_35:
-end_33:
+end_46:
+end_44:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F5,80(R11)
-end_29:
-	B end_28
+end_38:
+	B end_37
 else_7:
 	MOVD 72(RSP),R11
 	CMP $14,R11
@@ -3143,17 +3143,16 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_48
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_48:
 edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -3176,10 +3175,11 @@ edges_9:
 	FMLA2DE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3199,9 +3199,9 @@ edges_done_9:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_49
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_50
 	FMOVQ 32(RSP),F7
 	FMUL2D(0,7,0)
 	FMUL2D(1,7,1)
@@ -3210,9 +3210,9 @@ edges_done_9:
 	FMUL2D(4,7,4)
 	FMUL2D(5,7,5)
 	FMUL2D(6,7,6)
-end_38:
+end_50:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_51
 	FMOVQ 16(RSP),F7
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F8
@@ -3230,15 +3230,15 @@ end_38:
 	ADD R11<<3,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA2D(7,8,6)
-end_39:
-end_37:
+end_51:
+end_49:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F6,96(R11)
-	B end_36
+	B end_47
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3259,11 +3259,9 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
 edges_ahead_10:
-	CMP R6,R5
-	BGE edges_done_10
+	CMP R7,R5
+	BGE end_52
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -3272,6 +3270,7 @@ edges_ahead_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
+end_52:
 edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -3296,10 +3295,11 @@ edges_10:
 	FMLA2DE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_10
 	CMP R6,R5
-	BLT edges_10
+	BGE edges_done_10
+	CMP R7,R5
+	BGE edges_10
+	B edges_ahead_10
 edges_done_10:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3320,9 +3320,9 @@ edges_done_10:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_40
+	CBZ R13,end_53
 	MOVD 48(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_54
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -3332,9 +3332,9 @@ edges_done_10:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_41:
+end_54:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_42
+	BEQ end_55
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F9
@@ -3354,8 +3354,8 @@ end_41:
 	ADD R11<<3,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA2D(8,9,7)
-end_42:
-end_40:
+end_55:
+end_53:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -3363,9 +3363,9 @@ end_40:
 	FMOVQ F6,96(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F7,112(R10)
-end_36:
-end_28:
-end_11:
+end_47:
+end_37:
+end_14:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -3479,16 +3479,15 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edges:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R13
@@ -3538,10 +3537,11 @@ edges:
 	FMIN2D(3,8,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -3562,17 +3562,17 @@ end_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_5:
+end_6:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F5
@@ -3583,8 +3583,8 @@ end_5:
 	FMLA2D(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA2D(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -3603,12 +3603,12 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_3
-	B end_9
+	B end_10
 else_3:
 	ZERO2D(0)
 	FMOVQ _ones,F1
 	MOVWU 8(R9),R11
-	CBZ R11,end_10
+	CBZ R11,end_11
 	FMOVQ _inf_1,F0
 	MOVWU 4(R9),R11
 	MOVD 144(R0),R12
@@ -3625,16 +3625,15 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -3655,12 +3654,13 @@ edges_2:
 	FMIN2D(0,2,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_10:
+end_11:
 	MOVWU (R9),R11
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
@@ -3674,26 +3674,26 @@ end_10:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	MOVD 48(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_14
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
+end_15:
 end_13:
-end_11:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_9:
-	B end_8
+end_10:
+	B end_9
 else_2:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3703,7 +3703,7 @@ else_2:
 	FMOVQ _ones,F2
 	FMOVQ _ones,F3
 	MOVWU 8(R9),R12
-	CBZ R12,end_14
+	CBZ R12,end_16
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 4(R9),R12
@@ -3722,16 +3722,15 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_17
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -3762,12 +3761,13 @@ edges_3:
 	FMIN2D(1,4,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_14:
+end_16:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -3783,15 +3783,15 @@ end_14:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_16:
+end_19:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -3799,14 +3799,14 @@ end_16:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_17:
-end_15:
+end_20:
+end_18:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -3821,7 +3821,7 @@ else:
 	FMOVQ _ones,F4
 	FMOVQ _ones,F5
 	MOVWU 8(R9),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -3842,16 +3842,15 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R14
@@ -3892,12 +3891,13 @@ edges_4:
 	FMIN2D(2,6,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_19:
+end_22:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -3915,16 +3915,16 @@ end_19:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_21:
+end_25:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -3934,13 +3934,13 @@ end_21:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_22:
-end_20:
+end_26:
+end_24:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_18
+	B end_21
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -3954,7 +3954,7 @@ else_4:
 	FMOVQ _ones,F6
 	FMOVQ _ones,F7
 	MOVWU 8(R9),R12
-	CBZ R12,end_23
+	CBZ R12,end_27
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -3977,11 +3977,9 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_28
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R1,R14,R14
@@ -3989,6 +3987,7 @@ edges_ahead_5:
 	PRFM (R15),PLDL1KEEP
 	ADD R11<<3,R14,R14
 	PRFM 56(R14),PLDL1KEEP
+end_28:
 edges_5:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R14
@@ -4039,12 +4038,13 @@ edges_5:
 	FMIN2D(3,8,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_23:
+end_27:
 	MOVWU (R9),R12
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
@@ -4064,17 +4064,17 @@ end_23:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_29
 	MOVD 48(RSP),R13
-	CBZ R13,end_25
+	CBZ R13,end_30
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_25:
+end_30:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_26
+	BEQ end_31
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -4086,15 +4086,15 @@ end_25:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_26:
-end_24:
+end_31:
+end_29:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FMOVQ F2,32(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F3,48(R10)
-end_18:
-end_7:
+end_21:
+end_8:
 	ADD $12,R9,R9
 	MOVD 112(RSP),R10
 	CMP R10,R9
@@ -4181,15 +4181,14 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_5:
 edges:
 	FMOVD (R10),F1
 	MOVWU (R4)(R5<<2),R12
@@ -4200,10 +4199,11 @@ edges:
 	FMIN2D(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 end_4:
 	MOVWU (R9),R10
@@ -4211,20 +4211,20 @@ end_4:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
-	MOVD 48(RSP),R12
 	CBZ R12,end_6
+	MOVD 48(RSP),R12
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_6:
+end_7:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_7
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVD R10,R25
 	STTAIL2D(R11,0)
 	ADD $12,R9,R9
@@ -4240,13 +4240,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<3,R10,R10
 	PRFM 16384(R10),PLDL1KEEP
-end_8:
+end_9:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -4263,7 +4263,7 @@ strips:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R11
-	CBZ R11,end_9
+	CBZ R11,end_10
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4280,17 +4280,16 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
+end_11:
 edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -4322,20 +4321,21 @@ edges_2:
 	FMIN2D(7,8,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
-end_9:
+end_10:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_10
+	CBZ R12,end_12
 	MOVD 48(RSP),R12
-	CBZ R12,end_11
+	CBZ R12,end_13
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -4345,9 +4345,9 @@ end_9:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_11:
+end_13:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F9
@@ -4366,8 +4366,8 @@ end_11:
 	FMLA2D(8,9,6)
 	FMOVQ 112(R12),F9
 	FMLA2D(8,9,7)
+end_14:
 end_12:
-end_10:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -4391,11 +4391,11 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_5
-	B end_16
+	B end_18
 else_5:
 	ZERO2D(0)
 	MOVWU 8(R9),R11
-	CBZ R11,end_17
+	CBZ R11,end_19
 	FMOVQ _inf_1,F0
 	MOVWU 8(R9),R11
 	SUB R11,R6,R11
@@ -4405,16 +4405,15 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_20
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_20:
 edges_3:
 	FMOVD (R11),F1
 	MOVWU (R4)(R5<<2),R12
@@ -4426,37 +4425,38 @@ edges_3:
 	FMIN2D(0,1,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
-end_17:
+end_19:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_18
+	CBZ R12,end_21
 	MOVD 48(RSP),R12
-	CBZ R12,end_19
+	CBZ R12,end_22
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_19:
+end_22:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_20:
-end_18:
+end_23:
+end_21:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_16:
-	B end_15
+end_18:
+	B end_17
 else_4:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4464,7 +4464,7 @@ else_4:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R9),R12
-	CBZ R12,end_21
+	CBZ R12,end_24
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	MOVWU 8(R9),R12
@@ -4475,16 +4475,15 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_25
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_25:
 edges_4:
 	FMOVD (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -4499,26 +4498,27 @@ edges_4:
 	FMIN2D(1,2,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
-end_21:
+end_24:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_23:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_24
+	BEQ end_28
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -4526,14 +4526,14 @@ end_23:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_24:
-end_22:
+end_28:
+end_26:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_15:
-	B end_14
+end_17:
+	B end_16
 else_3:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -4545,7 +4545,7 @@ else_3:
 	ZERO2D(1)
 	ZERO2D(2)
 	MOVWU 8(R9),R12
-	CBZ R12,end_26
+	CBZ R12,end_30
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4557,16 +4557,15 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_31
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_31:
 edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -4584,27 +4583,28 @@ edges_5:
 	FMIN2D(2,3,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
-end_26:
+end_30:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_32
 	MOVD 48(RSP),R13
-	CBZ R13,end_28
+	CBZ R13,end_33
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_28:
+end_33:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_29
+	BEQ end_34
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -4614,13 +4614,13 @@ end_28:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_29:
-end_27:
+end_34:
+end_32:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_25
+	B end_29
 else_6:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4630,7 +4630,7 @@ else_6:
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R9),R12
-	CBZ R12,end_30
+	CBZ R12,end_35
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4643,11 +4643,9 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_36
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -4655,6 +4653,7 @@ edges_ahead_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_36:
 edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -4675,28 +4674,29 @@ edges_6:
 	FMIN2D(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
-end_30:
+end_35:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_37
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_38
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_32:
+end_38:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_39
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -4708,16 +4708,16 @@ end_32:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_33:
-end_31:
+end_39:
+end_37:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F3,48(R11)
-end_25:
-end_14:
-	B end_13
+end_29:
+end_16:
+	B end_15
 else_2:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -4734,7 +4734,7 @@ else_2:
 	ZERO2D(3)
 	ZERO2D(4)
 	MOVWU 8(R9),R12
-	CBZ R12,end_36
+	CBZ R12,end_42
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4748,17 +4748,16 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_43
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_43:
 edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -4782,29 +4781,30 @@ edges_7:
 	FMIN2D(4,5,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
-end_36:
+end_42:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_37
+	CBZ R13,end_44
 	MOVD 48(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_45
 	FMOVQ 32(RSP),F5
 	FMUL2D(0,5,0)
 	FMUL2D(1,5,1)
 	FMUL2D(2,5,2)
 	FMUL2D(3,5,3)
 	FMUL2D(4,5,4)
-end_38:
+end_45:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_39
+	BEQ end_46
 	FMOVQ 16(RSP),F5
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F6
@@ -4818,14 +4818,14 @@ end_38:
 	ADD R11<<3,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA2D(5,6,4)
-end_39:
-end_37:
+end_46:
+end_44:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F4,64(R11)
-	B end_35
+	B end_41
 else_8:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -4837,7 +4837,7 @@ else_8:
 	ZERO2D(4)
 	ZERO2D(5)
 	MOVWU 8(R9),R12
-	CBZ R12,end_40
+	CBZ R12,end_47
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4852,17 +4852,16 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_48
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_48:
 edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -4889,20 +4888,21 @@ edges_8:
 	FMIN2D(5,6,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
-end_40:
+end_47:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_49
 	MOVD 48(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_50
 	FMOVQ 32(RSP),F6
 	FMUL2D(0,6,0)
 	FMUL2D(1,6,1)
@@ -4910,9 +4910,9 @@ end_40:
 	FMUL2D(3,6,3)
 	FMUL2D(4,6,4)
 	FMUL2D(5,6,5)
-end_42:
+end_50:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_43
+	BEQ end_51
 	FMOVQ 16(RSP),F6
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F7
@@ -4928,16 +4928,16 @@ end_42:
 	ADD R11<<3,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA2D(6,7,5)
-end_43:
-end_41:
+end_51:
+end_49:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F5,80(R11)
-end_35:
-	B end_34
+end_41:
+	B end_40
 else_7:
 	MOVD 72(RSP),R11
 	CMP $14,R11
@@ -4953,7 +4953,7 @@ else_7:
 	ZERO2D(5)
 	ZERO2D(6)
 	MOVWU 8(R9),R12
-	CBZ R12,end_45
+	CBZ R12,end_53
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -4969,17 +4969,16 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_54
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_54:
 edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -5009,20 +5008,21 @@ edges_9:
 	FMIN2D(6,7,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
-end_45:
+end_53:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_46
+	CBZ R13,end_55
 	MOVD 48(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_56
 	FMOVQ 32(RSP),F7
 	FMUL2D(0,7,0)
 	FMUL2D(1,7,1)
@@ -5031,9 +5031,9 @@ end_45:
 	FMUL2D(4,7,4)
 	FMUL2D(5,7,5)
 	FMUL2D(6,7,6)
-end_47:
+end_56:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_48
+	BEQ end_57
 	FMOVQ 16(RSP),F7
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F8
@@ -5051,15 +5051,15 @@ end_47:
 	ADD R11<<3,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA2D(7,8,6)
-end_48:
-end_46:
+end_57:
+end_55:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F6,96(R11)
-	B end_44
+	B end_52
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5073,7 +5073,7 @@ else_9:
 	ZERO2D(6)
 	ZERO2D(7)
 	MOVWU 8(R9),R12
-	CBZ R12,end_49
+	CBZ R12,end_58
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
@@ -5090,11 +5090,9 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
 edges_ahead_10:
-	CMP R6,R5
-	BGE edges_done_10
+	CMP R7,R5
+	BGE end_59
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -5103,6 +5101,7 @@ edges_ahead_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
+end_59:
 edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -5135,20 +5134,21 @@ edges_10:
 	FMIN2D(7,8,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_10
 	CMP R6,R5
-	BLT edges_10
+	BGE edges_done_10
+	CMP R7,R5
+	BGE edges_10
+	B edges_ahead_10
 edges_done_10:
-end_49:
+end_58:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_60
 	MOVD 48(RSP),R13
-	CBZ R13,end_51
+	CBZ R13,end_61
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -5158,9 +5158,9 @@ end_49:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_51:
+end_61:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_52
+	BEQ end_62
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F9
@@ -5180,8 +5180,8 @@ end_51:
 	ADD R11<<3,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA2D(8,9,7)
-end_52:
-end_50:
+end_62:
+end_60:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -5189,9 +5189,9 @@ end_50:
 	FMOVQ F6,96(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F7,112(R10)
-end_44:
-end_34:
-end_13:
+end_52:
+end_40:
+end_15:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -5379,11 +5379,9 @@ end_10:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R11,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_11
 	ADD R5<<2,R4,R12
 	MOVWU 128(R12),R13
 	MADD R3,R2,R13,R13
@@ -5391,6 +5389,7 @@ edge_groups_ahead:
 	MOVWU 132(R12),R12
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_11:
 edge_groups:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R12
@@ -5406,22 +5405,22 @@ edge_groups:
 	FMLA2DE(0,3,4,2)
 	ADD R1,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R11,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges_2
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_12
 	ADD R5<<2,R4,R11
 	MOVWU 128(R11),R11
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R11
@@ -5430,10 +5429,11 @@ edges_2:
 	FMLA2DE(0,3,4,1)
 	ADD R1,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead
 edges_done:
 	FADD2D(2,1,1)
 	MOVWU (R9),R10
@@ -5441,18 +5441,18 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 168(RSP),R11
-	CBZ R11,end_11
+	CBZ R11,end_13
 	MOVD 160(RSP),R11
-	CBZ R11,end_12
+	CBZ R11,end_14
 	FMUL2DE(0,0,1,1)
-end_12:
+end_14:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 144(RSP),F2
 	FMOVD (R10),F3
 	FMLA2D(2,3,1)
+end_15:
 end_13:
-end_11:
 	FMOVD F1,(R10)
 	ADD $12,R9,R9
 	MOVD 176(RSP),R10
@@ -5540,11 +5540,9 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
 edge_groups_ahead:
-	CMP R12,R5
-	BGT edge_groups_done
+	CMP R7,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -5552,6 +5550,7 @@ edge_groups_ahead:
 	MOVWU 68(R13),R13
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edge_groups:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R13
@@ -5569,22 +5568,22 @@ edge_groups:
 	FMLA2DE(0,2,3,1)
 	ADD R3,R10,R10
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead
 	CMP R12,R5
-	BLE edge_groups
+	BGT edge_groups_done
+	CMP R7,R5
+	BGE edge_groups
+	B edge_groups_ahead
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_5
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_5:
 edges:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R12
@@ -5594,10 +5593,11 @@ edges:
 	FMLA2DE(0,2,3,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	FADD2D(1,0,0)
 	MOVWU (R9),R10
@@ -5605,20 +5605,20 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R10,R10
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
+	CBZ R12,end_6
 	MOVD 48(RSP),R12
-	CBZ R12,end_5
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_5:
+end_7:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_6
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
+end_8:
 end_6:
-end_4:
 	MOVD R10,R25
 	STTAIL2D(R11,0)
 	ADD $12,R9,R9
@@ -5634,13 +5634,13 @@ else:
 	MOVD R10,120(RSP)
 rows_2:
 	CMP R7,R5
-	BGE end_7
+	BGE end_9
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<3,R10,R10
 	PRFM 16384(R10),PLDL1KEEP
-end_7:
+end_9:
 	MOVWU 8(R9),R10
 	ADD R10,R6,R6
 	MOVD $0,R10
@@ -5672,11 +5672,9 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
@@ -5685,6 +5683,7 @@ edges_ahead_2:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVD (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -5724,19 +5723,20 @@ edges_2:
 	FMLA2DE(0,16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_8
+	CBZ R12,end_11
 	MOVD 48(RSP),R12
-	CBZ R12,end_9
+	CBZ R12,end_12
 	FMOVQ 32(RSP),F16
 	FMUL2D(0,16,0)
 	FMUL2D(1,16,1)
@@ -5754,9 +5754,9 @@ edges_done_2:
 	FMUL2D(13,16,13)
 	FMUL2D(14,16,14)
 	FMUL2D(15,16,15)
-end_9:
+end_12:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_10
+	BEQ end_13
 	FMOVQ 16(RSP),F16
 	ADD R10<<3,R11,R12
 	FMOVQ (R12),F17
@@ -5791,8 +5791,8 @@ end_9:
 	FMLA2D(16,17,14)
 	FMOVQ 240(R12),F17
 	FMLA2D(16,17,15)
-end_10:
-end_8:
+end_13:
+end_11:
 	ADD R10<<3,R11,R11
 	FSTPQ (F0,F1),0(R11)
 	FSTPQ (F2,F3),32(R11)
@@ -5823,7 +5823,7 @@ strips_done:
 	MOVD 72(RSP),R11
 	CMP $0,R11
 	BGT else_6
-	B end_15
+	B end_18
 else_6:
 	ZERO2D(0)
 	ZERO2D(1)
@@ -5836,11 +5836,9 @@ else_6:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
 edge_groups_ahead_2:
-	CMP R12,R5
-	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE end_19
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R14
 	MADD R2,R1,R14,R14
@@ -5850,6 +5848,7 @@ edge_groups_ahead_2:
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_19:
 edge_groups_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
@@ -5869,23 +5868,23 @@ edge_groups_2:
 	FMLA2DE(0,2,3,1)
 	ADD R3,R11,R11
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_2
 	CMP R12,R5
-	BLE edge_groups_2
+	BGT edge_groups_done_2
+	CMP R7,R5
+	BGE edge_groups_2
+	B edge_groups_ahead_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_20
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_20:
 edges_3:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R12
@@ -5896,10 +5895,11 @@ edges_3:
 	FMLA2DE(0,2,3,0)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD2D(1,0,0)
 	MOVWU (R9),R11
@@ -5907,26 +5907,26 @@ edges_done_3:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_21
 	MOVD 48(RSP),R12
-	CBZ R12,end_17
+	CBZ R12,end_22
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_17:
+end_22:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_18
+	BEQ end_23
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	LDTAIL2D(R12,2)
 	FMLA2D(1,2,0)
-end_18:
-end_16:
+end_23:
+end_21:
 	MOVD 80(RSP),R12
 	ADD R10<<3,R11,R25
 	STTAIL2D(R12,0)
-end_15:
-	B end_14
+end_18:
+	B end_17
 else_5:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -5944,11 +5944,9 @@ else_5:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-	CMP R7,R5
-	BGE edge_groups_3
 edge_groups_ahead_3:
-	CMP R13,R5
-	BGT edge_groups_done_3
+	CMP R7,R5
+	BGE end_24
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R15
 	MADD R2,R1,R15,R15
@@ -5958,6 +5956,7 @@ edge_groups_ahead_3:
 	MADD R2,R1,R14,R14
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
+end_24:
 edge_groups_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
@@ -5981,23 +5980,23 @@ edge_groups_3:
 	FMLA2DE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $2,R5,R5
-	CMP R7,R5
-	BLT edge_groups_ahead_3
 	CMP R13,R5
-	BLE edge_groups_3
+	BGT edge_groups_done_3
+	CMP R7,R5
+	BGE edge_groups_3
+	B edge_groups_ahead_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_25
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_25:
 edges_4:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -6010,10 +6009,11 @@ edges_4:
 	FMLA2DE(0,4,5,1)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	FADD2D(2,0,0)
 	FADD2D(3,1,1)
@@ -6022,15 +6022,15 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_19
+	CBZ R13,end_26
 	MOVD 48(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_27
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_20:
+end_27:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_21
+	BEQ end_28
 	FMOVQ 16(RSP),F2
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F3
@@ -6038,14 +6038,14 @@ end_20:
 	ADD R11<<3,R12,R13
 	FMOVQ 16(R13),F3
 	FMLA2D(2,3,1)
-end_21:
-end_19:
+end_28:
+end_26:
 	ADD R10<<3,R12,R13
 	FMOVQ F0,(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F1,16(R11)
-end_14:
-	B end_13
+end_17:
+	B end_16
 else_4:
 	MOVD 72(RSP),R11
 	CMP $6,R11
@@ -6064,16 +6064,15 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_30
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_30:
 edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
@@ -6088,26 +6087,27 @@ edges_5:
 	FMLA2DE(0,3,4,2)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_23
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_24
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_24:
+end_32:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_25
+	BEQ end_33
 	FMOVQ 16(RSP),F3
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F4
@@ -6117,13 +6117,13 @@ end_24:
 	ADD R11<<3,R12,R13
 	FMOVQ 32(R13),F4
 	FMLA2D(3,4,2)
-end_25:
-end_23:
+end_33:
+end_31:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F2,32(R11)
-	B end_22
+	B end_29
 else_7:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6140,11 +6140,9 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
 edges_ahead_6:
-	CMP R6,R5
-	BGE edges_done_6
+	CMP R7,R5
+	BGE end_34
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6152,6 +6150,7 @@ edges_ahead_6:
 	PRFM (R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_34:
 edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -6168,27 +6167,28 @@ edges_6:
 	FMLA2DE(0,4,5,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_6
 	CMP R6,R5
-	BLT edges_6
+	BGE edges_done_6
+	CMP R7,R5
+	BGE edges_6
+	B edges_ahead_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_35
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_36
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_27:
+end_36:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_28
+	BEQ end_37
 	FMOVQ 16(RSP),F4
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F5
@@ -6200,16 +6200,16 @@ end_27:
 	ADD R11<<3,R12,R13
 	FMOVQ 48(R13),F5
 	FMLA2D(4,5,3)
-end_28:
-end_26:
+end_37:
+end_35:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FMOVQ F2,32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F3,48(R11)
-end_22:
-end_13:
-	B end_12
+end_29:
+end_16:
+	B end_15
 else_3:
 	MOVD 72(RSP),R11
 	CMP $12,R11
@@ -6233,17 +6233,16 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
 edges_ahead_7:
-	CMP R6,R5
-	BGE edges_done_7
+	CMP R7,R5
+	BGE end_40
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_40:
 edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
@@ -6262,28 +6261,29 @@ edges_7:
 	FMLA2DE(0,5,6,4)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_7
 	CMP R6,R5
-	BLT edges_7
+	BGE edges_done_7
+	CMP R7,R5
+	BGE edges_7
+	B edges_ahead_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_31
+	CBZ R13,end_41
 	MOVD 48(RSP),R13
-	CBZ R13,end_32
+	CBZ R13,end_42
 	FMOVQ 32(RSP),F5
 	FMUL2D(0,5,0)
 	FMUL2D(1,5,1)
 	FMUL2D(2,5,2)
 	FMUL2D(3,5,3)
 	FMUL2D(4,5,4)
-end_32:
+end_42:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_33
+	BEQ end_43
 	FMOVQ 16(RSP),F5
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F6
@@ -6297,14 +6297,14 @@ end_32:
 	ADD R11<<3,R12,R13
 	FMOVQ 64(R13),F6
 	FMLA2D(5,6,4)
-end_33:
-end_31:
+end_43:
+end_41:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F4,64(R11)
-	B end_30
+	B end_39
 else_9:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6323,17 +6323,16 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
 edges_ahead_8:
-	CMP R6,R5
-	BGE edges_done_8
+	CMP R7,R5
+	BGE end_44
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_44:
 edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
@@ -6354,19 +6353,20 @@ edges_8:
 	FMLA2DE(0,6,7,5)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_8
 	CMP R6,R5
-	BLT edges_8
+	BGE edges_done_8
+	CMP R7,R5
+	BGE edges_8
+	B edges_ahead_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_34
+	CBZ R13,end_45
 	MOVD 48(RSP),R13
-	CBZ R13,end_35
+	CBZ R13,end_46
 	FMOVQ 32(RSP),F6
 	FMUL2D(0,6,0)
 	FMUL2D(1,6,1)
@@ -6374,9 +6374,9 @@ edges_done_8:
 	FMUL2D(3,6,3)
 	FMUL2D(4,6,4)
 	FMUL2D(5,6,5)
-end_35:
+end_46:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_36
+	BEQ end_47
 	FMOVQ 16(RSP),F6
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F7
@@ -6392,16 +6392,16 @@ end_35:
 	ADD R11<<3,R12,R13
 	FMOVQ 80(R13),F7
 	FMLA2D(6,7,5)
-end_36:
-end_34:
+end_47:
+end_45:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FMOVQ F4,64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F5,80(R11)
-end_30:
-	B end_29
+end_39:
+	B end_38
 else_8:
 	MOVD 72(RSP),R11
 	CMP $14,R11
@@ -6424,17 +6424,16 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
 edges_ahead_9:
-	CMP R6,R5
-	BGE edges_done_9
+	CMP R7,R5
+	BGE end_49
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
+end_49:
 edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
@@ -6457,19 +6456,20 @@ edges_9:
 	FMLA2DE(0,7,8,6)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_9
 	CMP R6,R5
-	BLT edges_9
+	BGE edges_done_9
+	CMP R7,R5
+	BGE edges_9
+	B edges_ahead_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_38
+	CBZ R13,end_50
 	MOVD 48(RSP),R13
-	CBZ R13,end_39
+	CBZ R13,end_51
 	FMOVQ 32(RSP),F7
 	FMUL2D(0,7,0)
 	FMUL2D(1,7,1)
@@ -6478,9 +6478,9 @@ edges_done_9:
 	FMUL2D(4,7,4)
 	FMUL2D(5,7,5)
 	FMUL2D(6,7,6)
-end_39:
+end_51:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_40
+	BEQ end_52
 	FMOVQ 16(RSP),F7
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F8
@@ -6498,15 +6498,15 @@ end_39:
 	ADD R11<<3,R12,R13
 	FMOVQ 96(R13),F8
 	FMLA2D(7,8,6)
-end_40:
-end_38:
+end_52:
+end_50:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
 	FSTPQ (F4,F5),64(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F6,96(R11)
-	B end_37
+	B end_48
 else_10:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6527,11 +6527,9 @@ else_10:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
 edges_ahead_10:
-	CMP R6,R5
-	BGE edges_done_10
+	CMP R7,R5
+	BGE end_53
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6540,6 +6538,7 @@ edges_ahead_10:
 	PRFM 64(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
+end_53:
 edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
@@ -6564,19 +6563,20 @@ edges_10:
 	FMLA2DE(0,8,9,7)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_10
 	CMP R6,R5
-	BLT edges_10
+	BGE edges_done_10
+	CMP R7,R5
+	BGE edges_10
+	B edges_ahead_10
 edges_done_10:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_41
+	CBZ R13,end_54
 	MOVD 48(RSP),R13
-	CBZ R13,end_42
+	CBZ R13,end_55
 	FMOVQ 32(RSP),F8
 	FMUL2D(0,8,0)
 	FMUL2D(1,8,1)
@@ -6586,9 +6586,9 @@ edges_done_10:
 	FMUL2D(5,8,5)
 	FMUL2D(6,8,6)
 	FMUL2D(7,8,7)
-end_42:
+end_55:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_43
+	BEQ end_56
 	FMOVQ 16(RSP),F8
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F9
@@ -6608,8 +6608,8 @@ end_42:
 	ADD R11<<3,R12,R13
 	FMOVQ 112(R13),F9
 	FMLA2D(8,9,7)
-end_43:
-end_41:
+end_56:
+end_54:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -6617,10 +6617,10 @@ end_41:
 	FMOVQ F6,96(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F7,112(R11)
-end_37:
-end_29:
-end_12:
-	B end_11
+end_48:
+end_38:
+end_15:
+	B end_14
 else_2:
 	MOVD 72(RSP),R11
 	CMP $24,R11
@@ -6651,11 +6651,9 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_11
-	CMP R7,R5
-	BGE edges_11
 edges_ahead_11:
-	CMP R6,R5
-	BGE edges_done_11
+	CMP R7,R5
+	BGE end_60
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6663,6 +6661,7 @@ edges_ahead_11:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
+end_60:
 edges_11:
 	FMOVD (R12),F9
 	MOVWU (R4)(R5<<2),R13
@@ -6689,19 +6688,20 @@ edges_11:
 	FMLA2DE(0,9,10,8)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_11
 	CMP R6,R5
-	BLT edges_11
+	BGE edges_done_11
+	CMP R7,R5
+	BGE edges_11
+	B edges_ahead_11
 edges_done_11:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_47
+	CBZ R13,end_61
 	MOVD 48(RSP),R13
-	CBZ R13,end_48
+	CBZ R13,end_62
 	FMOVQ 32(RSP),F9
 	FMUL2D(0,9,0)
 	FMUL2D(1,9,1)
@@ -6712,9 +6712,9 @@ edges_done_11:
 	FMUL2D(6,9,6)
 	FMUL2D(7,9,7)
 	FMUL2D(8,9,8)
-end_48:
+end_62:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_49
+	BEQ end_63
 	FMOVQ 16(RSP),F9
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F10
@@ -6736,8 +6736,8 @@ end_48:
 	ADD R11<<3,R12,R13
 	FMOVQ 128(R13),F10
 	FMLA2D(9,10,8)
-end_49:
-end_47:
+end_63:
+end_61:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -6745,7 +6745,7 @@ end_47:
 	FSTPQ (F6,F7),96(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F8,128(R11)
-	B end_46
+	B end_59
 else_13:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -6768,11 +6768,9 @@ else_13:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_12
-	CMP R7,R5
-	BGE edges_12
 edges_ahead_12:
-	CMP R6,R5
-	BGE edges_done_12
+	CMP R7,R5
+	BGE end_64
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6780,6 +6778,7 @@ edges_ahead_12:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
+end_64:
 edges_12:
 	FMOVD (R12),F10
 	MOVWU (R4)(R5<<2),R13
@@ -6808,19 +6807,20 @@ edges_12:
 	FMLA2DE(0,10,11,9)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_12
 	CMP R6,R5
-	BLT edges_12
+	BGE edges_done_12
+	CMP R7,R5
+	BGE edges_12
+	B edges_ahead_12
 edges_done_12:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_50
+	CBZ R13,end_65
 	MOVD 48(RSP),R13
-	CBZ R13,end_51
+	CBZ R13,end_66
 	FMOVQ 32(RSP),F10
 	FMUL2D(0,10,0)
 	FMUL2D(1,10,1)
@@ -6832,9 +6832,9 @@ edges_done_12:
 	FMUL2D(7,10,7)
 	FMUL2D(8,10,8)
 	FMUL2D(9,10,9)
-end_51:
+end_66:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_52
+	BEQ end_67
 	FMOVQ 16(RSP),F10
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F11
@@ -6858,8 +6858,8 @@ end_51:
 	ADD R11<<3,R12,R13
 	FMOVQ 144(R13),F11
 	FMLA2D(10,11,9)
-end_52:
-end_50:
+end_67:
+end_65:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -6868,8 +6868,8 @@ end_50:
 	FMOVQ F8,128(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F9,144(R11)
-end_46:
-	B end_45
+end_59:
+	B end_58
 else_12:
 	MOVD 72(RSP),R11
 	CMP $22,R11
@@ -6896,11 +6896,9 @@ else_12:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_13
-	CMP R7,R5
-	BGE edges_13
 edges_ahead_13:
-	CMP R6,R5
-	BGE edges_done_13
+	CMP R7,R5
+	BGE end_69
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -6908,6 +6906,7 @@ edges_ahead_13:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
+end_69:
 edges_13:
 	FMOVD (R12),F11
 	MOVWU (R4)(R5<<2),R13
@@ -6938,19 +6937,20 @@ edges_13:
 	FMLA2DE(0,11,12,10)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_13
 	CMP R6,R5
-	BLT edges_13
+	BGE edges_done_13
+	CMP R7,R5
+	BGE edges_13
+	B edges_ahead_13
 edges_done_13:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_54
+	CBZ R13,end_70
 	MOVD 48(RSP),R13
-	CBZ R13,end_55
+	CBZ R13,end_71
 	FMOVQ 32(RSP),F11
 	FMUL2D(0,11,0)
 	FMUL2D(1,11,1)
@@ -6963,9 +6963,9 @@ edges_done_13:
 	FMUL2D(8,11,8)
 	FMUL2D(9,11,9)
 	FMUL2D(10,11,10)
-end_55:
+end_71:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_56
+	BEQ end_72
 	FMOVQ 16(RSP),F11
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F12
@@ -6991,8 +6991,8 @@ end_55:
 	ADD R11<<3,R12,R13
 	FMOVQ 160(R13),F12
 	FMLA2D(11,12,10)
-end_56:
-end_54:
+end_72:
+end_70:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -7001,7 +7001,7 @@ end_54:
 	FSTPQ (F8,F9),128(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F10,160(R11)
-	B end_53
+	B end_68
 else_14:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7026,11 +7026,9 @@ else_14:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_14
-	CMP R7,R5
-	BGE edges_14
 edges_ahead_14:
-	CMP R6,R5
-	BGE edges_done_14
+	CMP R7,R5
+	BGE end_73
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7040,6 +7038,7 @@ edges_ahead_14:
 	PRFM 128(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 184(R13),PLDL1KEEP
+end_73:
 edges_14:
 	FMOVD (R12),F12
 	MOVWU (R4)(R5<<2),R13
@@ -7072,19 +7071,20 @@ edges_14:
 	FMLA2DE(0,12,13,11)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_14
 	CMP R6,R5
-	BLT edges_14
+	BGE edges_done_14
+	CMP R7,R5
+	BGE edges_14
+	B edges_ahead_14
 edges_done_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_57
+	CBZ R13,end_74
 	MOVD 48(RSP),R13
-	CBZ R13,end_58
+	CBZ R13,end_75
 	FMOVQ 32(RSP),F12
 	FMUL2D(0,12,0)
 	FMUL2D(1,12,1)
@@ -7098,9 +7098,9 @@ edges_done_14:
 	FMUL2D(9,12,9)
 	FMUL2D(10,12,10)
 	FMUL2D(11,12,11)
-end_58:
+end_75:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_59
+	BEQ end_76
 	FMOVQ 16(RSP),F12
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F13
@@ -7128,8 +7128,8 @@ end_58:
 	ADD R11<<3,R12,R13
 	FMOVQ 176(R13),F13
 	FMLA2D(12,13,11)
-end_59:
-end_57:
+end_76:
+end_74:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -7139,9 +7139,9 @@ end_57:
 	FMOVQ F10,160(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F11,176(R11)
-end_53:
-end_45:
-	B end_44
+end_68:
+end_58:
+	B end_57
 else_11:
 	MOVD 72(RSP),R11
 	CMP $28,R11
@@ -7173,11 +7173,9 @@ else_11:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_15
-	CMP R7,R5
-	BGE edges_15
 edges_ahead_15:
-	CMP R6,R5
-	BGE edges_done_15
+	CMP R7,R5
+	BGE end_79
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7186,6 +7184,7 @@ edges_ahead_15:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
+end_79:
 edges_15:
 	FMOVD (R12),F13
 	MOVWU (R4)(R5<<2),R13
@@ -7220,19 +7219,20 @@ edges_15:
 	FMLA2DE(0,13,14,12)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_15
 	CMP R6,R5
-	BLT edges_15
+	BGE edges_done_15
+	CMP R7,R5
+	BGE edges_15
+	B edges_ahead_15
 edges_done_15:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_62
+	CBZ R13,end_80
 	MOVD 48(RSP),R13
-	CBZ R13,end_63
+	CBZ R13,end_81
 	FMOVQ 32(RSP),F13
 	FMUL2D(0,13,0)
 	FMUL2D(1,13,1)
@@ -7247,9 +7247,9 @@ edges_done_15:
 	FMUL2D(10,13,10)
 	FMUL2D(11,13,11)
 	FMUL2D(12,13,12)
-end_63:
+end_81:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_64
+	BEQ end_82
 	FMOVQ 16(RSP),F13
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F14
@@ -7279,8 +7279,8 @@ end_63:
 	ADD R11<<3,R12,R13
 	FMOVQ 192(R13),F14
 	FMLA2D(13,14,12)
-end_64:
-end_62:
+end_82:
+end_80:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -7290,7 +7290,7 @@ end_62:
 	FSTPQ (F10,F11),160(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F12,192(R11)
-	B end_61
+	B end_78
 else_16:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7317,11 +7317,9 @@ else_16:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_16
-	CMP R7,R5
-	BGE edges_16
 edges_ahead_16:
-	CMP R6,R5
-	BGE edges_done_16
+	CMP R7,R5
+	BGE end_83
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7330,6 +7328,7 @@ edges_ahead_16:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
+end_83:
 edges_16:
 	FMOVD (R12),F14
 	MOVWU (R4)(R5<<2),R13
@@ -7366,19 +7365,20 @@ edges_16:
 	FMLA2DE(0,14,15,13)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_16
 	CMP R6,R5
-	BLT edges_16
+	BGE edges_done_16
+	CMP R7,R5
+	BGE edges_16
+	B edges_ahead_16
 edges_done_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_65
+	CBZ R13,end_84
 	MOVD 48(RSP),R13
-	CBZ R13,end_66
+	CBZ R13,end_85
 	FMOVQ 32(RSP),F14
 	FMUL2D(0,14,0)
 	FMUL2D(1,14,1)
@@ -7394,9 +7394,9 @@ edges_done_16:
 	FMUL2D(11,14,11)
 	FMUL2D(12,14,12)
 	FMUL2D(13,14,13)
-end_66:
+end_85:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_67
+	BEQ end_86
 	FMOVQ 16(RSP),F14
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F15
@@ -7428,8 +7428,8 @@ end_66:
 	ADD R11<<3,R12,R13
 	FMOVQ 208(R13),F15
 	FMLA2D(14,15,13)
-end_67:
-end_65:
+end_86:
+end_84:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -7440,8 +7440,8 @@ end_65:
 	FMOVQ F12,192(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F13,208(R11)
-end_61:
-	B end_60
+end_78:
+	B end_77
 else_15:
 	MOVD 72(RSP),R11
 	CMP $30,R11
@@ -7472,11 +7472,9 @@ else_15:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_17
-	CMP R7,R5
-	BGE edges_17
 edges_ahead_17:
-	CMP R6,R5
-	BGE edges_done_17
+	CMP R7,R5
+	BGE end_88
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7485,6 +7483,7 @@ edges_ahead_17:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
+end_88:
 edges_17:
 	FMOVD (R12),F15
 	MOVWU (R4)(R5<<2),R13
@@ -7523,19 +7522,20 @@ edges_17:
 	FMLA2DE(0,15,16,14)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_17
 	CMP R6,R5
-	BLT edges_17
+	BGE edges_done_17
+	CMP R7,R5
+	BGE edges_17
+	B edges_ahead_17
 edges_done_17:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_69
+	CBZ R13,end_89
 	MOVD 48(RSP),R13
-	CBZ R13,end_70
+	CBZ R13,end_90
 	FMOVQ 32(RSP),F15
 	FMUL2D(0,15,0)
 	FMUL2D(1,15,1)
@@ -7552,9 +7552,9 @@ edges_done_17:
 	FMUL2D(12,15,12)
 	FMUL2D(13,15,13)
 	FMUL2D(14,15,14)
-end_70:
+end_90:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_71
+	BEQ end_91
 	FMOVQ 16(RSP),F15
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F16
@@ -7588,8 +7588,8 @@ end_70:
 	ADD R11<<3,R12,R13
 	FMOVQ 224(R13),F16
 	FMLA2D(15,16,14)
-end_71:
-end_69:
+end_91:
+end_89:
 	ADD R10<<3,R12,R13
 	FSTPQ (F0,F1),0(R13)
 	FSTPQ (F2,F3),32(R13)
@@ -7600,7 +7600,7 @@ end_69:
 	FSTPQ (F12,F13),192(R13)
 	ADD R11<<3,R12,R11
 	FMOVQ F14,224(R11)
-	B end_68
+	B end_87
 else_17:
 	MOVD 80(RSP),R11
 	ADD R11,R10,R11
@@ -7629,11 +7629,9 @@ else_17:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_18
-	CMP R7,R5
-	BGE edges_18
 edges_ahead_18:
-	CMP R6,R5
-	BGE edges_done_18
+	CMP R7,R5
+	BGE end_92
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -7644,6 +7642,7 @@ edges_ahead_18:
 	PRFM 192(R14),PLDL1KEEP
 	ADD R11<<3,R13,R13
 	PRFM 248(R13),PLDL1KEEP
+end_92:
 edges_18:
 	FMOVD (R12),F16
 	MOVWU (R4)(R5<<2),R13
@@ -7684,19 +7683,20 @@ edges_18:
 	FMLA2DE(0,16,17,15)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_18
 	CMP R6,R5
-	BLT edges_18
+	BGE edges_done_18
+	CMP R7,R5
+	BGE edges_18
+	B edges_ahead_18
 edges_done_18:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_72
+	CBZ R13,end_93
 	MOVD 48(RSP),R13
-	CBZ R13,end_73
+	CBZ R13,end_94
 	FMOVQ 32(RSP),F16
 	FMUL2D(0,16,0)
 	FMUL2D(1,16,1)
@@ -7714,9 +7714,9 @@ edges_done_18:
 	FMUL2D(13,16,13)
 	FMUL2D(14,16,14)
 	FMUL2D(15,16,15)
-end_73:
+end_94:
 	TST $0x7fffffffffffffff,R8
-	BEQ end_74
+	BEQ end_95
 	FMOVQ 16(RSP),F16
 	ADD R10<<3,R12,R13
 	FMOVQ (R13),F17
@@ -7752,8 +7752,8 @@ end_73:
 	ADD R11<<3,R12,R13
 	FMOVQ 240(R13),F17
 	FMLA2D(16,17,15)
-end_74:
-end_72:
+end_95:
+end_93:
 	ADD R10<<3,R12,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -7765,10 +7765,10 @@ end_72:
 	FMOVQ F14,224(R10)
 	ADD R11<<3,R12,R10
 	FMOVQ F15,240(R10)
-end_68:
-end_60:
-end_44:
-end_11:
+end_87:
+end_77:
+end_57:
+end_14:
 	ADD $12,R9,R9
 	MOVD 120(RSP),R10
 	CMP R10,R9
@@ -7866,16 +7866,15 @@ strips:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done
-	CMP R7,R5
-	BGE edges
 edges_ahead:
-	CMP R6,R5
-	BGE edges_done
+	CMP R7,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R9<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_3:
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges:
@@ -7918,28 +7917,29 @@ edges:
 	FADD2D(3,4,3)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead
 	CMP R6,R5
-	BLT edges
+	BGE edges_done
+	CMP R7,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R8),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_3
-	MOVD 48(RSP),R11
 	CBZ R11,end_4
+	MOVD 48(RSP),R11
+	CBZ R11,end_5
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_4:
+end_5:
 	MOVD 120(R0),R11
 	TST $0x7fffffffffffffff,R11
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F4
 	ADD R9<<3,R10,R11
 	FMOVQ (R11),F5
@@ -7950,8 +7950,8 @@ end_4:
 	FMLA2D(4,5,2)
 	FMOVQ 48(R11),F5
 	FMLA2D(4,5,3)
-end_5:
-end_3:
+end_6:
+end_4:
 	ADD R9<<3,R10,R10
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
@@ -7970,7 +7970,7 @@ strips_done:
 	MOVD 72(RSP),R10
 	CMP $0,R10
 	BGT else_3
-	B end_8
+	B end_9
 else_3:
 	ZERO2D(0)
 	MOVWU 8(R8),R10
@@ -7985,16 +7985,15 @@ else_3:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R6,R5
-	BGE edges_done_2
+	CMP R7,R5
+	BGE end_10
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R1,R12,R12
 	ADD R9<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
+end_10:
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges_2:
@@ -8018,37 +8017,38 @@ edges_2:
 	FADD2D(0,1,0)
 	ADD R3,R10,R10
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_2
 	CMP R6,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R7,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R8),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_9
+	CBZ R11,end_11
 	MOVD 48(RSP),R11
-	CBZ R11,end_10
+	CBZ R11,end_12
 	FMOVQ 32(RSP),F1
 	FMUL2D(0,1,0)
-end_10:
+end_12:
 	MOVD 120(R0),R11
 	TST $0x7fffffffffffffff,R11
-	BEQ end_11
+	BEQ end_13
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R11
 	ADD R9<<3,R10,R25
 	LDTAIL2D(R11,2)
 	FMLA2D(1,2,0)
+end_13:
 end_11:
-end_9:
 	MOVD 80(RSP),R11
 	ADD R9<<3,R10,R25
 	STTAIL2D(R11,0)
-end_8:
-	B end_7
+end_9:
+	B end_8
 else_2:
 	MOVD 80(RSP),R10
 	ADD R10,R9,R10
@@ -8067,16 +8067,15 @@ else_2:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R6,R5
-	BGE edges_done_3
+	CMP R7,R5
+	BGE end_14
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R9<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_14:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_3:
@@ -8107,26 +8106,27 @@ edges_3:
 	FADD2D(1,2,1)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_3
 	CMP R6,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R7,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_12
+	CBZ R12,end_15
 	MOVD 48(RSP),R12
-	CBZ R12,end_13
+	CBZ R12,end_16
 	FMOVQ 32(RSP),F2
 	FMUL2D(0,2,0)
 	FMUL2D(1,2,1)
-end_13:
+end_16:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_14
+	BEQ end_17
 	FMOVQ 16(RSP),F2
 	ADD R9<<3,R11,R12
 	FMOVQ (R12),F3
@@ -8134,14 +8134,14 @@ end_13:
 	ADD R10<<3,R11,R12
 	FMOVQ 16(R12),F3
 	FMLA2D(2,3,1)
-end_14:
-end_12:
+end_17:
+end_15:
 	ADD R9<<3,R11,R12
 	FMOVQ F0,(R12)
 	ADD R10<<3,R11,R10
 	FMOVQ F1,16(R10)
-end_7:
-	B end_6
+end_8:
+	B end_7
 else:
 	MOVD 72(RSP),R10
 	CMP $6,R10
@@ -8164,16 +8164,15 @@ else:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R6,R5
-	BGE edges_done_4
+	CMP R7,R5
+	BGE end_19
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
 	ADD R9<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
+end_19:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_4:
@@ -8211,27 +8210,28 @@ edges_4:
 	FADD2D(2,3,2)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_4
 	CMP R6,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R7,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_16
+	CBZ R12,end_20
 	MOVD 48(RSP),R12
-	CBZ R12,end_17
+	CBZ R12,end_21
 	FMOVQ 32(RSP),F3
 	FMUL2D(0,3,0)
 	FMUL2D(1,3,1)
 	FMUL2D(2,3,2)
-end_17:
+end_21:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_18
+	BEQ end_22
 	FMOVQ 16(RSP),F3
 	ADD R9<<3,R11,R12
 	FMOVQ (R12),F4
@@ -8241,13 +8241,13 @@ end_17:
 	ADD R10<<3,R11,R12
 	FMOVQ 32(R12),F4
 	FMLA2D(3,4,2)
-end_18:
-end_16:
+end_22:
+end_20:
 	ADD R9<<3,R11,R12
 	FSTPQ (F0,F1),0(R12)
 	ADD R10<<3,R11,R10
 	FMOVQ F2,32(R10)
-	B end_15
+	B end_18
 else_4:
 	MOVD 80(RSP),R10
 	ADD R10,R9,R10
@@ -8268,11 +8268,9 @@ else_4:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R6,R5
-	BGE edges_done_5
+	CMP R7,R5
+	BGE end_23
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R1,R13,R13
@@ -8280,6 +8278,7 @@ edges_ahead_5:
 	PRFM (R14),PLDL1KEEP
 	ADD R10<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
+end_23:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_5:
@@ -8324,28 +8323,29 @@ edges_5:
 	FADD2D(3,4,3)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R7,R5
-	BLT edges_ahead_5
 	CMP R6,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R7,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_19
+	CBZ R12,end_24
 	MOVD 48(RSP),R12
-	CBZ R12,end_20
+	CBZ R12,end_25
 	FMOVQ 32(RSP),F4
 	FMUL2D(0,4,0)
 	FMUL2D(1,4,1)
 	FMUL2D(2,4,2)
 	FMUL2D(3,4,3)
-end_20:
+end_25:
 	MOVD 120(R0),R12
 	TST $0x7fffffffffffffff,R12
-	BEQ end_21
+	BEQ end_26
 	FMOVQ 16(RSP),F4
 	ADD R9<<3,R11,R12
 	FMOVQ (R12),F5
@@ -8357,15 +8357,15 @@ end_20:
 	ADD R10<<3,R11,R12
 	FMOVQ 48(R12),F5
 	FMLA2D(4,5,3)
-end_21:
-end_19:
+end_26:
+end_24:
 	ADD R9<<3,R11,R9
 	FSTPQ (F0,F1),0(R9)
 	FMOVQ F2,32(R9)
 	ADD R10<<3,R11,R9
 	FMOVQ F3,48(R9)
-end_15:
-end_6:
+end_18:
+end_7:
 	ADD $12,R8,R8
 	MOVD 112(RSP),R9
 	CMP R9,R8

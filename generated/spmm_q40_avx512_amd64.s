@@ -99,12 +99,10 @@ end_4:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -112,6 +110,7 @@ edges_ahead:
 	PREFETCHT0 17(R12)
 	PREFETCHT0 (R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
@@ -134,34 +133,35 @@ edges:
 	VMOVAPS Z3,K1,Z2
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_6:
+end_7:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R10)(R11*4),Z3,Z1
 	VFMADD231PS 64(R10)(R11*4),Z3,Z2
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R11
 	VMOVUPS Z1,(R10)(R11*4)
 	VMOVUPS Z2,64(R10)(R11*4)
@@ -183,26 +183,26 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_9
+	JEQ end_10
 	VBROADCASTSS inf_2<>(SB),Z5
 	VMOVAPS Z5,Z1
 	VMOVAPS Z5,Z2
 	VMOVAPS Z5,Z3
 	VMOVAPS Z5,Z4
 
-end_9:
+end_10:
 	MOVL 8(R9),R10
 	ADDQ SI,R10
 	MOVL 4(R9),R11
@@ -210,12 +210,10 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_11
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -223,6 +221,7 @@ edges_ahead_2:
 	PREFETCHT0 35(R12)
 	PREFETCHT0 (R12)
 
+end_11:
 edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
@@ -260,38 +259,39 @@ edges_2:
 	VMOVAPS Z5,K1,Z4
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_10
+	JEQ end_12
 	CMPQ 128(SP),$0
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z1,Z1
 	VMULPS Z5,Z2,Z2
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_11:
+end_13:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R10)(R11*4),Z5,Z1
 	VFMADD231PS 64(R10)(R11*4),Z5,Z2
 	VFMADD231PS 128(R10)(R11*4),Z5,Z3
 	VFMADD231PS 192(R10)(R11*4),Z5,Z4
 
+end_14:
 end_12:
-end_10:
 	MOVQ 152(SP),R11
 	VMOVUPS Z1,(R10)(R11*4)
 	VMOVUPS Z2,64(R10)(R11*4)
@@ -308,10 +308,10 @@ end_2:
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_15
 	SFENCE
 
-end_13:
+end_15:
 	VZEROUPPER
 	RET
 
@@ -386,12 +386,10 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -399,6 +397,7 @@ edges_ahead:
 	PREFETCHT0 17(R12)
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
@@ -415,10 +414,11 @@ edges:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R9),R10
@@ -434,24 +434,24 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R10)(R11*4),Z3,Z1
 	VFMADD231PS 64(R10)(R11*4),Z3,Z2
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R11
 	VMOVUPS Z1,(R10)(R11*4)
 	VMOVUPS Z2,64(R10)(R11*4)
@@ -475,12 +475,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -492,12 +492,10 @@ end_8:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -505,6 +503,7 @@ edges_ahead_2:
 	PREFETCHT0 35(R12)
 	PREFETCHT0 (R12)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
@@ -530,10 +529,11 @@ edges_2:
 	VFMADD231PS Z6,Z5,Z4
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL 8(R9),R10
@@ -551,28 +551,28 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z1,Z1
 	VMULPS Z5,Z2,Z2
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_10:
+end_12:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R10)(R11*4),Z5,Z1
 	VFMADD231PS 64(R10)(R11*4),Z5,Z2
 	VFMADD231PS 128(R10)(R11*4),Z5,Z3
 	VFMADD231PS 192(R10)(R11*4),Z5,Z4
 
+end_13:
 end_11:
-end_9:
 	MOVQ 152(SP),R11
 	VMOVUPS Z1,(R10)(R11*4)
 	VMOVUPS Z2,64(R10)(R11*4)
@@ -582,7 +582,7 @@ end_9:
 	CMPQ R9,176(SP)
 	JLT rows_2
 	ADDQ $72,144(SP)
-	JMP end_7
+	JMP end_8
 
 else_2:
 	MOVQ 160(SP),R8
@@ -603,12 +603,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_12
+	JGE end_14
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_12:
+end_14:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -624,12 +624,10 @@ end_12:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_15
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -637,6 +635,7 @@ edges_ahead_3:
 	PREFETCHT0 35(R13)(R8*1)
 	PREFETCHT0 (R13)
 
+end_15:
 edges_3:
 	VBROADCASTSS (R12),Z9
 	MOVL (BX)(SI*4),R13
@@ -680,10 +679,11 @@ edges_3:
 	VFMADD231PS Z10,Z9,Z8
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL 8(R10),R11
@@ -705,9 +705,9 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_16
 	CMPQ 128(SP),$0
-	JEQ end_14
+	JEQ end_17
 	VMOVUPS 64(SP),Z9
 	VMULPS Z9,Z1,Z1
 	VMULPS Z9,Z2,Z2
@@ -718,30 +718,30 @@ edges_done_3:
 	VMULPS Z9,Z7,Z7
 	VMULPS Z9,Z8,Z8
 
-end_14:
+end_17:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_15
+	JEQ end_18
 	VMOVUPS (SP),Z9
 	VFMADD231PS (R11)(R12*4),Z9,Z1
 	VFMADD231PS 64(R11)(R12*4),Z9,Z2
 	VFMADD231PS 128(R11)(R12*4),Z9,Z3
 	VFMADD231PS 192(R11)(R12*4),Z9,Z4
 
-end_15:
+end_18:
 	MOVQ 184(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS (SP),Z9
 	VFMADD231PS (R11)(R12*4),Z9,Z5
 	VFMADD231PS 64(R11)(R12*4),Z9,Z6
 	VFMADD231PS 128(R11)(R12*4),Z9,Z7
 	VFMADD231PS 192(R11)(R12*4),Z9,Z8
 
+end_19:
 end_16:
-end_13:
 	MOVQ 152(SP),R12
 	VMOVUPS Z1,(R11)(R12*4)
 	VMOVUPS Z2,64(R11)(R12*4)
@@ -757,17 +757,17 @@ end_13:
 	JLT rows_3
 	ADDQ $72,144(SP)
 
-end_7:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 48(AX),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_17
+	JEQ end_20
 	SFENCE
 
-end_17:
+end_20:
 	VZEROUPPER
 	RET
 
@@ -850,12 +850,10 @@ end_4:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -863,6 +861,7 @@ edges_ahead:
 	PREFETCHT0 17(R12)
 	PREFETCHT0 (R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
@@ -885,34 +884,35 @@ edges:
 	VMOVAPS Z3,K1,Z2
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_6:
+end_7:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R10)(R11*4),Z3,Z1
 	VFMADD231PS 64(R10)(R11*4),Z3,Z2
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R11
 	VMOVUPS Z1,(R10)(R11*4)
 	VMOVUPS Z2,64(R10)(R11*4)
@@ -934,26 +934,26 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_9
+	JEQ end_10
 	VBROADCASTSS inf_1<>(SB),Z5
 	VMOVAPS Z5,Z1
 	VMOVAPS Z5,Z2
 	VMOVAPS Z5,Z3
 	VMOVAPS Z5,Z4
 
-end_9:
+end_10:
 	MOVL 8(R9),R10
 	ADDQ SI,R10
 	MOVL 4(R9),R11
@@ -961,12 +961,10 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_11
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -974,6 +972,7 @@ edges_ahead_2:
 	PREFETCHT0 35(R12)
 	PREFETCHT0 (R12)
 
+end_11:
 edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
@@ -1011,38 +1010,39 @@ edges_2:
 	VMOVAPS Z5,K1,Z4
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_10
+	JEQ end_12
 	CMPQ 128(SP),$0
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z1,Z1
 	VMULPS Z5,Z2,Z2
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_11:
+end_13:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R10)(R11*4),Z5,Z1
 	VFMADD231PS 64(R10)(R11*4),Z5,Z2
 	VFMADD231PS 128(R10)(R11*4),Z5,Z3
 	VFMADD231PS 192(R10)(R11*4),Z5,Z4
 
+end_14:
 end_12:
-end_10:
 	MOVQ 152(SP),R11
 	VMOVUPS Z1,(R10)(R11*4)
 	VMOVUPS Z2,64(R10)(R11*4)
@@ -1059,10 +1059,10 @@ end_2:
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_15
 	SFENCE
 
-end_13:
+end_15:
 	VZEROUPPER
 	RET
 
@@ -1137,12 +1137,10 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -1150,6 +1148,7 @@ edges_ahead:
 	PREFETCHT0 17(R12)
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
@@ -1166,47 +1165,48 @@ edges:
 	VFMADD231PS Z4,Z3,Z2
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMOVUPS 64(SP),Z3
 	VMULPS Z3,Z1,Z1
 	VMULPS Z3,Z2,Z2
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z3
 	VFMADD231PS (R10)(R11*4),Z3,Z1
 	VFMADD231PS 64(R10)(R11*4),Z3,Z2
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	MOVQ 152(SP),R11
 	VMOVUPS Z1,(R10)(R11*4)
 	VMOVUPS Z2,64(R10)(R11*4)
-	JMP end_7
+	JMP end_8
 
 else_2:
 	MOVQ 152(SP),R11
 	VMOVNTPS Z1,(R10)(R11*4)
 	VMOVNTPS Z2,64(R10)(R11*4)
 
-end_7:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,168(SP)
 	JLT rows
@@ -1227,12 +1227,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -1244,12 +1244,10 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_11
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -1257,6 +1255,7 @@ edges_ahead_2:
 	PREFETCHT0 35(R12)
 	PREFETCHT0 (R12)
 
+end_11:
 edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
@@ -1282,38 +1281,39 @@ edges_2:
 	VFMADD231PS Z6,Z5,Z4
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_10
+	JEQ end_12
 	CMPQ 128(SP),$0
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS 64(SP),Z5
 	VMULPS Z5,Z1,Z1
 	VMULPS Z5,Z2,Z2
 	VMULPS Z5,Z3,Z3
 	VMULPS Z5,Z4,Z4
 
-end_11:
+end_13:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z5
 	VFMADD231PS (R10)(R11*4),Z5,Z1
 	VFMADD231PS 64(R10)(R11*4),Z5,Z2
 	VFMADD231PS 128(R10)(R11*4),Z5,Z3
 	VFMADD231PS 192(R10)(R11*4),Z5,Z4
 
+end_14:
 end_12:
-end_10:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	MOVQ 152(SP),R11
@@ -1321,7 +1321,7 @@ end_10:
 	VMOVUPS Z2,64(R10)(R11*4)
 	VMOVUPS Z3,128(R10)(R11*4)
 	VMOVUPS Z4,192(R10)(R11*4)
-	JMP end_13
+	JMP end_15
 
 else_4:
 	MOVQ 152(SP),R11
@@ -1330,12 +1330,12 @@ else_4:
 	VMOVNTPS Z3,128(R10)(R11*4)
 	VMOVNTPS Z4,192(R10)(R11*4)
 
-end_13:
+end_15:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows_2
 	ADDQ $72,144(SP)
-	JMP end_8
+	JMP end_9
 
 else_3:
 	MOVQ 160(SP),R8
@@ -1356,12 +1356,12 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_14
+	JGE end_16
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_14:
+end_16:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -1377,12 +1377,10 @@ end_14:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_17
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -1390,6 +1388,7 @@ edges_ahead_3:
 	PREFETCHT0 35(R13)(R8*1)
 	PREFETCHT0 (R13)
 
+end_17:
 edges_3:
 	VBROADCASTSS (R12),Z9
 	MOVL (BX)(SI*4),R13
@@ -1433,19 +1432,20 @@ edges_3:
 	VFMADD231PS Z10,Z9,Z8
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_18
 	CMPQ 128(SP),$0
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS 64(SP),Z9
 	VMULPS Z9,Z1,Z1
 	VMULPS Z9,Z2,Z2
@@ -1456,30 +1456,30 @@ edges_done_3:
 	VMULPS Z9,Z7,Z7
 	VMULPS Z9,Z8,Z8
 
-end_16:
+end_19:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS (SP),Z9
 	VFMADD231PS (R11)(R12*4),Z9,Z1
 	VFMADD231PS 64(R11)(R12*4),Z9,Z2
 	VFMADD231PS 128(R11)(R12*4),Z9,Z3
 	VFMADD231PS 192(R11)(R12*4),Z9,Z4
 
-end_17:
+end_20:
 	MOVQ 184(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z9
 	VFMADD231PS (R11)(R12*4),Z9,Z5
 	VFMADD231PS 64(R11)(R12*4),Z9,Z6
 	VFMADD231PS 128(R11)(R12*4),Z9,Z7
 	VFMADD231PS 192(R11)(R12*4),Z9,Z8
 
+end_21:
 end_18:
-end_15:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ 152(SP),R12
@@ -1492,7 +1492,7 @@ end_15:
 	VMOVUPS Z6,64(R11)(R12*4)
 	VMOVUPS Z7,128(R11)(R12*4)
 	VMOVUPS Z8,192(R11)(R12*4)
-	JMP end_19
+	JMP end_22
 
 else_5:
 	MOVQ 152(SP),R12
@@ -1506,22 +1506,22 @@ else_5:
 	VMOVNTPS Z7,128(R11)(R12*4)
 	VMOVNTPS Z8,192(R11)(R12*4)
 
-end_19:
+end_22:
 	ADDQ $12,R10
 	CMPQ R10,192(SP)
 	JLT rows_3
 	ADDQ $72,144(SP)
 
-end_8:
+end_9:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 48(AX),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_20
+	JEQ end_23
 	SFENCE
 
-end_20:
+end_23:
 	VZEROUPPER
 	RET

@@ -91,12 +91,10 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -104,6 +102,7 @@ edges_ahead:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
@@ -141,38 +140,39 @@ edges:
 	VORPS Y3,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -187,10 +187,10 @@ end_4:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -266,12 +266,10 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -279,6 +277,7 @@ edges_ahead:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
@@ -301,10 +300,11 @@ edges:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R9),R10
@@ -322,28 +322,28 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -367,12 +367,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_7
+	JGE end_8
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_7:
+end_8:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -388,12 +388,10 @@ end_7:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_9
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -401,6 +399,7 @@ edges_ahead_2:
 	PREFETCHT0 67(R12)
 	PREFETCHT0 (R12)
 
+end_9:
 edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
@@ -438,10 +437,11 @@ edges_2:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL 8(R9),R10
@@ -463,9 +463,9 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_8
+	JEQ end_10
 	CMPQ 64(SP),$0
-	JEQ end_9
+	JEQ end_11
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -476,11 +476,11 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_9:
+end_11:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R10)(R11*4),Y8,Y0
 	VFMADD231PS 32(R10)(R11*4),Y8,Y1
@@ -491,8 +491,8 @@ end_9:
 	VFMADD231PS 192(R10)(R11*4),Y8,Y6
 	VFMADD231PS 224(R10)(R11*4),Y8,Y7
 
+end_12:
 end_10:
-end_8:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -513,10 +513,10 @@ end_2:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_11
+	JEQ end_13
 	SFENCE
 
-end_11:
+end_13:
 	VZEROUPPER
 	RET
 
@@ -600,12 +600,10 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -613,6 +611,7 @@ edges_ahead:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
@@ -650,38 +649,39 @@ edges:
 	VORPS Y3,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 88(SP),R11
 	VMOVUPS Y0,(R10)(R11*4)
 	VMOVUPS Y1,32(R10)(R11*4)
@@ -696,10 +696,10 @@ end_4:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_7
+	JEQ end_8
 	SFENCE
 
-end_7:
+end_8:
 	VZEROUPPER
 	RET
 
@@ -775,12 +775,10 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -788,6 +786,7 @@ edges_ahead:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
@@ -810,38 +809,39 @@ edges:
 	VFMADD231PS Y5,Y4,Y3
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_4
-	CMPQ 64(SP),$0
 	JEQ end_5
+	CMPQ 64(SP),$0
+	JEQ end_6
 	VMOVUPS 32(SP),Y4
 	VMULPS Y4,Y0,Y0
 	VMULPS Y4,Y1,Y1
 	VMULPS Y4,Y2,Y2
 	VMULPS Y4,Y3,Y3
 
-end_5:
+end_6:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Y4
 	VFMADD231PS (R10)(R11*4),Y4,Y0
 	VFMADD231PS 32(R10)(R11*4),Y4,Y1
 	VFMADD231PS 64(R10)(R11*4),Y4,Y2
 	VFMADD231PS 96(R10)(R11*4),Y4,Y3
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	MOVQ 88(SP),R11
@@ -849,7 +849,7 @@ end_4:
 	VMOVUPS Y1,32(R10)(R11*4)
 	VMOVUPS Y2,64(R10)(R11*4)
 	VMOVUPS Y3,96(R10)(R11*4)
-	JMP end_7
+	JMP end_8
 
 else_2:
 	MOVQ 88(SP),R11
@@ -858,7 +858,7 @@ else_2:
 	VMOVNTPS Y2,64(R10)(R11*4)
 	VMOVNTPS Y3,96(R10)(R11*4)
 
-end_7:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,104(SP)
 	JLT rows
@@ -877,12 +877,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -898,12 +898,10 @@ end_8:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -911,6 +909,7 @@ edges_ahead_2:
 	PREFETCHT0 67(R12)
 	PREFETCHT0 (R12)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
@@ -948,19 +947,20 @@ edges_2:
 	VFMADD231PS Y9,Y8,Y7
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 72(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 64(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 32(SP),Y8
 	VMULPS Y8,Y0,Y0
 	VMULPS Y8,Y1,Y1
@@ -971,11 +971,11 @@ edges_done_2:
 	VMULPS Y8,Y6,Y6
 	VMULPS Y8,Y7,Y7
 
-end_10:
+end_12:
 	MOVQ 88(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Y8
 	VFMADD231PS (R10)(R11*4),Y8,Y0
 	VFMADD231PS 32(R10)(R11*4),Y8,Y1
@@ -986,8 +986,8 @@ end_10:
 	VFMADD231PS 192(R10)(R11*4),Y8,Y6
 	VFMADD231PS 224(R10)(R11*4),Y8,Y7
 
+end_13:
 end_11:
-end_9:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ 88(SP),R11
@@ -999,7 +999,7 @@ end_9:
 	VMOVUPS Y5,160(R10)(R11*4)
 	VMOVUPS Y6,192(R10)(R11*4)
 	VMOVUPS Y7,224(R10)(R11*4)
-	JMP end_12
+	JMP end_14
 
 else_3:
 	MOVQ 88(SP),R11
@@ -1012,7 +1012,7 @@ else_3:
 	VMOVNTPS Y6,192(R10)(R11*4)
 	VMOVNTPS Y7,224(R10)(R11*4)
 
-end_12:
+end_14:
 	ADDQ $12,R9
 	CMPQ R9,112(SP)
 	JLT rows_2
@@ -1024,9 +1024,9 @@ end_2:
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_15
 	SFENCE
 
-end_13:
+end_15:
 	VZEROUPPER
 	RET

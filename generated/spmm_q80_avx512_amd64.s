@@ -88,12 +88,10 @@ end_4:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -101,6 +99,7 @@ edges_ahead:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Z2
 	MOVL (BX)(SI*4),R12
@@ -124,34 +123,35 @@ edges:
 	VMOVAPS Z2,K1,Z1
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_6:
+end_7:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R10)(R11*4),Z2,Z0
 	VFMADD231PS 64(R10)(R11*4),Z2,Z1
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R11
 	VMOVUPS Z0,(R10)(R11*4)
 	VMOVUPS Z1,64(R10)(R11*4)
@@ -173,26 +173,26 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_9
+	JEQ end_10
 	VBROADCASTSS inf_2<>(SB),Z4
 	VMOVAPS Z4,Z0
 	VMOVAPS Z4,Z1
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_9:
+end_10:
 	MOVL 8(R9),R10
 	ADDQ SI,R10
 	MOVL 4(R9),R11
@@ -200,12 +200,10 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_11
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -213,6 +211,7 @@ edges_ahead_2:
 	PREFETCHT0 67(R12)
 	PREFETCHT0 (R12)
 
+end_11:
 edges_2:
 	VBROADCASTSS (R11),Z4
 	MOVL (BX)(SI*4),R12
@@ -252,38 +251,39 @@ edges_2:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_10
+	JEQ end_12
 	CMPQ 128(SP),$0
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_11:
+end_13:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R10)(R11*4),Z4,Z0
 	VFMADD231PS 64(R10)(R11*4),Z4,Z1
 	VFMADD231PS 128(R10)(R11*4),Z4,Z2
 	VFMADD231PS 192(R10)(R11*4),Z4,Z3
 
+end_14:
 end_12:
-end_10:
 	MOVQ 152(SP),R11
 	VMOVUPS Z0,(R10)(R11*4)
 	VMOVUPS Z1,64(R10)(R11*4)
@@ -300,10 +300,10 @@ end_2:
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_15
 	SFENCE
 
-end_13:
+end_15:
 	VZEROUPPER
 	RET
 
@@ -377,12 +377,10 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -390,6 +388,7 @@ edges_ahead:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z2
 	MOVL (BX)(SI*4),R12
@@ -406,10 +405,11 @@ edges:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL 8(R9),R10
@@ -425,24 +425,24 @@ edges_done:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R10)(R11*4),Z2,Z0
 	VFMADD231PS 64(R10)(R11*4),Z2,Z1
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R11
 	VMOVUPS Z0,(R10)(R11*4)
 	VMOVUPS Z1,64(R10)(R11*4)
@@ -466,12 +466,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -483,12 +483,10 @@ end_8:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -496,6 +494,7 @@ edges_ahead_2:
 	PREFETCHT0 67(R12)
 	PREFETCHT0 (R12)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R11),Z4
 	MOVL (BX)(SI*4),R12
@@ -521,10 +520,11 @@ edges_2:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL 8(R9),R10
@@ -542,28 +542,28 @@ edges_done_2:
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_10:
+end_12:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R10)(R11*4),Z4,Z0
 	VFMADD231PS 64(R10)(R11*4),Z4,Z1
 	VFMADD231PS 128(R10)(R11*4),Z4,Z2
 	VFMADD231PS 192(R10)(R11*4),Z4,Z3
 
+end_13:
 end_11:
-end_9:
 	MOVQ 152(SP),R11
 	VMOVUPS Z0,(R10)(R11*4)
 	VMOVUPS Z1,64(R10)(R11*4)
@@ -573,7 +573,7 @@ end_9:
 	CMPQ R9,176(SP)
 	JLT rows_2
 	ADDQ $136,144(SP)
-	JMP end_7
+	JMP end_8
 
 else_2:
 	MOVQ 160(SP),R8
@@ -594,12 +594,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_12
+	JGE end_14
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_12:
+end_14:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -615,12 +615,10 @@ end_12:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_15
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -629,6 +627,7 @@ edges_ahead_3:
 	PREFETCHT0 67(R13)(R8*1)
 	PREFETCHT0 (R13)
 
+end_15:
 edges_3:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
@@ -672,10 +671,11 @@ edges_3:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL 8(R10),R11
@@ -697,9 +697,9 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_13
+	JEQ end_16
 	CMPQ 128(SP),$0
-	JEQ end_14
+	JEQ end_17
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -710,30 +710,30 @@ edges_done_3:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_14:
+end_17:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_15
+	JEQ end_18
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z0
 	VFMADD231PS 64(R11)(R12*4),Z8,Z1
 	VFMADD231PS 128(R11)(R12*4),Z8,Z2
 	VFMADD231PS 192(R11)(R12*4),Z8,Z3
 
-end_15:
+end_18:
 	MOVQ 184(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z4
 	VFMADD231PS 64(R11)(R12*4),Z8,Z5
 	VFMADD231PS 128(R11)(R12*4),Z8,Z6
 	VFMADD231PS 192(R11)(R12*4),Z8,Z7
 
+end_19:
 end_16:
-end_13:
 	MOVQ 152(SP),R12
 	VMOVUPS Z0,(R11)(R12*4)
 	VMOVUPS Z1,64(R11)(R12*4)
@@ -749,17 +749,17 @@ end_13:
 	JLT rows_3
 	ADDQ $136,144(SP)
 
-end_7:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 48(AX),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_17
+	JEQ end_20
 	SFENCE
 
-end_17:
+end_20:
 	VZEROUPPER
 	RET
 
@@ -841,12 +841,10 @@ end_4:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -854,6 +852,7 @@ edges_ahead:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
+end_5:
 edges:
 	VBROADCASTSS (R11),Z2
 	MOVL (BX)(SI*4),R12
@@ -877,34 +876,35 @@ edges:
 	VMOVAPS Z2,K1,Z1
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_6:
+end_7:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R10)(R11*4),Z2,Z0
 	VFMADD231PS 64(R10)(R11*4),Z2,Z1
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R11
 	VMOVUPS Z0,(R10)(R11*4)
 	VMOVUPS Z1,64(R10)(R11*4)
@@ -926,26 +926,26 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R9),R10
 	CMPQ R10,$0
-	JEQ end_9
+	JEQ end_10
 	VBROADCASTSS inf_1<>(SB),Z4
 	VMOVAPS Z4,Z0
 	VMOVAPS Z4,Z1
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_9:
+end_10:
 	MOVL 8(R9),R10
 	ADDQ SI,R10
 	MOVL 4(R9),R11
@@ -953,12 +953,10 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_11
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -966,6 +964,7 @@ edges_ahead_2:
 	PREFETCHT0 67(R12)
 	PREFETCHT0 (R12)
 
+end_11:
 edges_2:
 	VBROADCASTSS (R11),Z4
 	MOVL (BX)(SI*4),R12
@@ -1005,38 +1004,39 @@ edges_2:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_10
+	JEQ end_12
 	CMPQ 128(SP),$0
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_11:
+end_13:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R10)(R11*4),Z4,Z0
 	VFMADD231PS 64(R10)(R11*4),Z4,Z1
 	VFMADD231PS 128(R10)(R11*4),Z4,Z2
 	VFMADD231PS 192(R10)(R11*4),Z4,Z3
 
+end_14:
 end_12:
-end_10:
 	MOVQ 152(SP),R11
 	VMOVUPS Z0,(R10)(R11*4)
 	VMOVUPS Z1,64(R10)(R11*4)
@@ -1053,10 +1053,10 @@ end_2:
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_13
+	JEQ end_15
 	SFENCE
 
-end_13:
+end_15:
 	VZEROUPPER
 	RET
 
@@ -1130,12 +1130,10 @@ end_3:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R10
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -1143,6 +1141,7 @@ edges_ahead:
 	PREFETCHT0 33(R12)
 	PREFETCHT0 (R12)
 
+end_4:
 edges:
 	VBROADCASTSS (R11),Z2
 	MOVL (BX)(SI*4),R12
@@ -1159,47 +1158,48 @@ edges:
 	VFMADD231PS Z3,Z2,Z1
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R10
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_5:
+end_6:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R10)(R11*4),Z2,Z0
 	VFMADD231PS 64(R10)(R11*4),Z2,Z1
 
-end_6:
-end_4:
+end_7:
+end_5:
 	CMPB 169(AX),$0x0
 	JNE else_2
 	MOVQ 152(SP),R11
 	VMOVUPS Z0,(R10)(R11*4)
 	VMOVUPS Z1,64(R10)(R11*4)
-	JMP end_7
+	JMP end_8
 
 else_2:
 	MOVQ 152(SP),R11
 	VMOVNTPS Z0,(R10)(R11*4)
 	VMOVNTPS Z1,64(R10)(R11*4)
 
-end_7:
+end_8:
 	ADDQ $12,R9
 	CMPQ R9,168(SP)
 	JLT rows
@@ -1220,12 +1220,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R10
 	PREFETCHT0 8192(R10)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -1237,12 +1237,10 @@ end_9:
 	ADDQ 80(AX),R11
 	CMPQ SI,R10
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R10
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_11
 	MOVL 64(BX)(SI*4),R12
 	IMULQ CX,R12
 	ADDQ R8,R12
@@ -1250,6 +1248,7 @@ edges_ahead_2:
 	PREFETCHT0 67(R12)
 	PREFETCHT0 (R12)
 
+end_11:
 edges_2:
 	VBROADCASTSS (R11),Z4
 	MOVL (BX)(SI*4),R12
@@ -1275,38 +1274,39 @@ edges_2:
 	VFMADD231PS Z5,Z4,Z3
 	ADDQ DX,R11
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R10
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R9),R10
 	IMULQ 72(AX),R10
 	ADDQ 64(AX),R10
 	CMPQ 136(SP),$0
-	JEQ end_10
+	JEQ end_12
 	CMPQ 128(SP),$0
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_11:
+end_13:
 	MOVQ 152(SP),R11
 	MOVQ 120(AX),R12
 	ADDQ R12,R12
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R10)(R11*4),Z4,Z0
 	VFMADD231PS 64(R10)(R11*4),Z4,Z1
 	VFMADD231PS 128(R10)(R11*4),Z4,Z2
 	VFMADD231PS 192(R10)(R11*4),Z4,Z3
 
+end_14:
 end_12:
-end_10:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	MOVQ 152(SP),R11
@@ -1314,7 +1314,7 @@ end_10:
 	VMOVUPS Z1,64(R10)(R11*4)
 	VMOVUPS Z2,128(R10)(R11*4)
 	VMOVUPS Z3,192(R10)(R11*4)
-	JMP end_13
+	JMP end_15
 
 else_4:
 	MOVQ 152(SP),R11
@@ -1323,12 +1323,12 @@ else_4:
 	VMOVNTPS Z2,128(R10)(R11*4)
 	VMOVNTPS Z3,192(R10)(R11*4)
 
-end_13:
+end_15:
 	ADDQ $12,R9
 	CMPQ R9,176(SP)
 	JLT rows_2
 	ADDQ $136,144(SP)
-	JMP end_8
+	JMP end_9
 
 else_3:
 	MOVQ 160(SP),R8
@@ -1349,12 +1349,12 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_14
+	JGE end_16
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_14:
+end_16:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -1370,12 +1370,10 @@ end_14:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_17
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -1384,6 +1382,7 @@ edges_ahead_3:
 	PREFETCHT0 67(R13)(R8*1)
 	PREFETCHT0 (R13)
 
+end_17:
 edges_3:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
@@ -1427,19 +1426,20 @@ edges_3:
 	VFMADD231PS Z9,Z8,Z7
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_18
 	CMPQ 128(SP),$0
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -1450,30 +1450,30 @@ edges_done_3:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_16:
+end_19:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z0
 	VFMADD231PS 64(R11)(R12*4),Z8,Z1
 	VFMADD231PS 128(R11)(R12*4),Z8,Z2
 	VFMADD231PS 192(R11)(R12*4),Z8,Z3
 
-end_17:
+end_20:
 	MOVQ 184(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R11)(R12*4),Z8,Z4
 	VFMADD231PS 64(R11)(R12*4),Z8,Z5
 	VFMADD231PS 128(R11)(R12*4),Z8,Z6
 	VFMADD231PS 192(R11)(R12*4),Z8,Z7
 
+end_21:
 end_18:
-end_15:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ 152(SP),R12
@@ -1486,7 +1486,7 @@ end_15:
 	VMOVUPS Z5,64(R11)(R12*4)
 	VMOVUPS Z6,128(R11)(R12*4)
 	VMOVUPS Z7,192(R11)(R12*4)
-	JMP end_19
+	JMP end_22
 
 else_5:
 	MOVQ 152(SP),R12
@@ -1500,22 +1500,22 @@ else_5:
 	VMOVNTPS Z6,128(R11)(R12*4)
 	VMOVNTPS Z7,192(R11)(R12*4)
 
-end_19:
+end_22:
 	ADDQ $12,R10
 	CMPQ R10,192(SP)
 	JLT rows_3
 	ADDQ $136,144(SP)
 
-end_8:
+end_9:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 48(AX),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_20
+	JEQ end_23
 	SFENCE
 
-end_20:
+end_23:
 	VZEROUPPER
 	RET

@@ -107,11 +107,9 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R11,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -119,6 +117,7 @@ edges_ahead:
 	PRFM (R14),PLDL1KEEP
 	PRFM 16(R14),PLDL1KEEP
 	PRFM (R13),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -157,28 +156,29 @@ edges:
 	FMAX4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R11,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	MOVD 88(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R12<<2,R11,R12
 	FMOVQ (R12),F5
@@ -189,8 +189,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVD 88(RSP),R12
 	ADD R12<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
@@ -292,17 +292,16 @@ end_2:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R10,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_3
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 32(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
+end_3:
 edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -353,10 +352,11 @@ edges:
 	FMLA4S(8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R10,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -377,9 +377,9 @@ edges_done:
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_3
-	MOVD 48(RSP),R11
 	CBZ R11,end_4
+	MOVD 48(RSP),R11
+	CBZ R11,end_5
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -389,10 +389,10 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_4:
+end_5:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_5
+	BEQ end_6
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -411,8 +411,8 @@ end_4:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R11),F9
 	FMLA4S(8,9,7)
-end_5:
-end_3:
+end_6:
+end_4:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R10
 	FSTPQ (F0,F1),0(R10)
@@ -513,11 +513,9 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R11,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -525,6 +523,7 @@ edges_ahead:
 	PRFM (R14),PLDL1KEEP
 	PRFM 16(R14),PLDL1KEEP
 	PRFM (R13),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
@@ -563,28 +562,29 @@ edges:
 	FMIN4S(3,4,3)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R11,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_5:
+end_6:
 	MOVD 88(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F4
 	ADD R12<<2,R11,R12
 	FMOVQ (R12),F5
@@ -595,8 +595,8 @@ end_5:
 	FMLA4S(4,5,2)
 	FMOVQ 48(R12),F5
 	FMLA4S(4,5,3)
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVD 88(RSP),R12
 	ADD R12<<2,R11,R11
 	FSTPQ (F0,F1),0(R11)
@@ -701,17 +701,16 @@ end_3:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R10,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_4
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 32(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
@@ -762,19 +761,20 @@ edges:
 	FMLA4S(8,9,7)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R10,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_4
-	MOVD 48(RSP),R11
 	CBZ R11,end_5
+	MOVD 48(RSP),R11
+	CBZ R11,end_6
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -784,10 +784,10 @@ edges_done:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_5:
+end_6:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F8
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F9
@@ -806,8 +806,8 @@ end_5:
 	FMLA4S(8,9,6)
 	FMOVQ 112(R11),F9
 	FMLA4S(8,9,7)
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R10
 	FSTPQ (F0,F1),0(R10)
@@ -834,13 +834,13 @@ else:
 	MOVD R10,96(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_7
+	BGE end_8
 	ADD R5<<2,R4,R10
 	PRFM 2048(R10),PLDL1KEEP
 	MOVD 80(R0),R10
 	ADD R5<<2,R10,R10
 	PRFM 8192(R10),PLDL1KEEP
-end_7:
+end_8:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -864,17 +864,16 @@ end_7:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R10,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_9
 	ADD R5<<2,R4,R12
 	MOVWU 64(R12),R12
 	MADD R2,R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
+end_9:
 edges_2:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
@@ -969,19 +968,20 @@ edges_2:
 	FMLA4S(16,17,15)
 	ADD R3,R11,R11
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R10,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
 	MOVD 64(R0),R12
 	MADD R11,R12,R10,R10
 	MOVD 56(RSP),R11
-	CBZ R11,end_8
+	CBZ R11,end_10
 	MOVD 48(RSP),R11
-	CBZ R11,end_9
+	CBZ R11,end_11
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -999,10 +999,10 @@ edges_done_2:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_9:
+end_11:
 	MOVD 72(RSP),R11
 	TST $0x7fffffffffffffff,R1
-	BEQ end_10
+	BEQ end_12
 	FMOVQ 16(RSP),F16
 	ADD R11<<2,R10,R11
 	FMOVQ (R11),F17
@@ -1037,8 +1037,8 @@ end_9:
 	FMLA4S(16,17,14)
 	FMOVQ 240(R11),F17
 	FMLA4S(16,17,15)
+end_12:
 end_10:
-end_8:
 	MOVD 72(RSP),R11
 	ADD R11<<2,R10,R10
 	FSTPQ (F0,F1),0(R10)

@@ -131,12 +131,10 @@ end_4:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 104(SP),R13
@@ -144,6 +142,7 @@ edges_ahead:
 	PREFETCHT0 3(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_5:
 edges:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
@@ -156,31 +155,31 @@ edges:
 	LEAQ (R13),R13
 	VXORPS X6,X6,X6
 	TESTQ $1,R10
-	JEQ end_5
+	JEQ end_6
 	MOVQ R10,R14
 	ANDQ $-2,R14
 	VPINSRB $0x0,(R13)(R14*1),X6,X6
 
-end_5:
+end_6:
 	TESTQ $2,R10
-	JEQ end_6
+	JEQ end_7
 	VPSLLDQ $0x2,X6,X6
 	MOVQ R10,R14
 	ANDQ $-4,R14
 	VPINSRW $0x0,(R13)(R14*1),X6,X6
 
-end_6:
+end_7:
 	TESTQ $4,R10
-	JEQ end_7
+	JEQ end_8
 	VPSLLDQ $0x4,X6,X6
 	VPINSRD $0x0,(R13),X6,X6
 
-end_7:
+end_8:
 	TESTQ $8,R10
-	JEQ end_8
+	JEQ end_9
 	VPINSRQ $0x0,(R13),X6,X6
 
-end_8:
+end_9:
 	VPMOVZXBD X6,Y6
 	VMOVUPS bytes<>(SB),Y7
 	VPERMPS Y6,Y7,Y6
@@ -194,59 +193,60 @@ end_8:
 	VORPS Y2,Y3,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_9
-	CMPQ 64(SP),$0
 	JEQ end_10
+	CMPQ 64(SP),$0
+	JEQ end_11
 	VMULPS 32(SP),Y2,Y2
 
-end_10:
+end_11:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS (SP),Y3
 	VMASKMOVPS (R11)(R12*4),Y1,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_11:
-end_9:
+end_12:
+end_10:
 	MOVQ 88(SP),R12
 	CMPQ 96(SP),$8
 	JNE else_2
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_12
+	JMP end_13
 
 else_2:
 	TESTQ $4,96(SP)
-	JEQ end_13
+	JEQ end_14
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_13:
+end_14:
 	TESTQ $2,96(SP)
-	JEQ end_14
+	JEQ end_15
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_14:
+end_15:
 	TESTQ $1,96(SP)
-	JEQ end_15
+	JEQ end_16
 	VMOVSS X2,(R11)(R12*4)
 
-end_15:
-end_12:
+end_16:
+end_13:
 	ADDQ $12,R8
 	CMPQ R8,112(SP)
 	JLT rows
@@ -279,22 +279,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_17
+	JGE end_18
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_17:
+end_18:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	MOVL 8(R8),R11
 	CMPQ R11,$0
-	JEQ end_18
+	JEQ end_19
 	VMOVUPS inf_2<>(SB),Y3
 	VMOVAPS Y3,Y1
 	VMOVAPS Y3,Y2
 
-end_18:
+end_19:
 	MOVL 8(R8),R11
 	ADDQ SI,R11
 	MOVL 4(R8),R12
@@ -302,12 +302,10 @@ end_18:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_20
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 128(SP),R13
@@ -315,6 +313,7 @@ edges_ahead_2:
 	PREFETCHT0 3(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_20:
 edges_2:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
@@ -344,41 +343,42 @@ edges_2:
 	VORPS Y2,Y3,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_19
+	JEQ end_21
 	CMPQ 64(SP),$0
-	JEQ end_20
+	JEQ end_22
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_20:
+end_22:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y1
 
-end_21:
+end_23:
 	MOVQ 120(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y2
 
-end_22:
-end_19:
+end_24:
+end_21:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	MOVQ 120(SP),R12
@@ -386,7 +386,7 @@ end_19:
 	ADDQ $12,R8
 	CMPQ R8,136(SP)
 	JLT rows_2
-	JMP end_16
+	JMP end_17
 
 else_3:
 	MOVQ 88(SP),R8
@@ -413,26 +413,26 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_23
+	JGE end_25
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_23:
+end_25:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
 	MOVL 8(R8),R11
 	CMPQ R11,$0
-	JEQ end_24
+	JEQ end_26
 	VMOVUPS inf_2<>(SB),Y5
 	VMOVAPS Y5,Y1
 	VMOVAPS Y5,Y2
 	VMOVAPS Y5,Y3
 	VMOVAPS Y5,Y4
 
-end_24:
+end_26:
 	MOVL 8(R8),R11
 	ADDQ SI,R11
 	MOVL 4(R8),R12
@@ -440,12 +440,10 @@ end_24:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_27
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 152(SP),R13
@@ -453,6 +451,7 @@ edges_ahead_3:
 	PREFETCHT0 7(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_27:
 edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (BX)(SI*4),R13
@@ -500,45 +499,46 @@ edges_3:
 	VORPS Y4,Y5,Y4
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_25
+	JEQ end_28
 	CMPQ 64(SP),$0
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_26:
+end_29:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y1
 	VFMADD231PS 32(R11)(R12*4),Y5,Y2
 
-end_27:
+end_30:
 	MOVQ 144(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y3
 	VFMADD231PS 32(R11)(R12*4),Y5,Y4
 
+end_31:
 end_28:
-end_25:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	VMOVUPS Y2,32(R11)(R12*4)
@@ -549,17 +549,17 @@ end_25:
 	CMPQ R8,160(SP)
 	JLT rows_3
 
-end_16:
+end_17:
 end_2:
 	ADDQ $32,88(SP)
 	MOVQ 80(SP),R8
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_29
+	JEQ end_32
 	SFENCE
 
-end_29:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -653,12 +653,10 @@ end_3:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 104(SP),R13
@@ -666,6 +664,7 @@ edges_ahead:
 	PREFETCHT0 3(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
@@ -680,31 +679,31 @@ edges:
 	LEAQ (R13),R13
 	VXORPS X5,X5,X5
 	TESTQ $1,R10
-	JEQ end_4
+	JEQ end_5
 	MOVQ R10,R14
 	ANDQ $-2,R14
 	VPINSRB $0x0,(R13)(R14*1),X5,X5
 
-end_4:
+end_5:
 	TESTQ $2,R10
-	JEQ end_5
+	JEQ end_6
 	VPSLLDQ $0x2,X5,X5
 	MOVQ R10,R14
 	ANDQ $-4,R14
 	VPINSRW $0x0,(R13)(R14*1),X5,X5
 
-end_5:
+end_6:
 	TESTQ $4,R10
-	JEQ end_6
+	JEQ end_7
 	VPSLLDQ $0x4,X5,X5
 	VPINSRD $0x0,(R13),X5,X5
 
-end_6:
+end_7:
 	TESTQ $8,R10
-	JEQ end_7
+	JEQ end_8
 	VPINSRQ $0x0,(R13),X5,X5
 
-end_7:
+end_8:
 	VPMOVZXBD X5,Y5
 	VMOVUPS bytes<>(SB),Y6
 	VPERMPS Y5,Y6,Y5
@@ -714,10 +713,11 @@ end_7:
 	VFMADD231PS Y5,Y4,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y3,Y2
@@ -733,49 +733,49 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_8
-	CMPQ 64(SP),$0
 	JEQ end_9
+	CMPQ 64(SP),$0
+	JEQ end_10
 	VMULPS 32(SP),Y2,Y2
 
-end_9:
+end_10:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_10
+	JEQ end_11
 	VMOVUPS (SP),Y3
 	VMASKMOVPS (R11)(R12*4),Y1,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_10:
-end_8:
+end_11:
+end_9:
 	MOVQ 88(SP),R12
 	CMPQ 96(SP),$8
 	JNE else_2
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_11
+	JMP end_12
 
 else_2:
 	TESTQ $4,96(SP)
-	JEQ end_12
+	JEQ end_13
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_12:
+end_13:
 	TESTQ $2,96(SP)
-	JEQ end_13
+	JEQ end_14
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_13:
+end_14:
 	TESTQ $1,96(SP)
-	JEQ end_14
+	JEQ end_15
 	VMOVSS X2,(R11)(R12*4)
 
-end_14:
-end_11:
+end_15:
+end_12:
 	ADDQ $12,R8
 	CMPQ R8,112(SP)
 	JLT rows
@@ -808,12 +808,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_16
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_16:
+end_17:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -824,12 +824,10 @@ end_16:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_18
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 128(SP),R13
@@ -837,6 +835,7 @@ edges_ahead_2:
 	PREFETCHT0 3(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_18:
 edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
@@ -860,10 +859,11 @@ edges_2:
 	VFMADD231PS Y5,Y4,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y1,Y3,Y1
@@ -881,31 +881,31 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_19
 	CMPQ 64(SP),$0
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_18:
+end_20:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_21
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y1
 
-end_19:
+end_21:
 	MOVQ 120(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_22
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y2
 
-end_20:
-end_17:
+end_22:
+end_19:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	MOVQ 120(SP),R12
@@ -913,7 +913,7 @@ end_17:
 	ADDQ $12,R8
 	CMPQ R8,136(SP)
 	JLT rows_2
-	JMP end_15
+	JMP end_16
 
 else_3:
 	CMPQ 96(SP),$32
@@ -942,12 +942,12 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_22
+	JGE end_24
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_22:
+end_24:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -960,12 +960,10 @@ end_22:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_25
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 152(SP),R13
@@ -973,6 +971,7 @@ edges_ahead_3:
 	PREFETCHT0 7(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_25:
 edges_3:
 	VBROADCASTSS (R12),Y6
 	MOVL (BX)(SI*4),R13
@@ -1006,10 +1005,11 @@ edges_3:
 	VFMADD231PS Y7,Y6,Y4
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y1,Y5,Y1
@@ -1031,35 +1031,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_23
+	JEQ end_26
 	CMPQ 64(SP),$0
-	JEQ end_24
+	JEQ end_27
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_24:
+end_27:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_25
+	JEQ end_28
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y1
 	VFMADD231PS 32(R11)(R12*4),Y5,Y2
 
-end_25:
+end_28:
 	MOVQ 144(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y3
 	VFMADD231PS 32(R11)(R12*4),Y5,Y4
 
+end_29:
 end_26:
-end_23:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	VMOVUPS Y2,32(R11)(R12*4)
@@ -1069,7 +1069,7 @@ end_23:
 	ADDQ $12,R8
 	CMPQ R8,160(SP)
 	JLT rows_3
-	JMP end_21
+	JMP end_23
 
 else_4:
 	MOVQ 88(SP),R8
@@ -1096,12 +1096,12 @@ else_4:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_27
+	JGE end_30
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_27:
+end_30:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -1118,12 +1118,10 @@ end_27:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R11
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_31
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 176(SP),R13
@@ -1131,6 +1129,7 @@ edges_ahead_4:
 	PREFETCHT0 15(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_31:
 edges_4:
 	VBROADCASTSS (R12),Y10
 	MOVL (BX)(SI*4),R13
@@ -1184,10 +1183,11 @@ edges_4:
 	VFMADD231PS Y11,Y10,Y8
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R11
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Y1,Y9,Y1
@@ -1217,9 +1217,9 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_28
+	JEQ end_32
 	CMPQ 64(SP),$0
-	JEQ end_29
+	JEQ end_33
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -1230,30 +1230,30 @@ edges_done_4:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_29:
+end_33:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_30
+	JEQ end_34
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11)(R12*4),Y9,Y1
 	VFMADD231PS 32(R11)(R12*4),Y9,Y2
 	VFMADD231PS 64(R11)(R12*4),Y9,Y3
 	VFMADD231PS 96(R11)(R12*4),Y9,Y4
 
-end_30:
+end_34:
 	MOVQ 168(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_31
+	JEQ end_35
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11)(R12*4),Y9,Y5
 	VFMADD231PS 32(R11)(R12*4),Y9,Y6
 	VFMADD231PS 64(R11)(R12*4),Y9,Y7
 	VFMADD231PS 96(R11)(R12*4),Y9,Y8
 
-end_31:
-end_28:
+end_35:
+end_32:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	VMOVUPS Y2,32(R11)(R12*4)
@@ -1268,18 +1268,18 @@ end_28:
 	CMPQ R8,184(SP)
 	JLT rows_4
 
-end_21:
-end_15:
+end_23:
+end_16:
 end_2:
 	ADDQ $64,88(SP)
 	MOVQ 80(SP),R8
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_32
+	JEQ end_36
 	SFENCE
 
-end_32:
+end_36:
 	VZEROUPPER
 	RET
 
@@ -1379,12 +1379,10 @@ end_4:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 104(SP),R13
@@ -1392,6 +1390,7 @@ edges_ahead:
 	PREFETCHT0 3(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_5:
 edges:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
@@ -1404,31 +1403,31 @@ edges:
 	LEAQ (R13),R13
 	VXORPS X6,X6,X6
 	TESTQ $1,R10
-	JEQ end_5
+	JEQ end_6
 	MOVQ R10,R14
 	ANDQ $-2,R14
 	VPINSRB $0x0,(R13)(R14*1),X6,X6
 
-end_5:
+end_6:
 	TESTQ $2,R10
-	JEQ end_6
+	JEQ end_7
 	VPSLLDQ $0x2,X6,X6
 	MOVQ R10,R14
 	ANDQ $-4,R14
 	VPINSRW $0x0,(R13)(R14*1),X6,X6
 
-end_6:
+end_7:
 	TESTQ $4,R10
-	JEQ end_7
+	JEQ end_8
 	VPSLLDQ $0x4,X6,X6
 	VPINSRD $0x0,(R13),X6,X6
 
-end_7:
+end_8:
 	TESTQ $8,R10
-	JEQ end_8
+	JEQ end_9
 	VPINSRQ $0x0,(R13),X6,X6
 
-end_8:
+end_9:
 	VPMOVZXBD X6,Y6
 	VMOVUPS bytes<>(SB),Y7
 	VPERMPS Y6,Y7,Y6
@@ -1442,59 +1441,60 @@ end_8:
 	VORPS Y2,Y3,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_9
-	CMPQ 64(SP),$0
 	JEQ end_10
+	CMPQ 64(SP),$0
+	JEQ end_11
 	VMULPS 32(SP),Y2,Y2
 
-end_10:
+end_11:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_11
+	JEQ end_12
 	VMOVUPS (SP),Y3
 	VMASKMOVPS (R11)(R12*4),Y1,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_11:
-end_9:
+end_12:
+end_10:
 	MOVQ 88(SP),R12
 	CMPQ 96(SP),$8
 	JNE else_2
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_12
+	JMP end_13
 
 else_2:
 	TESTQ $4,96(SP)
-	JEQ end_13
+	JEQ end_14
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_13:
+end_14:
 	TESTQ $2,96(SP)
-	JEQ end_14
+	JEQ end_15
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_14:
+end_15:
 	TESTQ $1,96(SP)
-	JEQ end_15
+	JEQ end_16
 	VMOVSS X2,(R11)(R12*4)
 
-end_15:
-end_12:
+end_16:
+end_13:
 	ADDQ $12,R8
 	CMPQ R8,112(SP)
 	JLT rows
@@ -1527,22 +1527,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_17
+	JGE end_18
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_17:
+end_18:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	MOVL 8(R8),R11
 	CMPQ R11,$0
-	JEQ end_18
+	JEQ end_19
 	VMOVUPS inf_1<>(SB),Y3
 	VMOVAPS Y3,Y1
 	VMOVAPS Y3,Y2
 
-end_18:
+end_19:
 	MOVL 8(R8),R11
 	ADDQ SI,R11
 	MOVL 4(R8),R12
@@ -1550,12 +1550,10 @@ end_18:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_20
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 128(SP),R13
@@ -1563,6 +1561,7 @@ edges_ahead_2:
 	PREFETCHT0 3(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_20:
 edges_2:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
@@ -1592,41 +1591,42 @@ edges_2:
 	VORPS Y2,Y3,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_19
+	JEQ end_21
 	CMPQ 64(SP),$0
-	JEQ end_20
+	JEQ end_22
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_20:
+end_22:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_21
+	JEQ end_23
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y1
 
-end_21:
+end_23:
 	MOVQ 120(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_22
+	JEQ end_24
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y2
 
-end_22:
-end_19:
+end_24:
+end_21:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	MOVQ 120(SP),R12
@@ -1634,7 +1634,7 @@ end_19:
 	ADDQ $12,R8
 	CMPQ R8,136(SP)
 	JLT rows_2
-	JMP end_16
+	JMP end_17
 
 else_3:
 	MOVQ 88(SP),R8
@@ -1661,26 +1661,26 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_23
+	JGE end_25
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_23:
+end_25:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
 	MOVL 8(R8),R11
 	CMPQ R11,$0
-	JEQ end_24
+	JEQ end_26
 	VMOVUPS inf_1<>(SB),Y5
 	VMOVAPS Y5,Y1
 	VMOVAPS Y5,Y2
 	VMOVAPS Y5,Y3
 	VMOVAPS Y5,Y4
 
-end_24:
+end_26:
 	MOVL 8(R8),R11
 	ADDQ SI,R11
 	MOVL 4(R8),R12
@@ -1688,12 +1688,10 @@ end_24:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_27
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 152(SP),R13
@@ -1701,6 +1699,7 @@ edges_ahead_3:
 	PREFETCHT0 7(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_27:
 edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (BX)(SI*4),R13
@@ -1748,45 +1747,46 @@ edges_3:
 	VORPS Y4,Y5,Y4
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_25
+	JEQ end_28
 	CMPQ 64(SP),$0
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_26:
+end_29:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y1
 	VFMADD231PS 32(R11)(R12*4),Y5,Y2
 
-end_27:
+end_30:
 	MOVQ 144(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_28
+	JEQ end_31
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y3
 	VFMADD231PS 32(R11)(R12*4),Y5,Y4
 
+end_31:
 end_28:
-end_25:
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	VMOVUPS Y2,32(R11)(R12*4)
@@ -1797,17 +1797,17 @@ end_25:
 	CMPQ R8,160(SP)
 	JLT rows_3
 
-end_16:
+end_17:
 end_2:
 	ADDQ $32,88(SP)
 	MOVQ 80(SP),R8
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_29
+	JEQ end_32
 	SFENCE
 
-end_29:
+end_32:
 	VZEROUPPER
 	RET
 
@@ -1901,12 +1901,10 @@ end_3:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 104(SP),R13
@@ -1914,6 +1912,7 @@ edges_ahead:
 	PREFETCHT0 3(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
@@ -1928,31 +1927,31 @@ edges:
 	LEAQ (R13),R13
 	VXORPS X5,X5,X5
 	TESTQ $1,R10
-	JEQ end_4
+	JEQ end_5
 	MOVQ R10,R14
 	ANDQ $-2,R14
 	VPINSRB $0x0,(R13)(R14*1),X5,X5
 
-end_4:
+end_5:
 	TESTQ $2,R10
-	JEQ end_5
+	JEQ end_6
 	VPSLLDQ $0x2,X5,X5
 	MOVQ R10,R14
 	ANDQ $-4,R14
 	VPINSRW $0x0,(R13)(R14*1),X5,X5
 
-end_5:
+end_6:
 	TESTQ $4,R10
-	JEQ end_6
+	JEQ end_7
 	VPSLLDQ $0x4,X5,X5
 	VPINSRD $0x0,(R13),X5,X5
 
-end_6:
+end_7:
 	TESTQ $8,R10
-	JEQ end_7
+	JEQ end_8
 	VPINSRQ $0x0,(R13),X5,X5
 
-end_7:
+end_8:
 	VPMOVZXBD X5,Y5
 	VMOVUPS bytes<>(SB),Y6
 	VPERMPS Y5,Y6,Y5
@@ -1962,10 +1961,11 @@ end_7:
 	VFMADD231PS Y5,Y4,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Y2,Y3,Y2
@@ -1973,49 +1973,49 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_8
-	CMPQ 64(SP),$0
 	JEQ end_9
+	CMPQ 64(SP),$0
+	JEQ end_10
 	VMULPS 32(SP),Y2,Y2
 
-end_9:
+end_10:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_10
+	JEQ end_11
 	VMOVUPS (SP),Y3
 	VMASKMOVPS (R11)(R12*4),Y1,Y4
 	VFMADD231PS Y4,Y3,Y2
 
-end_10:
-end_8:
+end_11:
+end_9:
 	MOVQ 88(SP),R12
 	CMPQ 96(SP),$8
 	JNE else_2
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_11
+	JMP end_12
 
 else_2:
 	TESTQ $4,96(SP)
-	JEQ end_12
+	JEQ end_13
 	VMOVUPS X2,(R11)(R12*4)
 	VEXTRACTF128 $0x1,Y2,X2
 	ADDQ $4,R12
 
-end_12:
+end_13:
 	TESTQ $2,96(SP)
-	JEQ end_13
+	JEQ end_14
 	VMOVSD X2,(R11)(R12*4)
 	VPSRLDQ $0x8,X2,X2
 	ADDQ $2,R12
 
-end_13:
+end_14:
 	TESTQ $1,96(SP)
-	JEQ end_14
+	JEQ end_15
 	VMOVSS X2,(R11)(R12*4)
 
-end_14:
-end_11:
+end_15:
+end_12:
 	ADDQ $12,R8
 	CMPQ R8,112(SP)
 	JLT rows
@@ -2048,12 +2048,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_16
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_16:
+end_17:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -2064,12 +2064,10 @@ end_16:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R11
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_18
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 128(SP),R13
@@ -2077,6 +2075,7 @@ edges_ahead_2:
 	PREFETCHT0 3(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_18:
 edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
@@ -2100,10 +2099,11 @@ edges_2:
 	VFMADD231PS Y5,Y4,Y2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R11
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Y1,Y3,Y1
@@ -2112,38 +2112,38 @@ edges_done_2:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_17
+	JEQ end_19
 	CMPQ 64(SP),$0
-	JEQ end_18
+	JEQ end_20
 	VMOVUPS 32(SP),Y3
 	VMULPS Y3,Y1,Y1
 	VMULPS Y3,Y2,Y2
 
-end_18:
+end_20:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_19
+	JEQ end_21
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y1
 
-end_19:
+end_21:
 	MOVQ 120(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_20
+	JEQ end_22
 	VMOVUPS (SP),Y3
 	VFMADD231PS (R11)(R12*4),Y3,Y2
 
-end_20:
-end_17:
+end_22:
+end_19:
 	CMPB 169(AX),$0x0
 	JNE else_4
 	MOVQ 88(SP),R12
 	VMOVUPS Y1,(R11)(R12*4)
 	MOVQ 120(SP),R12
 	VMOVUPS Y2,(R11)(R12*4)
-	JMP end_21
+	JMP end_23
 
 else_4:
 	MOVQ 88(SP),R12
@@ -2151,11 +2151,11 @@ else_4:
 	MOVQ 120(SP),R12
 	VMOVNTPS Y2,(R11)(R12*4)
 
-end_21:
+end_23:
 	ADDQ $12,R8
 	CMPQ R8,136(SP)
 	JLT rows_2
-	JMP end_15
+	JMP end_16
 
 else_3:
 	CMPQ 96(SP),$32
@@ -2184,12 +2184,12 @@ else_3:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_23
+	JGE end_25
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_23:
+end_25:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -2202,12 +2202,10 @@ end_23:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R11
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_26
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 152(SP),R13
@@ -2215,6 +2213,7 @@ edges_ahead_3:
 	PREFETCHT0 7(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_26:
 edges_3:
 	VBROADCASTSS (R12),Y6
 	MOVL (BX)(SI*4),R13
@@ -2248,10 +2247,11 @@ edges_3:
 	VFMADD231PS Y7,Y6,Y4
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R11
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Y1,Y5,Y1
@@ -2262,35 +2262,35 @@ edges_done_3:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_24
+	JEQ end_27
 	CMPQ 64(SP),$0
-	JEQ end_25
+	JEQ end_28
 	VMOVUPS 32(SP),Y5
 	VMULPS Y5,Y1,Y1
 	VMULPS Y5,Y2,Y2
 	VMULPS Y5,Y3,Y3
 	VMULPS Y5,Y4,Y4
 
-end_25:
+end_28:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_26
+	JEQ end_29
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y1
 	VFMADD231PS 32(R11)(R12*4),Y5,Y2
 
-end_26:
+end_29:
 	MOVQ 144(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_27
+	JEQ end_30
 	VMOVUPS (SP),Y5
 	VFMADD231PS (R11)(R12*4),Y5,Y3
 	VFMADD231PS 32(R11)(R12*4),Y5,Y4
 
+end_30:
 end_27:
-end_24:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	MOVQ 88(SP),R12
@@ -2299,7 +2299,7 @@ end_24:
 	MOVQ 144(SP),R12
 	VMOVUPS Y3,(R11)(R12*4)
 	VMOVUPS Y4,32(R11)(R12*4)
-	JMP end_28
+	JMP end_31
 
 else_6:
 	MOVQ 88(SP),R12
@@ -2309,11 +2309,11 @@ else_6:
 	VMOVNTPS Y3,(R11)(R12*4)
 	VMOVNTPS Y4,32(R11)(R12*4)
 
-end_28:
+end_31:
 	ADDQ $12,R8
 	CMPQ R8,160(SP)
 	JLT rows_3
-	JMP end_22
+	JMP end_24
 
 else_5:
 	MOVQ 88(SP),R8
@@ -2340,12 +2340,12 @@ else_5:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_29
+	JGE end_32
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R11
 	PREFETCHT0 8192(R11)(SI*4)
 
-end_29:
+end_32:
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
@@ -2362,12 +2362,10 @@ end_29:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R11
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_33
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ 176(SP),R13
@@ -2375,6 +2373,7 @@ edges_ahead_4:
 	PREFETCHT0 15(R13)(R10*1)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_33:
 edges_4:
 	VBROADCASTSS (R12),Y10
 	MOVL (BX)(SI*4),R13
@@ -2428,10 +2427,11 @@ edges_4:
 	VFMADD231PS Y11,Y10,Y8
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R11
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Y1,Y9,Y1
@@ -2446,9 +2446,9 @@ edges_done_4:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 72(SP),$0
-	JEQ end_30
+	JEQ end_34
 	CMPQ 64(SP),$0
-	JEQ end_31
+	JEQ end_35
 	VMOVUPS 32(SP),Y9
 	VMULPS Y9,Y1,Y1
 	VMULPS Y9,Y2,Y2
@@ -2459,30 +2459,30 @@ edges_done_4:
 	VMULPS Y9,Y7,Y7
 	VMULPS Y9,Y8,Y8
 
-end_31:
+end_35:
 	MOVQ 88(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_32
+	JEQ end_36
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11)(R12*4),Y9,Y1
 	VFMADD231PS 32(R11)(R12*4),Y9,Y2
 	VFMADD231PS 64(R11)(R12*4),Y9,Y3
 	VFMADD231PS 96(R11)(R12*4),Y9,Y4
 
-end_32:
+end_36:
 	MOVQ 168(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_33
+	JEQ end_37
 	VMOVUPS (SP),Y9
 	VFMADD231PS (R11)(R12*4),Y9,Y5
 	VFMADD231PS 32(R11)(R12*4),Y9,Y6
 	VFMADD231PS 64(R11)(R12*4),Y9,Y7
 	VFMADD231PS 96(R11)(R12*4),Y9,Y8
 
-end_33:
-end_30:
+end_37:
+end_34:
 	CMPB 169(AX),$0x0
 	JNE else_7
 	MOVQ 88(SP),R12
@@ -2495,7 +2495,7 @@ end_30:
 	VMOVUPS Y6,32(R11)(R12*4)
 	VMOVUPS Y7,64(R11)(R12*4)
 	VMOVUPS Y8,96(R11)(R12*4)
-	JMP end_34
+	JMP end_38
 
 else_7:
 	MOVQ 88(SP),R12
@@ -2509,22 +2509,22 @@ else_7:
 	VMOVNTPS Y7,64(R11)(R12*4)
 	VMOVNTPS Y8,96(R11)(R12*4)
 
-end_34:
+end_38:
 	ADDQ $12,R8
 	CMPQ R8,184(SP)
 	JLT rows_4
 
-end_22:
-end_15:
+end_24:
+end_16:
 end_2:
 	ADDQ $64,88(SP)
 	MOVQ 80(SP),R8
 	CMPQ 88(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_35
+	JEQ end_39
 	SFENCE
 
-end_35:
+end_39:
 	VZEROUPPER
 	RET

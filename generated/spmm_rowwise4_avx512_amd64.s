@@ -176,12 +176,10 @@ end_4:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R10,R13
@@ -189,6 +187,7 @@ edges_ahead:
 	PREFETCHT0 7(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_5:
 edges:
 	VBROADCASTSS (R12),Z3
 	MOVL (BX)(SI*4),R13
@@ -212,32 +211,33 @@ edges:
 	VMOVAPS Z3,K3,Z2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMULPS 64(SP),Z2,Z2
 
-end_6:
+end_7:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z3
 	VMOVUPS.Z (R11)(R12*4),K1,Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R12
 	MOVQ $16,R13
 	SUBQ 160(SP),R13
@@ -281,22 +281,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R8),R12
 	CMPQ R12,$0
-	JEQ end_10
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Z4
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_10:
+end_11:
 	MOVL 8(R8),R12
 	ADDQ SI,R12
 	MOVL 4(R8),R13
@@ -304,12 +304,10 @@ end_10:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R12
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_12
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -317,6 +315,7 @@ edges_ahead_2:
 	PREFETCHT0 7(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R13),Z4
 	MOVL (BX)(SI*4),R14
@@ -344,10 +343,11 @@ edges_2:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R12
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VMOVUPS evens_then_odds<>(SB),Z4
@@ -357,31 +357,31 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_13
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_12:
+end_14:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z2
 
-end_13:
+end_15:
 	MOVQ 176(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z3
 
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVQ 152(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	MOVQ 176(SP),R13
@@ -389,7 +389,7 @@ end_11:
 	ADDQ $12,R8
 	CMPQ R8,184(SP)
 	JLT rows_2
-	JMP end_8
+	JMP end_9
 
 else_2:
 	MOVQ 152(SP),R8
@@ -415,26 +415,26 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
 	VXORPS X5,X5,X5
 	MOVL 8(R8),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_2<>(SB),Z6
 	VMOVAPS Z6,Z2
 	VMOVAPS Z6,Z3
 	VMOVAPS Z6,Z4
 	VMOVAPS Z6,Z5
 
-end_16:
+end_18:
 	MOVL 8(R8),R12
 	ADDQ SI,R12
 	MOVL 4(R8),R13
@@ -442,12 +442,10 @@ end_16:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R12
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_19
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -455,6 +453,7 @@ edges_ahead_3:
 	PREFETCHT0 15(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R13),Z6
 	MOVL (BX)(SI*4),R14
@@ -496,10 +495,11 @@ edges_3:
 	VMOVAPS Z6,K1,Z5
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R12
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VMOVUPS evens_then_odds<>(SB),Z6
@@ -511,35 +511,35 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z2,Z2
 	VMULPS Z6,Z3,Z3
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_18:
+end_21:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R13*4),Z6,Z2
 	VFMADD231PS 64(R12)(R13*4),Z6,Z3
 
-end_19:
+end_22:
 	MOVQ 192(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R13*4),Z6,Z4
 	VFMADD231PS 64(R12)(R13*4),Z6,Z5
 
+end_23:
 end_20:
-end_17:
 	MOVQ 152(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	VMOVUPS Z3,64(R12)(R13*4)
@@ -550,17 +550,17 @@ end_17:
 	CMPQ R8,200(SP)
 	JLT rows_3
 
-end_8:
+end_9:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_24
 	SFENCE
 
-end_21:
+end_24:
 	VZEROUPPER
 	RET
 
@@ -649,12 +649,10 @@ end_3:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R10,R13
@@ -662,6 +660,7 @@ edges_ahead:
 	PREFETCHT0 7(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -682,10 +681,11 @@ edges:
 	VFMADD231PS Z5,Z4,Z2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Z2,Z3,Z2
@@ -701,22 +701,22 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z2,Z2
 
-end_5:
+end_6:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z3
 	VMOVUPS.Z (R11)(R12*4),K1,Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R12
 	MOVQ $16,R13
 	SUBQ 160(SP),R13
@@ -760,12 +760,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
@@ -776,12 +776,10 @@ end_8:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R12
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -789,6 +787,7 @@ edges_ahead_2:
 	PREFETCHT0 7(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R13),Z5
 	MOVL (BX)(SI*4),R14
@@ -810,10 +809,11 @@ edges_2:
 	VFMADD231PS Z6,Z5,Z3
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R12
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z2,Z4,Z2
@@ -834,31 +834,31 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_10:
+end_12:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z2
 
-end_11:
+end_13:
 	MOVQ 176(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z3
 
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVQ 152(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	MOVQ 176(SP),R13
@@ -866,7 +866,7 @@ end_9:
 	ADDQ $12,R8
 	CMPQ R8,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$64
@@ -894,12 +894,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_14
+	JGE end_16
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_14:
+end_16:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
@@ -912,12 +912,10 @@ end_14:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R12
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_17
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -925,6 +923,7 @@ edges_ahead_3:
 	PREFETCHT0 15(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_17:
 edges_3:
 	VBROADCASTSS (R13),Z7
 	MOVL (BX)(SI*4),R14
@@ -954,10 +953,11 @@ edges_3:
 	VFMADD231PS Z8,Z7,Z5
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R12
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Z2,Z6,Z2
@@ -984,35 +984,35 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_18
 	CMPQ 128(SP),$0
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z2,Z2
 	VMULPS Z6,Z3,Z3
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_16:
+end_19:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R13*4),Z6,Z2
 	VFMADD231PS 64(R12)(R13*4),Z6,Z3
 
-end_17:
+end_20:
 	MOVQ 192(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R13*4),Z6,Z4
 	VFMADD231PS 64(R12)(R13*4),Z6,Z5
 
+end_21:
 end_18:
-end_15:
 	MOVQ 152(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	VMOVUPS Z3,64(R12)(R13*4)
@@ -1022,7 +1022,7 @@ end_15:
 	ADDQ $12,R8
 	CMPQ R8,200(SP)
 	JLT rows_3
-	JMP end_13
+	JMP end_15
 
 else_3:
 	MOVQ 152(SP),R8
@@ -1048,12 +1048,12 @@ else_3:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_19
+	JGE end_22
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_19:
+end_22:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
@@ -1070,12 +1070,10 @@ end_19:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R12
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_23
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -1083,6 +1081,7 @@ edges_ahead_4:
 	PREFETCHT0 31(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_23:
 edges_4:
 	VBROADCASTSS (R13),Z11
 	MOVL (BX)(SI*4),R14
@@ -1128,10 +1127,11 @@ edges_4:
 	VFMADD231PS Z12,Z11,Z9
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R12
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Z2,Z10,Z2
@@ -1170,9 +1170,9 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_24
 	CMPQ 128(SP),$0
-	JEQ end_21
+	JEQ end_25
 	VMOVUPS 64(SP),Z10
 	VMULPS Z10,Z2,Z2
 	VMULPS Z10,Z3,Z3
@@ -1183,30 +1183,30 @@ edges_done_4:
 	VMULPS Z10,Z8,Z8
 	VMULPS Z10,Z9,Z9
 
-end_21:
+end_25:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_22
+	JEQ end_26
 	VMOVUPS (SP),Z10
 	VFMADD231PS (R12)(R13*4),Z10,Z2
 	VFMADD231PS 64(R12)(R13*4),Z10,Z3
 	VFMADD231PS 128(R12)(R13*4),Z10,Z4
 	VFMADD231PS 192(R12)(R13*4),Z10,Z5
 
-end_22:
+end_26:
 	MOVQ 208(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_23
+	JEQ end_27
 	VMOVUPS (SP),Z10
 	VFMADD231PS (R12)(R13*4),Z10,Z6
 	VFMADD231PS 64(R12)(R13*4),Z10,Z7
 	VFMADD231PS 128(R12)(R13*4),Z10,Z8
 	VFMADD231PS 192(R12)(R13*4),Z10,Z9
 
-end_23:
-end_20:
+end_27:
+end_24:
 	MOVQ 152(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	VMOVUPS Z3,64(R12)(R13*4)
@@ -1221,18 +1221,18 @@ end_20:
 	CMPQ R8,216(SP)
 	JLT rows_4
 
-end_13:
-end_7:
+end_15:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_24
+	JEQ end_28
 	SFENCE
 
-end_24:
+end_28:
 	VZEROUPPER
 	RET
 
@@ -1327,12 +1327,10 @@ end_4:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R10,R13
@@ -1340,6 +1338,7 @@ edges_ahead:
 	PREFETCHT0 7(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_5:
 edges:
 	VBROADCASTSS (R12),Z3
 	MOVL (BX)(SI*4),R13
@@ -1363,32 +1362,33 @@ edges:
 	VMOVAPS Z3,K3,Z2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R8),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMULPS 64(SP),Z2,Z2
 
-end_6:
+end_7:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z3
 	VMOVUPS.Z (R11)(R12*4),K1,Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R12
 	MOVQ $16,R13
 	SUBQ 160(SP),R13
@@ -1432,22 +1432,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R8),R12
 	CMPQ R12,$0
-	JEQ end_10
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Z4
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_10:
+end_11:
 	MOVL 8(R8),R12
 	ADDQ SI,R12
 	MOVL 4(R8),R13
@@ -1455,12 +1455,10 @@ end_10:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R12
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_12
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -1468,6 +1466,7 @@ edges_ahead_2:
 	PREFETCHT0 7(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R13),Z4
 	MOVL (BX)(SI*4),R14
@@ -1495,10 +1494,11 @@ edges_2:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R12
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VMOVUPS evens_then_odds<>(SB),Z4
@@ -1508,31 +1508,31 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_13
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_12:
+end_14:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z2
 
-end_13:
+end_15:
 	MOVQ 176(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z3
 
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVQ 152(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	MOVQ 176(SP),R13
@@ -1540,7 +1540,7 @@ end_11:
 	ADDQ $12,R8
 	CMPQ R8,184(SP)
 	JLT rows_2
-	JMP end_8
+	JMP end_9
 
 else_2:
 	MOVQ 152(SP),R8
@@ -1566,26 +1566,26 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
 	VXORPS X5,X5,X5
 	MOVL 8(R8),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_1<>(SB),Z6
 	VMOVAPS Z6,Z2
 	VMOVAPS Z6,Z3
 	VMOVAPS Z6,Z4
 	VMOVAPS Z6,Z5
 
-end_16:
+end_18:
 	MOVL 8(R8),R12
 	ADDQ SI,R12
 	MOVL 4(R8),R13
@@ -1593,12 +1593,10 @@ end_16:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R12
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_19
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -1606,6 +1604,7 @@ edges_ahead_3:
 	PREFETCHT0 15(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R13),Z6
 	MOVL (BX)(SI*4),R14
@@ -1647,10 +1646,11 @@ edges_3:
 	VMOVAPS Z6,K1,Z5
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R12
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VMOVUPS evens_then_odds<>(SB),Z6
@@ -1662,35 +1662,35 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z2,Z2
 	VMULPS Z6,Z3,Z3
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_18:
+end_21:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R13*4),Z6,Z2
 	VFMADD231PS 64(R12)(R13*4),Z6,Z3
 
-end_19:
+end_22:
 	MOVQ 192(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R13*4),Z6,Z4
 	VFMADD231PS 64(R12)(R13*4),Z6,Z5
 
+end_23:
 end_20:
-end_17:
 	MOVQ 152(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	VMOVUPS Z3,64(R12)(R13*4)
@@ -1701,17 +1701,17 @@ end_17:
 	CMPQ R8,200(SP)
 	JLT rows_3
 
-end_8:
+end_9:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_24
 	SFENCE
 
-end_21:
+end_24:
 	VZEROUPPER
 	RET
 
@@ -1800,12 +1800,10 @@ end_3:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R10,R13
@@ -1813,6 +1811,7 @@ edges_ahead:
 	PREFETCHT0 7(R13)
 	PREFETCHT0 -1(R13)(R9*1)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
@@ -1833,10 +1832,11 @@ edges:
 	VFMADD231PS Z5,Z4,Z2
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Z2,Z3,Z2
@@ -1844,22 +1844,22 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z2,Z2
 
-end_5:
+end_6:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z3
 	VMOVUPS.Z (R11)(R12*4),K1,Z4
 	VFMADD231PS Z4,Z3,Z2
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R12
 	MOVQ $16,R13
 	SUBQ 160(SP),R13
@@ -1903,12 +1903,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
@@ -1919,12 +1919,10 @@ end_8:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R12
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -1932,6 +1930,7 @@ edges_ahead_2:
 	PREFETCHT0 7(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R13),Z5
 	MOVL (BX)(SI*4),R14
@@ -1953,10 +1952,11 @@ edges_2:
 	VFMADD231PS Z6,Z5,Z3
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R12
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z2,Z4,Z2
@@ -1968,38 +1968,38 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_10:
+end_12:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z2
 
-end_11:
+end_13:
 	MOVQ 176(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z3
 
-end_12:
-end_9:
+end_14:
+end_11:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ 152(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	MOVQ 176(SP),R13
 	VMOVUPS Z3,(R12)(R13*4)
-	JMP end_13
+	JMP end_15
 
 else_3:
 	MOVQ 152(SP),R13
@@ -2007,11 +2007,11 @@ else_3:
 	MOVQ 176(SP),R13
 	VMOVNTPS Z3,(R12)(R13*4)
 
-end_13:
+end_15:
 	ADDQ $12,R8
 	CMPQ R8,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$64
@@ -2039,12 +2039,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
@@ -2057,12 +2057,10 @@ end_15:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R12
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_18
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -2070,6 +2068,7 @@ edges_ahead_3:
 	PREFETCHT0 15(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_18:
 edges_3:
 	VBROADCASTSS (R13),Z7
 	MOVL (BX)(SI*4),R14
@@ -2099,10 +2098,11 @@ edges_3:
 	VFMADD231PS Z8,Z7,Z5
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R12
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Z2,Z6,Z2
@@ -2118,35 +2118,35 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_16
+	JEQ end_19
 	CMPQ 128(SP),$0
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS 64(SP),Z6
 	VMULPS Z6,Z2,Z2
 	VMULPS Z6,Z3,Z3
 	VMULPS Z6,Z4,Z4
 	VMULPS Z6,Z5,Z5
 
-end_17:
+end_20:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R13*4),Z6,Z2
 	VFMADD231PS 64(R12)(R13*4),Z6,Z3
 
-end_18:
+end_21:
 	MOVQ 192(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z6
 	VFMADD231PS (R12)(R13*4),Z6,Z4
 	VFMADD231PS 64(R12)(R13*4),Z6,Z5
 
+end_22:
 end_19:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ 152(SP),R13
@@ -2155,7 +2155,7 @@ end_16:
 	MOVQ 192(SP),R13
 	VMOVUPS Z4,(R12)(R13*4)
 	VMOVUPS Z5,64(R12)(R13*4)
-	JMP end_20
+	JMP end_23
 
 else_5:
 	MOVQ 152(SP),R13
@@ -2165,11 +2165,11 @@ else_5:
 	VMOVNTPS Z4,(R12)(R13*4)
 	VMOVNTPS Z5,64(R12)(R13*4)
 
-end_20:
+end_23:
 	ADDQ $12,R8
 	CMPQ R8,200(SP)
 	JLT rows_3
-	JMP end_14
+	JMP end_16
 
 else_4:
 	MOVQ 152(SP),R8
@@ -2195,12 +2195,12 @@ else_4:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_21
+	JGE end_24
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_21:
+end_24:
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	VXORPS X4,X4,X4
@@ -2217,12 +2217,10 @@ end_21:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R12
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_25
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R11,R14
@@ -2230,6 +2228,7 @@ edges_ahead_4:
 	PREFETCHT0 31(R14)(R10*1)
 	PREFETCHT0 -1(R14)(R9*1)
 
+end_25:
 edges_4:
 	VBROADCASTSS (R13),Z11
 	MOVL (BX)(SI*4),R14
@@ -2275,10 +2274,11 @@ edges_4:
 	VFMADD231PS Z12,Z11,Z9
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R12
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Z2,Z10,Z2
@@ -2302,9 +2302,9 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_26
 	CMPQ 128(SP),$0
-	JEQ end_23
+	JEQ end_27
 	VMOVUPS 64(SP),Z10
 	VMULPS Z10,Z2,Z2
 	VMULPS Z10,Z3,Z3
@@ -2315,30 +2315,30 @@ edges_done_4:
 	VMULPS Z10,Z8,Z8
 	VMULPS Z10,Z9,Z9
 
-end_23:
+end_27:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS (SP),Z10
 	VFMADD231PS (R12)(R13*4),Z10,Z2
 	VFMADD231PS 64(R12)(R13*4),Z10,Z3
 	VFMADD231PS 128(R12)(R13*4),Z10,Z4
 	VFMADD231PS 192(R12)(R13*4),Z10,Z5
 
-end_24:
+end_28:
 	MOVQ 208(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Z10
 	VFMADD231PS (R12)(R13*4),Z10,Z6
 	VFMADD231PS 64(R12)(R13*4),Z10,Z7
 	VFMADD231PS 128(R12)(R13*4),Z10,Z8
 	VFMADD231PS 192(R12)(R13*4),Z10,Z9
 
-end_25:
-end_22:
+end_29:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	MOVQ 152(SP),R13
@@ -2351,7 +2351,7 @@ end_22:
 	VMOVUPS Z7,64(R12)(R13*4)
 	VMOVUPS Z8,128(R12)(R13*4)
 	VMOVUPS Z9,192(R12)(R13*4)
-	JMP end_26
+	JMP end_30
 
 else_6:
 	MOVQ 152(SP),R13
@@ -2365,22 +2365,22 @@ else_6:
 	VMOVNTPS Z8,128(R12)(R13*4)
 	VMOVNTPS Z9,192(R12)(R13*4)
 
-end_26:
+end_30:
 	ADDQ $12,R8
 	CMPQ R8,216(SP)
 	JLT rows_4
 
-end_14:
-end_7:
+end_16:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_27
+	JEQ end_31
 	SFENCE
 
-end_27:
+end_31:
 	VZEROUPPER
 	RET

@@ -117,12 +117,10 @@ end_4:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -130,6 +128,7 @@ edges_ahead:
 	PREFETCHT0 15(R13)
 	PREFETCHT0 -1(R13)(R8*1)
 
+end_5:
 edges:
 	VBROADCASTSS (R12),Z1
 	MOVL (BX)(SI*4),R13
@@ -147,32 +146,33 @@ edges:
 	VMOVAPS Z1,K2,Z0
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMULPS 64(SP),Z0,Z0
 
-end_6:
+end_7:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R12*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R12
 	MOVQ $16,R13
 	SUBQ 160(SP),R13
@@ -212,22 +212,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R11),R12
 	CMPQ R12,$0
-	JEQ end_10
+	JEQ end_11
 	VBROADCASTSS inf_2<>(SB),Z2
 	VMOVAPS Z2,Z0
 	VMOVAPS Z2,Z1
 
-end_10:
+end_11:
 	MOVL 8(R11),R12
 	ADDQ SI,R12
 	MOVL 4(R11),R13
@@ -235,12 +235,10 @@ end_10:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R12
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_12
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -248,6 +246,7 @@ edges_ahead_2:
 	PREFETCHT0 15(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R13),Z2
 	MOVL (BX)(SI*4),R14
@@ -271,41 +270,42 @@ edges_2:
 	VMOVAPS Z2,K1,Z1
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R12
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R11),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_13
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_12:
+end_14:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R13*4),Z2,Z0
 
-end_13:
+end_15:
 	MOVQ 176(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R13*4),Z2,Z1
 
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVQ 152(SP),R13
 	VMOVUPS Z0,(R12)(R13*4)
 	MOVQ 176(SP),R13
@@ -313,7 +313,7 @@ end_11:
 	ADDQ $12,R11
 	CMPQ R11,184(SP)
 	JLT rows_2
-	JMP end_8
+	JMP end_9
 
 else_2:
 	MOVQ 48(AX),R8
@@ -335,26 +335,26 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R11),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_2<>(SB),Z4
 	VMOVAPS Z4,Z0
 	VMOVAPS Z4,Z1
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_16:
+end_18:
 	MOVL 8(R11),R12
 	ADDQ SI,R12
 	MOVL 4(R11),R13
@@ -362,12 +362,10 @@ end_16:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R12
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_19
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -375,6 +373,7 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R13),Z4
 	MOVL (BX)(SI*4),R14
@@ -412,45 +411,46 @@ edges_3:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R12
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R11),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_18:
+end_21:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z0
 	VFMADD231PS 64(R12)(R13*4),Z4,Z1
 
-end_19:
+end_22:
 	MOVQ 192(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z2
 	VFMADD231PS 64(R12)(R13*4),Z4,Z3
 
+end_23:
 end_20:
-end_17:
 	MOVQ 152(SP),R13
 	VMOVUPS Z0,(R12)(R13*4)
 	VMOVUPS Z1,64(R12)(R13*4)
@@ -461,17 +461,17 @@ end_17:
 	CMPQ R11,200(SP)
 	JLT rows_3
 
-end_8:
+end_9:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_24
 	SFENCE
 
-end_21:
+end_24:
 	VZEROUPPER
 	RET
 
@@ -551,12 +551,10 @@ end_3:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -564,6 +562,7 @@ edges_ahead:
 	PREFETCHT0 15(R13)
 	PREFETCHT0 -1(R13)(R8*1)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -579,10 +578,11 @@ edges:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Z0,Z1,Z0
@@ -598,22 +598,22 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z0,Z0
 
-end_5:
+end_6:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R12*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R12
 	MOVQ $16,R13
 	SUBQ 160(SP),R13
@@ -653,12 +653,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -669,12 +669,10 @@ end_8:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R12
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -682,6 +680,7 @@ edges_ahead_2:
 	PREFETCHT0 15(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R13),Z3
 	MOVL (BX)(SI*4),R14
@@ -699,10 +698,11 @@ edges_2:
 	VFMADD231PS Z4,Z3,Z1
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R12
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z0,Z2,Z0
@@ -720,31 +720,31 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_10:
+end_12:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R13*4),Z2,Z0
 
-end_11:
+end_13:
 	MOVQ 176(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R13*4),Z2,Z1
 
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVQ 152(SP),R13
 	VMOVUPS Z0,(R12)(R13*4)
 	MOVQ 176(SP),R13
@@ -752,7 +752,7 @@ end_9:
 	ADDQ $12,R11
 	CMPQ R11,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$64
@@ -776,12 +776,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_14
+	JGE end_16
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_14:
+end_16:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -794,12 +794,10 @@ end_14:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R12
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_17
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -807,6 +805,7 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_17:
 edges_3:
 	VBROADCASTSS (R13),Z5
 	MOVL (BX)(SI*4),R14
@@ -830,10 +829,11 @@ edges_3:
 	VFMADD231PS Z6,Z5,Z3
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R12
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Z0,Z4,Z0
@@ -855,35 +855,35 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_15
+	JEQ end_18
 	CMPQ 128(SP),$0
-	JEQ end_16
+	JEQ end_19
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_16:
+end_19:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z0
 	VFMADD231PS 64(R12)(R13*4),Z4,Z1
 
-end_17:
+end_20:
 	MOVQ 192(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z2
 	VFMADD231PS 64(R12)(R13*4),Z4,Z3
 
+end_21:
 end_18:
-end_15:
 	MOVQ 152(SP),R13
 	VMOVUPS Z0,(R12)(R13*4)
 	VMOVUPS Z1,64(R12)(R13*4)
@@ -893,7 +893,7 @@ end_15:
 	ADDQ $12,R11
 	CMPQ R11,200(SP)
 	JLT rows_3
-	JMP end_13
+	JMP end_15
 
 else_3:
 	MOVQ 48(AX),R8
@@ -915,12 +915,12 @@ else_3:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_19
+	JGE end_22
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_19:
+end_22:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -937,12 +937,10 @@ end_19:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R12
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_23
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -951,6 +949,7 @@ edges_ahead_4:
 	PREFETCHT0 63(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_23:
 edges_4:
 	VBROADCASTSS (R13),Z9
 	MOVL (BX)(SI*4),R14
@@ -986,10 +985,11 @@ edges_4:
 	VFMADD231PS Z10,Z9,Z7
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R12
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Z0,Z8,Z0
@@ -1019,9 +1019,9 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_20
+	JEQ end_24
 	CMPQ 128(SP),$0
-	JEQ end_21
+	JEQ end_25
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -1032,30 +1032,30 @@ edges_done_4:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_21:
+end_25:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_22
+	JEQ end_26
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R13*4),Z8,Z0
 	VFMADD231PS 64(R12)(R13*4),Z8,Z1
 	VFMADD231PS 128(R12)(R13*4),Z8,Z2
 	VFMADD231PS 192(R12)(R13*4),Z8,Z3
 
-end_22:
+end_26:
 	MOVQ 208(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_23
+	JEQ end_27
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R13*4),Z8,Z4
 	VFMADD231PS 64(R12)(R13*4),Z8,Z5
 	VFMADD231PS 128(R12)(R13*4),Z8,Z6
 	VFMADD231PS 192(R12)(R13*4),Z8,Z7
 
-end_23:
-end_20:
+end_27:
+end_24:
 	MOVQ 152(SP),R13
 	VMOVUPS Z0,(R12)(R13*4)
 	VMOVUPS Z1,64(R12)(R13*4)
@@ -1070,18 +1070,18 @@ end_20:
 	CMPQ R11,216(SP)
 	JLT rows_4
 
-end_13:
-end_7:
+end_15:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_24
+	JEQ end_28
 	SFENCE
 
-end_24:
+end_28:
 	VZEROUPPER
 	RET
 
@@ -1167,12 +1167,10 @@ end_4:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_5
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -1180,6 +1178,7 @@ edges_ahead:
 	PREFETCHT0 15(R13)
 	PREFETCHT0 -1(R13)(R8*1)
 
+end_5:
 edges:
 	VBROADCASTSS (R12),Z1
 	MOVL (BX)(SI*4),R13
@@ -1197,32 +1196,33 @@ edges:
 	VMOVAPS Z1,K2,Z0
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	MOVL (R10),R11
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_5
-	CMPQ 128(SP),$0
 	JEQ end_6
+	CMPQ 128(SP),$0
+	JEQ end_7
 	VMULPS 64(SP),Z0,Z0
 
-end_6:
+end_7:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_7
+	JEQ end_8
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R12*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVQ 152(SP),R12
 	MOVQ $16,R13
 	SUBQ 160(SP),R13
@@ -1262,22 +1262,22 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_9
+	JGE end_10
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_9:
+end_10:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	MOVL 8(R11),R12
 	CMPQ R12,$0
-	JEQ end_10
+	JEQ end_11
 	VBROADCASTSS inf_1<>(SB),Z2
 	VMOVAPS Z2,Z0
 	VMOVAPS Z2,Z1
 
-end_10:
+end_11:
 	MOVL 8(R11),R12
 	ADDQ SI,R12
 	MOVL 4(R11),R13
@@ -1285,12 +1285,10 @@ end_10:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R12
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_12
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -1298,6 +1296,7 @@ edges_ahead_2:
 	PREFETCHT0 15(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_12:
 edges_2:
 	VBROADCASTSS (R13),Z2
 	MOVL (BX)(SI*4),R14
@@ -1321,41 +1320,42 @@ edges_2:
 	VMOVAPS Z2,K1,Z1
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R12
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	MOVL (R11),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_11
+	JEQ end_13
 	CMPQ 128(SP),$0
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_12:
+end_14:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_13
+	JEQ end_15
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R13*4),Z2,Z0
 
-end_13:
+end_15:
 	MOVQ 176(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_14
+	JEQ end_16
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R13*4),Z2,Z1
 
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVQ 152(SP),R13
 	VMOVUPS Z0,(R12)(R13*4)
 	MOVQ 176(SP),R13
@@ -1363,7 +1363,7 @@ end_11:
 	ADDQ $12,R11
 	CMPQ R11,184(SP)
 	JLT rows_2
-	JMP end_8
+	JMP end_9
 
 else_2:
 	MOVQ 48(AX),R8
@@ -1385,26 +1385,26 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
 	VXORPS X3,X3,X3
 	MOVL 8(R11),R12
 	CMPQ R12,$0
-	JEQ end_16
+	JEQ end_18
 	VBROADCASTSS inf_1<>(SB),Z4
 	VMOVAPS Z4,Z0
 	VMOVAPS Z4,Z1
 	VMOVAPS Z4,Z2
 	VMOVAPS Z4,Z3
 
-end_16:
+end_18:
 	MOVL 8(R11),R12
 	ADDQ SI,R12
 	MOVL 4(R11),R13
@@ -1412,12 +1412,10 @@ end_16:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R12
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_19
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -1425,6 +1423,7 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_19:
 edges_3:
 	VBROADCASTSS (R13),Z4
 	MOVL (BX)(SI*4),R14
@@ -1462,45 +1461,46 @@ edges_3:
 	VMOVAPS Z4,K1,Z3
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R12
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	MOVL (R11),R12
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_17
+	JEQ end_20
 	CMPQ 128(SP),$0
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_18:
+end_21:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z0
 	VFMADD231PS 64(R12)(R13*4),Z4,Z1
 
-end_19:
+end_22:
 	MOVQ 192(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_20
+	JEQ end_23
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z2
 	VFMADD231PS 64(R12)(R13*4),Z4,Z3
 
+end_23:
 end_20:
-end_17:
 	MOVQ 152(SP),R13
 	VMOVUPS Z0,(R12)(R13*4)
 	VMOVUPS Z1,64(R12)(R13*4)
@@ -1511,17 +1511,17 @@ end_17:
 	CMPQ R11,200(SP)
 	JLT rows_3
 
-end_8:
+end_9:
 end_2:
 	ADDQ $64,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_21
+	JEQ end_24
 	SFENCE
 
-end_21:
+end_24:
 	VZEROUPPER
 	RET
 
@@ -1601,12 +1601,10 @@ end_3:
 	ADDQ 80(AX),R12
 	CMPQ SI,R11
 	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
 
 edges_ahead:
-	CMPQ SI,R11
-	JGE edges_done
+	CMPQ SI,DI
+	JGE end_4
 	MOVL 64(BX)(SI*4),R13
 	IMULQ CX,R13
 	ADDQ R9,R13
@@ -1614,6 +1612,7 @@ edges_ahead:
 	PREFETCHT0 15(R13)
 	PREFETCHT0 -1(R13)(R8*1)
 
+end_4:
 edges:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
@@ -1629,10 +1628,11 @@ edges:
 	VFMADD231PS Z3,Z2,Z0
 	ADDQ DX,R12
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead
 	CMPQ SI,R11
-	JLT edges
+	JGE edges_done
+	CMPQ SI,DI
+	JGE edges
+	JMP edges_ahead
 
 edges_done:
 	VADDPS Z0,Z1,Z0
@@ -1640,22 +1640,22 @@ edges_done:
 	IMULQ 72(AX),R11
 	ADDQ 64(AX),R11
 	CMPQ 136(SP),$0
-	JEQ end_4
-	CMPQ 128(SP),$0
 	JEQ end_5
+	CMPQ 128(SP),$0
+	JEQ end_6
 	VMULPS 64(SP),Z0,Z0
 
-end_5:
+end_6:
 	MOVQ 152(SP),R12
 	MOVQ 120(AX),R13
 	ADDQ R13,R13
-	JEQ end_6
+	JEQ end_7
 	VMOVUPS (SP),Z1
 	VMOVUPS.Z (R11)(R12*4),K1,Z2
 	VFMADD231PS Z2,Z1,Z0
 
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVQ 152(SP),R12
 	MOVQ $16,R13
 	SUBQ 160(SP),R13
@@ -1695,12 +1695,12 @@ else:
 
 rows_2:
 	CMPQ SI,DI
-	JGE end_8
+	JGE end_9
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_8:
+end_9:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -1711,12 +1711,10 @@ end_8:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
 
 edges_ahead_2:
-	CMPQ SI,R12
-	JGE edges_done_2
+	CMPQ SI,DI
+	JGE end_10
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -1724,6 +1722,7 @@ edges_ahead_2:
 	PREFETCHT0 15(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_10:
 edges_2:
 	VBROADCASTSS (R13),Z3
 	MOVL (BX)(SI*4),R14
@@ -1741,10 +1740,11 @@ edges_2:
 	VFMADD231PS Z4,Z3,Z1
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_2
 	CMPQ SI,R12
-	JLT edges_2
+	JGE edges_done_2
+	CMPQ SI,DI
+	JGE edges_2
+	JMP edges_ahead_2
 
 edges_done_2:
 	VADDPS Z0,Z2,Z0
@@ -1753,38 +1753,38 @@ edges_done_2:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_9
+	JEQ end_11
 	CMPQ 128(SP),$0
-	JEQ end_10
+	JEQ end_12
 	VMOVUPS 64(SP),Z2
 	VMULPS Z2,Z0,Z0
 	VMULPS Z2,Z1,Z1
 
-end_10:
+end_12:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_11
+	JEQ end_13
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R13*4),Z2,Z0
 
-end_11:
+end_13:
 	MOVQ 176(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_12
+	JEQ end_14
 	VMOVUPS (SP),Z2
 	VFMADD231PS (R12)(R13*4),Z2,Z1
 
-end_12:
-end_9:
+end_14:
+end_11:
 	CMPB 169(AX),$0x0
 	JNE else_3
 	MOVQ 152(SP),R13
 	VMOVUPS Z0,(R12)(R13*4)
 	MOVQ 176(SP),R13
 	VMOVUPS Z1,(R12)(R13*4)
-	JMP end_13
+	JMP end_15
 
 else_3:
 	MOVQ 152(SP),R13
@@ -1792,11 +1792,11 @@ else_3:
 	MOVQ 176(SP),R13
 	VMOVNTPS Z1,(R12)(R13*4)
 
-end_13:
+end_15:
 	ADDQ $12,R11
 	CMPQ R11,184(SP)
 	JLT rows_2
-	JMP end_7
+	JMP end_8
 
 else_2:
 	CMPQ 160(SP),$64
@@ -1820,12 +1820,12 @@ else_2:
 
 rows_3:
 	CMPQ SI,DI
-	JGE end_15
+	JGE end_17
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_15:
+end_17:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -1838,12 +1838,10 @@ end_15:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
 
 edges_ahead_3:
-	CMPQ SI,R12
-	JGE edges_done_3
+	CMPQ SI,DI
+	JGE end_18
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -1851,6 +1849,7 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_18:
 edges_3:
 	VBROADCASTSS (R13),Z5
 	MOVL (BX)(SI*4),R14
@@ -1874,10 +1873,11 @@ edges_3:
 	VFMADD231PS Z6,Z5,Z3
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_3
 	CMPQ SI,R12
-	JLT edges_3
+	JGE edges_done_3
+	CMPQ SI,DI
+	JGE edges_3
+	JMP edges_ahead_3
 
 edges_done_3:
 	VADDPS Z0,Z4,Z0
@@ -1888,35 +1888,35 @@ edges_done_3:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_16
+	JEQ end_19
 	CMPQ 128(SP),$0
-	JEQ end_17
+	JEQ end_20
 	VMOVUPS 64(SP),Z4
 	VMULPS Z4,Z0,Z0
 	VMULPS Z4,Z1,Z1
 	VMULPS Z4,Z2,Z2
 	VMULPS Z4,Z3,Z3
 
-end_17:
+end_20:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_18
+	JEQ end_21
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z0
 	VFMADD231PS 64(R12)(R13*4),Z4,Z1
 
-end_18:
+end_21:
 	MOVQ 192(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_19
+	JEQ end_22
 	VMOVUPS (SP),Z4
 	VFMADD231PS (R12)(R13*4),Z4,Z2
 	VFMADD231PS 64(R12)(R13*4),Z4,Z3
 
+end_22:
 end_19:
-end_16:
 	CMPB 169(AX),$0x0
 	JNE else_5
 	MOVQ 152(SP),R13
@@ -1925,7 +1925,7 @@ end_16:
 	MOVQ 192(SP),R13
 	VMOVUPS Z2,(R12)(R13*4)
 	VMOVUPS Z3,64(R12)(R13*4)
-	JMP end_20
+	JMP end_23
 
 else_5:
 	MOVQ 152(SP),R13
@@ -1935,11 +1935,11 @@ else_5:
 	VMOVNTPS Z2,(R12)(R13*4)
 	VMOVNTPS Z3,64(R12)(R13*4)
 
-end_20:
+end_23:
 	ADDQ $12,R11
 	CMPQ R11,200(SP)
 	JLT rows_3
-	JMP end_14
+	JMP end_16
 
 else_4:
 	MOVQ 48(AX),R8
@@ -1961,12 +1961,12 @@ else_4:
 
 rows_4:
 	CMPQ SI,DI
-	JGE end_21
+	JGE end_24
 	PREFETCHT0 2048(BX)(SI*4)
 	MOVQ 80(AX),R12
 	PREFETCHT0 8192(R12)(SI*4)
 
-end_21:
+end_24:
 	VXORPS X0,X0,X0
 	VXORPS X1,X1,X1
 	VXORPS X2,X2,X2
@@ -1983,12 +1983,10 @@ end_21:
 	ADDQ 80(AX),R13
 	CMPQ SI,R12
 	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
 
 edges_ahead_4:
-	CMPQ SI,R12
-	JGE edges_done_4
+	CMPQ SI,DI
+	JGE end_25
 	MOVL 64(BX)(SI*4),R14
 	IMULQ CX,R14
 	ADDQ R10,R14
@@ -1997,6 +1995,7 @@ edges_ahead_4:
 	PREFETCHT0 63(R14)(R9*1)
 	PREFETCHT0 -1(R14)(R8*1)
 
+end_25:
 edges_4:
 	VBROADCASTSS (R13),Z9
 	MOVL (BX)(SI*4),R14
@@ -2032,10 +2031,11 @@ edges_4:
 	VFMADD231PS Z10,Z9,Z7
 	ADDQ DX,R13
 	ADDQ $1,SI
-	CMPQ SI,DI
-	JLT edges_ahead_4
 	CMPQ SI,R12
-	JLT edges_4
+	JGE edges_done_4
+	CMPQ SI,DI
+	JGE edges_4
+	JMP edges_ahead_4
 
 edges_done_4:
 	VADDPS Z0,Z8,Z0
@@ -2050,9 +2050,9 @@ edges_done_4:
 	IMULQ 72(AX),R12
 	ADDQ 64(AX),R12
 	CMPQ 136(SP),$0
-	JEQ end_22
+	JEQ end_26
 	CMPQ 128(SP),$0
-	JEQ end_23
+	JEQ end_27
 	VMOVUPS 64(SP),Z8
 	VMULPS Z8,Z0,Z0
 	VMULPS Z8,Z1,Z1
@@ -2063,30 +2063,30 @@ edges_done_4:
 	VMULPS Z8,Z6,Z6
 	VMULPS Z8,Z7,Z7
 
-end_23:
+end_27:
 	MOVQ 152(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_24
+	JEQ end_28
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R13*4),Z8,Z0
 	VFMADD231PS 64(R12)(R13*4),Z8,Z1
 	VFMADD231PS 128(R12)(R13*4),Z8,Z2
 	VFMADD231PS 192(R12)(R13*4),Z8,Z3
 
-end_24:
+end_28:
 	MOVQ 208(SP),R13
 	MOVQ 120(AX),R14
 	ADDQ R14,R14
-	JEQ end_25
+	JEQ end_29
 	VMOVUPS (SP),Z8
 	VFMADD231PS (R12)(R13*4),Z8,Z4
 	VFMADD231PS 64(R12)(R13*4),Z8,Z5
 	VFMADD231PS 128(R12)(R13*4),Z8,Z6
 	VFMADD231PS 192(R12)(R13*4),Z8,Z7
 
-end_25:
-end_22:
+end_29:
+end_26:
 	CMPB 169(AX),$0x0
 	JNE else_6
 	MOVQ 152(SP),R13
@@ -2099,7 +2099,7 @@ end_22:
 	VMOVUPS Z5,64(R12)(R13*4)
 	VMOVUPS Z6,128(R12)(R13*4)
 	VMOVUPS Z7,192(R12)(R13*4)
-	JMP end_26
+	JMP end_30
 
 else_6:
 	MOVQ 152(SP),R13
@@ -2113,22 +2113,22 @@ else_6:
 	VMOVNTPS Z6,128(R12)(R13*4)
 	VMOVNTPS Z7,192(R12)(R13*4)
 
-end_26:
+end_30:
 	ADDQ $12,R11
 	CMPQ R11,216(SP)
 	JLT rows_4
 
-end_14:
-end_7:
+end_16:
+end_8:
 end_2:
 	ADDQ $128,152(SP)
 	MOVQ 144(SP),R8
 	CMPQ 152(SP),R8
 	JLT strips
 	CMPB 169(AX),$0x0
-	JEQ end_27
+	JEQ end_31
 	SFENCE
 
-end_27:
+end_31:
 	VZEROUPPER
 	RET

@@ -131,11 +131,9 @@ end_4:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R11,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -144,6 +142,7 @@ edges_ahead:
 	ADD R8,R13,R13
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
+end_5:
 edges:
 	FMOVS (R12),F1
 	MOVWU (R4)(R5<<2),R13
@@ -164,32 +163,33 @@ edges:
 	FMAX4S(0,1,0)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R11,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
-	MOVD 48(RSP),R12
 	CBZ R12,end_6
+	MOVD 48(RSP),R12
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_7:
 	MOVD 72(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
 	LDTAIL4S(R13,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVD 72(RSP),R12
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
@@ -222,20 +222,20 @@ else:
 	MOVD R12,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_10
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_9:
+end_10:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R11),R12
-	CBZ R12,end_10
+	CBZ R12,end_11
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
-end_10:
+end_11:
 	MOVWU 8(R11),R12
 	ADD R5,R12,R12
 	MOVWU 4(R11),R13
@@ -243,11 +243,9 @@ end_10:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R12,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_12
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -257,6 +255,7 @@ edges_ahead_2:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R13),F2
 	MOVWU (R4)(R5<<2),R14
@@ -283,40 +282,41 @@ edges_2:
 	FMAX4S(1,2,1)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R12,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_11
+	CBZ R13,end_13
 	MOVD 48(RSP),R13
-	CBZ R13,end_12
+	CBZ R13,end_14
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_14:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,0)
-end_13:
+end_15:
 	MOVD 96(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_16
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FMOVQ F0,(R13)
@@ -327,7 +327,7 @@ end_11:
 	MOVD 104(RSP),R12
 	CMP R12,R11
 	BLT rows_2
-	B end_8
+	B end_9
 else_2:
 	ADD $8,R7,R8
 	MOVD 72(RSP),R9
@@ -348,24 +348,24 @@ else_2:
 	MOVD R12,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_15
+	BGE end_17
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_15:
+end_17:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R11),R12
-	CBZ R12,end_16
+	CBZ R12,end_18
 	FMOVQ _inf_2,F0
 	FMOVQ _inf_2,F1
 	FMOVQ _inf_2,F2
 	FMOVQ _inf_2,F3
-end_16:
+end_18:
 	MOVWU 8(R11),R12
 	ADD R5,R12,R12
 	MOVWU 4(R11),R13
@@ -373,11 +373,9 @@ end_16:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R12,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_19
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -387,6 +385,7 @@ edges_ahead_3:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_19:
 edges_3:
 	FMOVS (R13),F4
 	MOVWU (R4)(R5<<2),R14
@@ -430,46 +429,47 @@ edges_3:
 	FMAX4S(3,4,3)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R12,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_18:
+end_21:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_19
+	BEQ end_22
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,1)
-end_19:
+end_22:
 	MOVD 112(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,3)
+end_23:
 end_20:
-end_17:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -480,7 +480,7 @@ end_17:
 	MOVD 120(RSP),R12
 	CMP R12,R11
 	BLT rows_3
-end_8:
+end_9:
 end_2:
 	MOVD 72(RSP),R8
 	ADD $16,R8,R8
@@ -569,11 +569,9 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R11,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -582,6 +580,7 @@ edges_ahead:
 	ADD R8,R13,R13
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -602,10 +601,11 @@ edges:
 	FMLA4S(2,3,0)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R11,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	FADD4S(0,1,0)
 	MOVWU 8(R10),R11
@@ -620,22 +620,22 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_5:
+end_6:
 	MOVD 72(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
 	LDTAIL4S(R13,2)
 	FMLA4S(1,2,0)
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVD 72(RSP),R12
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
@@ -668,13 +668,13 @@ else:
 	MOVD R12,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_8:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -685,11 +685,9 @@ end_8:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R12,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_10
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -699,6 +697,7 @@ edges_ahead_2:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVS (R13),F3
 	MOVWU (R4)(R5<<2),R14
@@ -722,10 +721,11 @@ edges_2:
 	FMLA4S(3,4,1)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R12,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(0,2,0)
 	FADD4S(1,2,1)
@@ -742,30 +742,30 @@ edges_done_2:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_9
+	CBZ R13,end_11
 	MOVD 48(RSP),R13
-	CBZ R13,end_10
+	CBZ R13,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_10:
+end_12:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_11
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,0)
-end_11:
+end_13:
 	MOVD 96(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,1)
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FMOVQ F0,(R13)
@@ -776,7 +776,7 @@ end_9:
 	MOVD 104(RSP),R12
 	CMP R12,R11
 	BLT rows_2
-	B end_7
+	B end_8
 else_2:
 	MOVD 80(RSP),R8
 	CMP $16,R8
@@ -800,13 +800,13 @@ else_2:
 	MOVD R12,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_14
+	BGE end_16
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_14:
+end_16:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -819,11 +819,9 @@ end_14:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R12,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_17
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -833,6 +831,7 @@ edges_ahead_3:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
@@ -867,10 +866,11 @@ edges_3:
 	FMLA4S(5,6,3)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R12,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(0,4,0)
 	FADD4S(1,4,1)
@@ -891,36 +891,36 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_16:
+end_19:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,1)
-end_17:
+end_20:
 	MOVD 112(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_18
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,3)
+end_21:
 end_18:
-end_15:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -931,7 +931,7 @@ end_15:
 	MOVD 120(RSP),R12
 	CMP R12,R11
 	BLT rows_3
-	B end_13
+	B end_15
 else_3:
 	ADD $8,R7,R8
 	MOVD 72(RSP),R9
@@ -952,13 +952,13 @@ else_3:
 	MOVD R12,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_19
+	BGE end_22
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_19:
+end_22:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -975,11 +975,9 @@ end_19:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R12,R5
-	BGE edges_done_4
+	CMP R6,R5
+	BGE end_23
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -989,6 +987,7 @@ edges_ahead_4:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_23:
 edges_4:
 	FMOVS (R13),F9
 	MOVWU (R4)(R5<<2),R14
@@ -1043,10 +1042,11 @@ edges_4:
 	FMLA4S(9,10,7)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_4
 	CMP R12,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R6,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	FADD4S(0,8,0)
 	FADD4S(1,8,1)
@@ -1075,9 +1075,9 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_20
+	CBZ R13,end_24
 	MOVD 48(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -1087,10 +1087,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_21:
+end_25:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_22
+	BEQ end_26
 	FMOVQ 16(RSP),F8
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F9
@@ -1101,10 +1101,10 @@ end_21:
 	FMLA4S(8,9,2)
 	FMOVQ 48(R13),F9
 	FMLA4S(8,9,3)
-end_22:
+end_26:
 	MOVD 128(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_27
 	FMOVQ 16(RSP),F8
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F9
@@ -1115,8 +1115,8 @@ end_22:
 	FMLA4S(8,9,6)
 	FMOVQ 48(R13),F9
 	FMLA4S(8,9,7)
-end_23:
-end_20:
+end_27:
+end_24:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -1129,8 +1129,8 @@ end_20:
 	MOVD 136(RSP),R12
 	CMP R12,R11
 	BLT rows_4
-end_13:
-end_7:
+end_15:
+end_8:
 end_2:
 	MOVD 72(RSP),R8
 	ADD $32,R8,R8
@@ -1222,11 +1222,9 @@ end_4:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R11,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_5
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -1235,6 +1233,7 @@ edges_ahead:
 	ADD R8,R13,R13
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
+end_5:
 edges:
 	FMOVS (R12),F1
 	MOVWU (R4)(R5<<2),R13
@@ -1255,32 +1254,33 @@ edges:
 	FMIN4S(0,1,0)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R11,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_5
-	MOVD 48(RSP),R12
 	CBZ R12,end_6
+	MOVD 48(RSP),R12
+	CBZ R12,end_7
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_6:
+end_7:
 	MOVD 72(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_7
+	BEQ end_8
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
 	LDTAIL4S(R13,2)
 	FMLA4S(1,2,0)
-end_7:
-end_5:
+end_8:
+end_6:
 	MOVD 72(RSP),R12
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
@@ -1313,20 +1313,20 @@ else:
 	MOVD R12,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_9
+	BGE end_10
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_9:
+end_10:
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU 8(R11),R12
-	CBZ R12,end_10
+	CBZ R12,end_11
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
-end_10:
+end_11:
 	MOVWU 8(R11),R12
 	ADD R5,R12,R12
 	MOVWU 4(R11),R13
@@ -1334,11 +1334,9 @@ end_10:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R12,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_12
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -1348,6 +1346,7 @@ edges_ahead_2:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_12:
 edges_2:
 	FMOVS (R13),F2
 	MOVWU (R4)(R5<<2),R14
@@ -1374,40 +1373,41 @@ edges_2:
 	FMIN4S(1,2,1)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R12,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_11
+	CBZ R13,end_13
 	MOVD 48(RSP),R13
-	CBZ R13,end_12
+	CBZ R13,end_14
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_12:
+end_14:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_13
+	BEQ end_15
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,0)
-end_13:
+end_15:
 	MOVD 96(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_14
+	BEQ end_16
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,1)
-end_14:
-end_11:
+end_16:
+end_13:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FMOVQ F0,(R13)
@@ -1418,7 +1418,7 @@ end_11:
 	MOVD 104(RSP),R12
 	CMP R12,R11
 	BLT rows_2
-	B end_8
+	B end_9
 else_2:
 	ADD $8,R7,R8
 	MOVD 72(RSP),R9
@@ -1439,24 +1439,24 @@ else_2:
 	MOVD R12,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_15
+	BGE end_17
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_15:
+end_17:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
 	ZERO2D(3)
 	MOVWU 8(R11),R12
-	CBZ R12,end_16
+	CBZ R12,end_18
 	FMOVQ _inf_1,F0
 	FMOVQ _inf_1,F1
 	FMOVQ _inf_1,F2
 	FMOVQ _inf_1,F3
-end_16:
+end_18:
 	MOVWU 8(R11),R12
 	ADD R5,R12,R12
 	MOVWU 4(R11),R13
@@ -1464,11 +1464,9 @@ end_16:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R12,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_19
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -1478,6 +1476,7 @@ edges_ahead_3:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_19:
 edges_3:
 	FMOVS (R13),F4
 	MOVWU (R4)(R5<<2),R14
@@ -1521,46 +1520,47 @@ edges_3:
 	FMIN4S(3,4,3)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R12,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_17
+	CBZ R13,end_20
 	MOVD 48(RSP),R13
-	CBZ R13,end_18
+	CBZ R13,end_21
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_18:
+end_21:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_19
+	BEQ end_22
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,1)
-end_19:
+end_22:
 	MOVD 112(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_20
+	BEQ end_23
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,3)
+end_23:
 end_20:
-end_17:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -1571,7 +1571,7 @@ end_17:
 	MOVD 120(RSP),R12
 	CMP R12,R11
 	BLT rows_3
-end_8:
+end_9:
 end_2:
 	MOVD 72(RSP),R8
 	ADD $16,R8,R8
@@ -1660,11 +1660,9 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-	CMP R6,R5
-	BGE edges
 edges_ahead:
-	CMP R11,R5
-	BGE edges_done
+	CMP R6,R5
+	BGE end_4
 	ADD R5<<2,R4,R13
 	MOVWU 64(R13),R13
 	MADD R2,R9,R13,R13
@@ -1673,6 +1671,7 @@ edges_ahead:
 	ADD R8,R13,R13
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
+end_4:
 edges:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
@@ -1693,10 +1692,11 @@ edges:
 	FMLA4S(2,3,0)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead
 	CMP R11,R5
-	BLT edges
+	BGE edges_done
+	CMP R6,R5
+	BGE edges
+	B edges_ahead
 edges_done:
 	FADD4S(0,1,0)
 	MOVWU (R10),R11
@@ -1704,22 +1704,22 @@ edges_done:
 	MOVD 64(R0),R13
 	MADD R12,R13,R11,R11
 	MOVD 56(RSP),R12
-	CBZ R12,end_4
-	MOVD 48(RSP),R12
 	CBZ R12,end_5
+	MOVD 48(RSP),R12
+	CBZ R12,end_6
 	FMOVQ 32(RSP),F1
 	FMUL4S(0,1,0)
-end_5:
+end_6:
 	MOVD 72(RSP),R12
 	TST $0x7fffffffffffffff,R1
-	BEQ end_6
+	BEQ end_7
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
 	LDTAIL4S(R13,2)
 	FMLA4S(1,2,0)
-end_6:
-end_4:
+end_7:
+end_5:
 	MOVD 72(RSP),R12
 	MOVD 80(RSP),R13
 	ADD R12<<2,R11,R25
@@ -1752,13 +1752,13 @@ else:
 	MOVD R12,104(RSP)
 rows_2:
 	CMP R6,R5
-	BGE end_8
+	BGE end_9
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_8:
+end_9:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -1769,11 +1769,9 @@ end_8:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
 edges_ahead_2:
-	CMP R12,R5
-	BGE edges_done_2
+	CMP R6,R5
+	BGE end_10
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -1783,6 +1781,7 @@ edges_ahead_2:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_10:
 edges_2:
 	FMOVS (R13),F3
 	MOVWU (R4)(R5<<2),R14
@@ -1806,10 +1805,11 @@ edges_2:
 	FMLA4S(3,4,1)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_2
 	CMP R12,R5
-	BLT edges_2
+	BGE edges_done_2
+	CMP R6,R5
+	BGE edges_2
+	B edges_ahead_2
 edges_done_2:
 	FADD4S(0,2,0)
 	FADD4S(1,2,1)
@@ -1818,30 +1818,30 @@ edges_done_2:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_9
+	CBZ R13,end_11
 	MOVD 48(RSP),R13
-	CBZ R13,end_10
+	CBZ R13,end_12
 	FMOVQ 32(RSP),F2
 	FMUL4S(0,2,0)
 	FMUL4S(1,2,1)
-end_10:
+end_12:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_11
+	BEQ end_13
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,0)
-end_11:
+end_13:
 	MOVD 96(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_12
+	BEQ end_14
 	FMOVQ 16(RSP),F2
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F3
 	FMLA4S(2,3,1)
-end_12:
-end_9:
+end_14:
+end_11:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FMOVQ F0,(R13)
@@ -1852,7 +1852,7 @@ end_9:
 	MOVD 104(RSP),R12
 	CMP R12,R11
 	BLT rows_2
-	B end_7
+	B end_8
 else_2:
 	MOVD 80(RSP),R8
 	CMP $16,R8
@@ -1876,13 +1876,13 @@ else_2:
 	MOVD R12,120(RSP)
 rows_3:
 	CMP R6,R5
-	BGE end_14
+	BGE end_16
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_14:
+end_16:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -1895,11 +1895,9 @@ end_14:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
 edges_ahead_3:
-	CMP R12,R5
-	BGE edges_done_3
+	CMP R6,R5
+	BGE end_17
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -1909,6 +1907,7 @@ edges_ahead_3:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_17:
 edges_3:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
@@ -1943,10 +1942,11 @@ edges_3:
 	FMLA4S(5,6,3)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_3
 	CMP R12,R5
-	BLT edges_3
+	BGE edges_done_3
+	CMP R6,R5
+	BGE edges_3
+	B edges_ahead_3
 edges_done_3:
 	FADD4S(0,4,0)
 	FADD4S(1,4,1)
@@ -1957,36 +1957,36 @@ edges_done_3:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_15
+	CBZ R13,end_18
 	MOVD 48(RSP),R13
-	CBZ R13,end_16
+	CBZ R13,end_19
 	FMOVQ 32(RSP),F4
 	FMUL4S(0,4,0)
 	FMUL4S(1,4,1)
 	FMUL4S(2,4,2)
 	FMUL4S(3,4,3)
-end_16:
+end_19:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_17
+	BEQ end_20
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,0)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,1)
-end_17:
+end_20:
 	MOVD 112(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_18
+	BEQ end_21
 	FMOVQ 16(RSP),F4
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F5
 	FMLA4S(4,5,2)
 	FMOVQ 16(R13),F5
 	FMLA4S(4,5,3)
+end_21:
 end_18:
-end_15:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -1997,7 +1997,7 @@ end_15:
 	MOVD 120(RSP),R12
 	CMP R12,R11
 	BLT rows_3
-	B end_13
+	B end_15
 else_3:
 	MOVD 80(RSP),R8
 	CMP $32,R8
@@ -2021,13 +2021,13 @@ else_3:
 	MOVD R12,136(RSP)
 rows_4:
 	CMP R6,R5
-	BGE end_20
+	BGE end_23
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_20:
+end_23:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2044,11 +2044,9 @@ end_20:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
 edges_ahead_4:
-	CMP R12,R5
-	BGE edges_done_4
+	CMP R6,R5
+	BGE end_24
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -2058,6 +2056,7 @@ edges_ahead_4:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_24:
 edges_4:
 	FMOVS (R13),F9
 	MOVWU (R4)(R5<<2),R14
@@ -2112,10 +2111,11 @@ edges_4:
 	FMLA4S(9,10,7)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_4
 	CMP R12,R5
-	BLT edges_4
+	BGE edges_done_4
+	CMP R6,R5
+	BGE edges_4
+	B edges_ahead_4
 edges_done_4:
 	FADD4S(0,8,0)
 	FADD4S(1,8,1)
@@ -2130,9 +2130,9 @@ edges_done_4:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_21
+	CBZ R13,end_25
 	MOVD 48(RSP),R13
-	CBZ R13,end_22
+	CBZ R13,end_26
 	FMOVQ 32(RSP),F8
 	FMUL4S(0,8,0)
 	FMUL4S(1,8,1)
@@ -2142,10 +2142,10 @@ edges_done_4:
 	FMUL4S(5,8,5)
 	FMUL4S(6,8,6)
 	FMUL4S(7,8,7)
-end_22:
+end_26:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_23
+	BEQ end_27
 	FMOVQ 16(RSP),F8
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F9
@@ -2156,10 +2156,10 @@ end_22:
 	FMLA4S(8,9,2)
 	FMOVQ 48(R13),F9
 	FMLA4S(8,9,3)
-end_23:
+end_27:
 	MOVD 128(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_24
+	BEQ end_28
 	FMOVQ 16(RSP),F8
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F9
@@ -2170,8 +2170,8 @@ end_23:
 	FMLA4S(8,9,6)
 	FMOVQ 48(R13),F9
 	FMLA4S(8,9,7)
-end_24:
-end_21:
+end_28:
+end_25:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -2184,7 +2184,7 @@ end_21:
 	MOVD 136(RSP),R12
 	CMP R12,R11
 	BLT rows_4
-	B end_19
+	B end_22
 else_4:
 	ADD $8,R7,R8
 	MOVD 72(RSP),R9
@@ -2205,13 +2205,13 @@ else_4:
 	MOVD R12,152(RSP)
 rows_5:
 	CMP R6,R5
-	BGE end_25
+	BGE end_29
 	ADD R5<<2,R4,R12
 	PRFM 2048(R12),PLDL1KEEP
 	MOVD 80(R0),R12
 	ADD R5<<2,R12,R12
 	PRFM 8192(R12),PLDL1KEEP
-end_25:
+end_29:
 	ZERO2D(0)
 	ZERO2D(1)
 	ZERO2D(2)
@@ -2236,11 +2236,9 @@ end_25:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_5
-	CMP R6,R5
-	BGE edges_5
 edges_ahead_5:
-	CMP R12,R5
-	BGE edges_done_5
+	CMP R6,R5
+	BGE end_30
 	ADD R5<<2,R4,R14
 	MOVWU 64(R14),R14
 	MADD R2,R10,R14,R14
@@ -2250,6 +2248,7 @@ edges_ahead_5:
 	ADD R8,R14,R14
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
+end_30:
 edges_5:
 	FMOVS (R13),F17
 	MOVWU (R4)(R5<<2),R14
@@ -2344,10 +2343,11 @@ edges_5:
 	FMLA4S(17,18,15)
 	ADD R3,R13,R13
 	ADD $1,R5,R5
-	CMP R6,R5
-	BLT edges_ahead_5
 	CMP R12,R5
-	BLT edges_5
+	BGE edges_done_5
+	CMP R6,R5
+	BGE edges_5
+	B edges_ahead_5
 edges_done_5:
 	FADD4S(0,16,0)
 	FADD4S(1,16,1)
@@ -2370,9 +2370,9 @@ edges_done_5:
 	MOVD 64(R0),R14
 	MADD R13,R14,R12,R12
 	MOVD 56(RSP),R13
-	CBZ R13,end_26
+	CBZ R13,end_31
 	MOVD 48(RSP),R13
-	CBZ R13,end_27
+	CBZ R13,end_32
 	FMOVQ 32(RSP),F16
 	FMUL4S(0,16,0)
 	FMUL4S(1,16,1)
@@ -2390,10 +2390,10 @@ edges_done_5:
 	FMUL4S(13,16,13)
 	FMUL4S(14,16,14)
 	FMUL4S(15,16,15)
-end_27:
+end_32:
 	MOVD 72(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_28
+	BEQ end_33
 	FMOVQ 16(RSP),F16
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F17
@@ -2412,10 +2412,10 @@ end_27:
 	FMLA4S(16,17,6)
 	FMOVQ 112(R13),F17
 	FMLA4S(16,17,7)
-end_28:
+end_33:
 	MOVD 144(RSP),R13
 	TST $0x7fffffffffffffff,R1
-	BEQ end_29
+	BEQ end_34
 	FMOVQ 16(RSP),F16
 	ADD R13<<2,R12,R13
 	FMOVQ (R13),F17
@@ -2434,8 +2434,8 @@ end_28:
 	FMLA4S(16,17,14)
 	FMOVQ 112(R13),F17
 	FMLA4S(16,17,15)
-end_29:
-end_26:
+end_34:
+end_31:
 	MOVD 72(RSP),R13
 	ADD R13<<2,R12,R13
 	FSTPQ (F0,F1),0(R13)
@@ -2452,9 +2452,9 @@ end_26:
 	MOVD 152(RSP),R12
 	CMP R12,R11
 	BLT rows_5
-end_19:
-end_13:
-end_7:
+end_22:
+end_15:
+end_8:
 end_2:
 	MOVD 72(RSP),R8
 	ADD $64,R8,R8

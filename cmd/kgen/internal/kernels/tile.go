@@ -144,7 +144,7 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 				step(listed(depth))
 			})
 		})
-	case k.MultipliesByLane() && at.Tail == nil && len(a) == 1:
+	case k.MultipliesByLane() && at.IsWhole() && len(a) == 1:
 		b := k.packed("B.Data")
 		tileByLanes(k, at, sums, a[0], offsets, b, func(steps integer) { run("depth", steps, b) })
 	case at.Vectors == packedVectors && !k.MultipliesByLane():

@@ -50,6 +50,9 @@ func (f *Function) Partial(at Int, vectors int, count Int) Chunk {
 	return c
 }
 
+// IsWhole reports whether c is whole vectors that follow one another.
+func (c Chunk) IsWhole() bool { return c.Tail == nil && c.lastAt == nil }
+
 // Uncut returns c with a whole last vector, for rows that have room for it.
 func (c Chunk) Uncut() Chunk {
 	c.Tail = nil
@@ -181,7 +184,7 @@ func (c Chunk) Stream(row Row, x Vec) {
 // storePairs stores whole vectors two at a time, where the machine rounds faster so. It returns how many it has stored.
 func (c Chunk) storePairs(row Row, x Vec, stream bool) (done int) {
 	whole := c.Vectors
-	if c.Tail != nil || c.lastAt != nil {
+	if !c.IsWhole() {
 		whole--
 	}
 	for store := c.f.machine.PairStore(row.Type); store != nil && done+2 <= whole; done += 2 {
@@ -220,7 +223,7 @@ func (c Chunk) Prefetch(row Row) {
 	for offset := 0; offset < c.Vectors*vector; offset += CacheLine {
 		c.f.machine.Prefetch(place.Plus(offset), 1)
 	}
-	if (c.Tail != nil || c.lastAt != nil) && c.Vectors*c.f.VectorBytes%CacheLine == 0 { // rows of such a width do not start on a line
+	if !c.IsWhole() && c.Vectors*c.f.VectorBytes%CacheLine == 0 { // rows of such a width do not start on a line
 		c.f.machine.Prefetch(c.Single(c.Vectors-1).Place(row).Plus(vector-1), 1)
 	}
 }

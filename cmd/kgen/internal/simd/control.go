@@ -138,6 +138,7 @@ func (f *Function) While(name string, c Condition, body func()) {
 }
 
 // WhilePrefetching is While for short rounds, which start with prefetch where may holds. Either way a round takes one jump.
+// The rounds without it are an inner loop, since package code relies on loops being nested.
 func (f *Function) WhilePrefetching(name string, c, may Condition, prefetch, body func()) {
 	if may.known {
 		f.While(name, c, func() {
@@ -148,14 +149,13 @@ func (f *Function) WhilePrefetching(name string, c, may Condition, prefetch, bod
 	}
 	ahead, head, done := f.newLabel(name+"_ahead"), f.newLabel(name), f.newLabel(name+"_done")
 	c.jumpUnless(done)
-	may.jumpUnless(head)
 	f.label(ahead)
-	c.jumpUnless(done)
-	prefetch()
+	f.If(may, prefetch)
 	f.label(head)
 	body()
-	may.jumpIf(ahead)
-	c.jumpIf(head)
+	c.jumpUnless(done)
+	may.jumpUnless(head)
+	f.machine.Jump(ahead)
 	f.label(done)
 }
 

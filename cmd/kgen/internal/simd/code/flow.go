@@ -35,7 +35,9 @@ func (f *Function) flow() flow {
 	for at, i := range f.Instructions {
 		if foot, isHead := feet[at]; isHead {
 			if current != nil {
-				current.hasInner = true
+				if current.hasInner = true; foot > current.foot {
+					panic("the loop " + i.Label + " overlaps another, and loops must be nested")
+				}
 			}
 			current = &loop{head: at, foot: foot, outer: current}
 		}

@@ -1,7 +1,6 @@
 package abi
 
 import (
-	"cmp"
 	"strings"
 )
 
@@ -42,7 +41,16 @@ type Geometry struct {
 
 // WithDefaults returns g with the default in each field that is 0.
 func (g Geometry) WithDefaults() Geometry {
-	return Geometry{cmp.Or(g.VectorBytes, BraidBytes), cmp.Or(g.TileRows, TileRows), cmp.Or(g.Lanes, Lanes), g.Hoisted}
+	if g.VectorBytes == 0 {
+		g.VectorBytes = BraidBytes
+	}
+	if g.TileRows == 0 {
+		g.TileRows = TileRows
+	}
+	if g.Lanes == 0 {
+		g.Lanes = Lanes
+	}
+	return g
 }
 
 // Key is what a call and a variant must agree on. A field that does not apply

@@ -78,7 +78,12 @@ func Fill[T any](s []T, value T) {
 	for i := range s[:min(len(s), 16)] {
 		s[i] = value
 	}
-	for done := 16; done < len(s); done *= 2 {
+	Repeat(s, 16)
+}
+
+// Repeat fills s with copies of its first values.
+func Repeat[T any](s []T, first int) {
+	for done := first; done < len(s); done *= 2 {
 		copy(s[done:], s[:done])
 	}
 }

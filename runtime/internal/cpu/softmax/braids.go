@@ -94,9 +94,11 @@ func braidLines(w *stage.Worker, t *tile, kernel *abi.Variant) bool {
 		for strand := range strands {
 			t.rows[braid*strands+strand] = abi.Row{First: int32(min(top+strand*each, end-each) * t.entries), Count: int32(t.longest)}
 		}
-		for line := range each + 1 {
-			stage.Fill(t.starts[(braid*(t.longest+1)+line*t.entries)*strands:][:strands], schedule.RowStart)
-		}
 	}
+	// A braid's starts repeat with each line, and all braids have the same.
+	first := t.starts[:(t.longest+1)*strands]
+	stage.Fill(first[:strands], schedule.RowStart)
+	stage.Repeat(first, t.entries*strands)
+	stage.Repeat(t.starts, len(first))
 	return true
 }

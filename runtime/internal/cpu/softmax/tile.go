@@ -84,25 +84,25 @@ func (l *layout) place(t *tile, o *stage.Offsets) {
 }
 
 // kernelType returns the type in which a kernel takes an operand.
-func (l *layout) kernelType(v *abi.Variant, slot int) abi.Dtype {
+func (l *layout) kernelType(v *abi.Variant, slot int) *abi.Dtype {
 	switch slot {
 	case slotDst:
-		return v.Out
+		return &v.Out
 	case slotBias:
-		return l.compute
+		return &l.compute
 	case slotKeep:
-		return view.Bool
+		return &view.Bool
 	}
-	return v.In
+	return &v.In
 }
 
 // direct reports whether a kernel can take an operand where it lies, if its entries are not scattered.
 func (l *layout) direct(v *abi.Variant, slot int) bool {
-	dtype, along := l.operands[slot].Type, l.entry[slot]
+	dtype, along := &l.operands[slot].Type, l.entry[slot]
 	if l.inner() {
 		along = l.lane[slot]
 	}
-	return dtype == l.kernelType(v, slot) && along == dtype.Size() && (slot != slotDst || !l.accumulate)
+	return *dtype == *l.kernelType(v, slot) && along == dtype.Size() && (slot != slotDst || !l.accumulate)
 }
 
 // allDirect is direct for all operands.
@@ -128,7 +128,7 @@ func (l *layout) run(w *stage.Worker, t *tile) (staged abi.Grid) {
 		case t.index == nil && l.direct(v, slot):
 			*grid = abi.Grid{Data: t.data[slot], Stride: l.line[slot], Step: l.entry[slot]}
 		default:
-			dtype, lines := l.kernelType(v, slot), t.lines
+			dtype, lines := *l.kernelType(v, slot), t.lines
 			grid.Step = t.lanes * dtype.Size()
 			if grid.Stride = t.entries * grid.Step; l.line[slot] == 0 {
 				grid.Stride, lines = 0, 1
@@ -156,7 +156,7 @@ func (l *layout) commit(w *stage.Worker, t *tile, staged abi.Grid) {
 
 // eachPlane pairs the planes of a tile's operand with those of its packed copy.
 func (l *layout) eachPlane(t *tile, slot int, packed abi.Grid, lines int, move func(there, here stage.Plane, rows, cols int)) {
-	dtype := l.kernelType(t.kernel, slot)
+	dtype := *l.kernelType(t.kernel, slot)
 	there := stage.Plane{Data: t.data[slot], Type: l.operands[slot].Type, Stride: l.entry[slot], Step: l.lane[slot], Index: t.index}
 	if t.lanes == 1 && t.index == nil {
 		there.Stride, there.Step = l.line[slot], l.entry[slot]

@@ -317,7 +317,7 @@ end:
 	CMPQ CX,(AX)
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ CX,DI
 	JGE end_3
 	MOVL 256(BX)(CX*4),R11
@@ -332,7 +332,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_3:
-edges:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
 	VMOVSD (R8)(DX*8),X0
@@ -353,10 +352,7 @@ edges:
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
 	CMPQ CX,(AX)
-	JGE edges_done
-	CMPQ CX,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_2:
@@ -365,7 +361,7 @@ end_2:
 	CMPQ CX,(AX)
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ CX,DI
 	JGE end_5
 	MOVL 256(BX)(CX*4),R11
@@ -380,7 +376,6 @@ edges_ahead_2:
 	PREFETCHT0 (R11)
 
 end_5:
-edges_2:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
 	VMOVUPS (R8)(DX*8),X0
@@ -404,10 +399,7 @@ edges_2:
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
 	CMPQ CX,(AX)
-	JGE edges_done_2
-	CMPQ CX,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_4:
@@ -416,7 +408,7 @@ end_4:
 	CMPQ CX,(AX)
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ CX,DI
 	JGE end_7
 	MOVL 256(BX)(CX*4),R11
@@ -431,7 +423,6 @@ edges_ahead_3:
 	PREFETCHT0 (R11)
 
 end_7:
-edges_3:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ R11,R12
@@ -450,10 +441,7 @@ edges_3:
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
 	CMPQ CX,(AX)
-	JGE edges_done_3
-	CMPQ CX,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_6:
@@ -486,7 +474,7 @@ cut_done:
 	CMPQ CX,(AX)
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ CX,DI
 	JGE end_8
 	MOVL 256(BX)(CX*4),R11
@@ -527,7 +515,6 @@ else:
 
 end_9:
 end_8:
-edges_4:
 	MOVL (BX)(CX*4),R11
 	IMULQ SI,R11
 	MOVQ $0,R12
@@ -644,10 +631,7 @@ end_10:
 	ADDQ 8(AX),DX
 	ADDQ $1,CX
 	CMPQ CX,(AX)
-	JGE edges_done_4
-	CMPQ CX,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	// An edge's heads seldom fill a vector, so exp takes all edges as one row.

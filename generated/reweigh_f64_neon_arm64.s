@@ -369,26 +369,25 @@ end:
 	MOVD (R0),R10
 	CMP R10,R1
 	BGE edges_done
-edges_ahead:
-	CMP R5,R1
-	BGE end_3
-	ADD R1<<2,R3,R11
-	MOVWU 256(R11),R11
-	MUL R4,R11,R12
-	MOVD 48(R0),R13
-	MADD R4,R13,R11,R11
-	PRFM (R11),PLDL1KEEP
-	MOVD 64(R0),R11
-	ADD R11,R12,R11
-	PRFM (R11),PLDL1KEEP
-	MOVD 80(R0),R11
-	ADD R11,R12,R11
-	PRFM (R11),PLDL1KEEP
-end_3:
 	MOVD 48(R0),R11
 	MOVD 80(R0),R12
 	MOVD 64(R0),R13
 edges:
+	CMP R5,R1
+	BGE end_3
+	ADD R1<<2,R3,R14
+	MOVWU 256(R14),R14
+	MUL R4,R14,R15
+	MOVD 48(R0),R16
+	MADD R4,R16,R14,R14
+	PRFM (R14),PLDL1KEEP
+	MOVD 64(R0),R14
+	ADD R14,R15,R14
+	PRFM (R14),PLDL1KEEP
+	MOVD 80(R0),R14
+	ADD R14,R15,R14
+	PRFM (R14),PLDL1KEEP
+end_3:
 	MOVWU (R3)(R1<<2),R14
 	MUL R4,R14,R14
 	FMOVD (R6)(R2<<3),F0
@@ -407,10 +406,7 @@ edges:
 	ADD R9,R2,R2
 	ADD $1,R1,R1
 	CMP R10,R1
-	BGE edges_done
-	CMP R5,R1
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_2:
 	CMP $2,R9
@@ -418,26 +414,25 @@ end_2:
 	MOVD (R0),R10
 	CMP R10,R1
 	BGE edges_done_2
-edges_ahead_2:
-	CMP R5,R1
-	BGE end_5
-	ADD R1<<2,R3,R11
-	MOVWU 256(R11),R11
-	MUL R4,R11,R12
-	MOVD 48(R0),R13
-	MADD R4,R13,R11,R11
-	PRFM (R11),PLDL1KEEP
-	MOVD 64(R0),R11
-	ADD R11,R12,R11
-	PRFM (R11),PLDL1KEEP
-	MOVD 80(R0),R11
-	ADD R11,R12,R11
-	PRFM (R11),PLDL1KEEP
-end_5:
 	MOVD 48(R0),R11
 	MOVD 80(R0),R12
 	MOVD 64(R0),R13
 edges_2:
+	CMP R5,R1
+	BGE end_5
+	ADD R1<<2,R3,R14
+	MOVWU 256(R14),R14
+	MUL R4,R14,R15
+	MOVD 48(R0),R16
+	MADD R4,R16,R14,R14
+	PRFM (R14),PLDL1KEEP
+	MOVD 64(R0),R14
+	ADD R14,R15,R14
+	PRFM (R14),PLDL1KEEP
+	MOVD 80(R0),R14
+	ADD R14,R15,R14
+	PRFM (R14),PLDL1KEEP
+end_5:
 	MOVWU (R3)(R1<<2),R14
 	MUL R4,R14,R15
 	MADD R4,R11,R14,R14
@@ -459,10 +454,7 @@ edges_2:
 	ADD R9,R2,R2
 	ADD $1,R1,R1
 	CMP R10,R1
-	BGE edges_done_2
-	CMP R5,R1
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_4:
 	MOVD 8(R0),R10
@@ -488,7 +480,7 @@ cut_done:
 	MOVD (R0),R9
 	CMP R9,R1
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R5,R1
 	BGE end_6
 	ADD R1<<2,R3,R9
@@ -536,7 +528,6 @@ else:
 	PRFM (R9),PLDL1KEEP
 end_7:
 end_6:
-edges_3:
 	MOVWU (R3)(R1<<2),R9
 	MUL R4,R9,R9
 	MOVD $0,R10
@@ -617,10 +608,7 @@ end_8:
 	ADD $1,R1,R1
 	MOVD (R0),R9
 	CMP R9,R1
-	BGE edges_done_3
-	CMP R5,R1
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	// An edge's heads seldom fill a vector, so exp takes all edges as one row.
 	MOVD 8(R0),R1

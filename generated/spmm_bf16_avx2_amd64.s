@@ -140,7 +140,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -149,7 +149,6 @@ edges_ahead:
 	PREFETCHT0 (R13)(R11*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -181,10 +180,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -358,7 +354,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_17
 	MOVL 64(SI)(DI*4),R13
@@ -367,7 +363,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*2)
 
 end_17:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -409,10 +404,7 @@ end_21:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_16:
@@ -541,7 +533,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_35
 	MOVL 64(SI)(DI*4),R14
@@ -551,7 +543,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R12*2)
 
 end_35:
-edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -571,10 +562,7 @@ edges_3:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_34:
@@ -678,7 +666,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_42
 	MOVL 64(SI)(DI*4),R14
@@ -687,7 +675,6 @@ edges_ahead_4:
 	PREFETCHT0 (R14)(R11*2)
 
 end_42:
-edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -713,10 +700,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_41:
@@ -853,7 +837,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_50
 	MOVL 64(SI)(DI*4),R14
@@ -863,7 +847,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R14)(R12*2)
 
 end_50:
-edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -895,10 +878,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_49:
@@ -1146,7 +1126,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -1155,7 +1135,6 @@ edges_ahead:
 	PREFETCHT0 (R13)(R11*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1187,10 +1166,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -1264,7 +1240,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -1273,7 +1249,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1315,10 +1290,7 @@ end_17:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -1402,7 +1374,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_27
 	MOVL 64(SI)(DI*4),R14
@@ -1412,7 +1384,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R12*2)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1432,10 +1403,7 @@ edges_3:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_26:
@@ -1499,7 +1467,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -1508,7 +1476,6 @@ edges_ahead_4:
 	PREFETCHT0 (R14)(R11*2)
 
 end_34:
-edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1534,10 +1501,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_33:
@@ -1604,7 +1568,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_40
 	MOVL 64(SI)(DI*4),R14
@@ -1614,7 +1578,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R14)(R12*2)
 
 end_40:
-edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1646,10 +1609,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_39:
@@ -1801,7 +1761,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -1810,7 +1770,6 @@ edges_ahead:
 	PREFETCHT0 (R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1830,10 +1789,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R11
@@ -2016,7 +1972,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_15
 	MOVL 64(SI)(DI*4),R13
@@ -2029,7 +1985,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 
 end_15:
-edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2104,16 +2059,13 @@ end_23:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R12
@@ -2122,7 +2074,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)(R10*2)
 
 end_24:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2161,10 +2112,7 @@ end_28:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y2,Y1,Y1
@@ -2300,7 +2248,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_41
 	MOVL 64(SI)(DI*4),R14
@@ -2315,7 +2263,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 31(R14)(R11*2)
 
 end_41:
-edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2340,16 +2287,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R13
@@ -2359,7 +2303,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R11*2)
 
 end_42:
-edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2373,10 +2316,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y3,Y1,Y1
@@ -2484,7 +2424,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_48
 	MOVL 64(SI)(DI*4),R13
@@ -2493,7 +2433,6 @@ edges_ahead_4:
 	PREFETCHT0 (R13)(R10*2)
 
 end_48:
-edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2510,10 +2449,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL 8(R9),R12
@@ -2652,7 +2588,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R13
@@ -2662,7 +2598,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_55:
-edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2682,10 +2617,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -2943,7 +2875,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -2952,7 +2884,6 @@ edges_ahead:
 	PREFETCHT0 (R13)(R11*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2984,10 +2915,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -3161,7 +3089,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_17
 	MOVL 64(SI)(DI*4),R13
@@ -3170,7 +3098,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*2)
 
 end_17:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3212,10 +3139,7 @@ end_21:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_16:
@@ -3344,7 +3268,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_35
 	MOVL 64(SI)(DI*4),R14
@@ -3354,7 +3278,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R12*2)
 
 end_35:
-edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3374,10 +3297,7 @@ edges_3:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_34:
@@ -3481,7 +3401,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_42
 	MOVL 64(SI)(DI*4),R14
@@ -3490,7 +3410,6 @@ edges_ahead_4:
 	PREFETCHT0 (R14)(R11*2)
 
 end_42:
-edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3516,10 +3435,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_41:
@@ -3656,7 +3572,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_50
 	MOVL 64(SI)(DI*4),R14
@@ -3666,7 +3582,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R14)(R12*2)
 
 end_50:
-edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3698,10 +3613,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_49:
@@ -3949,7 +3861,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -3958,7 +3870,6 @@ edges_ahead:
 	PREFETCHT0 (R13)(R11*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3990,10 +3901,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -4067,7 +3975,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -4076,7 +3984,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4118,10 +4025,7 @@ end_17:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -4205,7 +4109,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_27
 	MOVL 64(SI)(DI*4),R14
@@ -4215,7 +4119,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R12*2)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4235,10 +4138,7 @@ edges_3:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_26:
@@ -4302,7 +4202,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -4311,7 +4211,6 @@ edges_ahead_4:
 	PREFETCHT0 (R14)(R11*2)
 
 end_34:
-edges_4:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4337,10 +4236,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_33:
@@ -4407,7 +4303,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_40
 	MOVL 64(SI)(DI*4),R14
@@ -4417,7 +4313,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R14)(R12*2)
 
 end_40:
-edges_5:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4449,10 +4344,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_39:
@@ -4604,7 +4496,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4613,7 +4505,6 @@ edges_ahead:
 	PREFETCHT0 (R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4633,10 +4524,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R11
@@ -4808,7 +4696,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_15
 	MOVL 64(SI)(DI*4),R13
@@ -4821,7 +4709,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 
 end_15:
-edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4896,16 +4783,13 @@ end_23:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R12
@@ -4914,7 +4798,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)(R10*2)
 
 end_24:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4953,10 +4836,7 @@ end_28:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y2,Y1,Y1
@@ -5084,7 +4964,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_41
 	MOVL 64(SI)(DI*4),R14
@@ -5099,7 +4979,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 31(R14)(R11*2)
 
 end_41:
-edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5124,16 +5003,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R13
@@ -5143,7 +5019,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R11*2)
 
 end_42:
-edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5157,10 +5032,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y3,Y1,Y1
@@ -5259,7 +5131,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_48
 	MOVL 64(SI)(DI*4),R13
@@ -5268,7 +5140,6 @@ edges_ahead_4:
 	PREFETCHT0 (R13)(R10*2)
 
 end_48:
-edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5285,10 +5156,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R9),R12
@@ -5417,7 +5285,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R13
@@ -5427,7 +5295,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_55:
-edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5447,10 +5314,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12
@@ -5663,7 +5527,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -5673,7 +5537,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5705,10 +5568,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -5985,7 +5845,7 @@ end_7:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_16
 	MOVL 64(SI)(DI*4),R12
@@ -5995,7 +5855,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R12)
 
 end_16:
-edges_2:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6027,10 +5886,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -6363,7 +6219,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -6373,7 +6229,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6405,10 +6260,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -6773,7 +6625,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -6782,7 +6634,6 @@ edges_ahead:
 	PREFETCHT0 (R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6802,10 +6653,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R11
@@ -6877,7 +6725,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_11
 	MOVL 64(SI)(DI*4),R13
@@ -6890,7 +6738,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 
 end_11:
-edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6965,16 +6812,13 @@ end_19:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R12
@@ -6983,7 +6827,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)(R10*2)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7022,10 +6865,7 @@ end_24:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y2,Y1,Y1
@@ -7108,7 +6948,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_33
 	MOVL 64(SI)(DI*4),R14
@@ -7123,7 +6963,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 31(R14)(R11*2)
 
 end_33:
-edge_groups_2:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -7148,16 +6987,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R13
@@ -7167,7 +7003,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R11*2)
 
 end_34:
-edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7181,10 +7016,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y3,Y1,Y1
@@ -7243,7 +7075,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_40
 	MOVL 64(SI)(DI*4),R13
@@ -7252,7 +7084,6 @@ edges_ahead_4:
 	PREFETCHT0 (R13)(R10*2)
 
 end_40:
-edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7269,10 +7100,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R9),R12
@@ -7331,7 +7159,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_45
 	MOVL 64(SI)(DI*4),R13
@@ -7341,7 +7169,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_45:
-edges_5:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7361,10 +7188,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12

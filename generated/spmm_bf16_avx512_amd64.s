@@ -174,7 +174,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -184,7 +184,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -216,10 +215,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -397,7 +393,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_17
 	MOVL 64(SI)(DI*4),R12
@@ -407,7 +403,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_17:
-edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -422,10 +417,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_16:
@@ -510,7 +502,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_23
 	MOVL 64(SI)(DI*4),R13
@@ -520,7 +512,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_23:
-edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -540,10 +531,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_22:
@@ -643,7 +631,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_30
 	MOVL 64(SI)(DI*4),R13
@@ -654,7 +642,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_30:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -680,10 +667,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_29:
@@ -820,7 +804,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_38
 	MOVL 64(SI)(DI*4),R13
@@ -831,7 +815,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_38:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -863,10 +846,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_37:
@@ -1109,7 +1089,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -1119,7 +1099,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1151,10 +1130,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -1228,7 +1204,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -1238,7 +1214,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1253,10 +1228,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -1323,7 +1295,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -1333,7 +1305,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1353,10 +1324,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_18:
@@ -1420,7 +1388,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -1431,7 +1399,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1457,10 +1424,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -1527,7 +1491,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -1538,7 +1502,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1570,10 +1533,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_31:
@@ -1721,7 +1681,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -1731,7 +1691,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1751,10 +1710,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R11
@@ -1941,7 +1897,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_15
 	MOVL 64(SI)(DI*4),R13
@@ -1956,7 +1912,6 @@ edge_groups_ahead:
 	PREFETCHT0 31(R13)(R10*2)
 
 end_15:
-edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1977,16 +1932,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_16
 	MOVL 64(SI)(DI*4),R12
@@ -1996,7 +1948,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_16:
-edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2008,10 +1959,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -2103,7 +2051,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_21
 	MOVL 64(SI)(DI*4),R14
@@ -2118,7 +2066,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 63(R14)(R11*2)
 
 end_21:
-edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2143,16 +2090,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_22
 	MOVL 64(SI)(DI*4),R13
@@ -2162,7 +2106,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_22:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2176,10 +2119,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -2283,7 +2223,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_28
 	MOVL 64(SI)(DI*4),R13
@@ -2294,7 +2234,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_28:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2311,10 +2250,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL 8(R9),R12
@@ -2453,7 +2389,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_35
 	MOVL 64(SI)(DI*4),R13
@@ -2464,7 +2400,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_35:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2484,10 +2419,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -2740,7 +2672,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -2750,7 +2682,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2782,10 +2713,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -2963,7 +2891,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_17
 	MOVL 64(SI)(DI*4),R12
@@ -2973,7 +2901,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_17:
-edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2988,10 +2915,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_16:
@@ -3076,7 +3000,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_23
 	MOVL 64(SI)(DI*4),R13
@@ -3086,7 +3010,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_23:
-edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3106,10 +3029,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_22:
@@ -3209,7 +3129,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_30
 	MOVL 64(SI)(DI*4),R13
@@ -3220,7 +3140,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_30:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3246,10 +3165,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_29:
@@ -3386,7 +3302,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_38
 	MOVL 64(SI)(DI*4),R13
@@ -3397,7 +3313,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_38:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3429,10 +3344,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_37:
@@ -3675,7 +3587,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -3685,7 +3597,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3717,10 +3628,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -3794,7 +3702,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -3804,7 +3712,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3819,10 +3726,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -3889,7 +3793,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -3899,7 +3803,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3919,10 +3822,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_18:
@@ -3986,7 +3886,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -3997,7 +3897,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4023,10 +3922,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -4093,7 +3989,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -4104,7 +4000,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4136,10 +4031,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_31:
@@ -4287,7 +4179,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4297,7 +4189,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4317,10 +4208,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R11
@@ -4496,7 +4384,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_15
 	MOVL 64(SI)(DI*4),R13
@@ -4511,7 +4399,6 @@ edge_groups_ahead:
 	PREFETCHT0 31(R13)(R10*2)
 
 end_15:
-edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4532,16 +4419,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_16
 	MOVL 64(SI)(DI*4),R12
@@ -4551,7 +4435,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_16:
-edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4563,10 +4446,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -4650,7 +4530,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_21
 	MOVL 64(SI)(DI*4),R14
@@ -4665,7 +4545,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 63(R14)(R11*2)
 
 end_21:
-edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4690,16 +4569,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_22
 	MOVL 64(SI)(DI*4),R13
@@ -4709,7 +4585,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_22:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4723,10 +4598,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -4821,7 +4693,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_28
 	MOVL 64(SI)(DI*4),R13
@@ -4832,7 +4704,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_28:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4849,10 +4720,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R9),R12
@@ -4981,7 +4849,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_35
 	MOVL 64(SI)(DI*4),R13
@@ -4992,7 +4860,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_35:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5012,10 +4879,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12
@@ -5221,7 +5085,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -5233,7 +5097,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5265,10 +5128,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -5604,7 +5464,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -5614,7 +5474,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5634,10 +5493,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -5886,7 +5742,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -5896,7 +5752,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5916,10 +5771,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R11
@@ -5991,7 +5843,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_11
 	MOVL 64(SI)(DI*4),R13
@@ -6006,7 +5858,6 @@ edge_groups_ahead:
 	PREFETCHT0 31(R13)(R10*2)
 
 end_11:
-edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6027,16 +5878,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_12
 	MOVL 64(SI)(DI*4),R12
@@ -6046,7 +5894,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6058,10 +5905,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -6127,7 +5971,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_17
 	MOVL 64(SI)(DI*4),R14
@@ -6142,7 +5986,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 63(R14)(R11*2)
 
 end_17:
-edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6167,16 +6010,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_18
 	MOVL 64(SI)(DI*4),R13
@@ -6186,7 +6026,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_18:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6200,10 +6039,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -6262,7 +6098,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R13
@@ -6273,7 +6109,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_24:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6290,10 +6125,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R9),R12
@@ -6352,7 +6184,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_29
 	MOVL 64(SI)(DI*4),R13
@@ -6363,7 +6195,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_29:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6383,10 +6214,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12

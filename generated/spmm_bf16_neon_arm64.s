@@ -161,7 +161,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -170,7 +170,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -194,10 +193,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -308,7 +304,7 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -317,7 +313,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -330,10 +325,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -392,7 +384,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -401,7 +393,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -418,10 +409,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -500,7 +488,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R13
@@ -509,7 +497,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -530,10 +517,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -625,7 +609,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R13
@@ -636,7 +620,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -661,10 +644,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -850,7 +830,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -859,7 +839,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -883,10 +862,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -949,7 +925,7 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -958,7 +934,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -971,10 +946,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -1020,7 +992,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -1029,7 +1001,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1046,10 +1017,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -1104,7 +1072,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R13
@@ -1113,7 +1081,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1134,10 +1101,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -1193,7 +1157,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R13
@@ -1204,7 +1168,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1229,10 +1192,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -1365,7 +1325,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -1374,7 +1334,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1394,10 +1353,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R9),R11
 	MOVD $1,R12
@@ -1516,7 +1472,7 @@ else_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_10
 	ADD R5<<2,R4,R13
@@ -1529,7 +1485,6 @@ edge_groups_ahead:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_10:
-edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1551,14 +1506,11 @@ edge_groups:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R12
@@ -1567,7 +1519,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_11:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1579,10 +1530,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU 8(R9),R11
@@ -1647,7 +1595,7 @@ else_2:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_15
 	ADD R5<<2,R4,R14
@@ -1660,7 +1608,6 @@ edge_groups_ahead_2:
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_15:
-edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -1688,14 +1635,11 @@ edge_groups_2:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_16
 	ADD R5<<2,R4,R13
@@ -1704,7 +1648,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_16:
-edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1719,10 +1662,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -1805,7 +1745,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_21
 	ADD R5<<2,R4,R13
@@ -1814,7 +1754,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_21:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1832,10 +1771,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -1929,7 +1865,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_25
 	ADD R5<<2,R4,R13
@@ -1940,7 +1876,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_25:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1961,10 +1896,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -2159,7 +2091,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -2168,7 +2100,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2192,10 +2123,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -2306,7 +2234,7 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -2315,7 +2243,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2328,10 +2255,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -2390,7 +2314,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -2399,7 +2323,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2416,10 +2339,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -2498,7 +2418,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R13
@@ -2507,7 +2427,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2528,10 +2447,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -2623,7 +2539,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R13
@@ -2634,7 +2550,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2659,10 +2574,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -2848,7 +2760,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -2857,7 +2769,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2881,10 +2792,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -2947,7 +2855,7 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -2956,7 +2864,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2969,10 +2876,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -3018,7 +2922,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -3027,7 +2931,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3044,10 +2947,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -3102,7 +3002,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R13
@@ -3111,7 +3011,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3132,10 +3031,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -3191,7 +3087,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R13
@@ -3202,7 +3098,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3227,10 +3122,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -3353,7 +3245,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -3363,7 +3255,6 @@ edges_ahead:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3419,10 +3310,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -3764,7 +3652,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R11
@@ -3773,7 +3661,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R10),F16
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -3828,10 +3715,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -4188,7 +4072,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -4197,7 +4081,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4229,10 +4112,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -4404,7 +4284,7 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R13
@@ -4417,7 +4297,6 @@ edge_groups_ahead:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_11:
-edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4439,14 +4318,11 @@ edge_groups:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -4455,7 +4331,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4467,10 +4342,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -4528,7 +4400,7 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_16
 	ADD R5<<2,R4,R14
@@ -4541,7 +4413,6 @@ edge_groups_ahead_2:
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_16:
-edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4569,14 +4440,11 @@ edge_groups_2:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -4585,7 +4453,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4600,10 +4467,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -4678,7 +4542,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_22
 	ADD R5<<2,R4,R13
@@ -4687,7 +4551,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_22:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4705,10 +4568,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -4793,7 +4653,7 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_26
 	ADD R5<<2,R4,R13
@@ -4804,7 +4664,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_26:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4825,10 +4684,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -4937,7 +4793,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_32
 	ADD R5<<2,R4,R13
@@ -4946,7 +4802,6 @@ edges_ahead_6:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_32:
-edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4970,10 +4825,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5090,7 +4942,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R13
@@ -5099,7 +4951,6 @@ edges_ahead_7:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_36:
-edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5126,10 +4977,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5266,7 +5114,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_41
 	ADD R5<<2,R4,R13
@@ -5275,7 +5123,6 @@ edges_ahead_8:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_41:
-edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5305,10 +5152,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5457,7 +5301,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_45
 	ADD R5<<2,R4,R13
@@ -5468,7 +5312,6 @@ edges_ahead_9:
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_45:
-edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5501,10 +5344,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5748,7 +5588,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -5757,7 +5597,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5789,10 +5628,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -5870,7 +5706,7 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R13
@@ -5883,7 +5719,6 @@ edge_groups_ahead:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_11:
-edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5905,14 +5740,11 @@ edge_groups:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -5921,7 +5753,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5933,10 +5764,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -5981,7 +5809,7 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_16
 	ADD R5<<2,R4,R14
@@ -5994,7 +5822,6 @@ edge_groups_ahead_2:
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_16:
-edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -6022,14 +5849,11 @@ edge_groups_2:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -6038,7 +5862,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6053,10 +5876,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -6107,7 +5927,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_22
 	ADD R5<<2,R4,R13
@@ -6116,7 +5936,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_22:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6134,10 +5953,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6186,7 +6002,7 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_26
 	ADD R5<<2,R4,R13
@@ -6197,7 +6013,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_26:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6218,10 +6033,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6283,7 +6095,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_32
 	ADD R5<<2,R4,R13
@@ -6292,7 +6104,6 @@ edges_ahead_6:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_32:
-edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6316,10 +6127,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6377,7 +6185,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R13
@@ -6386,7 +6194,6 @@ edges_ahead_7:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_36:
-edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6413,10 +6220,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6483,7 +6287,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_41
 	ADD R5<<2,R4,R13
@@ -6492,7 +6296,6 @@ edges_ahead_8:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_41:
-edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6522,10 +6325,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6592,7 +6392,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_45
 	ADD R5<<2,R4,R13
@@ -6603,7 +6403,6 @@ edges_ahead_9:
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_45:
-edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6636,10 +6435,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13

@@ -114,7 +114,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -124,7 +124,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -170,10 +169,7 @@ end_9:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS rebias_2<>(SB),Y1,Y1
@@ -272,7 +268,7 @@ end_19:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_20
 	MOVL 64(BX)(SI*4),R13
@@ -282,7 +278,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -310,10 +305,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VMOVUPS rebias_2<>(SB),Y2
@@ -402,7 +394,7 @@ end_26:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_27
 	MOVL 64(BX)(SI*4),R13
@@ -412,7 +404,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -452,10 +443,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VMOVUPS rebias_2<>(SB),Y4
@@ -595,7 +583,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -605,7 +593,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -648,10 +635,7 @@ end_8:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS rebias_2<>(SB),Y1,Y1
@@ -750,7 +734,7 @@ end_17:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R13
@@ -760,7 +744,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -782,10 +765,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VMOVUPS rebias_2<>(SB),Y2
@@ -875,7 +855,7 @@ end_24:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_25
 	MOVL 64(BX)(SI*4),R13
@@ -885,7 +865,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_25:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -913,10 +892,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VMOVUPS rebias_2<>(SB),Y4
@@ -1018,7 +994,7 @@ end_30:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_31
 	MOVL 64(BX)(SI*4),R13
@@ -1028,7 +1004,6 @@ edges_ahead_4:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_31:
-edges_4:
 	VBROADCASTSS (R12),Y8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1076,10 +1051,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VMOVUPS rebias_2<>(SB),Y8
@@ -1258,7 +1230,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -1268,7 +1240,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1314,10 +1285,7 @@ end_9:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS rebias_2<>(SB),Y1,Y1
@@ -1416,7 +1384,7 @@ end_19:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_20
 	MOVL 64(BX)(SI*4),R13
@@ -1426,7 +1394,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1454,10 +1421,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VMOVUPS rebias_2<>(SB),Y2
@@ -1546,7 +1510,7 @@ end_26:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_27
 	MOVL 64(BX)(SI*4),R13
@@ -1556,7 +1520,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1596,10 +1559,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VMOVUPS rebias_2<>(SB),Y4
@@ -1739,7 +1699,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -1749,7 +1709,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1792,10 +1751,7 @@ end_8:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS rebias_2<>(SB),Y0,Y0
@@ -1942,7 +1898,7 @@ end_21:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_22
 	MOVL 64(BX)(SI*4),R13
@@ -1952,7 +1908,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_22:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1974,10 +1929,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VMOVUPS rebias_2<>(SB),Y2
@@ -2114,7 +2066,7 @@ end_27:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_28
 	MOVL 64(BX)(SI*4),R13
@@ -2124,7 +2076,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_28:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2152,10 +2103,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VMOVUPS rebias_2<>(SB),Y4
@@ -2411,7 +2359,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -2421,7 +2369,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -2464,10 +2411,7 @@ end_8:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS rebias_2<>(SB),Y1,Y1
@@ -2558,7 +2502,7 @@ end_17:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R13
@@ -2568,7 +2512,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2590,10 +2533,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VMOVUPS rebias_2<>(SB),Y2
@@ -2685,7 +2625,7 @@ end_25:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_26
 	MOVL 64(BX)(SI*4),R13
@@ -2695,7 +2635,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_26:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2723,10 +2662,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VMOVUPS rebias_2<>(SB),Y4
@@ -2830,7 +2766,7 @@ end_32:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_33
 	MOVL 64(BX)(SI*4),R13
@@ -2840,7 +2776,6 @@ edges_ahead_4:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_33:
-edges_4:
 	VBROADCASTSS (R12),Y8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2888,10 +2823,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VMOVUPS rebias_2<>(SB),Y8

@@ -154,7 +154,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -164,7 +164,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -183,10 +182,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -270,7 +266,7 @@ end_11:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_12
 	MOVL 64(BX)(SI*4),R13
@@ -280,7 +276,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -308,10 +303,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -400,7 +392,7 @@ end_18:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_19
 	MOVL 64(BX)(SI*4),R13
@@ -410,7 +402,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -450,10 +441,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -591,7 +579,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -601,7 +589,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -617,10 +604,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -704,7 +688,7 @@ end_9:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R13
@@ -714,7 +698,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -736,10 +719,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -829,7 +809,7 @@ end_16:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_17
 	MOVL 64(BX)(SI*4),R13
@@ -839,7 +819,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_17:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -867,10 +846,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -972,7 +948,7 @@ end_22:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_23
 	MOVL 64(BX)(SI*4),R13
@@ -983,7 +959,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R8*1)
 
 end_23:
-edges_4:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1031,10 +1006,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VBROADCASTSS rebias_2<>(SB),Z8
@@ -1211,7 +1183,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -1221,7 +1193,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1240,10 +1211,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -1327,7 +1295,7 @@ end_11:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_12
 	MOVL 64(BX)(SI*4),R13
@@ -1337,7 +1305,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1365,10 +1332,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -1457,7 +1421,7 @@ end_18:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_19
 	MOVL 64(BX)(SI*4),R13
@@ -1467,7 +1431,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1507,10 +1470,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -1648,7 +1608,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -1658,7 +1618,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1674,10 +1633,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -1780,7 +1736,7 @@ end_9:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R13
@@ -1790,7 +1746,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1812,10 +1767,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -1948,7 +1900,7 @@ end_15:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_16
 	MOVL 64(BX)(SI*4),R13
@@ -1958,7 +1910,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_16:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1986,10 +1937,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -2235,7 +2183,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -2245,7 +2193,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -2261,10 +2208,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VMULPS.BCST rebias_2<>(SB),Z0,Z0
@@ -2340,7 +2284,7 @@ end_9:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R13
@@ -2350,7 +2294,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2372,10 +2315,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VBROADCASTSS rebias_2<>(SB),Z2
@@ -2467,7 +2407,7 @@ end_17:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R13
@@ -2477,7 +2417,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_18:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2505,10 +2444,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VBROADCASTSS rebias_2<>(SB),Z4
@@ -2612,7 +2548,7 @@ end_24:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_25
 	MOVL 64(BX)(SI*4),R13
@@ -2623,7 +2559,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R8*1)
 
 end_25:
-edges_4:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2671,10 +2606,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VBROADCASTSS rebias_2<>(SB),Z8

@@ -189,7 +189,9 @@ end_4:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _least,F1
+	FMOVQ _top_exponent,F2
+edges:
 	CMP R6,R5
 	BGE end_5
 	ADD R5<<2,R4,R11
@@ -198,9 +200,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_5:
-	FMOVQ _least,F1
-	FMOVQ _top_exponent,F2
-edges:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -217,10 +216,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FMOVQ _rebias_2,F1
 	FMUL4S(0,1,0)
@@ -295,7 +291,9 @@ end_11:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+	FMOVQ _least,F2
+	FMOVQ _top_exponent,F3
+edges_2:
 	CMP R6,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -305,9 +303,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-	FMOVQ _least,F2
-	FMOVQ _top_exponent,F3
-edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -330,10 +325,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FMOVQ _rebias_2,F2
 	FMUL4S(0,2,0)
@@ -420,7 +412,9 @@ end_18:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+	FMOVQ _least,F4
+	FMOVQ _top_exponent,F5
+edges_3:
 	CMP R6,R5
 	BGE end_19
 	ADD R5<<2,R4,R12
@@ -430,9 +424,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_19:
-	FMOVQ _least,F4
-	FMOVQ _top_exponent,F5
-edges_3:
 	FMOVS (R11),F6
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -463,10 +454,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FMOVQ _rebias_2,F4
 	FMUL4S(0,4,0)
@@ -603,7 +591,9 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _least,F1
+	FMOVQ _top_exponent,F2
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -612,9 +602,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_4:
-	FMOVQ _least,F1
-	FMOVQ _top_exponent,F2
-edges:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -630,10 +617,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FMOVQ _rebias_2,F1
 	FMUL4S(0,1,0)
@@ -710,7 +694,9 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+	FMOVQ _least,F2
+	FMOVQ _top_exponent,F3
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -720,9 +706,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_10:
-	FMOVQ _least,F2
-	FMOVQ _top_exponent,F3
-edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -743,10 +726,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FMOVQ _rebias_2,F2
 	FMUL4S(0,2,0)
@@ -837,7 +817,9 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+	FMOVQ _least,F4
+	FMOVQ _top_exponent,F5
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R12
@@ -847,9 +829,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_17:
-	FMOVQ _least,F4
-	FMOVQ _top_exponent,F5
-edges_3:
 	FMOVS (R11),F6
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -876,10 +855,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FMOVQ _rebias_2,F4
 	FMUL4S(0,4,0)
@@ -981,7 +957,9 @@ end_22:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_ahead_4:
+	FMOVQ _least,F8
+	FMOVQ _top_exponent,F9
+edges_4:
 	CMP R6,R5
 	BGE end_23
 	ADD R5<<2,R4,R12
@@ -991,9 +969,6 @@ edges_ahead_4:
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
 end_23:
-	FMOVQ _least,F8
-	FMOVQ _top_exponent,F9
-edges_4:
 	FMOVS (R11),F10
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1041,10 +1016,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FMOVQ _rebias_2,F8
 	FMUL4S(0,8,0)
@@ -1218,7 +1190,9 @@ end_4:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _least,F1
+	FMOVQ _top_exponent,F2
+edges:
 	CMP R6,R5
 	BGE end_5
 	ADD R5<<2,R4,R11
@@ -1227,9 +1201,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_5:
-	FMOVQ _least,F1
-	FMOVQ _top_exponent,F2
-edges:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -1246,10 +1217,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FMOVQ _rebias_2,F1
 	FMUL4S(0,1,0)
@@ -1324,7 +1292,9 @@ end_11:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+	FMOVQ _least,F2
+	FMOVQ _top_exponent,F3
+edges_2:
 	CMP R6,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -1334,9 +1304,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-	FMOVQ _least,F2
-	FMOVQ _top_exponent,F3
-edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1359,10 +1326,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FMOVQ _rebias_2,F2
 	FMUL4S(0,2,0)
@@ -1449,7 +1413,9 @@ end_18:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+	FMOVQ _least,F4
+	FMOVQ _top_exponent,F5
+edges_3:
 	CMP R6,R5
 	BGE end_19
 	ADD R5<<2,R4,R12
@@ -1459,9 +1425,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_19:
-	FMOVQ _least,F4
-	FMOVQ _top_exponent,F5
-edges_3:
 	FMOVS (R11),F6
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1492,10 +1455,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FMOVQ _rebias_2,F4
 	FMUL4S(0,4,0)
@@ -1632,7 +1592,9 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _least,F1
+	FMOVQ _top_exponent,F2
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -1641,9 +1603,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_4:
-	FMOVQ _least,F1
-	FMOVQ _top_exponent,F2
-edges:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -1659,10 +1618,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FMOVQ _rebias_2,F1
 	FMUL4S(0,1,0)
@@ -1768,7 +1724,9 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+	FMOVQ _least,F2
+	FMOVQ _top_exponent,F3
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -1778,9 +1736,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_10:
-	FMOVQ _least,F2
-	FMOVQ _top_exponent,F3
-edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1801,10 +1756,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FMOVQ _rebias_2,F2
 	FMUL4S(0,2,0)
@@ -1948,7 +1900,9 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+	FMOVQ _least,F4
+	FMOVQ _top_exponent,F5
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R12
@@ -1958,9 +1912,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_17:
-	FMOVQ _least,F4
-	FMOVQ _top_exponent,F5
-edges_3:
 	FMOVS (R11),F6
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1987,10 +1938,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FMOVQ _rebias_2,F4
 	FMUL4S(0,4,0)
@@ -2203,7 +2151,9 @@ end_22:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_ahead_4:
+	FMOVQ _least,F8
+	FMOVQ _top_exponent,F9
+edges_4:
 	CMP R6,R5
 	BGE end_23
 	ADD R5<<2,R4,R12
@@ -2213,9 +2163,6 @@ edges_ahead_4:
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
 end_23:
-	FMOVQ _least,F8
-	FMOVQ _top_exponent,F9
-edges_4:
 	FMOVS (R11),F10
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2263,10 +2210,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FMOVQ _rebias_2,F8
 	FMUL4S(0,8,0)
@@ -2653,7 +2597,9 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _least,F1
+	FMOVQ _top_exponent,F2
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -2662,9 +2608,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_4:
-	FMOVQ _least,F1
-	FMOVQ _top_exponent,F2
-edges:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -2680,10 +2623,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FMOVQ _rebias_2,F1
 	FMUL4S(0,1,0)
@@ -2753,7 +2693,9 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+	FMOVQ _least,F2
+	FMOVQ _top_exponent,F3
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -2763,9 +2705,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_10:
-	FMOVQ _least,F2
-	FMOVQ _top_exponent,F3
-edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2786,10 +2725,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FMOVQ _rebias_2,F2
 	FMUL4S(0,2,0)
@@ -2872,7 +2808,9 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+	FMOVQ _least,F4
+	FMOVQ _top_exponent,F5
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R12
@@ -2882,9 +2820,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_17:
-	FMOVQ _least,F4
-	FMOVQ _top_exponent,F5
-edges_3:
 	FMOVS (R11),F6
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2911,10 +2846,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FMOVQ _rebias_2,F4
 	FMUL4S(0,4,0)
@@ -3009,7 +2941,9 @@ end_23:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_ahead_4:
+	FMOVQ _least,F8
+	FMOVQ _top_exponent,F9
+edges_4:
 	CMP R6,R5
 	BGE end_24
 	ADD R5<<2,R4,R12
@@ -3019,9 +2953,6 @@ edges_ahead_4:
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
 end_24:
-	FMOVQ _least,F8
-	FMOVQ _top_exponent,F9
-edges_4:
 	FMOVS (R11),F10
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -3069,10 +3000,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FMOVQ _rebias_2,F8
 	FMUL4S(0,8,0)
@@ -3190,7 +3118,9 @@ end_29:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_5
-edges_ahead_5:
+	FMOVQ _least,F16
+	FMOVQ _top_exponent,F17
+edges_5:
 	CMP R6,R5
 	BGE end_30
 	ADD R5<<2,R4,R12
@@ -3200,9 +3130,6 @@ edges_ahead_5:
 	ADD R7,R12,R12
 	PRFM 24(R12),PLDL1KEEP
 end_30:
-	FMOVQ _least,F16
-	FMOVQ _top_exponent,F17
-edges_5:
 	FMOVS (R11),F18
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -3290,10 +3217,7 @@ edges_5:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_5
-	CMP R6,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	FMOVQ _rebias_2,F16
 	FMUL4S(0,16,0)

@@ -111,7 +111,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -121,7 +121,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -164,10 +163,7 @@ end_9:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -265,7 +261,7 @@ end_19:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_20
 	MOVL 64(BX)(SI*4),R13
@@ -275,7 +271,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -297,10 +292,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -386,7 +378,7 @@ end_26:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_27
 	MOVL 64(BX)(SI*4),R13
@@ -396,7 +388,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -430,10 +421,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11
@@ -568,7 +556,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -578,7 +566,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -618,10 +605,7 @@ end_8:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R10
@@ -719,7 +703,7 @@ end_17:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R13
@@ -729,7 +713,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -745,10 +728,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R10),R11
@@ -835,7 +815,7 @@ end_24:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_25
 	MOVL 64(BX)(SI*4),R13
@@ -845,7 +825,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_25:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -867,10 +846,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL 8(R10),R11
@@ -967,7 +943,7 @@ end_30:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_31
 	MOVL 64(BX)(SI*4),R13
@@ -977,7 +953,6 @@ edges_ahead_4:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_31:
-edges_4:
 	VBROADCASTSS (R12),Y8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1013,10 +988,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL 8(R10),R11
@@ -1186,7 +1158,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -1196,7 +1168,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1239,10 +1210,7 @@ end_9:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -1340,7 +1308,7 @@ end_19:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_20
 	MOVL 64(BX)(SI*4),R13
@@ -1350,7 +1318,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1372,10 +1339,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -1461,7 +1425,7 @@ end_26:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_27
 	MOVL 64(BX)(SI*4),R13
@@ -1471,7 +1435,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1505,10 +1468,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11
@@ -1643,7 +1603,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -1653,7 +1613,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1693,10 +1652,7 @@ end_8:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -1838,7 +1794,7 @@ end_21:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_22
 	MOVL 64(BX)(SI*4),R13
@@ -1848,7 +1804,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_22:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1864,10 +1819,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -1993,7 +1945,7 @@ end_27:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_28
 	MOVL 64(BX)(SI*4),R13
@@ -2003,7 +1955,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_28:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2025,10 +1976,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11
@@ -2263,7 +2211,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -2273,7 +2221,6 @@ edges_ahead:
 	PREFETCHT0 7(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -2313,10 +2260,7 @@ end_8:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -2406,7 +2350,7 @@ end_17:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R13
@@ -2416,7 +2360,6 @@ edges_ahead_2:
 	PREFETCHT0 7(R13)(R8*1)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2432,10 +2375,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -2524,7 +2464,7 @@ end_25:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_26
 	MOVL 64(BX)(SI*4),R13
@@ -2534,7 +2474,6 @@ edges_ahead_3:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_26:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2556,10 +2495,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11
@@ -2658,7 +2594,7 @@ end_32:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_33
 	MOVL 64(BX)(SI*4),R13
@@ -2668,7 +2604,6 @@ edges_ahead_4:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_33:
-edges_4:
 	VBROADCASTSS (R12),Y8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2704,10 +2639,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R10),R11

@@ -145,7 +145,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -155,7 +155,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -171,10 +170,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -257,7 +253,7 @@ end_11:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_12
 	MOVL 64(BX)(SI*4),R13
@@ -267,7 +263,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -289,10 +284,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -378,7 +370,7 @@ end_18:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_19
 	MOVL 64(BX)(SI*4),R13
@@ -388,7 +380,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -422,10 +413,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11
@@ -558,7 +546,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -568,7 +556,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -581,10 +568,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R10
@@ -667,7 +651,7 @@ end_9:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R13
@@ -677,7 +661,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -693,10 +676,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R10),R11
@@ -783,7 +763,7 @@ end_16:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_17
 	MOVL 64(BX)(SI*4),R13
@@ -793,7 +773,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_17:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -815,10 +794,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL 8(R10),R11
@@ -915,7 +891,7 @@ end_22:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_23
 	MOVL 64(BX)(SI*4),R13
@@ -926,7 +902,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R8*1)
 
 end_23:
-edges_4:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -962,10 +937,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL 8(R10),R11
@@ -1133,7 +1105,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -1143,7 +1115,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1159,10 +1130,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -1245,7 +1213,7 @@ end_11:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_12
 	MOVL 64(BX)(SI*4),R13
@@ -1255,7 +1223,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1277,10 +1244,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -1366,7 +1330,7 @@ end_18:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_19
 	MOVL 64(BX)(SI*4),R13
@@ -1376,7 +1340,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1410,10 +1373,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11
@@ -1546,7 +1506,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -1556,7 +1516,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1569,10 +1528,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -1670,7 +1626,7 @@ end_9:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R13
@@ -1680,7 +1636,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1696,10 +1651,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -1821,7 +1773,7 @@ end_15:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_16
 	MOVL 64(BX)(SI*4),R13
@@ -1831,7 +1783,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_16:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1853,10 +1804,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11
@@ -2081,7 +2029,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -2091,7 +2039,6 @@ edges_ahead:
 	PREFETCHT0 15(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z1
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -2104,10 +2051,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -2182,7 +2126,7 @@ end_9:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R13
@@ -2192,7 +2136,6 @@ edges_ahead_2:
 	PREFETCHT0 15(R13)(R8*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2208,10 +2151,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -2300,7 +2240,7 @@ end_17:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R13
@@ -2310,7 +2250,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R8*1)
 
 end_18:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2332,10 +2271,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11
@@ -2434,7 +2370,7 @@ end_24:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_25
 	MOVL 64(BX)(SI*4),R13
@@ -2445,7 +2381,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R8*1)
 
 end_25:
-edges_4:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2481,10 +2416,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R10),R11

@@ -176,7 +176,7 @@ end_4:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_5
 	ADD R5<<2,R4,R11
@@ -185,7 +185,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_5:
-edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -199,10 +198,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R8),R9
 	MOVD 72(R0),R10
@@ -275,7 +271,7 @@ end_11:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -285,7 +281,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -302,10 +297,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -389,7 +381,7 @@ end_18:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_19
 	ADD R5<<2,R4,R12
@@ -399,7 +391,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_19:
-edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -424,10 +415,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -559,7 +547,7 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -568,7 +556,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -581,10 +568,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R8),R9
 	MOVD $1,R10
@@ -659,7 +643,7 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -669,7 +653,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -684,10 +667,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -775,7 +755,7 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R12
@@ -785,7 +765,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -806,10 +785,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -906,7 +882,7 @@ end_22:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R6,R5
 	BGE end_23
 	ADD R5<<2,R4,R12
@@ -916,7 +892,6 @@ edges_ahead_4:
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -952,10 +927,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -1120,7 +1092,7 @@ end_4:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_5
 	ADD R5<<2,R4,R11
@@ -1129,7 +1101,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_5:
-edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -1143,10 +1114,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R8),R9
 	MOVD 72(R0),R10
@@ -1219,7 +1187,7 @@ end_11:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -1229,7 +1197,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1246,10 +1213,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -1333,7 +1297,7 @@ end_18:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_19
 	ADD R5<<2,R4,R12
@@ -1343,7 +1307,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_19:
-edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1368,10 +1331,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -1503,7 +1463,7 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -1512,7 +1472,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -1525,10 +1484,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R8),R9
 	MOVD 72(R0),R10
@@ -1626,7 +1582,7 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -1636,7 +1592,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1651,10 +1606,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -1783,7 +1735,7 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R12
@@ -1793,7 +1745,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -1814,10 +1765,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -2005,7 +1953,7 @@ end_22:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R6,R5
 	BGE end_23
 	ADD R5<<2,R4,R12
@@ -2015,7 +1963,6 @@ edges_ahead_4:
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2051,10 +1998,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -2396,7 +2340,7 @@ end_3:
 	MADD R3,R11,R10,R10
 	CMP R9,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -2405,7 +2349,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM (R11),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R7,R11,R11
@@ -2418,10 +2361,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R9,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R8),R9
 	MOVD 72(R0),R10
@@ -2489,7 +2429,7 @@ end_9:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -2499,7 +2439,6 @@ edges_ahead_2:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2514,10 +2453,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -2597,7 +2533,7 @@ end_16:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R12
@@ -2607,7 +2543,6 @@ edges_ahead_3:
 	ADD R7,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2628,10 +2563,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -2721,7 +2653,7 @@ end_23:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R6,R5
 	BGE end_24
 	ADD R5<<2,R4,R12
@@ -2731,7 +2663,6 @@ edges_ahead_4:
 	ADD R7,R12,R12
 	PRFM 8(R12),PLDL1KEEP
 end_24:
-edges_4:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2767,10 +2698,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -2879,7 +2807,7 @@ end_29:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R6,R5
 	BGE end_30
 	ADD R5<<2,R4,R12
@@ -2889,7 +2817,6 @@ edges_ahead_5:
 	ADD R7,R12,R12
 	PRFM 24(R12),PLDL1KEEP
 end_30:
-edges_5:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R8,R12,R12
@@ -2953,10 +2880,7 @@ edges_5:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_5
-	CMP R6,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11

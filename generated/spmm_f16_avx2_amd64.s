@@ -121,7 +121,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -130,7 +130,6 @@ edges_ahead:
 	PREFETCHT0 (R13)(R11*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -158,10 +157,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -247,7 +243,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -256,7 +252,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -297,10 +292,7 @@ end_17:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -412,7 +404,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_31
 	MOVL 64(SI)(DI*4),R14
@@ -422,7 +414,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R12*2)
 
 end_31:
-edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -440,10 +431,7 @@ edges_3:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_30:
@@ -513,7 +501,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_38
 	MOVL 64(SI)(DI*4),R14
@@ -522,7 +510,6 @@ edges_ahead_4:
 	PREFETCHT0 (R14)(R11*2)
 
 end_38:
-edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -545,10 +532,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_37:
@@ -624,7 +608,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_44
 	MOVL 64(SI)(DI*4),R14
@@ -634,7 +618,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R14)(R12*2)
 
 end_44:
-edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -662,10 +645,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_43:
@@ -834,7 +814,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -843,7 +823,6 @@ edges_ahead:
 	PREFETCHT0 (R13)(R11*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -871,10 +850,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -948,7 +924,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -957,7 +933,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -998,10 +973,7 @@ end_17:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -1085,7 +1057,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_27
 	MOVL 64(SI)(DI*4),R14
@@ -1095,7 +1067,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R12*2)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1113,10 +1084,7 @@ edges_3:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_26:
@@ -1180,7 +1148,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -1189,7 +1157,6 @@ edges_ahead_4:
 	PREFETCHT0 (R14)(R11*2)
 
 end_34:
-edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1212,10 +1179,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_33:
@@ -1282,7 +1246,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_40
 	MOVL 64(SI)(DI*4),R14
@@ -1292,7 +1256,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R14)(R12*2)
 
 end_40:
-edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1320,10 +1283,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_39:
@@ -1474,7 +1434,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -1483,7 +1443,6 @@ edges_ahead:
 	PREFETCHT0 (R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1499,10 +1458,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R11
@@ -1597,7 +1553,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_11
 	MOVL 64(SI)(DI*4),R13
@@ -1610,7 +1566,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 
 end_11:
-edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1683,16 +1638,13 @@ end_19:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R12
@@ -1701,7 +1653,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)(R10*2)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1739,10 +1690,7 @@ end_24:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y1,Y0,Y0
@@ -1861,7 +1809,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_37
 	MOVL 64(SI)(DI*4),R14
@@ -1876,7 +1824,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 31(R14)(R11*2)
 
 end_37:
-edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1897,16 +1844,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_38
 	MOVL 64(SI)(DI*4),R13
@@ -1916,7 +1860,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R11*2)
 
 end_38:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1928,10 +1871,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y2,Y0,Y0
@@ -2005,7 +1945,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_44
 	MOVL 64(SI)(DI*4),R13
@@ -2014,7 +1954,6 @@ edges_ahead_4:
 	PREFETCHT0 (R13)(R10*2)
 
 end_44:
-edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2028,10 +1967,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL 8(R9),R12
@@ -2109,7 +2045,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_49
 	MOVL 64(SI)(DI*4),R13
@@ -2119,7 +2055,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_49:
-edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2135,10 +2070,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -2317,7 +2249,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -2326,7 +2258,6 @@ edges_ahead:
 	PREFETCHT0 (R13)(R11*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2354,10 +2285,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -2443,7 +2371,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -2452,7 +2380,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2493,10 +2420,7 @@ end_17:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -2608,7 +2532,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_31
 	MOVL 64(SI)(DI*4),R14
@@ -2618,7 +2542,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R12*2)
 
 end_31:
-edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2636,10 +2559,7 @@ edges_3:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_30:
@@ -2709,7 +2629,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_38
 	MOVL 64(SI)(DI*4),R14
@@ -2718,7 +2638,6 @@ edges_ahead_4:
 	PREFETCHT0 (R14)(R11*2)
 
 end_38:
-edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2741,10 +2660,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_37:
@@ -2820,7 +2736,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_44
 	MOVL 64(SI)(DI*4),R14
@@ -2830,7 +2746,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R14)(R12*2)
 
 end_44:
-edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2858,10 +2773,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_43:
@@ -3030,7 +2942,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -3039,7 +2951,6 @@ edges_ahead:
 	PREFETCHT0 (R13)(R11*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3067,10 +2978,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -3144,7 +3052,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -3153,7 +3061,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3194,10 +3101,7 @@ end_17:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -3281,7 +3185,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_27
 	MOVL 64(SI)(DI*4),R14
@@ -3291,7 +3195,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R14)(R12*2)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3309,10 +3212,7 @@ edges_3:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_26:
@@ -3376,7 +3276,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -3385,7 +3285,6 @@ edges_ahead_4:
 	PREFETCHT0 (R14)(R11*2)
 
 end_34:
-edges_4:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3408,10 +3307,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_33:
@@ -3478,7 +3374,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_40
 	MOVL 64(SI)(DI*4),R14
@@ -3488,7 +3384,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R14)(R12*2)
 
 end_40:
-edges_5:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3516,10 +3411,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_39:
@@ -3670,7 +3562,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -3679,7 +3571,6 @@ edges_ahead:
 	PREFETCHT0 (R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3695,10 +3586,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R11
@@ -3782,7 +3670,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_11
 	MOVL 64(SI)(DI*4),R13
@@ -3795,7 +3683,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 
 end_11:
-edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3868,16 +3755,13 @@ end_19:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R12
@@ -3886,7 +3770,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)(R10*2)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3924,10 +3807,7 @@ end_24:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y1,Y0,Y0
@@ -4038,7 +3918,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_37
 	MOVL 64(SI)(DI*4),R14
@@ -4053,7 +3933,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 31(R14)(R11*2)
 
 end_37:
-edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4074,16 +3953,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_38
 	MOVL 64(SI)(DI*4),R13
@@ -4093,7 +3969,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R11*2)
 
 end_38:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4105,10 +3980,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y2,Y0,Y0
@@ -4173,7 +4045,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_44
 	MOVL 64(SI)(DI*4),R13
@@ -4182,7 +4054,6 @@ edges_ahead_4:
 	PREFETCHT0 (R13)(R10*2)
 
 end_44:
-edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4196,10 +4067,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R9),R12
@@ -4267,7 +4135,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_49
 	MOVL 64(SI)(DI*4),R13
@@ -4277,7 +4145,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_49:
-edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4293,10 +4160,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12
@@ -4430,7 +4294,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4440,7 +4304,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4464,10 +4327,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -4568,7 +4428,7 @@ end_7:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_8
 	MOVL 64(SI)(DI*4),R12
@@ -4578,7 +4438,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R12)
 
 end_8:
-edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4602,10 +4461,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -4761,7 +4617,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4771,7 +4627,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4795,10 +4650,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -4986,7 +4838,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4995,7 +4847,6 @@ edges_ahead:
 	PREFETCHT0 (R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5011,10 +4862,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R11
@@ -5086,7 +4934,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_11
 	MOVL 64(SI)(DI*4),R13
@@ -5099,7 +4947,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)(R10*2)
 
 end_11:
-edge_groups:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5172,16 +5019,13 @@ end_19:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R12
@@ -5190,7 +5034,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)(R10*2)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5228,10 +5071,7 @@ end_24:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y1,Y0,Y0
@@ -5314,7 +5154,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_33
 	MOVL 64(SI)(DI*4),R14
@@ -5329,7 +5169,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 31(R14)(R11*2)
 
 end_33:
-edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5350,16 +5189,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R13
@@ -5369,7 +5205,6 @@ edges_ahead_3:
 	PREFETCHT0 31(R13)(R11*2)
 
 end_34:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5381,10 +5216,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y2,Y0,Y0
@@ -5443,7 +5275,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_40
 	MOVL 64(SI)(DI*4),R13
@@ -5452,7 +5284,6 @@ edges_ahead_4:
 	PREFETCHT0 (R13)(R10*2)
 
 end_40:
-edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5466,10 +5297,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R9),R12
@@ -5528,7 +5356,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_45
 	MOVL 64(SI)(DI*4),R13
@@ -5538,7 +5366,6 @@ edges_ahead_5:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_45:
-edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5554,10 +5381,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12

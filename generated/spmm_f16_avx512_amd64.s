@@ -143,7 +143,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -153,7 +153,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -181,10 +180,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -270,7 +266,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -280,7 +276,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -294,10 +289,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -367,7 +359,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -377,7 +369,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -395,10 +386,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_18:
@@ -468,7 +456,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -479,7 +467,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -502,10 +489,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -581,7 +565,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -592,7 +576,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -620,10 +603,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_31:
@@ -790,7 +770,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -800,7 +780,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -828,10 +807,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -905,7 +881,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -915,7 +891,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -929,10 +904,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -999,7 +971,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -1009,7 +981,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1027,10 +998,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_18:
@@ -1094,7 +1062,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -1105,7 +1073,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1128,10 +1095,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -1198,7 +1162,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -1209,7 +1173,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1237,10 +1200,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_31:
@@ -1388,7 +1348,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -1398,7 +1358,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1414,10 +1373,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R11
@@ -1512,7 +1468,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_11
 	MOVL 64(SI)(DI*4),R13
@@ -1527,7 +1483,6 @@ edge_groups_ahead:
 	PREFETCHT0 31(R13)(R10*2)
 
 end_11:
-edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1546,16 +1501,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_12
 	MOVL 64(SI)(DI*4),R12
@@ -1565,7 +1517,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1576,10 +1527,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -1656,7 +1604,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_17
 	MOVL 64(SI)(DI*4),R14
@@ -1671,7 +1619,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 63(R14)(R11*2)
 
 end_17:
-edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1692,16 +1639,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_18
 	MOVL 64(SI)(DI*4),R13
@@ -1711,7 +1655,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_18:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1723,10 +1666,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -1800,7 +1740,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R13
@@ -1811,7 +1751,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_24:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1825,10 +1764,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL 8(R9),R12
@@ -1906,7 +1842,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_29
 	MOVL 64(SI)(DI*4),R13
@@ -1917,7 +1853,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_29:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1933,10 +1868,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -2113,7 +2045,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -2123,7 +2055,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2151,10 +2082,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -2240,7 +2168,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -2250,7 +2178,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2264,10 +2191,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -2337,7 +2261,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -2347,7 +2271,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2365,10 +2288,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_18:
@@ -2438,7 +2358,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -2449,7 +2369,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2472,10 +2391,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -2551,7 +2467,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -2562,7 +2478,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2590,10 +2505,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_31:
@@ -2760,7 +2672,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -2770,7 +2682,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2798,10 +2709,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -2875,7 +2783,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -2885,7 +2793,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2899,10 +2806,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -2969,7 +2873,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -2979,7 +2883,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2997,10 +2900,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_18:
@@ -3064,7 +2964,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -3075,7 +2975,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3098,10 +2997,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -3168,7 +3064,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -3179,7 +3075,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3207,10 +3102,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_31:
@@ -3358,7 +3250,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -3368,7 +3260,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3384,10 +3275,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R11
@@ -3471,7 +3359,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_11
 	MOVL 64(SI)(DI*4),R13
@@ -3486,7 +3374,6 @@ edge_groups_ahead:
 	PREFETCHT0 31(R13)(R10*2)
 
 end_11:
-edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3505,16 +3392,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_12
 	MOVL 64(SI)(DI*4),R12
@@ -3524,7 +3408,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3535,10 +3418,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -3607,7 +3487,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_17
 	MOVL 64(SI)(DI*4),R14
@@ -3622,7 +3502,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 63(R14)(R11*2)
 
 end_17:
-edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3643,16 +3522,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_18
 	MOVL 64(SI)(DI*4),R13
@@ -3662,7 +3538,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_18:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3674,10 +3549,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -3742,7 +3614,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R13
@@ -3753,7 +3625,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_24:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3767,10 +3638,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R9),R12
@@ -3838,7 +3706,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_29
 	MOVL 64(SI)(DI*4),R13
@@ -3849,7 +3717,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_29:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3865,10 +3732,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12
@@ -3998,7 +3862,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4010,7 +3874,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4034,10 +3897,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -4189,7 +4049,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4199,7 +4059,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4215,10 +4074,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -4375,7 +4231,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4385,7 +4241,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R10*2)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z4
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4401,10 +4256,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R11
@@ -4476,7 +4328,7 @@ else_4:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_11
 	MOVL 64(SI)(DI*4),R13
@@ -4491,7 +4343,6 @@ edge_groups_ahead:
 	PREFETCHT0 31(R13)(R10*2)
 
 end_11:
-edge_groups:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4510,16 +4361,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_12
 	MOVL 64(SI)(DI*4),R12
@@ -4529,7 +4377,6 @@ edges_ahead_2:
 	PREFETCHT0 31(R12)(R10*2)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4540,10 +4387,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -4609,7 +4453,7 @@ else_3:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_17
 	MOVL 64(SI)(DI*4),R14
@@ -4624,7 +4468,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 63(R14)(R11*2)
 
 end_17:
-edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4645,16 +4488,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_18
 	MOVL 64(SI)(DI*4),R13
@@ -4664,7 +4504,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R11*2)
 
 end_18:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4676,10 +4515,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -4738,7 +4574,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R13
@@ -4749,7 +4585,6 @@ edges_ahead_4:
 	PREFETCHT0 95(R13)(R11*2)
 
 end_24:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4763,10 +4598,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R9),R12
@@ -4825,7 +4657,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_29
 	MOVL 64(SI)(DI*4),R13
@@ -4836,7 +4668,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R11*2)
 
 end_29:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4852,10 +4683,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12

@@ -143,7 +143,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -152,7 +152,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -176,10 +175,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -252,7 +248,7 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -261,7 +257,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -274,10 +269,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -325,7 +317,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -334,7 +326,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -351,10 +342,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -413,7 +401,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R13
@@ -422,7 +410,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -443,10 +430,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -509,7 +493,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R13
@@ -520,7 +504,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -545,10 +528,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -696,7 +676,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -705,7 +685,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -729,10 +708,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -795,7 +771,7 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -804,7 +780,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -817,10 +792,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -866,7 +838,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -875,7 +847,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -892,10 +863,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -950,7 +918,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R13
@@ -959,7 +927,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -980,10 +947,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -1039,7 +1003,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R13
@@ -1050,7 +1014,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1075,10 +1038,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -1211,7 +1171,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -1220,7 +1180,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1240,10 +1199,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R9),R11
 	MOVD $1,R12
@@ -1324,7 +1280,7 @@ else_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_10
 	ADD R5<<2,R4,R13
@@ -1337,7 +1293,6 @@ edge_groups_ahead:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_10:
-edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1359,14 +1314,11 @@ edge_groups:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R12
@@ -1375,7 +1327,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_11:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1387,10 +1338,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU 8(R9),R11
@@ -1444,7 +1392,7 @@ else_2:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_15
 	ADD R5<<2,R4,R14
@@ -1457,7 +1405,6 @@ edge_groups_ahead_2:
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_15:
-edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -1485,14 +1432,11 @@ edge_groups_2:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_16
 	ADD R5<<2,R4,R13
@@ -1501,7 +1445,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_16:
-edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1516,10 +1459,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -1582,7 +1522,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_21
 	ADD R5<<2,R4,R13
@@ -1591,7 +1531,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_21:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1609,10 +1548,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -1677,7 +1613,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_25
 	ADD R5<<2,R4,R13
@@ -1688,7 +1624,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_25:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1709,10 +1644,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -1869,7 +1801,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -1878,7 +1810,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1902,10 +1833,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -1978,7 +1906,7 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -1987,7 +1915,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2000,10 +1927,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -2051,7 +1975,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -2060,7 +1984,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2077,10 +2000,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -2139,7 +2059,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R13
@@ -2148,7 +2068,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2169,10 +2088,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -2235,7 +2151,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R13
@@ -2246,7 +2162,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2271,10 +2186,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -2422,7 +2334,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -2431,7 +2343,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2455,10 +2366,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -2521,7 +2429,7 @@ else_3:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -2530,7 +2438,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2543,10 +2450,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -2592,7 +2496,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -2601,7 +2505,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2618,10 +2521,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -2676,7 +2576,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R13
@@ -2685,7 +2585,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2706,10 +2605,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -2765,7 +2661,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R13
@@ -2776,7 +2672,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2801,10 +2696,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -2926,7 +2818,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -2936,7 +2828,6 @@ edges_ahead:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2992,10 +2883,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -3190,7 +3078,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R11
@@ -3199,7 +3087,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R10),F16
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -3254,10 +3141,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -3468,7 +3352,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -3477,7 +3361,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3509,10 +3392,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -3610,7 +3490,7 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R13
@@ -3623,7 +3503,6 @@ edge_groups_ahead:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_11:
-edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3645,14 +3524,11 @@ edge_groups:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -3661,7 +3537,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3673,10 +3548,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -3723,7 +3595,7 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_16
 	ADD R5<<2,R4,R14
@@ -3736,7 +3608,6 @@ edge_groups_ahead_2:
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_16:
-edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3764,14 +3635,11 @@ edge_groups_2:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -3780,7 +3648,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3795,10 +3662,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -3853,7 +3717,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_22
 	ADD R5<<2,R4,R13
@@ -3862,7 +3726,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_22:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3880,10 +3743,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -3939,7 +3799,7 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_26
 	ADD R5<<2,R4,R13
@@ -3950,7 +3810,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_26:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3971,10 +3830,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -4045,7 +3901,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_32
 	ADD R5<<2,R4,R13
@@ -4054,7 +3910,6 @@ edges_ahead_6:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_32:
-edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4078,10 +3933,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -4151,7 +4003,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R13
@@ -4160,7 +4012,6 @@ edges_ahead_7:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_36:
-edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4187,10 +4038,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -4271,7 +4119,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_41
 	ADD R5<<2,R4,R13
@@ -4280,7 +4128,6 @@ edges_ahead_8:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_41:
-edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4310,10 +4157,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -4397,7 +4241,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_45
 	ADD R5<<2,R4,R13
@@ -4408,7 +4252,6 @@ edges_ahead_9:
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_45:
-edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4441,10 +4284,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -4614,7 +4454,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -4623,7 +4463,6 @@ edges_ahead:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4655,10 +4494,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -4736,7 +4572,7 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R13
@@ -4749,7 +4585,6 @@ edge_groups_ahead:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_11:
-edge_groups:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4771,14 +4606,11 @@ edge_groups:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R12
@@ -4787,7 +4619,6 @@ edges_ahead_2:
 	ADD R10<<1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4799,10 +4630,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -4847,7 +4675,7 @@ else_3:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_16
 	ADD R5<<2,R4,R14
@@ -4860,7 +4688,6 @@ edge_groups_ahead_2:
 	ADD R10<<1,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_16:
-edge_groups_2:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4888,14 +4715,11 @@ edge_groups_2:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R13
@@ -4904,7 +4728,6 @@ edges_ahead_3:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4919,10 +4742,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -4973,7 +4793,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_22
 	ADD R5<<2,R4,R13
@@ -4982,7 +4802,6 @@ edges_ahead_4:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_22:
-edges_4:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5000,10 +4819,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5052,7 +4868,7 @@ else_5:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_26
 	ADD R5<<2,R4,R13
@@ -5063,7 +4879,6 @@ edges_ahead_5:
 	ADD R11<<1,R13,R13
 	PRFM 24(R13),PLDL1KEEP
 end_26:
-edges_5:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5084,10 +4899,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5149,7 +4961,7 @@ else:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_32
 	ADD R5<<2,R4,R13
@@ -5158,7 +4970,6 @@ edges_ahead_6:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_32:
-edges_6:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5182,10 +4993,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5243,7 +5051,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R13
@@ -5252,7 +5060,6 @@ edges_ahead_7:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_36:
-edges_7:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5279,10 +5086,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5349,7 +5153,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_41
 	ADD R5<<2,R4,R13
@@ -5358,7 +5162,6 @@ edges_ahead_8:
 	ADD R10<<1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_41:
-edges_8:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5388,10 +5191,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -5458,7 +5258,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_45
 	ADD R5<<2,R4,R13
@@ -5469,7 +5269,6 @@ edges_ahead_9:
 	ADD R11<<1,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_45:
-edges_9:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5502,10 +5301,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13

@@ -138,7 +138,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -148,7 +148,6 @@ edges_ahead:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -193,10 +192,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -286,7 +282,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -295,7 +291,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R10*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -315,10 +310,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -443,7 +435,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_27
 	MOVL 64(SI)(DI*4),R14
@@ -453,7 +445,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R14)(R11*4)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -480,10 +471,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_26:
@@ -565,7 +553,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -575,7 +563,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R14)(R10*4)
 
 end_34:
-edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -611,10 +598,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_33:
@@ -702,7 +686,7 @@ else_9:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_40
 	MOVL 64(SI)(DI*4),R14
@@ -713,7 +697,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R14)(R11*4)
 
 end_40:
-edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -758,10 +741,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_39:
@@ -917,7 +897,7 @@ end_3:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_5
 	MOVL 64(SI)(DI*4),R12
@@ -926,7 +906,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -939,10 +918,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_4:
@@ -1057,7 +1033,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_16
 	MOVL 64(SI)(DI*4),R13
@@ -1069,7 +1045,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_16:
-edges_2:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1109,10 +1084,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_15:
@@ -1204,7 +1176,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -1213,7 +1185,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)(R11*4)
 
 end_26:
-edges_3:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1227,10 +1198,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_25:
@@ -1314,7 +1282,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_36
 	MOVL 64(SI)(DI*4),R14
@@ -1324,7 +1292,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R14)(R12*4)
 
 end_36:
-edges_4:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1340,10 +1307,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_35:
@@ -1407,7 +1371,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_43
 	MOVL 64(SI)(DI*4),R14
@@ -1417,7 +1381,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R14)(R11*4)
 
 end_43:
-edges_5:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1437,10 +1400,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_42:
@@ -1507,7 +1467,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,R9
 	JGE end_49
 	MOVL 64(SI)(DI*4),R14
@@ -1518,7 +1478,6 @@ edges_ahead_6:
 	PREFETCHT0 127(R14)(R12*4)
 
 end_49:
-edges_6:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1542,10 +1501,7 @@ edges_6:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_48:
@@ -1624,7 +1580,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,R9
 	JGE end_57
 	MOVL 64(SI)(DI*4),R14
@@ -1635,7 +1591,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R14)(R11*4)
 
 end_57:
-edges_7:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1663,10 +1618,7 @@ edges_7:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_56:
@@ -1745,7 +1697,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,R9
 	JGE end_63
 	MOVL 64(SI)(DI*4),R14
@@ -1757,7 +1709,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R14)(R12*4)
 
 end_63:
-edges_8:
 	VBROADCASTSS (R13),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1789,10 +1740,7 @@ edges_8:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_62:
@@ -1880,7 +1828,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,R9
 	JGE end_70
 	MOVL 64(SI)(DI*4),R14
@@ -1892,7 +1840,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R14)(R11*4)
 
 end_70:
-edges_9:
 	VBROADCASTSS (R13),Y7
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1928,10 +1875,7 @@ edges_9:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_69:
@@ -2022,7 +1966,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,R9
 	JGE end_76
 	MOVL 64(SI)(DI*4),R14
@@ -2035,7 +1979,6 @@ edges_ahead_10:
 	PREFETCHT0 255(R14)(R12*4)
 
 end_76:
-edges_10:
 	VBROADCASTSS (R13),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2075,10 +2018,7 @@ edges_10:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,R9
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 end_75:
@@ -2214,7 +2154,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 128(SI)(DI*4),R12
@@ -2223,7 +2163,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2239,10 +2178,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -2352,7 +2288,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -2362,7 +2298,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2386,10 +2321,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -2515,7 +2447,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -2527,7 +2459,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2567,10 +2498,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -2732,7 +2660,7 @@ end_3:
 	CMPQ DI,R11
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -2745,7 +2673,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edge_groups:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2762,16 +2689,13 @@ edge_groups:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R11
@@ -2780,7 +2704,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_5:
-edges:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -2790,10 +2713,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -2905,7 +2825,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_15
 	MOVL 64(SI)(DI*4),R12
@@ -2917,7 +2837,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R12)(R10*4)
 
 end_15:
-edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2933,10 +2852,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R11
@@ -3041,7 +2957,7 @@ else_8:
 	CMPQ DI,R12
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R13
@@ -3054,7 +2970,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R13)(R10*4)
 
 end_24:
-edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3073,16 +2988,13 @@ edge_groups_2:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_25
 	MOVL 64(SI)(DI*4),R12
@@ -3091,7 +3003,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*4)
 
 end_25:
-edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3102,10 +3013,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y1,Y0,Y0
@@ -3196,7 +3104,7 @@ else_7:
 	CMPQ DI,R13
 	JGT edge_groups_done_3
 
-edge_groups_ahead_3:
+edge_groups_3:
 	CMPQ DI,64(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -3211,7 +3119,6 @@ edge_groups_ahead_3:
 	PREFETCHT0 63(R14)(R11*4)
 
 end_34:
-edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3228,16 +3135,13 @@ edge_groups_3:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_3
-	CMPQ DI,64(SP)
-	JGE edge_groups_3
-	JMP edge_groups_ahead_3
+	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_35
 	MOVL 64(SI)(DI*4),R13
@@ -3247,7 +3151,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*4)
 
 end_35:
-edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3257,10 +3160,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Y2,Y0,Y0
@@ -3328,7 +3228,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_41
 	MOVL 64(SI)(DI*4),R13
@@ -3338,7 +3238,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_41:
-edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3349,10 +3248,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -3421,7 +3317,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,64(SP)
 	JGE end_46
 	MOVL 64(SI)(DI*4),R13
@@ -3432,7 +3328,6 @@ edges_ahead_6:
 	PREFETCHT0 127(R13)(R11*4)
 
 end_46:
-edges_6:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3444,10 +3339,7 @@ edges_6:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,64(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	MOVL 8(R9),R12
@@ -3528,7 +3420,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,64(SP)
 	JGE end_53
 	MOVL 64(SI)(DI*4),R13
@@ -3539,7 +3431,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R13)(R10*4)
 
 end_53:
-edges_7:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3552,10 +3443,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,64(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL 8(R9),R12
@@ -3636,7 +3524,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,64(SP)
 	JGE end_58
 	MOVL 64(SI)(DI*4),R13
@@ -3648,7 +3536,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R13)(R11*4)
 
 end_58:
-edges_8:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3662,10 +3549,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,64(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	MOVL 8(R9),R12
@@ -3755,7 +3639,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,64(SP)
 	JGE end_64
 	MOVL 64(SI)(DI*4),R13
@@ -3767,7 +3651,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R13)(R10*4)
 
 end_64:
-edges_9:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3782,10 +3665,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,64(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	MOVL 8(R9),R12
@@ -3878,7 +3758,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,64(SP)
 	JGE end_69
 	MOVL 64(SI)(DI*4),R13
@@ -3891,7 +3771,6 @@ edges_ahead_10:
 	PREFETCHT0 255(R13)(R11*4)
 
 end_69:
-edges_10:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3907,10 +3786,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,64(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 	MOVL 8(R9),R12
@@ -4059,7 +3935,7 @@ end_2:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 128(SI)(DI*4),R13
@@ -4072,7 +3948,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_3:
-edge_groups:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4089,16 +3964,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 128(SI)(DI*4),R12
@@ -4107,7 +3979,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4117,10 +3988,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y3,Y1,Y1
@@ -4555,7 +4423,7 @@ end_16:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_17
 	MOVL 128(SI)(DI*4),R13
@@ -4568,7 +4436,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_17:
-edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4585,16 +4452,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges_2:
 	CMPQ DI,R9
 	JGE end_18
 	MOVL 128(SI)(DI*4),R12
@@ -4603,7 +4467,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4613,10 +4476,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead
+	JLT edges_2
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -4726,7 +4586,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4736,7 +4596,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4748,10 +4607,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R10),R11
@@ -4876,7 +4732,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -4888,7 +4744,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4904,10 +4759,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R10),R11
@@ -5107,7 +4959,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -5117,7 +4969,6 @@ edges_ahead:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5162,10 +5013,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -5255,7 +5103,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -5264,7 +5112,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R10*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5284,10 +5131,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -5412,7 +5256,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_27
 	MOVL 64(SI)(DI*4),R14
@@ -5422,7 +5266,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R14)(R11*4)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5449,10 +5292,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_26:
@@ -5534,7 +5374,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -5544,7 +5384,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R14)(R10*4)
 
 end_34:
-edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5580,10 +5419,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_33:
@@ -5671,7 +5507,7 @@ else_9:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_40
 	MOVL 64(SI)(DI*4),R14
@@ -5682,7 +5518,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R14)(R11*4)
 
 end_40:
-edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5727,10 +5562,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_39:
@@ -5886,7 +5718,7 @@ end_3:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_5
 	MOVL 64(SI)(DI*4),R12
@@ -5895,7 +5727,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5908,10 +5739,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_4:
@@ -6026,7 +5854,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_16
 	MOVL 64(SI)(DI*4),R13
@@ -6038,7 +5866,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_16:
-edges_2:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6078,10 +5905,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_15:
@@ -6173,7 +5997,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -6182,7 +6006,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)(R11*4)
 
 end_26:
-edges_3:
 	VBROADCASTSS (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6196,10 +6019,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_25:
@@ -6283,7 +6103,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_36
 	MOVL 64(SI)(DI*4),R14
@@ -6293,7 +6113,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R14)(R12*4)
 
 end_36:
-edges_4:
 	VBROADCASTSS (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6309,10 +6128,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_35:
@@ -6376,7 +6192,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_43
 	MOVL 64(SI)(DI*4),R14
@@ -6386,7 +6202,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R14)(R11*4)
 
 end_43:
-edges_5:
 	VBROADCASTSS (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6406,10 +6221,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_42:
@@ -6476,7 +6288,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,R9
 	JGE end_49
 	MOVL 64(SI)(DI*4),R14
@@ -6487,7 +6299,6 @@ edges_ahead_6:
 	PREFETCHT0 127(R14)(R12*4)
 
 end_49:
-edges_6:
 	VBROADCASTSS (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6511,10 +6322,7 @@ edges_6:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_48:
@@ -6593,7 +6401,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,R9
 	JGE end_57
 	MOVL 64(SI)(DI*4),R14
@@ -6604,7 +6412,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R14)(R11*4)
 
 end_57:
-edges_7:
 	VBROADCASTSS (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6632,10 +6439,7 @@ edges_7:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_56:
@@ -6714,7 +6518,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,R9
 	JGE end_63
 	MOVL 64(SI)(DI*4),R14
@@ -6726,7 +6530,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R14)(R12*4)
 
 end_63:
-edges_8:
 	VBROADCASTSS (R13),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6758,10 +6561,7 @@ edges_8:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_62:
@@ -6849,7 +6649,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,R9
 	JGE end_70
 	MOVL 64(SI)(DI*4),R14
@@ -6861,7 +6661,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R14)(R11*4)
 
 end_70:
-edges_9:
 	VBROADCASTSS (R13),Y7
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6897,10 +6696,7 @@ edges_9:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_69:
@@ -6991,7 +6787,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,R9
 	JGE end_76
 	MOVL 64(SI)(DI*4),R14
@@ -7004,7 +6800,6 @@ edges_ahead_10:
 	PREFETCHT0 255(R14)(R12*4)
 
 end_76:
-edges_10:
 	VBROADCASTSS (R13),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -7044,10 +6839,7 @@ edges_10:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,R9
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 end_75:
@@ -7215,7 +7007,7 @@ end_3:
 	CMPQ DI,R11
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -7228,7 +7020,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edge_groups:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7245,16 +7036,13 @@ edge_groups:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R11
@@ -7263,7 +7051,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_5:
-edges:
 	VBROADCASTSS (R10),Y3
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -7273,10 +7060,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -7380,7 +7164,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_15
 	MOVL 64(SI)(DI*4),R12
@@ -7392,7 +7176,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R12)(R10*4)
 
 end_15:
-edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7408,10 +7191,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R11
@@ -7501,7 +7281,7 @@ else_8:
 	CMPQ DI,R12
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R13
@@ -7514,7 +7294,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R13)(R10*4)
 
 end_24:
-edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7533,16 +7312,13 @@ edge_groups_2:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_25
 	MOVL 64(SI)(DI*4),R12
@@ -7551,7 +7327,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*4)
 
 end_25:
-edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7562,10 +7337,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y1,Y0,Y0
@@ -7650,7 +7422,7 @@ else_7:
 	CMPQ DI,R13
 	JGT edge_groups_done_3
 
-edge_groups_ahead_3:
+edge_groups_3:
 	CMPQ DI,64(SP)
 	JGE end_35
 	MOVL 64(SI)(DI*4),R14
@@ -7665,7 +7437,6 @@ edge_groups_ahead_3:
 	PREFETCHT0 63(R14)(R11*4)
 
 end_35:
-edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -7682,16 +7453,13 @@ edge_groups_3:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_3
-	CMPQ DI,64(SP)
-	JGE edge_groups_3
-	JMP edge_groups_ahead_3
+	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_36
 	MOVL 64(SI)(DI*4),R13
@@ -7701,7 +7469,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*4)
 
 end_36:
-edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7711,10 +7478,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Y2,Y0,Y0
@@ -7770,7 +7534,7 @@ else_11:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_41
 	MOVL 64(SI)(DI*4),R13
@@ -7780,7 +7544,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_41:
-edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7791,10 +7554,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12
@@ -7859,7 +7619,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,64(SP)
 	JGE end_48
 	MOVL 64(SI)(DI*4),R13
@@ -7870,7 +7630,6 @@ edges_ahead_6:
 	PREFETCHT0 127(R13)(R11*4)
 
 end_48:
-edges_6:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7882,10 +7641,7 @@ edges_6:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,64(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	MOVL (R9),R12
@@ -7949,7 +7705,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,64(SP)
 	JGE end_53
 	MOVL 64(SI)(DI*4),R13
@@ -7960,7 +7716,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R13)(R10*4)
 
 end_53:
-edges_7:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7973,10 +7728,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,64(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL (R9),R12
@@ -8046,7 +7798,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,64(SP)
 	JGE end_58
 	MOVL 64(SI)(DI*4),R13
@@ -8058,7 +7810,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R13)(R11*4)
 
 end_58:
-edges_8:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8072,10 +7823,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,64(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	MOVL (R9),R12
@@ -8157,7 +7905,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,64(SP)
 	JGE end_66
 	MOVL 64(SI)(DI*4),R13
@@ -8169,7 +7917,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R13)(R10*4)
 
 end_66:
-edges_9:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8184,10 +7931,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,64(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	MOVL (R9),R12
@@ -8266,7 +8010,7 @@ else_21:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,64(SP)
 	JGE end_71
 	MOVL 64(SI)(DI*4),R13
@@ -8279,7 +8023,6 @@ edges_ahead_10:
 	PREFETCHT0 255(R13)(R11*4)
 
 end_71:
-edges_10:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8295,10 +8038,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,64(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 	MOVL (R9),R12
@@ -8385,7 +8125,7 @@ else_20:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,64(SP)
 	JGE end_77
 	MOVL 64(SI)(DI*4),R13
@@ -8398,7 +8138,6 @@ edges_ahead_11:
 	PREFETCHT0 256(R13)(R10*4)
 
 end_77:
-edges_11:
 	VBROADCASTSS (R12),Y9
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8415,10 +8154,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,64(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 	MOVL (R9),R12
@@ -8507,7 +8243,7 @@ else_24:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,64(SP)
 	JGE end_82
 	MOVL 64(SI)(DI*4),R13
@@ -8521,7 +8257,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*4)
 
 end_82:
-edges_12:
 	VBROADCASTSS (R12),Y10
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8539,10 +8274,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,64(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 	MOVL (R9),R12
@@ -8642,7 +8374,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,64(SP)
 	JGE end_89
 	MOVL 64(SI)(DI*4),R13
@@ -8656,7 +8388,6 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*4)
 
 end_89:
-edges_13:
 	VBROADCASTSS (R12),Y11
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8675,10 +8406,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,64(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 	MOVL (R9),R12
@@ -8777,7 +8505,7 @@ else_28:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,64(SP)
 	JGE end_94
 	MOVL 64(SI)(DI*4),R13
@@ -8792,7 +8520,6 @@ edges_ahead_14:
 	PREFETCHT0 383(R13)(R11*4)
 
 end_94:
-edges_14:
 	VBROADCASTSS (R12),Y12
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8812,10 +8539,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,64(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 	MOVL (R9),R12
@@ -8920,7 +8644,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,64(SP)
 	JGE end_99
 	MOVL 64(SI)(DI*4),R13
@@ -8935,7 +8659,6 @@ edges_ahead_15:
 	PREFETCHT0 384(R13)(R10*4)
 
 end_99:
-edges_15:
 	VBROADCASTSS (R12),Y13
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8956,10 +8679,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,64(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 	MOVL (R9),R12
@@ -9120,7 +8840,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -9132,7 +8852,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9148,10 +8867,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -9228,7 +8944,7 @@ end_7:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_8
 	MOVL 64(SI)(DI*4),R12
@@ -9240,7 +8956,6 @@ edges_ahead_2:
 	PREFETCHT0 448(R12)
 
 end_8:
-edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9256,10 +8971,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R11
@@ -9388,7 +9100,7 @@ end_2:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 128(SI)(DI*4),R13
@@ -9401,7 +9113,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_3:
-edge_groups:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9418,16 +9129,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 128(SI)(DI*4),R12
@@ -9436,7 +9144,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9446,10 +9153,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y3,Y1,Y1
@@ -9867,7 +9571,7 @@ end_16:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_17
 	MOVL 128(SI)(DI*4),R13
@@ -9880,7 +9584,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_17:
-edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9897,16 +9600,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges_2:
 	CMPQ DI,R9
 	JGE end_18
 	MOVL 128(SI)(DI*4),R12
@@ -9915,7 +9615,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9925,10 +9624,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead
+	JLT edges_2
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -10030,7 +9726,7 @@ end_2:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 128(SI)(DI*4),R13
@@ -10043,7 +9739,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_3:
-edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10060,16 +9755,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 128(SI)(DI*4),R12
@@ -10078,7 +9770,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10088,10 +9779,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -10193,7 +9881,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -10203,7 +9891,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10215,10 +9902,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -10328,7 +10012,7 @@ end_2:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 128(SI)(DI*4),R13
@@ -10341,7 +10025,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_3:
-edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10358,16 +10041,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 128(SI)(DI*4),R12
@@ -10376,7 +10056,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10386,10 +10065,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -10495,7 +10171,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -10507,7 +10183,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Y9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10523,10 +10198,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -10652,7 +10324,7 @@ end_2:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 128(SI)(DI*4),R13
@@ -10665,7 +10337,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_3:
-edge_groups:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10680,16 +10351,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 128(SI)(DI*4),R12
@@ -10698,7 +10366,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10707,10 +10374,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y2,Y1,Y1
@@ -10852,7 +10516,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R13
@@ -10864,7 +10528,6 @@ edges_ahead:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_3:
-edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10883,10 +10546,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R12
@@ -10985,7 +10645,7 @@ else_4:
 	CMPQ DI,R13
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_12
 	MOVL 64(SI)(DI*4),R14
@@ -10998,7 +10658,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R14)(R11*4)
 
 end_12:
-edge_groups:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -11015,16 +10674,13 @@ edge_groups:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -11033,7 +10689,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11043,10 +10698,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y2,Y0,Y0
@@ -11109,7 +10761,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -11119,7 +10771,6 @@ edges_ahead_3:
 	PREFETCHT0 64(R13)(R11*4)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11132,10 +10783,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R12
@@ -11209,7 +10857,7 @@ else_10:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -11220,7 +10868,6 @@ edges_ahead_4:
 	PREFETCHT0 128(R13)(R11*4)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11236,10 +10883,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R10),R12
@@ -11320,7 +10964,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -11332,7 +10976,6 @@ edges_ahead_5:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11351,10 +10994,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R10),R12
@@ -11527,7 +11167,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R13
@@ -11539,7 +11179,6 @@ edges_ahead:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_3:
-edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11556,10 +11195,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R12
@@ -11665,7 +11301,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -11675,7 +11311,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R13)(R11*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11687,10 +11322,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R10),R12
@@ -11775,7 +11407,7 @@ else_10:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_21
 	MOVL 64(SI)(DI*4),R13
@@ -11787,7 +11419,6 @@ edges_ahead_3:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_21:
-edges_3:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11804,10 +11435,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R12
@@ -11980,7 +11608,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R13
@@ -11992,7 +11620,6 @@ edges_ahead:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_3:
-edges:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12015,10 +11642,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R12
@@ -12111,7 +11735,7 @@ else_5:
 	CMPQ DI,R13
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_12
 	MOVL 64(SI)(DI*4),R14
@@ -12124,7 +11748,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R14)(R11*4)
 
 end_12:
-edge_groups:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -12139,16 +11762,13 @@ edge_groups:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -12157,7 +11777,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12166,10 +11785,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y1,Y0,Y0
@@ -12223,7 +11839,7 @@ else_4:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,R9
 	JGE end_18
 	MOVL 64(SI)(DI*4),R14
@@ -12236,7 +11852,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R14)(R11*4)
 
 end_18:
-edge_groups_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -12255,16 +11870,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,R9
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -12273,7 +11885,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)(R11*4)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12284,10 +11895,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y2,Y0,Y0
@@ -12346,7 +11954,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_25
 	MOVL 64(SI)(DI*4),R13
@@ -12356,7 +11964,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R11*4)
 
 end_25:
-edges_4:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12369,10 +11976,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R10),R12
@@ -12431,7 +12035,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_30
 	MOVL 64(SI)(DI*4),R13
@@ -12441,7 +12045,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R11*4)
 
 end_30:
-edges_5:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12456,10 +12059,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R10),R12
@@ -12529,7 +12129,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,R9
 	JGE end_37
 	MOVL 64(SI)(DI*4),R13
@@ -12540,7 +12140,6 @@ edges_ahead_6:
 	PREFETCHT0 128(R13)(R11*4)
 
 end_37:
-edges_6:
 	VBROADCASTSS (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12557,10 +12156,7 @@ edges_6:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	MOVL (R10),R12
@@ -12629,7 +12225,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,R9
 	JGE end_42
 	MOVL 64(SI)(DI*4),R13
@@ -12640,7 +12236,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R13)(R11*4)
 
 end_42:
-edges_7:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12659,10 +12254,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL (R10),R12
@@ -12739,7 +12331,7 @@ else_11:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,R9
 	JGE end_48
 	MOVL 64(SI)(DI*4),R13
@@ -12751,7 +12343,6 @@ edges_ahead_8:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_48:
-edges_8:
 	VBROADCASTSS (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12772,10 +12363,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	MOVL (R10),R12
@@ -12854,7 +12442,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,R9
 	JGE end_53
 	MOVL 64(SI)(DI*4),R13
@@ -12866,7 +12454,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_53:
-edges_9:
 	VBROADCASTSS (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12889,10 +12476,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	MOVL (R10),R12
@@ -13062,7 +12646,7 @@ strips:
 	CMPQ SI,DI
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,64(SP)
 	JGE end_3
 	MOVL 64(BX)(SI*4),R12
@@ -13072,7 +12656,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R9*4)
 
 end_3:
-edges:
 	VBROADCASTSS (R10),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ DX,R12
@@ -13100,10 +12683,7 @@ edges:
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done
-	CMPQ SI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R8),R10
@@ -13176,7 +12756,7 @@ else_4:
 	CMPQ SI,DI
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,64(SP)
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -13185,7 +12765,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)(R9*4)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R10),Y1
 	MOVL (BX)(SI*4),R12
 	IMULQ DX,R12
@@ -13205,10 +12784,7 @@ edges_2:
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done_2
-	CMPQ SI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R8),R10
@@ -13290,7 +12866,7 @@ else_3:
 	CMPQ SI,DI
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,64(SP)
 	JGE end_20
 	MOVL 64(BX)(SI*4),R13
@@ -13300,7 +12876,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R10*4)
 
 end_20:
-edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -13320,10 +12895,7 @@ edges_3:
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done_3
-	CMPQ SI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R8),R11
@@ -13384,7 +12956,7 @@ else_2:
 	CMPQ SI,DI
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,64(SP)
 	JGE end_26
 	MOVL 64(BX)(SI*4),R13
@@ -13394,7 +12966,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R9*4)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R11),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -13418,10 +12989,7 @@ edges_4:
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done_4
-	CMPQ SI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R8),R11
@@ -13484,7 +13052,7 @@ else_8:
 	CMPQ SI,DI
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ SI,64(SP)
 	JGE end_31
 	MOVL 64(BX)(SI*4),R13
@@ -13495,7 +13063,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R10*4)
 
 end_31:
-edges_5:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -13523,10 +13090,7 @@ edges_5:
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done_5
-	CMPQ SI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R8),R11

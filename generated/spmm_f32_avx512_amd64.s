@@ -149,7 +149,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R13
@@ -159,7 +159,6 @@ edges_ahead:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -195,10 +194,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_4:
@@ -281,7 +277,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -290,7 +286,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R10*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -309,10 +304,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -407,7 +399,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R14
@@ -417,7 +409,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R14)(R11*4)
 
 end_20:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -444,10 +435,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_19:
@@ -526,7 +514,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R14
@@ -536,7 +524,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R14)(R10*4)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -572,10 +559,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -709,7 +693,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_33
 	MOVL 64(SI)(DI*4),R13
@@ -721,7 +705,6 @@ edges_ahead_5:
 	PREFETCHT0 192(R13)(R10*4)
 
 end_33:
-edges_5:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -766,10 +749,7 @@ edges_5:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_32:
@@ -859,7 +839,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R13
@@ -869,7 +849,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R13)(R10*4)
 
 end_42:
-edges_6:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -888,10 +867,7 @@ edges_6:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_41:
@@ -984,7 +960,7 @@ else_11:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_48
 	MOVL 64(SI)(DI*4),R14
@@ -995,7 +971,6 @@ edges_ahead_7:
 	PREFETCHT0 127(R14)(R11*4)
 
 end_48:
-edges_7:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1022,10 +997,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_47:
@@ -1107,7 +1079,7 @@ else_10:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R14
@@ -1119,7 +1091,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R14)(R11*4)
 
 end_55:
-edges_8:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1155,10 +1126,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_54:
@@ -1246,7 +1214,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_61
 	MOVL 64(SI)(DI*4),R14
@@ -1259,7 +1227,6 @@ edges_ahead_9:
 	PREFETCHT0 255(R14)(R11*4)
 
 end_61:
-edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1304,10 +1271,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_60:
@@ -1463,7 +1427,7 @@ end_4:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_6
 	MOVL 64(SI)(DI*4),R11
@@ -1472,7 +1436,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_6:
-edges:
 	VBROADCASTSS (R10),Y1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -1485,10 +1448,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_5:
@@ -1577,7 +1537,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -1587,7 +1547,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R12)(R10*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1607,10 +1566,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -1678,7 +1634,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_21
 	MOVL 64(SI)(DI*4),R12
@@ -1687,7 +1643,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*4)
 
 end_21:
-edges_3:
 	VBROADCASTSS (R11),Y1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1700,10 +1655,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_20:
@@ -1772,7 +1724,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_28
 	MOVL 64(SI)(DI*4),R13
@@ -1782,7 +1734,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*4)
 
 end_28:
-edges_4:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1798,10 +1749,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_27:
@@ -1862,7 +1810,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R13
@@ -1872,7 +1820,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_34:
-edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1892,10 +1839,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_33:
@@ -2000,7 +1944,7 @@ end_40:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R11
@@ -2010,7 +1954,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R11)
 
 end_42:
-edges_6:
 	VBROADCASTSS (R10),Z1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -2023,10 +1966,7 @@ edges_6:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_41:
@@ -2125,7 +2065,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_49
 	MOVL 64(SI)(DI*4),R12
@@ -2141,7 +2081,6 @@ edges_ahead_7:
 	PREFETCHT0 448(R12)(R10*4)
 
 end_49:
-edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2181,10 +2120,7 @@ edges_7:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_48:
@@ -2276,7 +2212,7 @@ else_17:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_59
 	MOVL 64(SI)(DI*4),R12
@@ -2286,7 +2222,6 @@ edges_ahead_8:
 	PREFETCHT0 63(R12)(R10*4)
 
 end_59:
-edges_8:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2299,10 +2234,7 @@ edges_8:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_58:
@@ -2369,7 +2301,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_65
 	MOVL 64(SI)(DI*4),R13
@@ -2380,7 +2312,6 @@ edges_ahead_9:
 	PREFETCHT0 127(R13)(R11*4)
 
 end_65:
-edges_9:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2396,10 +2327,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_64:
@@ -2463,7 +2391,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,128(SP)
 	JGE end_72
 	MOVL 64(SI)(DI*4),R13
@@ -2475,7 +2403,6 @@ edges_ahead_10:
 	PREFETCHT0 191(R13)(R11*4)
 
 end_72:
-edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2495,10 +2422,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 end_71:
@@ -2565,7 +2489,7 @@ else_20:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,128(SP)
 	JGE end_78
 	MOVL 64(SI)(DI*4),R13
@@ -2578,7 +2502,6 @@ edges_ahead_11:
 	PREFETCHT0 255(R13)(R11*4)
 
 end_78:
-edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2602,10 +2525,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 end_77:
@@ -2684,7 +2604,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,128(SP)
 	JGE end_86
 	MOVL 64(SI)(DI*4),R13
@@ -2698,7 +2618,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*4)
 
 end_86:
-edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2726,10 +2645,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 end_85:
@@ -2808,7 +2724,7 @@ else_24:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,128(SP)
 	JGE end_92
 	MOVL 64(SI)(DI*4),R13
@@ -2823,7 +2739,6 @@ edges_ahead_13:
 	PREFETCHT0 383(R13)(R11*4)
 
 end_92:
-edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2855,10 +2770,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 end_91:
@@ -2946,7 +2858,7 @@ else_23:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,128(SP)
 	JGE end_99
 	MOVL 64(SI)(DI*4),R13
@@ -2962,7 +2874,6 @@ edges_ahead_14:
 	PREFETCHT0 447(R13)(R11*4)
 
 end_99:
-edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2998,10 +2909,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 end_98:
@@ -3092,7 +3000,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,128(SP)
 	JGE end_105
 	MOVL 64(SI)(DI*4),R13
@@ -3109,7 +3017,6 @@ edges_ahead_15:
 	PREFETCHT0 511(R13)(R11*4)
 
 end_105:
-edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3149,10 +3056,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 end_104:
@@ -3289,7 +3193,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -3299,7 +3203,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3315,10 +3218,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -3428,7 +3328,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -3440,7 +3340,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3464,10 +3363,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -3610,7 +3506,7 @@ end_4:
 	CMPQ DI,R11
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R12
@@ -3623,7 +3519,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edge_groups:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3640,16 +3535,13 @@ edge_groups:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_6
 	MOVL 64(SI)(DI*4),R11
@@ -3658,7 +3550,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_6:
-edges:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -3668,10 +3559,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y1,Y0,Y0
@@ -3762,7 +3650,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_12
 	MOVL 64(SI)(DI*4),R12
@@ -3772,7 +3660,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R12)(R10*4)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3783,10 +3670,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R11
@@ -3862,7 +3746,7 @@ else_6:
 	CMPQ DI,R12
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -3875,7 +3759,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R13)(R10*4)
 
 end_19:
-edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3892,16 +3775,13 @@ edge_groups_2:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R12
@@ -3910,7 +3790,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*4)
 
 end_20:
-edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3920,10 +3799,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y1,Y0,Y0
@@ -3999,7 +3875,7 @@ else_5:
 	CMPQ DI,R13
 	JGT edge_groups_done_3
 
-edge_groups_ahead_3:
+edge_groups_3:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R14
@@ -4014,7 +3890,6 @@ edge_groups_ahead_3:
 	PREFETCHT0 63(R14)(R11*4)
 
 end_26:
-edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4031,16 +3906,13 @@ edge_groups_3:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_3
-	CMPQ DI,128(SP)
-	JGE edge_groups_3
-	JMP edge_groups_ahead_3
+	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_27
 	MOVL 64(SI)(DI*4),R13
@@ -4050,7 +3922,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*4)
 
 end_27:
-edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4060,10 +3931,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Y2,Y0,Y0
@@ -4128,7 +3996,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -4138,7 +4006,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4149,10 +4016,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -4265,7 +4129,7 @@ end_38:
 	CMPQ DI,R11
 	JGT edge_groups_done_4
 
-edge_groups_ahead_4:
+edge_groups_4:
 	CMPQ DI,128(SP)
 	JGE end_39
 	MOVL 64(SI)(DI*4),R12
@@ -4280,7 +4144,6 @@ edge_groups_ahead_4:
 	PREFETCHT0 63(R12)
 
 end_39:
-edge_groups_4:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4297,16 +4160,13 @@ edge_groups_4:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done_4
-	CMPQ DI,128(SP)
-	JGE edge_groups_4
-	JMP edge_groups_ahead_4
+	JLE edge_groups_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_40
 	MOVL 64(SI)(DI*4),R11
@@ -4316,7 +4176,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R11)
 
 end_40:
-edges_6:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -4326,10 +4185,7 @@ edges_6:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	VADDPS Z1,Z0,Z0
@@ -4425,7 +4281,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_46
 	MOVL 64(SI)(DI*4),R12
@@ -4441,7 +4297,6 @@ edges_ahead_7:
 	PREFETCHT0 448(R12)(R10*4)
 
 end_46:
-edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4457,10 +4312,7 @@ edges_7:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL 8(R9),R11
@@ -4565,7 +4417,7 @@ else_17:
 	CMPQ DI,R12
 	JGT edge_groups_done_5
 
-edge_groups_ahead_5:
+edge_groups_5:
 	CMPQ DI,128(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R13
@@ -4580,7 +4432,6 @@ edge_groups_ahead_5:
 	PREFETCHT0 63(R13)(R10*4)
 
 end_55:
-edge_groups_5:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4597,16 +4448,13 @@ edge_groups_5:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_5
-	CMPQ DI,128(SP)
-	JGE edge_groups_5
-	JMP edge_groups_ahead_5
+	JLE edge_groups_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_56
 	MOVL 64(SI)(DI*4),R12
@@ -4616,7 +4464,6 @@ edges_ahead_8:
 	PREFETCHT0 63(R12)(R10*4)
 
 end_56:
-edges_8:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4626,10 +4473,7 @@ edges_8:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	VADDPS Z1,Z0,Z0
@@ -4703,7 +4547,7 @@ else_16:
 	CMPQ DI,R13
 	JGT edge_groups_done_6
 
-edge_groups_ahead_6:
+edge_groups_6:
 	CMPQ DI,128(SP)
 	JGE end_61
 	MOVL 64(SI)(DI*4),R14
@@ -4720,7 +4564,6 @@ edge_groups_ahead_6:
 	PREFETCHT0 127(R14)(R11*4)
 
 end_61:
-edge_groups_6:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4737,16 +4580,13 @@ edge_groups_6:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_6
-	CMPQ DI,128(SP)
-	JGE edge_groups_6
-	JMP edge_groups_ahead_6
+	JLE edge_groups_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_62
 	MOVL 64(SI)(DI*4),R13
@@ -4757,7 +4597,6 @@ edges_ahead_9:
 	PREFETCHT0 127(R13)(R11*4)
 
 end_62:
-edges_9:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4767,10 +4606,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	VADDPS Z2,Z0,Z0
@@ -4838,7 +4674,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,128(SP)
 	JGE end_68
 	MOVL 64(SI)(DI*4),R13
@@ -4850,7 +4686,6 @@ edges_ahead_10:
 	PREFETCHT0 191(R13)(R11*4)
 
 end_68:
-edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4861,10 +4696,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 	MOVL 8(R9),R12
@@ -4933,7 +4765,7 @@ else_20:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,128(SP)
 	JGE end_73
 	MOVL 64(SI)(DI*4),R13
@@ -4946,7 +4778,6 @@ edges_ahead_11:
 	PREFETCHT0 255(R13)(R11*4)
 
 end_73:
-edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4958,10 +4789,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 	MOVL 8(R9),R12
@@ -5042,7 +4870,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,128(SP)
 	JGE end_80
 	MOVL 64(SI)(DI*4),R13
@@ -5056,7 +4884,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*4)
 
 end_80:
-edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5069,10 +4896,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 	MOVL 8(R9),R12
@@ -5153,7 +4977,7 @@ else_24:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,128(SP)
 	JGE end_85
 	MOVL 64(SI)(DI*4),R13
@@ -5168,7 +4992,6 @@ edges_ahead_13:
 	PREFETCHT0 383(R13)(R11*4)
 
 end_85:
-edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5182,10 +5005,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 	MOVL 8(R9),R12
@@ -5275,7 +5095,7 @@ else_23:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,128(SP)
 	JGE end_91
 	MOVL 64(SI)(DI*4),R13
@@ -5291,7 +5111,6 @@ edges_ahead_14:
 	PREFETCHT0 447(R13)(R11*4)
 
 end_91:
-edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5306,10 +5125,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 	MOVL 8(R9),R12
@@ -5402,7 +5218,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,128(SP)
 	JGE end_96
 	MOVL 64(SI)(DI*4),R13
@@ -5419,7 +5235,6 @@ edges_ahead_15:
 	PREFETCHT0 511(R13)(R11*4)
 
 end_96:
-edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5435,10 +5250,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 	MOVL 8(R9),R12
@@ -5588,7 +5400,7 @@ end_2:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R13
@@ -5603,7 +5415,6 @@ edge_groups_ahead:
 	PREFETCHT0 64(R13)
 
 end_3:
-edge_groups:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5620,16 +5431,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -5639,7 +5447,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5649,10 +5456,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Z3,Z1,Z1
@@ -5765,7 +5569,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -5777,7 +5581,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -5789,10 +5592,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R10),R11
@@ -5967,7 +5767,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R13
@@ -5977,7 +5777,6 @@ edges_ahead:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6013,10 +5812,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_4:
@@ -6099,7 +5895,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -6108,7 +5904,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R10*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6127,10 +5922,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -6225,7 +6017,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R14
@@ -6235,7 +6027,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R14)(R11*4)
 
 end_20:
-edges_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6262,10 +6053,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_19:
@@ -6344,7 +6132,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R14
@@ -6354,7 +6142,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R14)(R10*4)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6390,10 +6177,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -6527,7 +6311,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_33
 	MOVL 64(SI)(DI*4),R13
@@ -6539,7 +6323,6 @@ edges_ahead_5:
 	PREFETCHT0 192(R13)(R10*4)
 
 end_33:
-edges_5:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6584,10 +6367,7 @@ edges_5:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_32:
@@ -6677,7 +6457,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R13
@@ -6687,7 +6467,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R13)(R10*4)
 
 end_42:
-edges_6:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6706,10 +6485,7 @@ edges_6:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_41:
@@ -6802,7 +6578,7 @@ else_11:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_48
 	MOVL 64(SI)(DI*4),R14
@@ -6813,7 +6589,6 @@ edges_ahead_7:
 	PREFETCHT0 127(R14)(R11*4)
 
 end_48:
-edges_7:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6840,10 +6615,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_47:
@@ -6925,7 +6697,7 @@ else_10:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R14
@@ -6937,7 +6709,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R14)(R11*4)
 
 end_55:
-edges_8:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6973,10 +6744,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_54:
@@ -7064,7 +6832,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_61
 	MOVL 64(SI)(DI*4),R14
@@ -7077,7 +6845,6 @@ edges_ahead_9:
 	PREFETCHT0 255(R14)(R11*4)
 
 end_61:
-edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -7122,10 +6889,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_60:
@@ -7281,7 +7045,7 @@ end_4:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_6
 	MOVL 64(SI)(DI*4),R11
@@ -7290,7 +7054,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_6:
-edges:
 	VBROADCASTSS (R10),Y1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -7303,10 +7066,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_5:
@@ -7395,7 +7155,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -7405,7 +7165,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R12)(R10*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7425,10 +7184,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -7496,7 +7252,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_21
 	MOVL 64(SI)(DI*4),R12
@@ -7505,7 +7261,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*4)
 
 end_21:
-edges_3:
 	VBROADCASTSS (R11),Y1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7518,10 +7273,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_20:
@@ -7590,7 +7342,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_28
 	MOVL 64(SI)(DI*4),R13
@@ -7600,7 +7352,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*4)
 
 end_28:
-edges_4:
 	VBROADCASTSS (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7616,10 +7367,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_27:
@@ -7680,7 +7428,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R13
@@ -7690,7 +7438,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_34:
-edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7710,10 +7457,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_33:
@@ -7818,7 +7562,7 @@ end_40:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R11
@@ -7828,7 +7572,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R11)
 
 end_42:
-edges_6:
 	VBROADCASTSS (R10),Z1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -7841,10 +7584,7 @@ edges_6:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_41:
@@ -7943,7 +7683,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_49
 	MOVL 64(SI)(DI*4),R12
@@ -7959,7 +7699,6 @@ edges_ahead_7:
 	PREFETCHT0 448(R12)(R10*4)
 
 end_49:
-edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7999,10 +7738,7 @@ edges_7:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_48:
@@ -8094,7 +7830,7 @@ else_17:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_59
 	MOVL 64(SI)(DI*4),R12
@@ -8104,7 +7840,6 @@ edges_ahead_8:
 	PREFETCHT0 63(R12)(R10*4)
 
 end_59:
-edges_8:
 	VBROADCASTSS (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8117,10 +7852,7 @@ edges_8:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_58:
@@ -8187,7 +7919,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_65
 	MOVL 64(SI)(DI*4),R13
@@ -8198,7 +7930,6 @@ edges_ahead_9:
 	PREFETCHT0 127(R13)(R11*4)
 
 end_65:
-edges_9:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8214,10 +7945,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_64:
@@ -8281,7 +8009,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,128(SP)
 	JGE end_72
 	MOVL 64(SI)(DI*4),R13
@@ -8293,7 +8021,6 @@ edges_ahead_10:
 	PREFETCHT0 191(R13)(R11*4)
 
 end_72:
-edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8313,10 +8040,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 end_71:
@@ -8383,7 +8107,7 @@ else_20:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,128(SP)
 	JGE end_78
 	MOVL 64(SI)(DI*4),R13
@@ -8396,7 +8120,6 @@ edges_ahead_11:
 	PREFETCHT0 255(R13)(R11*4)
 
 end_78:
-edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8420,10 +8143,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 end_77:
@@ -8502,7 +8222,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,128(SP)
 	JGE end_86
 	MOVL 64(SI)(DI*4),R13
@@ -8516,7 +8236,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*4)
 
 end_86:
-edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8544,10 +8263,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 end_85:
@@ -8626,7 +8342,7 @@ else_24:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,128(SP)
 	JGE end_92
 	MOVL 64(SI)(DI*4),R13
@@ -8641,7 +8357,6 @@ edges_ahead_13:
 	PREFETCHT0 383(R13)(R11*4)
 
 end_92:
-edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8673,10 +8388,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 end_91:
@@ -8764,7 +8476,7 @@ else_23:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,128(SP)
 	JGE end_99
 	MOVL 64(SI)(DI*4),R13
@@ -8780,7 +8492,6 @@ edges_ahead_14:
 	PREFETCHT0 447(R13)(R11*4)
 
 end_99:
-edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8816,10 +8527,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 end_98:
@@ -8910,7 +8618,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,128(SP)
 	JGE end_105
 	MOVL 64(SI)(DI*4),R13
@@ -8927,7 +8635,6 @@ edges_ahead_15:
 	PREFETCHT0 511(R13)(R11*4)
 
 end_105:
-edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8967,10 +8674,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 end_104:
@@ -9136,7 +8840,7 @@ end_4:
 	CMPQ DI,R11
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R12
@@ -9149,7 +8853,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edge_groups:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9166,16 +8869,13 @@ edge_groups:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_6
 	MOVL 64(SI)(DI*4),R11
@@ -9184,7 +8884,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_6:
-edges:
 	VBROADCASTSS (R10),Y2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -9194,10 +8893,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y1,Y0,Y0
@@ -9280,7 +8976,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_12
 	MOVL 64(SI)(DI*4),R12
@@ -9290,7 +8986,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R12)(R10*4)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9301,10 +8996,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R11
@@ -9370,7 +9062,7 @@ else_6:
 	CMPQ DI,R12
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -9383,7 +9075,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R13)(R10*4)
 
 end_19:
-edge_groups_2:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9400,16 +9091,13 @@ edge_groups_2:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R12
@@ -9418,7 +9106,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*4)
 
 end_20:
-edges_3:
 	VBROADCASTSS (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9428,10 +9115,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y1,Y0,Y0
@@ -9499,7 +9183,7 @@ else_5:
 	CMPQ DI,R13
 	JGT edge_groups_done_3
 
-edge_groups_ahead_3:
+edge_groups_3:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R14
@@ -9514,7 +9198,6 @@ edge_groups_ahead_3:
 	PREFETCHT0 63(R14)(R11*4)
 
 end_26:
-edge_groups_3:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -9531,16 +9214,13 @@ edge_groups_3:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_3
-	CMPQ DI,128(SP)
-	JGE edge_groups_3
-	JMP edge_groups_ahead_3
+	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_27
 	MOVL 64(SI)(DI*4),R13
@@ -9550,7 +9230,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*4)
 
 end_27:
-edges_4:
 	VBROADCASTSS (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9560,10 +9239,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Y2,Y0,Y0
@@ -9619,7 +9295,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -9629,7 +9305,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*4)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9640,10 +9315,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12
@@ -9746,7 +9418,7 @@ end_38:
 	CMPQ DI,R11
 	JGT edge_groups_done_4
 
-edge_groups_ahead_4:
+edge_groups_4:
 	CMPQ DI,128(SP)
 	JGE end_39
 	MOVL 64(SI)(DI*4),R12
@@ -9761,7 +9433,6 @@ edge_groups_ahead_4:
 	PREFETCHT0 63(R12)
 
 end_39:
-edge_groups_4:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9778,16 +9449,13 @@ edge_groups_4:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done_4
-	CMPQ DI,128(SP)
-	JGE edge_groups_4
-	JMP edge_groups_ahead_4
+	JLE edge_groups_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_40
 	MOVL 64(SI)(DI*4),R11
@@ -9797,7 +9465,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R11)
 
 end_40:
-edges_6:
 	VBROADCASTSS (R10),Z2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -9807,10 +9474,7 @@ edges_6:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	VADDPS Z1,Z0,Z0
@@ -9898,7 +9562,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_46
 	MOVL 64(SI)(DI*4),R12
@@ -9914,7 +9578,6 @@ edges_ahead_7:
 	PREFETCHT0 448(R12)(R10*4)
 
 end_46:
-edges_7:
 	VBROADCASTSS (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9930,10 +9593,7 @@ edges_7:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL (R9),R11
@@ -10023,7 +9683,7 @@ else_17:
 	CMPQ DI,R12
 	JGT edge_groups_done_5
 
-edge_groups_ahead_5:
+edge_groups_5:
 	CMPQ DI,128(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R13
@@ -10038,7 +9698,6 @@ edge_groups_ahead_5:
 	PREFETCHT0 63(R13)(R10*4)
 
 end_55:
-edge_groups_5:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10055,16 +9714,13 @@ edge_groups_5:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_5
-	CMPQ DI,128(SP)
-	JGE edge_groups_5
-	JMP edge_groups_ahead_5
+	JLE edge_groups_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_56
 	MOVL 64(SI)(DI*4),R12
@@ -10074,7 +9730,6 @@ edges_ahead_8:
 	PREFETCHT0 63(R12)(R10*4)
 
 end_56:
-edges_8:
 	VBROADCASTSS (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -10084,10 +9739,7 @@ edges_8:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	VADDPS Z1,Z0,Z0
@@ -10155,7 +9807,7 @@ else_16:
 	CMPQ DI,R13
 	JGT edge_groups_done_6
 
-edge_groups_ahead_6:
+edge_groups_6:
 	CMPQ DI,128(SP)
 	JGE end_62
 	MOVL 64(SI)(DI*4),R14
@@ -10172,7 +9824,6 @@ edge_groups_ahead_6:
 	PREFETCHT0 127(R14)(R11*4)
 
 end_62:
-edge_groups_6:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -10189,16 +9840,13 @@ edge_groups_6:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_6
-	CMPQ DI,128(SP)
-	JGE edge_groups_6
-	JMP edge_groups_ahead_6
+	JLE edge_groups_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_63
 	MOVL 64(SI)(DI*4),R13
@@ -10209,7 +9857,6 @@ edges_ahead_9:
 	PREFETCHT0 127(R13)(R11*4)
 
 end_63:
-edges_9:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10219,10 +9866,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	VADDPS Z2,Z0,Z0
@@ -10278,7 +9922,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,128(SP)
 	JGE end_68
 	MOVL 64(SI)(DI*4),R13
@@ -10290,7 +9934,6 @@ edges_ahead_10:
 	PREFETCHT0 191(R13)(R11*4)
 
 end_68:
-edges_10:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10301,10 +9944,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 	MOVL (R9),R12
@@ -10369,7 +10009,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,128(SP)
 	JGE end_75
 	MOVL 64(SI)(DI*4),R13
@@ -10382,7 +10022,6 @@ edges_ahead_11:
 	PREFETCHT0 255(R13)(R11*4)
 
 end_75:
-edges_11:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10394,10 +10033,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 	MOVL (R9),R12
@@ -10461,7 +10097,7 @@ else_23:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,128(SP)
 	JGE end_80
 	MOVL 64(SI)(DI*4),R13
@@ -10475,7 +10111,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*4)
 
 end_80:
-edges_12:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10488,10 +10123,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 	MOVL (R9),R12
@@ -10561,7 +10193,7 @@ else_22:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,128(SP)
 	JGE end_85
 	MOVL 64(SI)(DI*4),R13
@@ -10576,7 +10208,6 @@ edges_ahead_13:
 	PREFETCHT0 383(R13)(R11*4)
 
 end_85:
-edges_13:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10590,10 +10221,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 	MOVL (R9),R12
@@ -10675,7 +10303,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,128(SP)
 	JGE end_93
 	MOVL 64(SI)(DI*4),R13
@@ -10691,7 +10319,6 @@ edges_ahead_14:
 	PREFETCHT0 447(R13)(R11*4)
 
 end_93:
-edges_14:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10706,10 +10333,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 	MOVL (R9),R12
@@ -10788,7 +10412,7 @@ else_29:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,128(SP)
 	JGE end_98
 	MOVL 64(SI)(DI*4),R13
@@ -10805,7 +10429,6 @@ edges_ahead_15:
 	PREFETCHT0 511(R13)(R11*4)
 
 end_98:
-edges_15:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10821,10 +10444,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 	MOVL (R9),R12
@@ -10911,7 +10531,7 @@ else_28:
 	CMPQ DI,R8
 	JGE edges_done_16
 
-edges_ahead_16:
+edges_16:
 	CMPQ DI,128(SP)
 	JGE end_104
 	MOVL 64(SI)(DI*4),R13
@@ -10929,7 +10549,6 @@ edges_ahead_16:
 	PREFETCHT0 575(R13)(R11*4)
 
 end_104:
-edges_16:
 	VBROADCASTSS (R12),Z9
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10946,10 +10565,7 @@ edges_16:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_16
-	CMPQ DI,128(SP)
-	JGE edges_16
-	JMP edges_ahead_16
+	JLT edges_16
 
 edges_done_16:
 	MOVL (R9),R12
@@ -11038,7 +10654,7 @@ else_32:
 	CMPQ DI,R8
 	JGE edges_done_17
 
-edges_ahead_17:
+edges_17:
 	CMPQ DI,128(SP)
 	JGE end_109
 	MOVL 64(SI)(DI*4),R13
@@ -11057,7 +10673,6 @@ edges_ahead_17:
 	PREFETCHT0 639(R13)(R11*4)
 
 end_109:
-edges_17:
 	VBROADCASTSS (R12),Z10
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11075,10 +10690,7 @@ edges_17:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_17
-	CMPQ DI,128(SP)
-	JGE edges_17
-	JMP edges_ahead_17
+	JLT edges_17
 
 edges_done_17:
 	MOVL (R9),R12
@@ -11178,7 +10790,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_18
 
-edges_ahead_18:
+edges_18:
 	CMPQ DI,128(SP)
 	JGE end_116
 	MOVL 64(SI)(DI*4),R13
@@ -11198,7 +10810,6 @@ edges_ahead_18:
 	PREFETCHT0 703(R13)(R11*4)
 
 end_116:
-edges_18:
 	VBROADCASTSS (R12),Z11
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11217,10 +10828,7 @@ edges_18:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_18
-	CMPQ DI,128(SP)
-	JGE edges_18
-	JMP edges_ahead_18
+	JLT edges_18
 
 edges_done_18:
 	MOVL (R9),R12
@@ -11319,7 +10927,7 @@ else_36:
 	CMPQ DI,R8
 	JGE edges_done_19
 
-edges_ahead_19:
+edges_19:
 	CMPQ DI,128(SP)
 	JGE end_121
 	MOVL 64(SI)(DI*4),R13
@@ -11340,7 +10948,6 @@ edges_ahead_19:
 	PREFETCHT0 767(R13)(R11*4)
 
 end_121:
-edges_19:
 	VBROADCASTSS (R12),Z12
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11360,10 +10967,7 @@ edges_19:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_19
-	CMPQ DI,128(SP)
-	JGE edges_19
-	JMP edges_ahead_19
+	JLT edges_19
 
 edges_done_19:
 	MOVL (R9),R12
@@ -11468,7 +11072,7 @@ else_35:
 	CMPQ DI,R8
 	JGE edges_done_20
 
-edges_ahead_20:
+edges_20:
 	CMPQ DI,128(SP)
 	JGE end_126
 	MOVL 64(SI)(DI*4),R13
@@ -11490,7 +11094,6 @@ edges_ahead_20:
 	PREFETCHT0 831(R13)(R11*4)
 
 end_126:
-edges_20:
 	VBROADCASTSS (R12),Z13
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11511,10 +11114,7 @@ edges_20:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_20
-	CMPQ DI,128(SP)
-	JGE edges_20
-	JMP edges_ahead_20
+	JLT edges_20
 
 edges_done_20:
 	MOVL (R9),R12
@@ -11671,7 +11271,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -11687,7 +11287,6 @@ edges_ahead:
 	PREFETCHT0 448(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z9
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -11703,10 +11302,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -11834,7 +11430,7 @@ end_2:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R13
@@ -11849,7 +11445,6 @@ edge_groups_ahead:
 	PREFETCHT0 64(R13)
 
 end_3:
-edge_groups:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -11866,16 +11461,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -11885,7 +11477,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -11895,10 +11486,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Z3,Z1,Z1
@@ -12002,7 +11590,7 @@ end_2:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R12
@@ -12014,7 +11602,6 @@ edges_ahead:
 	PREFETCHT0 192(R12)
 
 end_3:
-edges:
 	VBROADCASTSS (R11),Z5
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -12026,10 +11613,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -12179,7 +11763,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R13
@@ -12195,7 +11779,6 @@ edges_ahead:
 	PREFETCHT0 448(R13)(R11*4)
 
 end_3:
-edges:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12218,10 +11801,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R12
@@ -12314,7 +11894,7 @@ else_5:
 	CMPQ DI,R13
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_12
 	MOVL 64(SI)(DI*4),R14
@@ -12327,7 +11907,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R14)(R11*4)
 
 end_12:
-edge_groups:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -12342,16 +11921,13 @@ edge_groups:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -12360,7 +11936,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R11*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12369,10 +11944,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z1,Z0,Z0
@@ -12426,7 +11998,7 @@ else_4:
 	CMPQ DI,R13
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,R9
 	JGE end_18
 	MOVL 64(SI)(DI*4),R14
@@ -12441,7 +12013,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 64(R14)(R11*4)
 
 end_18:
-edge_groups_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -12460,16 +12031,13 @@ edge_groups_2:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_2
-	CMPQ DI,R9
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -12479,7 +12047,6 @@ edges_ahead_3:
 	PREFETCHT0 64(R13)(R11*4)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12490,10 +12057,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z0,Z0
@@ -12552,7 +12116,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_25
 	MOVL 64(SI)(DI*4),R13
@@ -12563,7 +12127,6 @@ edges_ahead_4:
 	PREFETCHT0 128(R13)(R11*4)
 
 end_25:
-edges_4:
 	VBROADCASTSS (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12576,10 +12139,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R10),R12
@@ -12638,7 +12198,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_30
 	MOVL 64(SI)(DI*4),R13
@@ -12650,7 +12210,6 @@ edges_ahead_5:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_30:
-edges_5:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12665,10 +12224,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R10),R12
@@ -12738,7 +12294,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,R9
 	JGE end_37
 	MOVL 64(SI)(DI*4),R13
@@ -12751,7 +12307,6 @@ edges_ahead_6:
 	PREFETCHT0 256(R13)(R11*4)
 
 end_37:
-edges_6:
 	VBROADCASTSS (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12768,10 +12323,7 @@ edges_6:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	MOVL (R10),R12
@@ -12840,7 +12392,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,R9
 	JGE end_42
 	MOVL 64(SI)(DI*4),R13
@@ -12854,7 +12406,6 @@ edges_ahead_7:
 	PREFETCHT0 320(R13)(R11*4)
 
 end_42:
-edges_7:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12873,10 +12424,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL (R10),R12
@@ -12953,7 +12501,7 @@ else_11:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,R9
 	JGE end_48
 	MOVL 64(SI)(DI*4),R13
@@ -12968,7 +12516,6 @@ edges_ahead_8:
 	PREFETCHT0 384(R13)(R11*4)
 
 end_48:
-edges_8:
 	VBROADCASTSS (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -12989,10 +12536,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	MOVL (R10),R12
@@ -13071,7 +12615,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,R9
 	JGE end_53
 	MOVL 64(SI)(DI*4),R13
@@ -13087,7 +12631,6 @@ edges_ahead_9:
 	PREFETCHT0 448(R13)(R11*4)
 
 end_53:
-edges_9:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13110,10 +12653,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	MOVL (R10),R12
@@ -13283,7 +12823,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_3
 	MOVL 64(SI)(DI*4),R13
@@ -13299,7 +12839,6 @@ edges_ahead:
 	PREFETCHT0 448(R13)(R11*4)
 
 end_3:
-edges:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13318,10 +12857,7 @@ edges:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R12
@@ -13420,7 +12956,7 @@ else_4:
 	CMPQ DI,R13
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_12
 	MOVL 64(SI)(DI*4),R14
@@ -13435,7 +12971,6 @@ edge_groups_ahead:
 	PREFETCHT0 64(R14)(R11*4)
 
 end_12:
-edge_groups:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -13452,16 +12987,13 @@ edge_groups:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -13471,7 +13003,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R13)(R11*4)
 
 end_13:
-edges_2:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13481,10 +13012,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z2,Z0,Z0
@@ -13547,7 +13075,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -13559,7 +13087,6 @@ edges_ahead_3:
 	PREFETCHT0 192(R13)(R11*4)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13572,10 +13099,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R12
@@ -13649,7 +13173,7 @@ else_10:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_26
 	MOVL 64(SI)(DI*4),R13
@@ -13663,7 +13187,6 @@ edges_ahead_4:
 	PREFETCHT0 320(R13)(R11*4)
 
 end_26:
-edges_4:
 	VBROADCASTSS (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13679,10 +13202,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R10),R12
@@ -13763,7 +13283,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -13779,7 +13299,6 @@ edges_ahead_5:
 	PREFETCHT0 448(R13)(R11*4)
 
 end_32:
-edges_5:
 	VBROADCASTSS (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -13798,10 +13317,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R10),R12

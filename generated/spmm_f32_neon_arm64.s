@@ -163,7 +163,7 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -172,7 +172,6 @@ edges_ahead:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -222,10 +221,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -303,7 +299,7 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R13
@@ -312,7 +308,6 @@ edges_ahead_2:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -333,10 +328,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -399,7 +391,7 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R14
@@ -408,7 +400,6 @@ edges_ahead_3:
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -439,10 +430,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -517,7 +505,7 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R14
@@ -526,7 +514,6 @@ edges_ahead_4:
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -567,10 +554,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -648,7 +632,7 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R14
@@ -659,7 +643,6 @@ edges_ahead_5:
 	ADD R11<<2,R14,R14
 	PRFM 56(R14),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -710,10 +693,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -830,7 +810,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -838,7 +818,6 @@ edges_ahead:
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -857,10 +836,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R10
@@ -968,7 +944,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -977,7 +953,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -1008,10 +983,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R10
@@ -1149,7 +1121,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -1160,7 +1132,6 @@ edges_ahead:
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -1215,10 +1186,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R10
@@ -1379,7 +1347,7 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_5
 	ADD R5<<2,R4,R12
@@ -1387,7 +1355,6 @@ edges_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_5:
-edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1398,10 +1365,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_4:
 	MOVWU (R9),R10
@@ -1478,7 +1442,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R12
@@ -1488,7 +1452,6 @@ edges_ahead_2:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_11:
-edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1520,10 +1483,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_10:
 	MOVWU (R9),R11
@@ -1603,7 +1563,7 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_20
 	ADD R5<<2,R4,R12
@@ -1612,7 +1572,6 @@ edges_ahead_3:
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_20:
-edges_3:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1624,10 +1583,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_19:
 	MOVWU (R9),R11
@@ -1673,7 +1629,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_25
 	ADD R5<<2,R4,R13
@@ -1682,7 +1638,6 @@ edges_ahead_4:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_25:
-edges_4:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1697,10 +1652,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_24:
 	MOVWU (R9),R12
@@ -1755,7 +1707,7 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_31
 	ADD R5<<2,R4,R13
@@ -1764,7 +1716,6 @@ edges_ahead_5:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_31:
-edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1782,10 +1733,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_30:
 	MOVWU (R9),R12
@@ -1841,7 +1789,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R13
@@ -1852,7 +1800,6 @@ edges_ahead_6:
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_36:
-edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1873,10 +1820,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 end_35:
 	MOVWU (R9),R12
@@ -1946,7 +1890,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_43
 	ADD R5<<2,R4,R13
@@ -1956,7 +1900,6 @@ edges_ahead_7:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_43:
-edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1980,10 +1923,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 end_42:
 	MOVWU (R9),R12
@@ -2050,7 +1990,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_48
 	ADD R5<<2,R4,R13
@@ -2060,7 +2000,6 @@ edges_ahead_8:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_48:
-edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2087,10 +2026,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 end_47:
 	MOVWU (R9),R12
@@ -2167,7 +2103,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_54
 	ADD R5<<2,R4,R13
@@ -2177,7 +2113,6 @@ edges_ahead_9:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_54:
-edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2207,10 +2142,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 end_53:
 	MOVWU (R9),R12
@@ -2288,7 +2220,7 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_ahead_10:
+edges_10:
 	CMP R7,R5
 	BGE end_59
 	ADD R5<<2,R4,R13
@@ -2300,7 +2232,6 @@ edges_ahead_10:
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
 end_59:
-edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2333,10 +2264,7 @@ edges_10:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
-	B edges_ahead_10
+	BLT edges_10
 edges_done_10:
 end_58:
 	MOVWU (R9),R12
@@ -2453,7 +2381,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R11
@@ -2461,7 +2389,6 @@ edges_ahead:
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -2476,10 +2403,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -2761,7 +2685,7 @@ end_12:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_13
 	ADD R5<<2,R4,R12
@@ -2772,7 +2696,6 @@ edge_groups_ahead:
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_13:
-edge_groups:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R12
 	MADD R3,R2,R12,R12
@@ -2788,14 +2711,11 @@ edge_groups:
 	ADD R1,R10,R10
 	ADD $2,R5,R5
 	CMP R11,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges_2:
 	CMP R7,R5
 	BGE end_14
 	ADD R5<<2,R4,R11
@@ -2803,7 +2723,6 @@ edges_ahead:
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
 end_14:
-edges_2:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R3,R2,R11,R11
@@ -2812,10 +2731,7 @@ edges_2:
 	ADD R1,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead
+	BLT edges_2
 edges_done:
 	FADD4S(2,1,1)
 	MOVWU 8(R9),R10
@@ -2910,7 +2826,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R11
@@ -2919,7 +2835,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -2942,10 +2857,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -3077,7 +2989,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R11
@@ -3088,7 +3000,6 @@ edges_ahead:
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -3127,10 +3038,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -3311,7 +3219,7 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -3322,7 +3230,6 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edge_groups:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3340,14 +3247,11 @@ edge_groups:
 	ADD R3,R10,R10
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_5
 	ADD R5<<2,R4,R12
@@ -3355,7 +3259,6 @@ edges_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_5:
-edges:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3365,10 +3268,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD4S(1,0,0)
 	MOVWU 8(R9),R10
@@ -3442,7 +3342,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -3452,7 +3352,6 @@ edges_ahead_2:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3476,10 +3375,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU 8(R9),R11
 	MOVD $1,R12
@@ -3571,7 +3467,7 @@ else_5:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_18
 	ADD R5<<2,R4,R13
@@ -3584,7 +3480,6 @@ edge_groups_ahead_2:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_18:
-edge_groups_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3604,14 +3499,11 @@ edge_groups_2:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_19
 	ADD R5<<2,R4,R12
@@ -3620,7 +3512,6 @@ edges_ahead_3:
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_19:
-edges_3:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -3631,10 +3522,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(1,0,0)
 	MOVWU 8(R9),R11
@@ -3686,7 +3574,7 @@ else_4:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-edge_groups_ahead_3:
+edge_groups_3:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R14
@@ -3699,7 +3587,6 @@ edge_groups_ahead_3:
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_23:
-edge_groups_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3723,14 +3610,11 @@ edge_groups_3:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_3
-	CMP R7,R5
-	BGE edge_groups_3
-	B edge_groups_ahead_3
+	BLE edge_groups_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_24
 	ADD R5<<2,R4,R13
@@ -3739,7 +3623,6 @@ edges_ahead_4:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_24:
-edges_4:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3752,10 +3635,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -3814,7 +3694,7 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_29
 	ADD R5<<2,R4,R13
@@ -3823,7 +3703,6 @@ edges_ahead_5:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_29:
-edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3838,10 +3717,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3899,7 +3775,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_33
 	ADD R5<<2,R4,R13
@@ -3910,7 +3786,6 @@ edges_ahead_6:
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_33:
-edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3927,10 +3802,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4002,7 +3874,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_39
 	ADD R5<<2,R4,R13
@@ -4012,7 +3884,6 @@ edges_ahead_7:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_39:
-edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4031,10 +3902,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4103,7 +3971,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_43
 	ADD R5<<2,R4,R13
@@ -4113,7 +3981,6 @@ edges_ahead_8:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_43:
-edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4134,10 +4001,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4216,7 +4080,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_48
 	ADD R5<<2,R4,R13
@@ -4226,7 +4090,6 @@ edges_ahead_9:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_48:
-edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4249,10 +4112,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4332,7 +4192,7 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_ahead_10:
+edges_10:
 	CMP R7,R5
 	BGE end_52
 	ADD R5<<2,R4,R13
@@ -4344,7 +4204,6 @@ edges_ahead_10:
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
 end_52:
-edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4369,10 +4228,7 @@ edges_10:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
-	B edges_ahead_10
+	BLT edges_10
 edges_done_10:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -4554,7 +4410,7 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -4563,7 +4419,6 @@ edges_ahead:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4613,10 +4468,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -4694,7 +4546,7 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R13
@@ -4703,7 +4555,6 @@ edges_ahead_2:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4724,10 +4575,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -4790,7 +4638,7 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R14
@@ -4799,7 +4647,6 @@ edges_ahead_3:
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4830,10 +4677,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -4908,7 +4752,7 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R14
@@ -4917,7 +4761,6 @@ edges_ahead_4:
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4958,10 +4801,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -5039,7 +4879,7 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R14
@@ -5050,7 +4890,6 @@ edges_ahead_5:
 	ADD R11<<2,R14,R14
 	PRFM 56(R14),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -5101,10 +4940,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -5240,7 +5076,7 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_5
 	ADD R5<<2,R4,R12
@@ -5248,7 +5084,6 @@ edges_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_5:
-edges:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5259,10 +5094,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_4:
 	MOVWU (R9),R10
@@ -5339,7 +5171,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R12
@@ -5349,7 +5181,6 @@ edges_ahead_2:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_11:
-edges_2:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5381,10 +5212,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_10:
 	MOVWU (R9),R11
@@ -5464,7 +5292,7 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_20
 	ADD R5<<2,R4,R12
@@ -5473,7 +5301,6 @@ edges_ahead_3:
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_20:
-edges_3:
 	FMOVS (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5485,10 +5312,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_19:
 	MOVWU (R9),R11
@@ -5534,7 +5358,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_25
 	ADD R5<<2,R4,R13
@@ -5543,7 +5367,6 @@ edges_ahead_4:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_25:
-edges_4:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5558,10 +5381,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_24:
 	MOVWU (R9),R12
@@ -5616,7 +5436,7 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_31
 	ADD R5<<2,R4,R13
@@ -5625,7 +5445,6 @@ edges_ahead_5:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_31:
-edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5643,10 +5462,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_30:
 	MOVWU (R9),R12
@@ -5702,7 +5518,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R13
@@ -5713,7 +5529,6 @@ edges_ahead_6:
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_36:
-edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5734,10 +5549,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 end_35:
 	MOVWU (R9),R12
@@ -5807,7 +5619,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_43
 	ADD R5<<2,R4,R13
@@ -5817,7 +5629,6 @@ edges_ahead_7:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_43:
-edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5841,10 +5652,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 end_42:
 	MOVWU (R9),R12
@@ -5911,7 +5719,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_48
 	ADD R5<<2,R4,R13
@@ -5921,7 +5729,6 @@ edges_ahead_8:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_48:
-edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5948,10 +5755,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 end_47:
 	MOVWU (R9),R12
@@ -6028,7 +5832,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_54
 	ADD R5<<2,R4,R13
@@ -6038,7 +5842,6 @@ edges_ahead_9:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_54:
-edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6068,10 +5871,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 end_53:
 	MOVWU (R9),R12
@@ -6149,7 +5949,7 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_ahead_10:
+edges_10:
 	CMP R7,R5
 	BGE end_59
 	ADD R5<<2,R4,R13
@@ -6161,7 +5961,6 @@ edges_ahead_10:
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
 end_59:
-edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6194,10 +5993,7 @@ edges_10:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
-	B edges_ahead_10
+	BLT edges_10
 edges_done_10:
 end_58:
 	MOVWU (R9),R12
@@ -6335,7 +6131,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -6347,7 +6143,6 @@ edges_ahead:
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -6387,10 +6182,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -6531,7 +6323,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R11
@@ -6539,7 +6331,6 @@ edges_ahead:
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -6554,10 +6345,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -6822,7 +6610,7 @@ end_12:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_13
 	ADD R5<<2,R4,R12
@@ -6833,7 +6621,6 @@ edge_groups_ahead:
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_13:
-edge_groups:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R12
 	MADD R3,R2,R12,R12
@@ -6849,14 +6636,11 @@ edge_groups:
 	ADD R1,R10,R10
 	ADD $2,R5,R5
 	CMP R11,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges_2:
 	CMP R7,R5
 	BGE end_14
 	ADD R5<<2,R4,R11
@@ -6864,7 +6648,6 @@ edges_ahead:
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
 end_14:
-edges_2:
 	FMOVS (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R3,R2,R11,R11
@@ -6873,10 +6656,7 @@ edges_2:
 	ADD R1,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead
+	BLT edges_2
 edges_done:
 	FADD4S(2,1,1)
 	MOVWU (R9),R10
@@ -6964,7 +6744,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R11
@@ -6973,7 +6753,6 @@ edges_ahead:
 	PRFM (R11),PLDL1KEEP
 	PRFM 64(R11),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R10),F9
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -6996,10 +6775,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -7117,7 +6893,7 @@ end_2:
 	MADD R3,R11,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R11
@@ -7128,7 +6904,6 @@ edges_ahead:
 	PRFM 128(R11),PLDL1KEEP
 	PRFM 192(R11),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R10),F17
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -7167,10 +6942,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -7305,7 +7077,7 @@ end_2:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -7316,7 +7088,6 @@ edge_groups_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_3:
-edge_groups:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -7336,14 +7107,11 @@ edge_groups:
 	ADD R3,R10,R10
 	ADD $2,R5,R5
 	CMP R11,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R11
@@ -7351,7 +7119,6 @@ edges_ahead:
 	MADD R2,R1,R11,R11
 	PRFM (R11),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R10),F5
 	MOVWU (R4)(R5<<2),R11
 	MADD R2,R1,R11,R11
@@ -7362,10 +7129,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD4S(3,1,1)
 	FADD4S(4,2,2)
@@ -7477,7 +7241,7 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -7488,7 +7252,6 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edge_groups:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7506,14 +7269,11 @@ edge_groups:
 	ADD R3,R10,R10
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_5
 	ADD R5<<2,R4,R12
@@ -7521,7 +7281,6 @@ edges_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_5:
-edges:
 	FMOVS (R10),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -7531,10 +7290,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD4S(1,0,0)
 	MOVWU (R9),R10
@@ -7609,7 +7365,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -7621,7 +7377,6 @@ edges_ahead_2:
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -7661,10 +7416,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -7773,7 +7525,7 @@ else_6:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_19
 	ADD R5<<2,R4,R13
@@ -7786,7 +7538,6 @@ edge_groups_ahead_2:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_19:
-edge_groups_2:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7806,14 +7557,11 @@ edge_groups_2:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_20
 	ADD R5<<2,R4,R12
@@ -7822,7 +7570,6 @@ edges_ahead_3:
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_20:
-edges_3:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -7833,10 +7580,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(1,0,0)
 	MOVWU (R9),R11
@@ -7881,7 +7625,7 @@ else_5:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-edge_groups_ahead_3:
+edge_groups_3:
 	CMP R7,R5
 	BGE end_24
 	ADD R5<<2,R4,R14
@@ -7894,7 +7638,6 @@ edge_groups_ahead_3:
 	ADD R10<<2,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_24:
-edge_groups_3:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -7918,14 +7661,11 @@ edge_groups_3:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_3
-	CMP R7,R5
-	BGE edge_groups_3
-	B edge_groups_ahead_3
+	BLE edge_groups_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_25
 	ADD R5<<2,R4,R13
@@ -7934,7 +7674,6 @@ edges_ahead_4:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_25:
-edges_4:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7947,10 +7686,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -8001,7 +7737,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_30
 	ADD R5<<2,R4,R13
@@ -8010,7 +7746,6 @@ edges_ahead_5:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_30:
-edges_5:
 	FMOVS (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8025,10 +7760,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8077,7 +7809,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_34
 	ADD R5<<2,R4,R13
@@ -8088,7 +7820,6 @@ edges_ahead_6:
 	ADD R11<<2,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_34:
-edges_6:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8105,10 +7836,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8170,7 +7898,7 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_40
 	ADD R5<<2,R4,R13
@@ -8180,7 +7908,6 @@ edges_ahead_7:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_40:
-edges_7:
 	FMOVS (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8199,10 +7926,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8260,7 +7984,7 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_44
 	ADD R5<<2,R4,R13
@@ -8270,7 +7994,6 @@ edges_ahead_8:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_44:
-edges_8:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8291,10 +8014,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8361,7 +8081,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_49
 	ADD R5<<2,R4,R13
@@ -8371,7 +8091,6 @@ edges_ahead_9:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_49:
-edges_9:
 	FMOVS (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8394,10 +8113,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8464,7 +8180,7 @@ else_10:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_ahead_10:
+edges_10:
 	CMP R7,R5
 	BGE end_53
 	ADD R5<<2,R4,R13
@@ -8476,7 +8192,6 @@ edges_ahead_10:
 	ADD R11<<2,R13,R13
 	PRFM 120(R13),PLDL1KEEP
 end_53:
-edges_10:
 	FMOVS (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8501,10 +8216,7 @@ edges_10:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
-	B edges_ahead_10
+	BLT edges_10
 edges_done_10:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8588,7 +8300,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_11
-edges_ahead_11:
+edges_11:
 	CMP R7,R5
 	BGE end_60
 	ADD R5<<2,R4,R13
@@ -8599,7 +8311,6 @@ edges_ahead_11:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 end_60:
-edges_11:
 	FMOVS (R12),F9
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8626,10 +8337,7 @@ edges_11:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_11
-	CMP R7,R5
-	BGE edges_11
-	B edges_ahead_11
+	BLT edges_11
 edges_done_11:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8705,7 +8413,7 @@ else_13:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_12
-edges_ahead_12:
+edges_12:
 	CMP R7,R5
 	BGE end_64
 	ADD R5<<2,R4,R13
@@ -8716,7 +8424,6 @@ edges_ahead_12:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 end_64:
-edges_12:
 	FMOVS (R12),F10
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8745,10 +8452,7 @@ edges_12:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_12
-	CMP R7,R5
-	BGE edges_12
-	B edges_ahead_12
+	BLT edges_12
 edges_done_12:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8833,7 +8537,7 @@ else_12:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_13
-edges_ahead_13:
+edges_13:
 	CMP R7,R5
 	BGE end_69
 	ADD R5<<2,R4,R13
@@ -8844,7 +8548,6 @@ edges_ahead_13:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 end_69:
-edges_13:
 	FMOVS (R12),F11
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -8875,10 +8578,7 @@ edges_13:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_13
-	CMP R7,R5
-	BGE edges_13
-	B edges_ahead_13
+	BLT edges_13
 edges_done_13:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -8963,7 +8663,7 @@ else_14:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_14
-edges_ahead_14:
+edges_14:
 	CMP R7,R5
 	BGE end_73
 	ADD R5<<2,R4,R13
@@ -8976,7 +8676,6 @@ edges_ahead_14:
 	ADD R11<<2,R13,R13
 	PRFM 184(R13),PLDL1KEEP
 end_73:
-edges_14:
 	FMOVS (R12),F12
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -9009,10 +8708,7 @@ edges_14:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_14
-	CMP R7,R5
-	BGE edges_14
-	B edges_ahead_14
+	BLT edges_14
 edges_done_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -9110,7 +8806,7 @@ else_11:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_15
-edges_ahead_15:
+edges_15:
 	CMP R7,R5
 	BGE end_79
 	ADD R5<<2,R4,R13
@@ -9122,7 +8818,6 @@ edges_ahead_15:
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
 end_79:
-edges_15:
 	FMOVS (R12),F13
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -9157,10 +8852,7 @@ edges_15:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_15
-	CMP R7,R5
-	BGE edges_15
-	B edges_ahead_15
+	BLT edges_15
 edges_done_15:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -9254,7 +8946,7 @@ else_16:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_16
-edges_ahead_16:
+edges_16:
 	CMP R7,R5
 	BGE end_83
 	ADD R5<<2,R4,R13
@@ -9266,7 +8958,6 @@ edges_ahead_16:
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
 end_83:
-edges_16:
 	FMOVS (R12),F14
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -9303,10 +8994,7 @@ edges_16:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_16
-	CMP R7,R5
-	BGE edges_16
-	B edges_ahead_16
+	BLT edges_16
 edges_done_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -9409,7 +9097,7 @@ else_15:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_17
-edges_ahead_17:
+edges_17:
 	CMP R7,R5
 	BGE end_88
 	ADD R5<<2,R4,R13
@@ -9421,7 +9109,6 @@ edges_ahead_17:
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
 end_88:
-edges_17:
 	FMOVS (R12),F15
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -9460,10 +9147,7 @@ edges_17:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_17
-	CMP R7,R5
-	BGE edges_17
-	B edges_ahead_17
+	BLT edges_17
 edges_done_17:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -9566,7 +9250,7 @@ else_17:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_18
-edges_ahead_18:
+edges_18:
 	CMP R7,R5
 	BGE end_92
 	ADD R5<<2,R4,R13
@@ -9580,7 +9264,6 @@ edges_ahead_18:
 	ADD R11<<2,R13,R13
 	PRFM 248(R13),PLDL1KEEP
 end_92:
-edges_18:
 	FMOVS (R12),F16
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -9621,10 +9304,7 @@ edges_18:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_18
-	CMP R7,R5
-	BGE edges_18
-	B edges_ahead_18
+	BLT edges_18
 edges_done_18:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -9815,7 +9495,7 @@ strips:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -9827,7 +9507,6 @@ edges_ahead:
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -9870,10 +9549,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -9996,7 +9672,7 @@ else_6:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_13
 	ADD R5<<2,R4,R12
@@ -10005,7 +9681,6 @@ edges_ahead_2:
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_13:
-edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10021,10 +9696,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -10095,7 +9767,7 @@ else_9:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_20
 	ADD R5<<2,R4,R12
@@ -10105,7 +9777,6 @@ edges_ahead_3:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_20:
-edges_3:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10130,10 +9801,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -10226,7 +9894,7 @@ else_13:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R12
@@ -10237,7 +9905,6 @@ edges_ahead_4:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 end_28:
-edges_4:
 	FMOVS (R11),F12
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10271,10 +9938,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -10381,7 +10045,7 @@ else_16:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_35
 	ADD R5<<2,R4,R12
@@ -10393,7 +10057,6 @@ edges_ahead_5:
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
 end_35:
-edges_5:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10436,10 +10099,7 @@ edges_5:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -10626,7 +10286,7 @@ strips:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -10638,7 +10298,6 @@ edges_ahead:
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10685,10 +10344,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -10804,7 +10460,7 @@ else_4:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R13
@@ -10817,7 +10473,6 @@ edge_groups_ahead:
 	ADD R10<<2,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_12:
-edge_groups:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -10839,14 +10494,11 @@ edge_groups:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_13
 	ADD R5<<2,R4,R12
@@ -10855,7 +10507,6 @@ edges_ahead_2:
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_13:
-edges_2:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10867,10 +10518,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(2,0,0)
 	FADD4S(3,1,1)
@@ -10920,7 +10568,7 @@ else_6:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_18
 	ADD R5<<2,R4,R12
@@ -10929,7 +10577,6 @@ edges_ahead_3:
 	ADD R10<<2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_18:
-edges_3:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -10946,10 +10593,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -11010,7 +10654,7 @@ else_8:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_24
 	ADD R5<<2,R4,R12
@@ -11020,7 +10664,6 @@ edges_ahead_4:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_24:
-edges_4:
 	FMOVS (R11),F6
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11042,10 +10685,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -11111,7 +10751,7 @@ else_9:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_29
 	ADD R5<<2,R4,R12
@@ -11121,7 +10761,6 @@ edges_ahead_5:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_29:
-edges_5:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11148,10 +10787,7 @@ edges_5:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -11234,7 +10870,7 @@ else_12:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R12
@@ -11245,7 +10881,6 @@ edges_ahead_6:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 end_36:
-edges_6:
 	FMOVS (R11),F10
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11277,10 +10912,7 @@ edges_6:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -11364,7 +10996,7 @@ else_13:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_41
 	ADD R5<<2,R4,R12
@@ -11375,7 +11007,6 @@ edges_ahead_7:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM 128(R12),PLDL1KEEP
 end_41:
-edges_7:
 	FMOVS (R11),F12
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11412,10 +11043,7 @@ edges_7:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -11512,7 +11140,7 @@ else_15:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_47
 	ADD R5<<2,R4,R12
@@ -11524,7 +11152,6 @@ edges_ahead_8:
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
 end_47:
-edges_8:
 	FMOVS (R11),F14
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11566,10 +11193,7 @@ edges_8:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -11671,7 +11295,7 @@ else_16:
 	ADD R12<<2,R11,R11
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_52
 	ADD R5<<2,R4,R12
@@ -11683,7 +11307,6 @@ edges_ahead_9:
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
 end_52:
-edges_9:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -11730,10 +11353,7 @@ edges_9:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -11910,18 +11530,17 @@ strips:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
-	CMP R7,R5
-	BGE end_3
-	ADD R5<<2,R4,R12
-	MOVWU 64(R12),R12
-	MADD R2,R1,R12,R12
-	ADD R9<<2,R12,R12
-	PRFM (R12),PLDL1KEEP
-end_3:
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges:
+	CMP R7,R5
+	BGE end_3
+	ADD R5<<2,R4,R14
+	MOVWU 64(R14),R14
+	MADD R2,R1,R14,R14
+	ADD R9<<2,R14,R14
+	PRFM (R14),PLDL1KEEP
+end_3:
 	FMOVS (R10),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -11958,10 +11577,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R8),R10
 	MOVD 72(R0),R11
@@ -12025,18 +11641,17 @@ else_3:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
-	CMP R7,R5
-	BGE end_10
-	ADD R5<<2,R4,R12
-	MOVWU 64(R12),R12
-	MADD R2,R1,R12,R12
-	ADD R9<<2,R12,R12
-	PRFM (R12),PLDL1KEEP
-end_10:
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges_2:
+	CMP R7,R5
+	BGE end_10
+	ADD R5<<2,R4,R14
+	MOVWU 64(R14),R14
+	MADD R2,R1,R14,R14
+	ADD R9<<2,R14,R14
+	PRFM (R14),PLDL1KEEP
+end_10:
 	FMOVS (R10),F1
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -12057,10 +11672,7 @@ edges_2:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R8),R10
 	MOVD 72(R0),R11
@@ -12106,18 +11718,17 @@ else_2:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
-	CMP R7,R5
-	BGE end_14
-	ADD R5<<2,R4,R13
-	MOVWU 64(R13),R13
-	MADD R2,R1,R13,R13
-	ADD R9<<2,R13,R13
-	PRFM (R13),PLDL1KEEP
-end_14:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_3:
+	CMP R7,R5
+	BGE end_14
+	ADD R5<<2,R4,R15
+	MOVWU 64(R15),R15
+	MADD R2,R1,R15,R15
+	ADD R9<<2,R15,R15
+	PRFM (R15),PLDL1KEEP
+end_14:
 	FMOVS (R11),F2
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -12144,10 +11755,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
@@ -12201,18 +11809,17 @@ else:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
-	CMP R7,R5
-	BGE end_19
-	ADD R5<<2,R4,R13
-	MOVWU 64(R13),R13
-	MADD R2,R1,R13,R13
-	ADD R9<<2,R13,R13
-	PRFM (R13),PLDL1KEEP
-end_19:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_4:
+	CMP R7,R5
+	BGE end_19
+	ADD R5<<2,R4,R15
+	MOVWU 64(R15),R15
+	MADD R2,R1,R15,R15
+	ADD R9<<2,R15,R15
+	PRFM (R15),PLDL1KEEP
+end_19:
 	FMOVS (R11),F3
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -12245,10 +11852,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
@@ -12302,20 +11906,19 @@ else_4:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
-	CMP R7,R5
-	BGE end_23
-	ADD R5<<2,R4,R13
-	MOVWU 64(R13),R13
-	MADD R2,R1,R13,R13
-	ADD R9<<2,R13,R14
-	PRFM (R14),PLDL1KEEP
-	ADD R10<<2,R13,R13
-	PRFM 56(R13),PLDL1KEEP
-end_23:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_5:
+	CMP R7,R5
+	BGE end_23
+	ADD R5<<2,R4,R15
+	MOVWU 64(R15),R15
+	MADD R2,R1,R15,R15
+	ADD R9<<2,R15,R16
+	PRFM (R16),PLDL1KEEP
+	ADD R10<<2,R15,R15
+	PRFM 56(R15),PLDL1KEEP
+end_23:
 	FMOVS (R11),F4
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -12354,10 +11957,7 @@ edges_5:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12

@@ -135,7 +135,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -145,7 +145,6 @@ edges_ahead:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_4:
-edges:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -191,10 +190,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -293,7 +289,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -302,7 +298,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R10*8)
 
 end_13:
-edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -323,10 +318,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -440,7 +432,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_25
 	MOVL 64(SI)(DI*4),R14
@@ -450,7 +442,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R14)(R11*8)
 
 end_25:
-edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -478,10 +469,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_24:
@@ -568,7 +556,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R14
@@ -578,7 +566,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R14)(R10*8)
 
 end_32:
-edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -615,10 +602,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_31:
@@ -713,7 +697,7 @@ else_9:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_38
 	MOVL 64(SI)(DI*4),R14
@@ -724,7 +708,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R14)(R11*8)
 
 end_38:
-edges_5:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -770,10 +753,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_37:
@@ -933,7 +913,7 @@ end_3:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_5
 	MOVL 64(SI)(DI*4),R12
@@ -942,7 +922,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -955,10 +934,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_4:
@@ -1066,7 +1042,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_15
 	MOVL 64(SI)(DI*4),R13
@@ -1078,7 +1054,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R13)(R11*8)
 
 end_15:
-edges_2:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1118,10 +1093,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_14:
@@ -1213,7 +1185,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_25
 	MOVL 64(SI)(DI*4),R13
@@ -1222,7 +1194,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)(R11*8)
 
 end_25:
-edges_3:
 	VBROADCASTSD (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1236,10 +1207,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_24:
@@ -1316,7 +1284,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -1326,7 +1294,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R14)(R12*8)
 
 end_34:
-edges_4:
 	VBROADCASTSD (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1342,10 +1309,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_33:
@@ -1409,7 +1373,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_41
 	MOVL 64(SI)(DI*4),R14
@@ -1419,7 +1383,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R14)(R11*8)
 
 end_41:
-edges_5:
 	VBROADCASTSD (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1439,10 +1402,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_40:
@@ -1509,7 +1469,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,R9
 	JGE end_47
 	MOVL 64(SI)(DI*4),R14
@@ -1520,7 +1480,6 @@ edges_ahead_6:
 	PREFETCHT0 127(R14)(R12*8)
 
 end_47:
-edges_6:
 	VBROADCASTSD (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1544,10 +1503,7 @@ edges_6:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_46:
@@ -1626,7 +1582,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,R9
 	JGE end_55
 	MOVL 64(SI)(DI*4),R14
@@ -1637,7 +1593,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R14)(R11*8)
 
 end_55:
-edges_7:
 	VBROADCASTSD (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1665,10 +1620,7 @@ edges_7:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_54:
@@ -1747,7 +1699,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,R9
 	JGE end_61
 	MOVL 64(SI)(DI*4),R14
@@ -1759,7 +1711,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R14)(R12*8)
 
 end_61:
-edges_8:
 	VBROADCASTSD (R13),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1791,10 +1742,7 @@ edges_8:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_60:
@@ -1882,7 +1830,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,R9
 	JGE end_68
 	MOVL 64(SI)(DI*4),R14
@@ -1894,7 +1842,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R14)(R11*8)
 
 end_68:
-edges_9:
 	VBROADCASTSD (R13),Y7
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1930,10 +1877,7 @@ edges_9:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_67:
@@ -2024,7 +1968,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,R9
 	JGE end_74
 	MOVL 64(SI)(DI*4),R14
@@ -2037,7 +1981,6 @@ edges_ahead_10:
 	PREFETCHT0 255(R14)(R12*8)
 
 end_74:
-edges_10:
 	VBROADCASTSD (R13),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2077,10 +2020,7 @@ edges_10:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,R9
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 end_73:
@@ -2244,7 +2184,7 @@ end_3:
 	CMPQ DI,R11
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -2257,7 +2197,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edge_groups:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2274,16 +2213,13 @@ edge_groups:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R11
@@ -2292,7 +2228,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_5:
-edges:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -2302,10 +2237,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPD Y2,Y1,Y1
@@ -2410,7 +2342,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_14
 	MOVL 64(SI)(DI*4),R12
@@ -2422,7 +2354,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R12)(R10*8)
 
 end_14:
-edges_2:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2438,10 +2369,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R11
@@ -2546,7 +2474,7 @@ else_8:
 	CMPQ DI,R12
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_23
 	MOVL 64(SI)(DI*4),R13
@@ -2559,7 +2487,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R13)(R10*8)
 
 end_23:
-edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2578,16 +2505,13 @@ edge_groups_2:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R12
@@ -2596,7 +2520,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*8)
 
 end_24:
-edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2607,10 +2530,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPD Y1,Y0,Y0
@@ -2694,7 +2614,7 @@ else_7:
 	CMPQ DI,R13
 	JGT edge_groups_done_3
 
-edge_groups_ahead_3:
+edge_groups_3:
 	CMPQ DI,64(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R14
@@ -2709,7 +2629,6 @@ edge_groups_ahead_3:
 	PREFETCHT0 63(R14)(R11*8)
 
 end_32:
-edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -2726,16 +2645,13 @@ edge_groups_3:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_3
-	CMPQ DI,64(SP)
-	JGE edge_groups_3
-	JMP edge_groups_ahead_3
+	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_33
 	MOVL 64(SI)(DI*4),R13
@@ -2745,7 +2661,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*8)
 
 end_33:
-edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2755,10 +2670,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPD Y2,Y0,Y0
@@ -2826,7 +2738,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_39
 	MOVL 64(SI)(DI*4),R13
@@ -2836,7 +2748,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_39:
-edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2847,10 +2758,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -2919,7 +2827,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,64(SP)
 	JGE end_44
 	MOVL 64(SI)(DI*4),R13
@@ -2930,7 +2838,6 @@ edges_ahead_6:
 	PREFETCHT0 127(R13)(R11*8)
 
 end_44:
-edges_6:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2942,10 +2849,7 @@ edges_6:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,64(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	MOVL 8(R9),R12
@@ -3026,7 +2930,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,64(SP)
 	JGE end_51
 	MOVL 64(SI)(DI*4),R13
@@ -3037,7 +2941,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R13)(R10*8)
 
 end_51:
-edges_7:
 	VBROADCASTSD (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3050,10 +2953,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,64(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL 8(R9),R12
@@ -3134,7 +3034,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,64(SP)
 	JGE end_56
 	MOVL 64(SI)(DI*4),R13
@@ -3146,7 +3046,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R13)(R11*8)
 
 end_56:
-edges_8:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3160,10 +3059,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,64(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	MOVL 8(R9),R12
@@ -3253,7 +3149,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,64(SP)
 	JGE end_62
 	MOVL 64(SI)(DI*4),R13
@@ -3265,7 +3161,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R13)(R10*8)
 
 end_62:
-edges_9:
 	VBROADCASTSD (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3280,10 +3175,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,64(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	MOVL 8(R9),R12
@@ -3376,7 +3268,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,64(SP)
 	JGE end_67
 	MOVL 64(SI)(DI*4),R13
@@ -3389,7 +3281,6 @@ edges_ahead_10:
 	PREFETCHT0 255(R13)(R11*8)
 
 end_67:
-edges_10:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3405,10 +3296,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,64(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 	MOVL 8(R9),R12
@@ -3740,7 +3628,7 @@ end_12:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 128(SI)(DI*4),R13
@@ -3753,7 +3641,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_13:
-edge_groups:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3770,16 +3657,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges_2:
 	CMPQ DI,R9
 	JGE end_14
 	MOVL 128(SI)(DI*4),R12
@@ -3788,7 +3672,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_14:
-edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3798,10 +3681,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead
+	JLT edges_2
 
 edges_done:
 	VADDPD Y2,Y1,Y1
@@ -3967,7 +3847,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R13
@@ -3977,7 +3857,6 @@ edges_ahead:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_4:
-edges:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4023,10 +3902,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_3:
@@ -4125,7 +4001,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -4134,7 +4010,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R10*8)
 
 end_13:
-edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4155,10 +4030,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -4272,7 +4144,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_25
 	MOVL 64(SI)(DI*4),R14
@@ -4282,7 +4154,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R14)(R11*8)
 
 end_25:
-edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4310,10 +4181,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_24:
@@ -4400,7 +4268,7 @@ else_2:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R14
@@ -4410,7 +4278,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R14)(R10*8)
 
 end_32:
-edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4447,10 +4314,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_31:
@@ -4545,7 +4409,7 @@ else_9:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_38
 	MOVL 64(SI)(DI*4),R14
@@ -4556,7 +4420,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R14)(R11*8)
 
 end_38:
-edges_5:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4602,10 +4465,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_37:
@@ -4765,7 +4625,7 @@ end_3:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,R9
 	JGE end_5
 	MOVL 64(SI)(DI*4),R12
@@ -4774,7 +4634,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4787,10 +4646,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_4:
@@ -4898,7 +4754,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,R9
 	JGE end_15
 	MOVL 64(SI)(DI*4),R13
@@ -4910,7 +4766,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R13)(R11*8)
 
 end_15:
-edges_2:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4950,10 +4805,7 @@ edges_2:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_14:
@@ -5045,7 +4897,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,R9
 	JGE end_25
 	MOVL 64(SI)(DI*4),R13
@@ -5054,7 +4906,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)(R11*8)
 
 end_25:
-edges_3:
 	VBROADCASTSD (R12),Y1
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5068,10 +4919,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,R9
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_24:
@@ -5148,7 +4996,7 @@ else_7:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,R9
 	JGE end_34
 	MOVL 64(SI)(DI*4),R14
@@ -5158,7 +5006,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R14)(R12*8)
 
 end_34:
-edges_4:
 	VBROADCASTSD (R13),Y2
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5174,10 +5021,7 @@ edges_4:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,R9
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_33:
@@ -5241,7 +5085,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,R9
 	JGE end_41
 	MOVL 64(SI)(DI*4),R14
@@ -5251,7 +5095,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R14)(R11*8)
 
 end_41:
-edges_5:
 	VBROADCASTSD (R13),Y3
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5271,10 +5114,7 @@ edges_5:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,R9
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_40:
@@ -5341,7 +5181,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,R9
 	JGE end_47
 	MOVL 64(SI)(DI*4),R14
@@ -5352,7 +5192,6 @@ edges_ahead_6:
 	PREFETCHT0 127(R14)(R12*8)
 
 end_47:
-edges_6:
 	VBROADCASTSD (R13),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5376,10 +5215,7 @@ edges_6:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,R9
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_46:
@@ -5458,7 +5294,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,R9
 	JGE end_55
 	MOVL 64(SI)(DI*4),R14
@@ -5469,7 +5305,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R14)(R11*8)
 
 end_55:
-edges_7:
 	VBROADCASTSD (R13),Y5
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5497,10 +5332,7 @@ edges_7:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,R9
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_54:
@@ -5579,7 +5411,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,R9
 	JGE end_61
 	MOVL 64(SI)(DI*4),R14
@@ -5591,7 +5423,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R14)(R12*8)
 
 end_61:
-edges_8:
 	VBROADCASTSD (R13),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5623,10 +5454,7 @@ edges_8:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,R9
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_60:
@@ -5714,7 +5542,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,R9
 	JGE end_68
 	MOVL 64(SI)(DI*4),R14
@@ -5726,7 +5554,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R14)(R11*8)
 
 end_68:
-edges_9:
 	VBROADCASTSD (R13),Y7
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5762,10 +5589,7 @@ edges_9:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,R9
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_67:
@@ -5856,7 +5680,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,R9
 	JGE end_74
 	MOVL 64(SI)(DI*4),R14
@@ -5869,7 +5693,6 @@ edges_ahead_10:
 	PREFETCHT0 255(R14)(R12*8)
 
 end_74:
-edges_10:
 	VBROADCASTSD (R13),Y8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5909,10 +5732,7 @@ edges_10:
 	ADDQ BX,R13
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,R9
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 end_73:
@@ -6076,7 +5896,7 @@ end_3:
 	CMPQ DI,R11
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,64(SP)
 	JGE end_4
 	MOVL 64(SI)(DI*4),R12
@@ -6089,7 +5909,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edge_groups:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6106,16 +5925,13 @@ edge_groups:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done
-	CMPQ DI,64(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,64(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R11
@@ -6124,7 +5940,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_5:
-edges:
 	VBROADCASTSD (R10),Y3
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -6134,10 +5949,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPD Y2,Y1,Y1
@@ -6234,7 +6046,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,64(SP)
 	JGE end_14
 	MOVL 64(SI)(DI*4),R12
@@ -6246,7 +6058,6 @@ edges_ahead_2:
 	PREFETCHT0 192(R12)(R10*8)
 
 end_14:
-edges_2:
 	VBROADCASTSD (R11),Y8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6262,10 +6073,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R11
@@ -6355,7 +6163,7 @@ else_8:
 	CMPQ DI,R12
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,64(SP)
 	JGE end_23
 	MOVL 64(SI)(DI*4),R13
@@ -6368,7 +6176,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R13)(R10*8)
 
 end_23:
-edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6387,16 +6194,13 @@ edge_groups_2:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_2
-	CMPQ DI,64(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,64(SP)
 	JGE end_24
 	MOVL 64(SI)(DI*4),R12
@@ -6405,7 +6209,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*8)
 
 end_24:
-edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6416,10 +6219,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPD Y1,Y0,Y0
@@ -6497,7 +6297,7 @@ else_7:
 	CMPQ DI,R13
 	JGT edge_groups_done_3
 
-edge_groups_ahead_3:
+edge_groups_3:
 	CMPQ DI,64(SP)
 	JGE end_33
 	MOVL 64(SI)(DI*4),R14
@@ -6512,7 +6312,6 @@ edge_groups_ahead_3:
 	PREFETCHT0 63(R14)(R11*8)
 
 end_33:
-edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6529,16 +6328,13 @@ edge_groups_3:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_3
-	CMPQ DI,64(SP)
-	JGE edge_groups_3
-	JMP edge_groups_ahead_3
+	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,64(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R13
@@ -6548,7 +6344,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*8)
 
 end_34:
-edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6558,10 +6353,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPD Y2,Y0,Y0
@@ -6617,7 +6409,7 @@ else_11:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,64(SP)
 	JGE end_39
 	MOVL 64(SI)(DI*4),R13
@@ -6627,7 +6419,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_39:
-edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6638,10 +6429,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12
@@ -6706,7 +6494,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,64(SP)
 	JGE end_46
 	MOVL 64(SI)(DI*4),R13
@@ -6717,7 +6505,6 @@ edges_ahead_6:
 	PREFETCHT0 127(R13)(R11*8)
 
 end_46:
-edges_6:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6729,10 +6516,7 @@ edges_6:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,64(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	MOVL (R9),R12
@@ -6796,7 +6580,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,64(SP)
 	JGE end_51
 	MOVL 64(SI)(DI*4),R13
@@ -6807,7 +6591,6 @@ edges_ahead_7:
 	PREFETCHT0 128(R13)(R10*8)
 
 end_51:
-edges_7:
 	VBROADCASTSD (R12),Y5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6820,10 +6603,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,64(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL (R9),R12
@@ -6893,7 +6673,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,64(SP)
 	JGE end_56
 	MOVL 64(SI)(DI*4),R13
@@ -6905,7 +6685,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R13)(R11*8)
 
 end_56:
-edges_8:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6919,10 +6698,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,64(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	MOVL (R9),R12
@@ -7004,7 +6780,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,64(SP)
 	JGE end_64
 	MOVL 64(SI)(DI*4),R13
@@ -7016,7 +6792,6 @@ edges_ahead_9:
 	PREFETCHT0 192(R13)(R10*8)
 
 end_64:
-edges_9:
 	VBROADCASTSD (R12),Y7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7031,10 +6806,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,64(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	MOVL (R9),R12
@@ -7113,7 +6885,7 @@ else_21:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,64(SP)
 	JGE end_69
 	MOVL 64(SI)(DI*4),R13
@@ -7126,7 +6898,6 @@ edges_ahead_10:
 	PREFETCHT0 255(R13)(R11*8)
 
 end_69:
-edges_10:
 	VBROADCASTSD (R12),Y8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7142,10 +6913,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,64(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 	MOVL (R9),R12
@@ -7232,7 +7000,7 @@ else_20:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,64(SP)
 	JGE end_75
 	MOVL 64(SI)(DI*4),R13
@@ -7245,7 +7013,6 @@ edges_ahead_11:
 	PREFETCHT0 256(R13)(R10*8)
 
 end_75:
-edges_11:
 	VBROADCASTSD (R12),Y9
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7262,10 +7029,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,64(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 	MOVL (R9),R12
@@ -7354,7 +7118,7 @@ else_24:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,64(SP)
 	JGE end_80
 	MOVL 64(SI)(DI*4),R13
@@ -7368,7 +7132,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*8)
 
 end_80:
-edges_12:
 	VBROADCASTSD (R12),Y10
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7386,10 +7149,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,64(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 	MOVL (R9),R12
@@ -7489,7 +7249,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,64(SP)
 	JGE end_87
 	MOVL 64(SI)(DI*4),R13
@@ -7503,7 +7263,6 @@ edges_ahead_13:
 	PREFETCHT0 320(R13)(R10*8)
 
 end_87:
-edges_13:
 	VBROADCASTSD (R12),Y11
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7522,10 +7281,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,64(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 	MOVL (R9),R12
@@ -7624,7 +7380,7 @@ else_28:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,64(SP)
 	JGE end_92
 	MOVL 64(SI)(DI*4),R13
@@ -7639,7 +7395,6 @@ edges_ahead_14:
 	PREFETCHT0 383(R13)(R11*8)
 
 end_92:
-edges_14:
 	VBROADCASTSD (R12),Y12
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7659,10 +7414,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,64(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 	MOVL (R9),R12
@@ -7767,7 +7519,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,64(SP)
 	JGE end_97
 	MOVL 64(SI)(DI*4),R13
@@ -7782,7 +7534,6 @@ edges_ahead_15:
 	PREFETCHT0 384(R13)(R10*8)
 
 end_97:
-edges_15:
 	VBROADCASTSD (R12),Y13
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7803,10 +7554,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,64(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 	MOVL (R9),R12
@@ -8135,7 +7883,7 @@ end_12:
 	CMPQ DI,R12
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,R9
 	JGE end_13
 	MOVL 128(SI)(DI*4),R13
@@ -8148,7 +7896,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R13)
 
 end_13:
-edge_groups:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8165,16 +7912,13 @@ edge_groups:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done
-	CMPQ DI,R9
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges_2:
 	CMPQ DI,R9
 	JGE end_14
 	MOVL 128(SI)(DI*4),R12
@@ -8183,7 +7927,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_14:
-edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8193,10 +7936,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,R9
-	JGE edges_2
-	JMP edges_ahead
+	JLT edges_2
 
 edges_done:
 	VADDPD Y2,Y1,Y1
@@ -8334,7 +8074,7 @@ strips:
 	CMPQ SI,DI
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,64(SP)
 	JGE end_3
 	MOVL 64(BX)(SI*4),R12
@@ -8344,7 +8084,6 @@ edges_ahead:
 	PREFETCHT0 64(R12)(R9*8)
 
 end_3:
-edges:
 	VBROADCASTSD (R10),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ DX,R12
@@ -8377,10 +8116,7 @@ edges:
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done
-	CMPQ SI,64(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R8),R10
@@ -8453,7 +8189,7 @@ else_4:
 	CMPQ SI,DI
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,64(SP)
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -8462,7 +8198,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)(R9*8)
 
 end_11:
-edges_2:
 	VBROADCASTSD (R10),Y1
 	MOVL (BX)(SI*4),R12
 	IMULQ DX,R12
@@ -8502,10 +8237,7 @@ end_14:
 	ADDQ 88(AX),R10
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done_2
-	CMPQ SI,64(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R8),R10
@@ -8580,7 +8312,7 @@ else_3:
 	CMPQ SI,DI
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,64(SP)
 	JGE end_22
 	MOVL 64(BX)(SI*4),R13
@@ -8590,7 +8322,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R13)(R10*8)
 
 end_22:
-edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -8613,10 +8344,7 @@ edges_3:
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done_3
-	CMPQ SI,64(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R8),R11
@@ -8677,7 +8405,7 @@ else_2:
 	CMPQ SI,DI
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,64(SP)
 	JGE end_28
 	MOVL 64(BX)(SI*4),R13
@@ -8687,7 +8415,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R13)(R9*8)
 
 end_28:
-edges_4:
 	VBROADCASTSD (R11),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -8715,10 +8442,7 @@ edges_4:
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done_4
-	CMPQ SI,64(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	MOVL (R8),R11
@@ -8781,7 +8505,7 @@ else_8:
 	CMPQ SI,DI
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ SI,64(SP)
 	JGE end_33
 	MOVL 64(BX)(SI*4),R13
@@ -8792,7 +8516,6 @@ edges_ahead_5:
 	PREFETCHT0 127(R13)(R10*8)
 
 end_33:
-edges_5:
 	VBROADCASTSD (R11),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ DX,R13
@@ -8825,10 +8548,7 @@ edges_5:
 	ADDQ 88(AX),R11
 	ADDQ $1,SI
 	CMPQ SI,DI
-	JGE edges_done_5
-	CMPQ SI,64(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R8),R11

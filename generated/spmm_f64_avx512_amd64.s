@@ -180,7 +180,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R13
@@ -190,7 +190,6 @@ edges_ahead:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_5:
-edges:
 	VBROADCASTSD (R11),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -227,10 +226,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_4:
@@ -317,7 +313,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -326,7 +322,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R10*8)
 
 end_13:
-edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -346,10 +341,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -446,7 +438,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R14
@@ -456,7 +448,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R14)(R11*8)
 
 end_20:
-edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -484,10 +475,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_19:
@@ -569,7 +557,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R14
@@ -579,7 +567,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R14)(R10*8)
 
 end_26:
-edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -616,10 +603,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -757,7 +741,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_33
 	MOVL 64(SI)(DI*4),R13
@@ -769,7 +753,6 @@ edges_ahead_5:
 	PREFETCHT0 192(R13)(R10*8)
 
 end_33:
-edges_5:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -815,10 +798,7 @@ edges_5:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_32:
@@ -913,7 +893,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R13
@@ -923,7 +903,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R13)(R10*8)
 
 end_42:
-edges_6:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -943,10 +922,7 @@ edges_6:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_41:
@@ -1041,7 +1017,7 @@ else_11:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_48
 	MOVL 64(SI)(DI*4),R14
@@ -1052,7 +1028,6 @@ edges_ahead_7:
 	PREFETCHT0 127(R14)(R11*8)
 
 end_48:
-edges_7:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1080,10 +1055,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_47:
@@ -1168,7 +1140,7 @@ else_10:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R14
@@ -1180,7 +1152,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R14)(R11*8)
 
 end_55:
-edges_8:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1217,10 +1188,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_54:
@@ -1312,7 +1280,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_61
 	MOVL 64(SI)(DI*4),R14
@@ -1325,7 +1293,6 @@ edges_ahead_9:
 	PREFETCHT0 255(R14)(R11*8)
 
 end_61:
-edges_9:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -1371,10 +1338,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_60:
@@ -1530,7 +1494,7 @@ end_4:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_6
 	MOVL 64(SI)(DI*4),R11
@@ -1539,7 +1503,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_6:
-edges:
 	VBROADCASTSD (R10),Y1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -1552,10 +1515,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_5:
@@ -1644,7 +1604,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -1654,7 +1614,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R12)(R10*8)
 
 end_13:
-edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1674,10 +1633,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -1745,7 +1701,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_21
 	MOVL 64(SI)(DI*4),R12
@@ -1754,7 +1710,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*8)
 
 end_21:
-edges_3:
 	VBROADCASTSD (R11),Y1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -1767,10 +1722,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_20:
@@ -1839,7 +1791,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_28
 	MOVL 64(SI)(DI*4),R13
@@ -1849,7 +1801,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*8)
 
 end_28:
-edges_4:
 	VBROADCASTSD (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1865,10 +1816,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_27:
@@ -1929,7 +1877,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R13
@@ -1939,7 +1887,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_34:
-edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -1959,10 +1906,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_33:
@@ -2067,7 +2011,7 @@ end_40:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R11
@@ -2077,7 +2021,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R11)
 
 end_42:
-edges_6:
 	VBROADCASTSD (R10),Z1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -2090,10 +2033,7 @@ edges_6:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_41:
@@ -2192,7 +2132,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_49
 	MOVL 64(SI)(DI*4),R12
@@ -2208,7 +2148,6 @@ edges_ahead_7:
 	PREFETCHT0 448(R12)(R10*8)
 
 end_49:
-edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2248,10 +2187,7 @@ edges_7:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_48:
@@ -2343,7 +2279,7 @@ else_17:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_59
 	MOVL 64(SI)(DI*4),R12
@@ -2353,7 +2289,6 @@ edges_ahead_8:
 	PREFETCHT0 63(R12)(R10*8)
 
 end_59:
-edges_8:
 	VBROADCASTSD (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -2366,10 +2301,7 @@ edges_8:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_58:
@@ -2436,7 +2368,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_65
 	MOVL 64(SI)(DI*4),R13
@@ -2447,7 +2379,6 @@ edges_ahead_9:
 	PREFETCHT0 127(R13)(R11*8)
 
 end_65:
-edges_9:
 	VBROADCASTSD (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2463,10 +2394,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_64:
@@ -2530,7 +2458,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,128(SP)
 	JGE end_72
 	MOVL 64(SI)(DI*4),R13
@@ -2542,7 +2470,6 @@ edges_ahead_10:
 	PREFETCHT0 191(R13)(R11*8)
 
 end_72:
-edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2562,10 +2489,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 end_71:
@@ -2632,7 +2556,7 @@ else_20:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,128(SP)
 	JGE end_78
 	MOVL 64(SI)(DI*4),R13
@@ -2645,7 +2569,6 @@ edges_ahead_11:
 	PREFETCHT0 255(R13)(R11*8)
 
 end_78:
-edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2669,10 +2592,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 end_77:
@@ -2751,7 +2671,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,128(SP)
 	JGE end_86
 	MOVL 64(SI)(DI*4),R13
@@ -2765,7 +2685,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*8)
 
 end_86:
-edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2793,10 +2712,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 end_85:
@@ -2875,7 +2791,7 @@ else_24:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,128(SP)
 	JGE end_92
 	MOVL 64(SI)(DI*4),R13
@@ -2890,7 +2806,6 @@ edges_ahead_13:
 	PREFETCHT0 383(R13)(R11*8)
 
 end_92:
-edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -2922,10 +2837,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 end_91:
@@ -3013,7 +2925,7 @@ else_23:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,128(SP)
 	JGE end_99
 	MOVL 64(SI)(DI*4),R13
@@ -3029,7 +2941,6 @@ edges_ahead_14:
 	PREFETCHT0 447(R13)(R11*8)
 
 end_99:
-edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3065,10 +2976,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 end_98:
@@ -3159,7 +3067,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,128(SP)
 	JGE end_105
 	MOVL 64(SI)(DI*4),R13
@@ -3176,7 +3084,6 @@ edges_ahead_15:
 	PREFETCHT0 511(R13)(R11*8)
 
 end_105:
-edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3216,10 +3123,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 end_104:
@@ -3381,7 +3285,7 @@ end_4:
 	CMPQ DI,R11
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R12
@@ -3394,7 +3298,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edge_groups:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3411,16 +3314,13 @@ edge_groups:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_6
 	MOVL 64(SI)(DI*4),R11
@@ -3429,7 +3329,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_6:
-edges:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -3439,10 +3338,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPD Y1,Y0,Y0
@@ -3533,7 +3429,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_12
 	MOVL 64(SI)(DI*4),R12
@@ -3543,7 +3439,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R12)(R10*8)
 
 end_12:
-edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3554,10 +3449,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R11
@@ -3633,7 +3525,7 @@ else_6:
 	CMPQ DI,R12
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -3646,7 +3538,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R13)(R10*8)
 
 end_19:
-edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3663,16 +3554,13 @@ edge_groups_2:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R12
@@ -3681,7 +3569,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*8)
 
 end_20:
-edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -3691,10 +3578,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPD Y1,Y0,Y0
@@ -3770,7 +3654,7 @@ else_5:
 	CMPQ DI,R13
 	JGT edge_groups_done_3
 
-edge_groups_ahead_3:
+edge_groups_3:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R14
@@ -3785,7 +3669,6 @@ edge_groups_ahead_3:
 	PREFETCHT0 63(R14)(R11*8)
 
 end_26:
-edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -3802,16 +3685,13 @@ edge_groups_3:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_3
-	CMPQ DI,128(SP)
-	JGE edge_groups_3
-	JMP edge_groups_ahead_3
+	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_27
 	MOVL 64(SI)(DI*4),R13
@@ -3821,7 +3701,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*8)
 
 end_27:
-edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3831,10 +3710,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPD Y2,Y0,Y0
@@ -3899,7 +3775,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -3909,7 +3785,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_32:
-edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -3920,10 +3795,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL 8(R9),R12
@@ -4036,7 +3908,7 @@ end_38:
 	CMPQ DI,R11
 	JGT edge_groups_done_4
 
-edge_groups_ahead_4:
+edge_groups_4:
 	CMPQ DI,128(SP)
 	JGE end_39
 	MOVL 64(SI)(DI*4),R12
@@ -4051,7 +3923,6 @@ edge_groups_ahead_4:
 	PREFETCHT0 63(R12)
 
 end_39:
-edge_groups_4:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4068,16 +3939,13 @@ edge_groups_4:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done_4
-	CMPQ DI,128(SP)
-	JGE edge_groups_4
-	JMP edge_groups_ahead_4
+	JLE edge_groups_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_40
 	MOVL 64(SI)(DI*4),R11
@@ -4087,7 +3955,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R11)
 
 end_40:
-edges_6:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -4097,10 +3964,7 @@ edges_6:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	VADDPD Z1,Z0,Z0
@@ -4196,7 +4060,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_46
 	MOVL 64(SI)(DI*4),R12
@@ -4212,7 +4076,6 @@ edges_ahead_7:
 	PREFETCHT0 448(R12)(R10*8)
 
 end_46:
-edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4228,10 +4091,7 @@ edges_7:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL 8(R9),R11
@@ -4336,7 +4196,7 @@ else_17:
 	CMPQ DI,R12
 	JGT edge_groups_done_5
 
-edge_groups_ahead_5:
+edge_groups_5:
 	CMPQ DI,128(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R13
@@ -4351,7 +4211,6 @@ edge_groups_ahead_5:
 	PREFETCHT0 63(R13)(R10*8)
 
 end_55:
-edge_groups_5:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4368,16 +4227,13 @@ edge_groups_5:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_5
-	CMPQ DI,128(SP)
-	JGE edge_groups_5
-	JMP edge_groups_ahead_5
+	JLE edge_groups_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_56
 	MOVL 64(SI)(DI*4),R12
@@ -4387,7 +4243,6 @@ edges_ahead_8:
 	PREFETCHT0 63(R12)(R10*8)
 
 end_56:
-edges_8:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -4397,10 +4252,7 @@ edges_8:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	VADDPD Z1,Z0,Z0
@@ -4474,7 +4326,7 @@ else_16:
 	CMPQ DI,R13
 	JGT edge_groups_done_6
 
-edge_groups_ahead_6:
+edge_groups_6:
 	CMPQ DI,128(SP)
 	JGE end_61
 	MOVL 64(SI)(DI*4),R14
@@ -4491,7 +4343,6 @@ edge_groups_ahead_6:
 	PREFETCHT0 127(R14)(R11*8)
 
 end_61:
-edge_groups_6:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -4508,16 +4359,13 @@ edge_groups_6:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_6
-	CMPQ DI,128(SP)
-	JGE edge_groups_6
-	JMP edge_groups_ahead_6
+	JLE edge_groups_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_62
 	MOVL 64(SI)(DI*4),R13
@@ -4528,7 +4376,6 @@ edges_ahead_9:
 	PREFETCHT0 127(R13)(R11*8)
 
 end_62:
-edges_9:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4538,10 +4385,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	VADDPD Z2,Z0,Z0
@@ -4609,7 +4453,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,128(SP)
 	JGE end_68
 	MOVL 64(SI)(DI*4),R13
@@ -4621,7 +4465,6 @@ edges_ahead_10:
 	PREFETCHT0 191(R13)(R11*8)
 
 end_68:
-edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4632,10 +4475,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 	MOVL 8(R9),R12
@@ -4704,7 +4544,7 @@ else_20:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,128(SP)
 	JGE end_73
 	MOVL 64(SI)(DI*4),R13
@@ -4717,7 +4557,6 @@ edges_ahead_11:
 	PREFETCHT0 255(R13)(R11*8)
 
 end_73:
-edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4729,10 +4568,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 	MOVL 8(R9),R12
@@ -4813,7 +4649,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,128(SP)
 	JGE end_80
 	MOVL 64(SI)(DI*4),R13
@@ -4827,7 +4663,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*8)
 
 end_80:
-edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4840,10 +4675,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 	MOVL 8(R9),R12
@@ -4924,7 +4756,7 @@ else_24:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,128(SP)
 	JGE end_85
 	MOVL 64(SI)(DI*4),R13
@@ -4939,7 +4771,6 @@ edges_ahead_13:
 	PREFETCHT0 383(R13)(R11*8)
 
 end_85:
-edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -4953,10 +4784,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 	MOVL 8(R9),R12
@@ -5046,7 +4874,7 @@ else_23:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,128(SP)
 	JGE end_91
 	MOVL 64(SI)(DI*4),R13
@@ -5062,7 +4890,6 @@ edges_ahead_14:
 	PREFETCHT0 447(R13)(R11*8)
 
 end_91:
-edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5077,10 +4904,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 	MOVL 8(R9),R12
@@ -5173,7 +4997,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,128(SP)
 	JGE end_96
 	MOVL 64(SI)(DI*4),R13
@@ -5190,7 +5014,6 @@ edges_ahead_15:
 	PREFETCHT0 511(R13)(R11*8)
 
 end_96:
-edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5206,10 +5029,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 	MOVL 8(R9),R12
@@ -5408,7 +5228,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R13
@@ -5418,7 +5238,6 @@ edges_ahead:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_5:
-edges:
 	VBROADCASTSD (R11),Y6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5455,10 +5274,7 @@ edges:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_4:
@@ -5545,7 +5361,7 @@ else_4:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R13
@@ -5554,7 +5370,6 @@ edges_ahead_2:
 	PREFETCHT0 (R13)(R10*8)
 
 end_13:
-edges_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -5574,10 +5389,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -5674,7 +5486,7 @@ else_3:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R14
@@ -5684,7 +5496,6 @@ edges_ahead_3:
 	PREFETCHT0 63(R14)(R11*8)
 
 end_20:
-edges_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5712,10 +5523,7 @@ edges_3:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_19:
@@ -5797,7 +5605,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R14
@@ -5807,7 +5615,6 @@ edges_ahead_4:
 	PREFETCHT0 64(R14)(R10*8)
 
 end_26:
-edges_4:
 	VBROADCASTSD (R12),Y6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -5844,10 +5651,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_25:
@@ -5985,7 +5789,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_33
 	MOVL 64(SI)(DI*4),R13
@@ -5997,7 +5801,6 @@ edges_ahead_5:
 	PREFETCHT0 192(R13)(R10*8)
 
 end_33:
-edges_5:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6043,10 +5846,7 @@ edges_5:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_32:
@@ -6141,7 +5941,7 @@ else_12:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R13
@@ -6151,7 +5951,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R13)(R10*8)
 
 end_42:
-edges_6:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -6171,10 +5970,7 @@ edges_6:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_41:
@@ -6269,7 +6065,7 @@ else_11:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_48
 	MOVL 64(SI)(DI*4),R14
@@ -6280,7 +6076,6 @@ edges_ahead_7:
 	PREFETCHT0 127(R14)(R11*8)
 
 end_48:
-edges_7:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6308,10 +6103,7 @@ edges_7:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_47:
@@ -6396,7 +6188,7 @@ else_10:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R14
@@ -6408,7 +6200,6 @@ edges_ahead_8:
 	PREFETCHT0 191(R14)(R11*8)
 
 end_55:
-edges_8:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6445,10 +6236,7 @@ edges_8:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_54:
@@ -6540,7 +6328,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_61
 	MOVL 64(SI)(DI*4),R14
@@ -6553,7 +6341,6 @@ edges_ahead_9:
 	PREFETCHT0 255(R14)(R11*8)
 
 end_61:
-edges_9:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -6599,10 +6386,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_60:
@@ -6758,7 +6542,7 @@ end_4:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_6
 	MOVL 64(SI)(DI*4),R11
@@ -6767,7 +6551,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_6:
-edges:
 	VBROADCASTSD (R10),Y1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -6780,10 +6563,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 end_5:
@@ -6872,7 +6652,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_13
 	MOVL 64(SI)(DI*4),R12
@@ -6882,7 +6662,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R12)(R10*8)
 
 end_13:
-edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6902,10 +6681,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 end_12:
@@ -6973,7 +6749,7 @@ else_6:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_21
 	MOVL 64(SI)(DI*4),R12
@@ -6982,7 +6758,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*8)
 
 end_21:
-edges_3:
 	VBROADCASTSD (R11),Y1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -6995,10 +6770,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 end_20:
@@ -7067,7 +6839,7 @@ else_5:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_28
 	MOVL 64(SI)(DI*4),R13
@@ -7077,7 +6849,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*8)
 
 end_28:
-edges_4:
 	VBROADCASTSD (R12),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7093,10 +6864,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 end_27:
@@ -7157,7 +6925,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_34
 	MOVL 64(SI)(DI*4),R13
@@ -7167,7 +6935,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_34:
-edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7187,10 +6954,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 end_33:
@@ -7295,7 +7059,7 @@ end_40:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_42
 	MOVL 64(SI)(DI*4),R11
@@ -7305,7 +7069,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R11)
 
 end_42:
-edges_6:
 	VBROADCASTSD (R10),Z1
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -7318,10 +7081,7 @@ edges_6:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 end_41:
@@ -7420,7 +7180,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_49
 	MOVL 64(SI)(DI*4),R12
@@ -7436,7 +7196,6 @@ edges_ahead_7:
 	PREFETCHT0 448(R12)(R10*8)
 
 end_49:
-edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7476,10 +7235,7 @@ edges_7:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 end_48:
@@ -7571,7 +7327,7 @@ else_17:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_59
 	MOVL 64(SI)(DI*4),R12
@@ -7581,7 +7337,6 @@ edges_ahead_8:
 	PREFETCHT0 63(R12)(R10*8)
 
 end_59:
-edges_8:
 	VBROADCASTSD (R11),Z1
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -7594,10 +7349,7 @@ edges_8:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 end_58:
@@ -7664,7 +7416,7 @@ else_16:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_65
 	MOVL 64(SI)(DI*4),R13
@@ -7675,7 +7427,6 @@ edges_ahead_9:
 	PREFETCHT0 127(R13)(R11*8)
 
 end_65:
-edges_9:
 	VBROADCASTSD (R12),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7691,10 +7442,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 end_64:
@@ -7758,7 +7506,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,128(SP)
 	JGE end_72
 	MOVL 64(SI)(DI*4),R13
@@ -7770,7 +7518,6 @@ edges_ahead_10:
 	PREFETCHT0 191(R13)(R11*8)
 
 end_72:
-edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7790,10 +7537,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 end_71:
@@ -7860,7 +7604,7 @@ else_20:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,128(SP)
 	JGE end_78
 	MOVL 64(SI)(DI*4),R13
@@ -7873,7 +7617,6 @@ edges_ahead_11:
 	PREFETCHT0 255(R13)(R11*8)
 
 end_78:
-edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -7897,10 +7640,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 end_77:
@@ -7979,7 +7719,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,128(SP)
 	JGE end_86
 	MOVL 64(SI)(DI*4),R13
@@ -7993,7 +7733,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*8)
 
 end_86:
-edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8021,10 +7760,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 end_85:
@@ -8103,7 +7839,7 @@ else_24:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,128(SP)
 	JGE end_92
 	MOVL 64(SI)(DI*4),R13
@@ -8118,7 +7854,6 @@ edges_ahead_13:
 	PREFETCHT0 383(R13)(R11*8)
 
 end_92:
-edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8150,10 +7885,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 end_91:
@@ -8241,7 +7973,7 @@ else_23:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,128(SP)
 	JGE end_99
 	MOVL 64(SI)(DI*4),R13
@@ -8257,7 +7989,6 @@ edges_ahead_14:
 	PREFETCHT0 447(R13)(R11*8)
 
 end_99:
-edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8293,10 +8024,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 end_98:
@@ -8387,7 +8115,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,128(SP)
 	JGE end_105
 	MOVL 64(SI)(DI*4),R13
@@ -8404,7 +8132,6 @@ edges_ahead_15:
 	PREFETCHT0 511(R13)(R11*8)
 
 end_105:
-edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8444,10 +8171,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 end_104:
@@ -8609,7 +8333,7 @@ end_4:
 	CMPQ DI,R11
 	JGT edge_groups_done
 
-edge_groups_ahead:
+edge_groups:
 	CMPQ DI,128(SP)
 	JGE end_5
 	MOVL 64(SI)(DI*4),R12
@@ -8622,7 +8346,6 @@ edge_groups_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edge_groups:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8639,16 +8362,13 @@ edge_groups:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done
-	CMPQ DI,128(SP)
-	JGE edge_groups
-	JMP edge_groups_ahead
+	JLE edge_groups
 
 edge_groups_done:
 	CMPQ DI,R8
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ DI,128(SP)
 	JGE end_6
 	MOVL 64(SI)(DI*4),R11
@@ -8657,7 +8377,6 @@ edges_ahead:
 	PREFETCHT0 (R11)
 
 end_6:
-edges:
 	VBROADCASTSD (R10),Y2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -8667,10 +8386,7 @@ edges:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done
-	CMPQ DI,128(SP)
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPD Y1,Y0,Y0
@@ -8753,7 +8469,7 @@ strips:
 	CMPQ DI,R8
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ DI,128(SP)
 	JGE end_12
 	MOVL 64(SI)(DI*4),R12
@@ -8763,7 +8479,6 @@ edges_ahead_2:
 	PREFETCHT0 64(R12)(R10*8)
 
 end_12:
-edges_2:
 	VBROADCASTSD (R11),Y3
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8774,10 +8489,7 @@ edges_2:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_2
-	CMPQ DI,128(SP)
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R11
@@ -8843,7 +8555,7 @@ else_6:
 	CMPQ DI,R12
 	JGT edge_groups_done_2
 
-edge_groups_ahead_2:
+edge_groups_2:
 	CMPQ DI,128(SP)
 	JGE end_19
 	MOVL 64(SI)(DI*4),R13
@@ -8856,7 +8568,6 @@ edge_groups_ahead_2:
 	PREFETCHT0 (R13)(R10*8)
 
 end_19:
-edge_groups_2:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -8873,16 +8584,13 @@ edge_groups_2:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_2
-	CMPQ DI,128(SP)
-	JGE edge_groups_2
-	JMP edge_groups_ahead_2
+	JLE edge_groups_2
 
 edge_groups_done_2:
 	CMPQ DI,R8
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ DI,128(SP)
 	JGE end_20
 	MOVL 64(SI)(DI*4),R12
@@ -8891,7 +8599,6 @@ edges_ahead_3:
 	PREFETCHT0 (R12)(R10*8)
 
 end_20:
-edges_3:
 	VBROADCASTSD (R11),Y2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -8901,10 +8608,7 @@ edges_3:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_3
-	CMPQ DI,128(SP)
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPD Y1,Y0,Y0
@@ -8972,7 +8676,7 @@ else_5:
 	CMPQ DI,R13
 	JGT edge_groups_done_3
 
-edge_groups_ahead_3:
+edge_groups_3:
 	CMPQ DI,128(SP)
 	JGE end_26
 	MOVL 64(SI)(DI*4),R14
@@ -8987,7 +8691,6 @@ edge_groups_ahead_3:
 	PREFETCHT0 63(R14)(R11*8)
 
 end_26:
-edge_groups_3:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -9004,16 +8707,13 @@ edge_groups_3:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_3
-	CMPQ DI,128(SP)
-	JGE edge_groups_3
-	JMP edge_groups_ahead_3
+	JLE edge_groups_3
 
 edge_groups_done_3:
 	CMPQ DI,R8
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ DI,128(SP)
 	JGE end_27
 	MOVL 64(SI)(DI*4),R13
@@ -9023,7 +8723,6 @@ edges_ahead_4:
 	PREFETCHT0 63(R13)(R11*8)
 
 end_27:
-edges_4:
 	VBROADCASTSD (R12),Y4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9033,10 +8732,7 @@ edges_4:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_4
-	CMPQ DI,128(SP)
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPD Y2,Y0,Y0
@@ -9092,7 +8788,7 @@ else_8:
 	CMPQ DI,R8
 	JGE edges_done_5
 
-edges_ahead_5:
+edges_5:
 	CMPQ DI,128(SP)
 	JGE end_32
 	MOVL 64(SI)(DI*4),R13
@@ -9102,7 +8798,6 @@ edges_ahead_5:
 	PREFETCHT0 64(R13)(R10*8)
 
 end_32:
-edges_5:
 	VBROADCASTSD (R12),Y3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9113,10 +8808,7 @@ edges_5:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_5
-	CMPQ DI,128(SP)
-	JGE edges_5
-	JMP edges_ahead_5
+	JLT edges_5
 
 edges_done_5:
 	MOVL (R9),R12
@@ -9219,7 +8911,7 @@ end_38:
 	CMPQ DI,R11
 	JGT edge_groups_done_4
 
-edge_groups_ahead_4:
+edge_groups_4:
 	CMPQ DI,128(SP)
 	JGE end_39
 	MOVL 64(SI)(DI*4),R12
@@ -9234,7 +8926,6 @@ edge_groups_ahead_4:
 	PREFETCHT0 63(R12)
 
 end_39:
-edge_groups_4:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9251,16 +8942,13 @@ edge_groups_4:
 	ADDQ BX,R10
 	ADDQ $2,DI
 	CMPQ DI,R11
-	JGT edge_groups_done_4
-	CMPQ DI,128(SP)
-	JGE edge_groups_4
-	JMP edge_groups_ahead_4
+	JLE edge_groups_4
 
 edge_groups_done_4:
 	CMPQ DI,R8
 	JGE edges_done_6
 
-edges_ahead_6:
+edges_6:
 	CMPQ DI,128(SP)
 	JGE end_40
 	MOVL 64(SI)(DI*4),R11
@@ -9270,7 +8958,6 @@ edges_ahead_6:
 	PREFETCHT0 63(R11)
 
 end_40:
-edges_6:
 	VBROADCASTSD (R10),Z2
 	MOVL (SI)(DI*4),R11
 	IMULQ DX,R11
@@ -9280,10 +8967,7 @@ edges_6:
 	ADDQ BX,R10
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_6
-	CMPQ DI,128(SP)
-	JGE edges_6
-	JMP edges_ahead_6
+	JLT edges_6
 
 edges_done_6:
 	VADDPD Z1,Z0,Z0
@@ -9371,7 +9055,7 @@ strips_2:
 	CMPQ DI,R8
 	JGE edges_done_7
 
-edges_ahead_7:
+edges_7:
 	CMPQ DI,128(SP)
 	JGE end_46
 	MOVL 64(SI)(DI*4),R12
@@ -9387,7 +9071,6 @@ edges_ahead_7:
 	PREFETCHT0 448(R12)(R10*8)
 
 end_46:
-edges_7:
 	VBROADCASTSD (R11),Z8
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9403,10 +9086,7 @@ edges_7:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_7
-	CMPQ DI,128(SP)
-	JGE edges_7
-	JMP edges_ahead_7
+	JLT edges_7
 
 edges_done_7:
 	MOVL (R9),R11
@@ -9496,7 +9176,7 @@ else_17:
 	CMPQ DI,R12
 	JGT edge_groups_done_5
 
-edge_groups_ahead_5:
+edge_groups_5:
 	CMPQ DI,128(SP)
 	JGE end_55
 	MOVL 64(SI)(DI*4),R13
@@ -9511,7 +9191,6 @@ edge_groups_ahead_5:
 	PREFETCHT0 63(R13)(R10*8)
 
 end_55:
-edge_groups_5:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9528,16 +9207,13 @@ edge_groups_5:
 	ADDQ BX,R11
 	ADDQ $2,DI
 	CMPQ DI,R12
-	JGT edge_groups_done_5
-	CMPQ DI,128(SP)
-	JGE edge_groups_5
-	JMP edge_groups_ahead_5
+	JLE edge_groups_5
 
 edge_groups_done_5:
 	CMPQ DI,R8
 	JGE edges_done_8
 
-edges_ahead_8:
+edges_8:
 	CMPQ DI,128(SP)
 	JGE end_56
 	MOVL 64(SI)(DI*4),R12
@@ -9547,7 +9223,6 @@ edges_ahead_8:
 	PREFETCHT0 63(R12)(R10*8)
 
 end_56:
-edges_8:
 	VBROADCASTSD (R11),Z2
 	MOVL (SI)(DI*4),R12
 	IMULQ DX,R12
@@ -9557,10 +9232,7 @@ edges_8:
 	ADDQ BX,R11
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_8
-	CMPQ DI,128(SP)
-	JGE edges_8
-	JMP edges_ahead_8
+	JLT edges_8
 
 edges_done_8:
 	VADDPD Z1,Z0,Z0
@@ -9628,7 +9300,7 @@ else_16:
 	CMPQ DI,R13
 	JGT edge_groups_done_6
 
-edge_groups_ahead_6:
+edge_groups_6:
 	CMPQ DI,128(SP)
 	JGE end_62
 	MOVL 64(SI)(DI*4),R14
@@ -9645,7 +9317,6 @@ edge_groups_ahead_6:
 	PREFETCHT0 127(R14)(R11*8)
 
 end_62:
-edge_groups_6:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R14
 	IMULQ DX,R14
@@ -9662,16 +9333,13 @@ edge_groups_6:
 	ADDQ BX,R12
 	ADDQ $2,DI
 	CMPQ DI,R13
-	JGT edge_groups_done_6
-	CMPQ DI,128(SP)
-	JGE edge_groups_6
-	JMP edge_groups_ahead_6
+	JLE edge_groups_6
 
 edge_groups_done_6:
 	CMPQ DI,R8
 	JGE edges_done_9
 
-edges_ahead_9:
+edges_9:
 	CMPQ DI,128(SP)
 	JGE end_63
 	MOVL 64(SI)(DI*4),R13
@@ -9682,7 +9350,6 @@ edges_ahead_9:
 	PREFETCHT0 127(R13)(R11*8)
 
 end_63:
-edges_9:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9692,10 +9359,7 @@ edges_9:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_9
-	CMPQ DI,128(SP)
-	JGE edges_9
-	JMP edges_ahead_9
+	JLT edges_9
 
 edges_done_9:
 	VADDPD Z2,Z0,Z0
@@ -9751,7 +9415,7 @@ else_19:
 	CMPQ DI,R8
 	JGE edges_done_10
 
-edges_ahead_10:
+edges_10:
 	CMPQ DI,128(SP)
 	JGE end_68
 	MOVL 64(SI)(DI*4),R13
@@ -9763,7 +9427,6 @@ edges_ahead_10:
 	PREFETCHT0 191(R13)(R11*8)
 
 end_68:
-edges_10:
 	VBROADCASTSD (R12),Z3
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9774,10 +9437,7 @@ edges_10:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_10
-	CMPQ DI,128(SP)
-	JGE edges_10
-	JMP edges_ahead_10
+	JLT edges_10
 
 edges_done_10:
 	MOVL (R9),R12
@@ -9842,7 +9502,7 @@ else_15:
 	CMPQ DI,R8
 	JGE edges_done_11
 
-edges_ahead_11:
+edges_11:
 	CMPQ DI,128(SP)
 	JGE end_75
 	MOVL 64(SI)(DI*4),R13
@@ -9855,7 +9515,6 @@ edges_ahead_11:
 	PREFETCHT0 255(R13)(R11*8)
 
 end_75:
-edges_11:
 	VBROADCASTSD (R12),Z4
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9867,10 +9526,7 @@ edges_11:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_11
-	CMPQ DI,128(SP)
-	JGE edges_11
-	JMP edges_ahead_11
+	JLT edges_11
 
 edges_done_11:
 	MOVL (R9),R12
@@ -9934,7 +9590,7 @@ else_23:
 	CMPQ DI,R8
 	JGE edges_done_12
 
-edges_ahead_12:
+edges_12:
 	CMPQ DI,128(SP)
 	JGE end_80
 	MOVL 64(SI)(DI*4),R13
@@ -9948,7 +9604,6 @@ edges_ahead_12:
 	PREFETCHT0 319(R13)(R11*8)
 
 end_80:
-edges_12:
 	VBROADCASTSD (R12),Z5
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -9961,10 +9616,7 @@ edges_12:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_12
-	CMPQ DI,128(SP)
-	JGE edges_12
-	JMP edges_ahead_12
+	JLT edges_12
 
 edges_done_12:
 	MOVL (R9),R12
@@ -10034,7 +9686,7 @@ else_22:
 	CMPQ DI,R8
 	JGE edges_done_13
 
-edges_ahead_13:
+edges_13:
 	CMPQ DI,128(SP)
 	JGE end_85
 	MOVL 64(SI)(DI*4),R13
@@ -10049,7 +9701,6 @@ edges_ahead_13:
 	PREFETCHT0 383(R13)(R11*8)
 
 end_85:
-edges_13:
 	VBROADCASTSD (R12),Z6
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10063,10 +9714,7 @@ edges_13:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_13
-	CMPQ DI,128(SP)
-	JGE edges_13
-	JMP edges_ahead_13
+	JLT edges_13
 
 edges_done_13:
 	MOVL (R9),R12
@@ -10148,7 +9796,7 @@ else_14:
 	CMPQ DI,R8
 	JGE edges_done_14
 
-edges_ahead_14:
+edges_14:
 	CMPQ DI,128(SP)
 	JGE end_93
 	MOVL 64(SI)(DI*4),R13
@@ -10164,7 +9812,6 @@ edges_ahead_14:
 	PREFETCHT0 447(R13)(R11*8)
 
 end_93:
-edges_14:
 	VBROADCASTSD (R12),Z7
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10179,10 +9826,7 @@ edges_14:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_14
-	CMPQ DI,128(SP)
-	JGE edges_14
-	JMP edges_ahead_14
+	JLT edges_14
 
 edges_done_14:
 	MOVL (R9),R12
@@ -10261,7 +9905,7 @@ else_29:
 	CMPQ DI,R8
 	JGE edges_done_15
 
-edges_ahead_15:
+edges_15:
 	CMPQ DI,128(SP)
 	JGE end_98
 	MOVL 64(SI)(DI*4),R13
@@ -10278,7 +9922,6 @@ edges_ahead_15:
 	PREFETCHT0 511(R13)(R11*8)
 
 end_98:
-edges_15:
 	VBROADCASTSD (R12),Z8
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10294,10 +9937,7 @@ edges_15:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_15
-	CMPQ DI,128(SP)
-	JGE edges_15
-	JMP edges_ahead_15
+	JLT edges_15
 
 edges_done_15:
 	MOVL (R9),R12
@@ -10384,7 +10024,7 @@ else_28:
 	CMPQ DI,R8
 	JGE edges_done_16
 
-edges_ahead_16:
+edges_16:
 	CMPQ DI,128(SP)
 	JGE end_104
 	MOVL 64(SI)(DI*4),R13
@@ -10402,7 +10042,6 @@ edges_ahead_16:
 	PREFETCHT0 575(R13)(R11*8)
 
 end_104:
-edges_16:
 	VBROADCASTSD (R12),Z9
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10419,10 +10058,7 @@ edges_16:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_16
-	CMPQ DI,128(SP)
-	JGE edges_16
-	JMP edges_ahead_16
+	JLT edges_16
 
 edges_done_16:
 	MOVL (R9),R12
@@ -10511,7 +10147,7 @@ else_32:
 	CMPQ DI,R8
 	JGE edges_done_17
 
-edges_ahead_17:
+edges_17:
 	CMPQ DI,128(SP)
 	JGE end_109
 	MOVL 64(SI)(DI*4),R13
@@ -10530,7 +10166,6 @@ edges_ahead_17:
 	PREFETCHT0 639(R13)(R11*8)
 
 end_109:
-edges_17:
 	VBROADCASTSD (R12),Z10
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10548,10 +10183,7 @@ edges_17:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_17
-	CMPQ DI,128(SP)
-	JGE edges_17
-	JMP edges_ahead_17
+	JLT edges_17
 
 edges_done_17:
 	MOVL (R9),R12
@@ -10651,7 +10283,7 @@ else_27:
 	CMPQ DI,R8
 	JGE edges_done_18
 
-edges_ahead_18:
+edges_18:
 	CMPQ DI,128(SP)
 	JGE end_116
 	MOVL 64(SI)(DI*4),R13
@@ -10671,7 +10303,6 @@ edges_ahead_18:
 	PREFETCHT0 703(R13)(R11*8)
 
 end_116:
-edges_18:
 	VBROADCASTSD (R12),Z11
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10690,10 +10321,7 @@ edges_18:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_18
-	CMPQ DI,128(SP)
-	JGE edges_18
-	JMP edges_ahead_18
+	JLT edges_18
 
 edges_done_18:
 	MOVL (R9),R12
@@ -10792,7 +10420,7 @@ else_36:
 	CMPQ DI,R8
 	JGE edges_done_19
 
-edges_ahead_19:
+edges_19:
 	CMPQ DI,128(SP)
 	JGE end_121
 	MOVL 64(SI)(DI*4),R13
@@ -10813,7 +10441,6 @@ edges_ahead_19:
 	PREFETCHT0 767(R13)(R11*8)
 
 end_121:
-edges_19:
 	VBROADCASTSD (R12),Z12
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10833,10 +10460,7 @@ edges_19:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_19
-	CMPQ DI,128(SP)
-	JGE edges_19
-	JMP edges_ahead_19
+	JLT edges_19
 
 edges_done_19:
 	MOVL (R9),R12
@@ -10941,7 +10565,7 @@ else_35:
 	CMPQ DI,R8
 	JGE edges_done_20
 
-edges_ahead_20:
+edges_20:
 	CMPQ DI,128(SP)
 	JGE end_126
 	MOVL 64(SI)(DI*4),R13
@@ -10963,7 +10587,6 @@ edges_ahead_20:
 	PREFETCHT0 831(R13)(R11*8)
 
 end_126:
-edges_20:
 	VBROADCASTSD (R12),Z13
 	MOVL (SI)(DI*4),R13
 	IMULQ DX,R13
@@ -10984,10 +10607,7 @@ edges_20:
 	ADDQ BX,R12
 	ADDQ $1,DI
 	CMPQ DI,R8
-	JGE edges_done_20
-	CMPQ DI,128(SP)
-	JGE edges_20
-	JMP edges_ahead_20
+	JLT edges_20
 
 edges_done_20:
 	MOVL (R9),R12

@@ -163,7 +163,7 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -172,7 +172,6 @@ edges_ahead:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edges:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -222,10 +221,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -309,7 +305,7 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R13
@@ -318,7 +314,6 @@ edges_ahead_2:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -339,10 +334,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -406,7 +398,7 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R14
@@ -415,7 +407,6 @@ edges_ahead_3:
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -446,10 +437,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -526,7 +514,7 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R14
@@ -535,7 +523,6 @@ edges_ahead_4:
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -576,10 +563,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -661,7 +645,7 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R14
@@ -672,7 +656,6 @@ edges_ahead_5:
 	ADD R11<<3,R14,R14
 	PRFM 56(R14),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -723,10 +706,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -865,7 +845,7 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_5
 	ADD R5<<2,R4,R12
@@ -873,7 +853,6 @@ edges_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_5:
-edges:
 	FMOVD (R10),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -884,10 +863,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_4:
 	MOVWU (R9),R10
@@ -964,7 +940,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R12
@@ -974,7 +950,6 @@ edges_ahead_2:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_11:
-edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1006,10 +981,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_10:
 	MOVWU (R9),R11
@@ -1089,7 +1061,7 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_20
 	ADD R5<<2,R4,R12
@@ -1098,7 +1070,6 @@ edges_ahead_3:
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_20:
-edges_3:
 	FMOVD (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -1110,10 +1081,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_19:
 	MOVWU (R9),R11
@@ -1159,7 +1127,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_25
 	ADD R5<<2,R4,R13
@@ -1168,7 +1136,6 @@ edges_ahead_4:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_25:
-edges_4:
 	FMOVD (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1183,10 +1150,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_24:
 	MOVWU (R9),R12
@@ -1241,7 +1205,7 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_31
 	ADD R5<<2,R4,R13
@@ -1250,7 +1214,6 @@ edges_ahead_5:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_31:
-edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1268,10 +1231,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_30:
 	MOVWU (R9),R12
@@ -1327,7 +1287,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R13
@@ -1338,7 +1298,6 @@ edges_ahead_6:
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_36:
-edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1359,10 +1318,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 end_35:
 	MOVWU (R9),R12
@@ -1432,7 +1388,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_43
 	ADD R5<<2,R4,R13
@@ -1442,7 +1398,6 @@ edges_ahead_7:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_43:
-edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1466,10 +1421,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 end_42:
 	MOVWU (R9),R12
@@ -1536,7 +1488,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_48
 	ADD R5<<2,R4,R13
@@ -1546,7 +1498,6 @@ edges_ahead_8:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_48:
-edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1573,10 +1524,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 end_47:
 	MOVWU (R9),R12
@@ -1653,7 +1601,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_54
 	ADD R5<<2,R4,R13
@@ -1663,7 +1611,6 @@ edges_ahead_9:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_54:
-edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1693,10 +1640,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 end_53:
 	MOVWU (R9),R12
@@ -1774,7 +1718,7 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_ahead_10:
+edges_10:
 	CMP R7,R5
 	BGE end_59
 	ADD R5<<2,R4,R13
@@ -1786,7 +1730,6 @@ edges_ahead_10:
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
 end_59:
-edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -1819,10 +1762,7 @@ edges_10:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
-	B edges_ahead_10
+	BLT edges_10
 edges_done_10:
 end_58:
 	MOVWU (R9),R12
@@ -2070,7 +2010,7 @@ end_10:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R12
@@ -2081,7 +2021,6 @@ edge_groups_ahead:
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_11:
-edge_groups:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R12
 	MADD R3,R2,R12,R12
@@ -2097,14 +2036,11 @@ edge_groups:
 	ADD R1,R10,R10
 	ADD $2,R5,R5
 	CMP R11,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R11
@@ -2112,7 +2048,6 @@ edges_ahead:
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R3,R2,R11,R11
@@ -2121,10 +2056,7 @@ edges_2:
 	ADD R1,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead
+	BLT edges_2
 edges_done:
 	FADD2D(2,1,1)
 	MOVWU 8(R9),R10
@@ -2238,7 +2170,7 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -2249,7 +2181,6 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edge_groups:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2267,14 +2198,11 @@ edge_groups:
 	ADD R3,R10,R10
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_5
 	ADD R5<<2,R4,R12
@@ -2282,7 +2210,6 @@ edges_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_5:
-edges:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2292,10 +2219,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD2D(1,0,0)
 	MOVWU 8(R9),R10
@@ -2369,7 +2293,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -2379,7 +2303,6 @@ edges_ahead_2:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2403,10 +2326,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU 8(R9),R11
 	MOVD $1,R12
@@ -2498,7 +2418,7 @@ else_5:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_18
 	ADD R5<<2,R4,R13
@@ -2511,7 +2431,6 @@ edge_groups_ahead_2:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_18:
-edge_groups_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2531,14 +2450,11 @@ edge_groups_2:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_19
 	ADD R5<<2,R4,R12
@@ -2547,7 +2463,6 @@ edges_ahead_3:
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_19:
-edges_3:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -2558,10 +2473,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD2D(1,0,0)
 	MOVWU 8(R9),R11
@@ -2613,7 +2525,7 @@ else_4:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-edge_groups_ahead_3:
+edge_groups_3:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R14
@@ -2626,7 +2538,6 @@ edge_groups_ahead_3:
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_23:
-edge_groups_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -2650,14 +2561,11 @@ edge_groups_3:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_3
-	CMP R7,R5
-	BGE edge_groups_3
-	B edge_groups_ahead_3
+	BLE edge_groups_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_24
 	ADD R5<<2,R4,R13
@@ -2666,7 +2574,6 @@ edges_ahead_4:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_24:
-edges_4:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2679,10 +2586,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FADD2D(2,0,0)
 	FADD2D(3,1,1)
@@ -2741,7 +2645,7 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_29
 	ADD R5<<2,R4,R13
@@ -2750,7 +2654,6 @@ edges_ahead_5:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_29:
-edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2765,10 +2668,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -2826,7 +2726,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_33
 	ADD R5<<2,R4,R13
@@ -2837,7 +2737,6 @@ edges_ahead_6:
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_33:
-edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2854,10 +2753,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -2929,7 +2825,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_39
 	ADD R5<<2,R4,R13
@@ -2939,7 +2835,6 @@ edges_ahead_7:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_39:
-edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -2958,10 +2853,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3030,7 +2922,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_43
 	ADD R5<<2,R4,R13
@@ -3040,7 +2932,6 @@ edges_ahead_8:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_43:
-edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3061,10 +2952,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3143,7 +3031,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_48
 	ADD R5<<2,R4,R13
@@ -3153,7 +3041,6 @@ edges_ahead_9:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_48:
-edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3176,10 +3063,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3259,7 +3143,7 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_ahead_10:
+edges_10:
 	CMP R7,R5
 	BGE end_52
 	ADD R5<<2,R4,R13
@@ -3271,7 +3155,6 @@ edges_ahead_10:
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
 end_52:
-edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3296,10 +3179,7 @@ edges_10:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
-	B edges_ahead_10
+	BLT edges_10
 edges_done_10:
 	MOVWU 8(R9),R12
 	MOVD $1,R13
@@ -3479,7 +3359,7 @@ strips:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -3488,7 +3368,6 @@ edges_ahead:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edges:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3538,10 +3417,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_3:
 	MOVWU (R9),R11
@@ -3625,7 +3501,7 @@ else_3:
 	ADD R13<<2,R12,R12
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R13
@@ -3634,7 +3510,6 @@ edges_ahead_2:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -3655,10 +3530,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_11:
 	MOVWU (R9),R11
@@ -3722,7 +3594,7 @@ else_2:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_17
 	ADD R5<<2,R4,R14
@@ -3731,7 +3603,6 @@ edges_ahead_3:
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3762,10 +3633,7 @@ edges_3:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_16:
 	MOVWU (R9),R12
@@ -3842,7 +3710,7 @@ else:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_23
 	ADD R5<<2,R4,R14
@@ -3851,7 +3719,6 @@ edges_ahead_4:
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -3892,10 +3759,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_22:
 	MOVWU (R9),R12
@@ -3977,7 +3841,7 @@ else_4:
 	ADD R14<<2,R13,R13
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_28
 	ADD R5<<2,R4,R14
@@ -3988,7 +3852,6 @@ edges_ahead_5:
 	ADD R11<<3,R14,R14
 	PRFM 56(R14),PLDL1KEEP
 end_28:
-edges_5:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -4039,10 +3902,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_27:
 	MOVWU (R9),R12
@@ -4181,7 +4041,7 @@ end_3:
 	MADD R3,R12,R10,R10
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_5
 	ADD R5<<2,R4,R12
@@ -4189,7 +4049,6 @@ edges_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_5:
-edges:
 	FMOVD (R10),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4200,10 +4059,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 end_4:
 	MOVWU (R9),R10
@@ -4280,7 +4136,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R12
@@ -4290,7 +4146,6 @@ edges_ahead_2:
 	PRFM (R12),PLDL1KEEP
 	PRFM 64(R12),PLDL1KEEP
 end_11:
-edges_2:
 	FMOVD (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4322,10 +4177,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 end_10:
 	MOVWU (R9),R11
@@ -4405,7 +4257,7 @@ else_5:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_20
 	ADD R5<<2,R4,R12
@@ -4414,7 +4266,6 @@ edges_ahead_3:
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_20:
-edges_3:
 	FMOVD (R11),F1
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -4426,10 +4277,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 end_19:
 	MOVWU (R9),R11
@@ -4475,7 +4323,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_25
 	ADD R5<<2,R4,R13
@@ -4484,7 +4332,6 @@ edges_ahead_4:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_25:
-edges_4:
 	FMOVD (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4499,10 +4346,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 end_24:
 	MOVWU (R9),R12
@@ -4557,7 +4401,7 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_31
 	ADD R5<<2,R4,R13
@@ -4566,7 +4410,6 @@ edges_ahead_5:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_31:
-edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4584,10 +4427,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 end_30:
 	MOVWU (R9),R12
@@ -4643,7 +4483,7 @@ else_6:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_36
 	ADD R5<<2,R4,R13
@@ -4654,7 +4494,6 @@ edges_ahead_6:
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_36:
-edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4675,10 +4514,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 end_35:
 	MOVWU (R9),R12
@@ -4748,7 +4584,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_43
 	ADD R5<<2,R4,R13
@@ -4758,7 +4594,6 @@ edges_ahead_7:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_43:
-edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4782,10 +4617,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 end_42:
 	MOVWU (R9),R12
@@ -4852,7 +4684,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_48
 	ADD R5<<2,R4,R13
@@ -4862,7 +4694,6 @@ edges_ahead_8:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_48:
-edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -4889,10 +4720,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 end_47:
 	MOVWU (R9),R12
@@ -4969,7 +4797,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_54
 	ADD R5<<2,R4,R13
@@ -4979,7 +4807,6 @@ edges_ahead_9:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_54:
-edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5009,10 +4836,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 end_53:
 	MOVWU (R9),R12
@@ -5090,7 +4914,7 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_ahead_10:
+edges_10:
 	CMP R7,R5
 	BGE end_59
 	ADD R5<<2,R4,R13
@@ -5102,7 +4926,6 @@ edges_ahead_10:
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
 end_59:
-edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5135,10 +4958,7 @@ edges_10:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
-	B edges_ahead_10
+	BLT edges_10
 edges_done_10:
 end_58:
 	MOVWU (R9),R12
@@ -5379,7 +5199,7 @@ end_10:
 	ADD $-2,R6,R11
 	CMP R11,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_11
 	ADD R5<<2,R4,R12
@@ -5390,7 +5210,6 @@ edge_groups_ahead:
 	MADD R3,R2,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_11:
-edge_groups:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R12
 	MADD R3,R2,R12,R12
@@ -5406,14 +5225,11 @@ edge_groups:
 	ADD R1,R10,R10
 	ADD $2,R5,R5
 	CMP R11,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges_2:
 	CMP R7,R5
 	BGE end_12
 	ADD R5<<2,R4,R11
@@ -5421,7 +5237,6 @@ edges_ahead:
 	MADD R3,R2,R11,R11
 	PRFM (R11),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVD (R10),F3
 	MOVWU (R4)(R5<<2),R11
 	MADD R3,R2,R11,R11
@@ -5430,10 +5245,7 @@ edges_2:
 	ADD R1,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead
+	BLT edges_2
 edges_done:
 	FADD2D(2,1,1)
 	MOVWU (R9),R10
@@ -5540,7 +5352,7 @@ end_3:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done
-edge_groups_ahead:
+edge_groups:
 	CMP R7,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -5551,7 +5363,6 @@ edge_groups_ahead:
 	MADD R2,R1,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edge_groups:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5569,14 +5380,11 @@ edge_groups:
 	ADD R3,R10,R10
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done
-	CMP R7,R5
-	BGE edge_groups
-	B edge_groups_ahead
+	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R7,R5
 	BGE end_5
 	ADD R5<<2,R4,R12
@@ -5584,7 +5392,6 @@ edges_ahead:
 	MADD R2,R1,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_5:
-edges:
 	FMOVD (R10),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5594,10 +5401,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD2D(1,0,0)
 	MOVWU (R9),R10
@@ -5672,7 +5476,7 @@ strips:
 	MADD R3,R12,R11,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R7,R5
 	BGE end_10
 	ADD R5<<2,R4,R12
@@ -5684,7 +5488,6 @@ edges_ahead_2:
 	PRFM 128(R12),PLDL1KEEP
 	PRFM 192(R12),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVD (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5724,10 +5527,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R11
 	MOVD 72(R0),R12
@@ -5836,7 +5636,7 @@ else_6:
 	ADD $-2,R6,R12
 	CMP R12,R5
 	BGT edge_groups_done_2
-edge_groups_ahead_2:
+edge_groups_2:
 	CMP R7,R5
 	BGE end_19
 	ADD R5<<2,R4,R13
@@ -5849,7 +5649,6 @@ edge_groups_ahead_2:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_19:
-edge_groups_2:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -5869,14 +5668,11 @@ edge_groups_2:
 	ADD R3,R11,R11
 	ADD $2,R5,R5
 	CMP R12,R5
-	BGT edge_groups_done_2
-	CMP R7,R5
-	BGE edge_groups_2
-	B edge_groups_ahead_2
+	BLE edge_groups_2
 edge_groups_done_2:
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R7,R5
 	BGE end_20
 	ADD R5<<2,R4,R12
@@ -5885,7 +5681,6 @@ edges_ahead_3:
 	ADD R10<<3,R12,R12
 	PRFM (R12),PLDL1KEEP
 end_20:
-edges_3:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R1,R12,R12
@@ -5896,10 +5691,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD2D(1,0,0)
 	MOVWU (R9),R11
@@ -5944,7 +5736,7 @@ else_5:
 	ADD $-2,R6,R13
 	CMP R13,R5
 	BGT edge_groups_done_3
-edge_groups_ahead_3:
+edge_groups_3:
 	CMP R7,R5
 	BGE end_24
 	ADD R5<<2,R4,R14
@@ -5957,7 +5749,6 @@ edge_groups_ahead_3:
 	ADD R10<<3,R14,R14
 	PRFM (R14),PLDL1KEEP
 end_24:
-edge_groups_3:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -5981,14 +5772,11 @@ edge_groups_3:
 	ADD R3,R12,R12
 	ADD $2,R5,R5
 	CMP R13,R5
-	BGT edge_groups_done_3
-	CMP R7,R5
-	BGE edge_groups_3
-	B edge_groups_ahead_3
+	BLE edge_groups_3
 edge_groups_done_3:
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R7,R5
 	BGE end_25
 	ADD R5<<2,R4,R13
@@ -5997,7 +5785,6 @@ edges_ahead_4:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_25:
-edges_4:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6010,10 +5797,7 @@ edges_4:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FADD2D(2,0,0)
 	FADD2D(3,1,1)
@@ -6064,7 +5848,7 @@ else_4:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R7,R5
 	BGE end_30
 	ADD R5<<2,R4,R13
@@ -6073,7 +5857,6 @@ edges_ahead_5:
 	ADD R10<<3,R13,R13
 	PRFM (R13),PLDL1KEEP
 end_30:
-edges_5:
 	FMOVD (R12),F3
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6088,10 +5871,7 @@ edges_5:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6140,7 +5920,7 @@ else_7:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_6
-edges_ahead_6:
+edges_6:
 	CMP R7,R5
 	BGE end_34
 	ADD R5<<2,R4,R13
@@ -6151,7 +5931,6 @@ edges_ahead_6:
 	ADD R11<<3,R13,R13
 	PRFM 56(R13),PLDL1KEEP
 end_34:
-edges_6:
 	FMOVD (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6168,10 +5947,7 @@ edges_6:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_6
-	CMP R7,R5
-	BGE edges_6
-	B edges_ahead_6
+	BLT edges_6
 edges_done_6:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6233,7 +6009,7 @@ else_3:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_7
-edges_ahead_7:
+edges_7:
 	CMP R7,R5
 	BGE end_40
 	ADD R5<<2,R4,R13
@@ -6243,7 +6019,6 @@ edges_ahead_7:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_40:
-edges_7:
 	FMOVD (R12),F5
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6262,10 +6037,7 @@ edges_7:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_7
-	CMP R7,R5
-	BGE edges_7
-	B edges_ahead_7
+	BLT edges_7
 edges_done_7:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6323,7 +6095,7 @@ else_9:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_8
-edges_ahead_8:
+edges_8:
 	CMP R7,R5
 	BGE end_44
 	ADD R5<<2,R4,R13
@@ -6333,7 +6105,6 @@ edges_ahead_8:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_44:
-edges_8:
 	FMOVD (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6354,10 +6125,7 @@ edges_8:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_8
-	CMP R7,R5
-	BGE edges_8
-	B edges_ahead_8
+	BLT edges_8
 edges_done_8:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6424,7 +6192,7 @@ else_8:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_9
-edges_ahead_9:
+edges_9:
 	CMP R7,R5
 	BGE end_49
 	ADD R5<<2,R4,R13
@@ -6434,7 +6202,6 @@ edges_ahead_9:
 	PRFM (R13),PLDL1KEEP
 	PRFM 64(R13),PLDL1KEEP
 end_49:
-edges_9:
 	FMOVD (R12),F7
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6457,10 +6224,7 @@ edges_9:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_9
-	CMP R7,R5
-	BGE edges_9
-	B edges_ahead_9
+	BLT edges_9
 edges_done_9:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6527,7 +6291,7 @@ else_10:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_10
-edges_ahead_10:
+edges_10:
 	CMP R7,R5
 	BGE end_53
 	ADD R5<<2,R4,R13
@@ -6539,7 +6303,6 @@ edges_ahead_10:
 	ADD R11<<3,R13,R13
 	PRFM 120(R13),PLDL1KEEP
 end_53:
-edges_10:
 	FMOVD (R12),F8
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6564,10 +6327,7 @@ edges_10:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_10
-	CMP R7,R5
-	BGE edges_10
-	B edges_ahead_10
+	BLT edges_10
 edges_done_10:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6651,7 +6411,7 @@ else_2:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_11
-edges_ahead_11:
+edges_11:
 	CMP R7,R5
 	BGE end_60
 	ADD R5<<2,R4,R13
@@ -6662,7 +6422,6 @@ edges_ahead_11:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 end_60:
-edges_11:
 	FMOVD (R12),F9
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6689,10 +6448,7 @@ edges_11:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_11
-	CMP R7,R5
-	BGE edges_11
-	B edges_ahead_11
+	BLT edges_11
 edges_done_11:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6768,7 +6524,7 @@ else_13:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_12
-edges_ahead_12:
+edges_12:
 	CMP R7,R5
 	BGE end_64
 	ADD R5<<2,R4,R13
@@ -6779,7 +6535,6 @@ edges_ahead_12:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 end_64:
-edges_12:
 	FMOVD (R12),F10
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6808,10 +6563,7 @@ edges_12:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_12
-	CMP R7,R5
-	BGE edges_12
-	B edges_ahead_12
+	BLT edges_12
 edges_done_12:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -6896,7 +6648,7 @@ else_12:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_13
-edges_ahead_13:
+edges_13:
 	CMP R7,R5
 	BGE end_69
 	ADD R5<<2,R4,R13
@@ -6907,7 +6659,6 @@ edges_ahead_13:
 	PRFM 64(R13),PLDL1KEEP
 	PRFM 128(R13),PLDL1KEEP
 end_69:
-edges_13:
 	FMOVD (R12),F11
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -6938,10 +6689,7 @@ edges_13:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_13
-	CMP R7,R5
-	BGE edges_13
-	B edges_ahead_13
+	BLT edges_13
 edges_done_13:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -7026,7 +6774,7 @@ else_14:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_14
-edges_ahead_14:
+edges_14:
 	CMP R7,R5
 	BGE end_73
 	ADD R5<<2,R4,R13
@@ -7039,7 +6787,6 @@ edges_ahead_14:
 	ADD R11<<3,R13,R13
 	PRFM 184(R13),PLDL1KEEP
 end_73:
-edges_14:
 	FMOVD (R12),F12
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7072,10 +6819,7 @@ edges_14:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_14
-	CMP R7,R5
-	BGE edges_14
-	B edges_ahead_14
+	BLT edges_14
 edges_done_14:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -7173,7 +6917,7 @@ else_11:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_15
-edges_ahead_15:
+edges_15:
 	CMP R7,R5
 	BGE end_79
 	ADD R5<<2,R4,R13
@@ -7185,7 +6929,6 @@ edges_ahead_15:
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
 end_79:
-edges_15:
 	FMOVD (R12),F13
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7220,10 +6963,7 @@ edges_15:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_15
-	CMP R7,R5
-	BGE edges_15
-	B edges_ahead_15
+	BLT edges_15
 edges_done_15:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -7317,7 +7057,7 @@ else_16:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_16
-edges_ahead_16:
+edges_16:
 	CMP R7,R5
 	BGE end_83
 	ADD R5<<2,R4,R13
@@ -7329,7 +7069,6 @@ edges_ahead_16:
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
 end_83:
-edges_16:
 	FMOVD (R12),F14
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7366,10 +7105,7 @@ edges_16:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_16
-	CMP R7,R5
-	BGE edges_16
-	B edges_ahead_16
+	BLT edges_16
 edges_done_16:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -7472,7 +7208,7 @@ else_15:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_17
-edges_ahead_17:
+edges_17:
 	CMP R7,R5
 	BGE end_88
 	ADD R5<<2,R4,R13
@@ -7484,7 +7220,6 @@ edges_ahead_17:
 	PRFM 128(R13),PLDL1KEEP
 	PRFM 192(R13),PLDL1KEEP
 end_88:
-edges_17:
 	FMOVD (R12),F15
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7523,10 +7258,7 @@ edges_17:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_17
-	CMP R7,R5
-	BGE edges_17
-	B edges_ahead_17
+	BLT edges_17
 edges_done_17:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -7629,7 +7361,7 @@ else_17:
 	MADD R3,R13,R12,R12
 	CMP R6,R5
 	BGE edges_done_18
-edges_ahead_18:
+edges_18:
 	CMP R7,R5
 	BGE end_92
 	ADD R5<<2,R4,R13
@@ -7643,7 +7375,6 @@ edges_ahead_18:
 	ADD R11<<3,R13,R13
 	PRFM 248(R13),PLDL1KEEP
 end_92:
-edges_18:
 	FMOVD (R12),F16
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R1,R13,R13
@@ -7684,10 +7415,7 @@ edges_18:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_18
-	CMP R7,R5
-	BGE edges_18
-	B edges_ahead_18
+	BLT edges_18
 edges_done_18:
 	MOVWU (R9),R12
 	MOVD 72(R0),R13
@@ -7866,18 +7594,17 @@ strips:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done
-edges_ahead:
-	CMP R7,R5
-	BGE end_3
-	ADD R5<<2,R4,R12
-	MOVWU 64(R12),R12
-	MADD R2,R1,R12,R12
-	ADD R9<<3,R12,R12
-	PRFM (R12),PLDL1KEEP
-end_3:
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges:
+	CMP R7,R5
+	BGE end_3
+	ADD R5<<2,R4,R14
+	MOVWU 64(R14),R14
+	MADD R2,R1,R14,R14
+	ADD R9<<3,R14,R14
+	PRFM (R14),PLDL1KEEP
+end_3:
 	FMOVD (R10),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -7918,10 +7645,7 @@ edges:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done
-	CMP R7,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R8),R10
 	MOVD 72(R0),R11
@@ -7985,18 +7709,17 @@ else_3:
 	ADD R11<<2,R12,R11
 	CMP R6,R5
 	BGE edges_done_2
-edges_ahead_2:
-	CMP R7,R5
-	BGE end_10
-	ADD R5<<2,R4,R12
-	MOVWU 64(R12),R12
-	MADD R2,R1,R12,R12
-	ADD R9<<3,R12,R12
-	PRFM (R12),PLDL1KEEP
-end_10:
 	MOVD 136(R0),R12
 	MOVD 128(R0),R13
 edges_2:
+	CMP R7,R5
+	BGE end_10
+	ADD R5<<2,R4,R14
+	MOVWU 64(R14),R14
+	MADD R2,R1,R14,R14
+	ADD R9<<3,R14,R14
+	PRFM (R14),PLDL1KEEP
+end_10:
 	FMOVD (R10),F1
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R1,R14,R14
@@ -8018,10 +7741,7 @@ edges_2:
 	ADD R3,R10,R10
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_2
-	CMP R7,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R8),R10
 	MOVD 72(R0),R11
@@ -8067,18 +7787,17 @@ else_2:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_3
-edges_ahead_3:
-	CMP R7,R5
-	BGE end_14
-	ADD R5<<2,R4,R13
-	MOVWU 64(R13),R13
-	MADD R2,R1,R13,R13
-	ADD R9<<3,R13,R13
-	PRFM (R13),PLDL1KEEP
-end_14:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_3:
+	CMP R7,R5
+	BGE end_14
+	ADD R5<<2,R4,R15
+	MOVWU 64(R15),R15
+	MADD R2,R1,R15,R15
+	ADD R9<<3,R15,R15
+	PRFM (R15),PLDL1KEEP
+end_14:
 	FMOVD (R11),F2
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -8107,10 +7826,7 @@ edges_3:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_3
-	CMP R7,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
@@ -8164,18 +7880,17 @@ else:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_4
-edges_ahead_4:
-	CMP R7,R5
-	BGE end_19
-	ADD R5<<2,R4,R13
-	MOVWU 64(R13),R13
-	MADD R2,R1,R13,R13
-	ADD R9<<3,R13,R13
-	PRFM (R13),PLDL1KEEP
-end_19:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_4:
+	CMP R7,R5
+	BGE end_19
+	ADD R5<<2,R4,R15
+	MOVWU 64(R15),R15
+	MADD R2,R1,R15,R15
+	ADD R9<<3,R15,R15
+	PRFM (R15),PLDL1KEEP
+end_19:
 	FMOVD (R11),F3
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -8211,10 +7926,7 @@ edges_4:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_4
-	CMP R7,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12
@@ -8268,20 +7980,19 @@ else_4:
 	ADD R12<<2,R13,R12
 	CMP R6,R5
 	BGE edges_done_5
-edges_ahead_5:
-	CMP R7,R5
-	BGE end_23
-	ADD R5<<2,R4,R13
-	MOVWU 64(R13),R13
-	MADD R2,R1,R13,R13
-	ADD R9<<3,R13,R14
-	PRFM (R14),PLDL1KEEP
-	ADD R10<<3,R13,R13
-	PRFM 56(R13),PLDL1KEEP
-end_23:
 	MOVD 136(R0),R13
 	MOVD 128(R0),R14
 edges_5:
+	CMP R7,R5
+	BGE end_23
+	ADD R5<<2,R4,R15
+	MOVWU 64(R15),R15
+	MADD R2,R1,R15,R15
+	ADD R9<<3,R15,R16
+	PRFM (R16),PLDL1KEEP
+	ADD R10<<3,R15,R15
+	PRFM 56(R15),PLDL1KEEP
+end_23:
 	FMOVD (R11),F4
 	MOVWU (R4)(R5<<2),R15
 	MADD R2,R1,R15,R15
@@ -8324,10 +8035,7 @@ edges_5:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R6,R5
-	BGE edges_done_5
-	CMP R7,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	MOVWU (R8),R11
 	MOVD 72(R0),R12

@@ -106,7 +106,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -117,7 +117,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -143,10 +142,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -220,7 +216,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -231,7 +227,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -275,10 +270,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -402,7 +394,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -413,7 +405,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -433,10 +424,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R10
@@ -511,7 +499,7 @@ end_9:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R12
@@ -522,7 +510,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -554,10 +541,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R10
@@ -649,7 +633,7 @@ end_14:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_15
 	MOVL 64(BX)(SI*4),R13
@@ -660,7 +644,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)
 
 end_15:
-edges_3:
 	VBROADCASTSS (R12),Z9
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -716,10 +699,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL 8(R10),R11
@@ -887,7 +867,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -898,7 +878,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -924,10 +903,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -1001,7 +977,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -1012,7 +988,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1056,10 +1031,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -1183,7 +1155,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -1194,7 +1166,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1214,10 +1185,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -1293,7 +1261,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -1304,7 +1272,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1336,10 +1303,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -1432,7 +1396,7 @@ end_16:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_17
 	MOVL 64(BX)(SI*4),R13
@@ -1443,7 +1407,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)
 
 end_17:
-edges_3:
 	VBROADCASTSS (R12),Z9
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1499,10 +1462,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11

@@ -143,7 +143,15 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _inf_1,F4
+	FMOVQ _least_power,F5
+	FMOVQ _zero,F6
+	FMOVQ _last_word,F7
+	FMOVQ _word_to_bytes,F8
+	FMOVQ _bytes_of_word,F9
+	FMOVQ _levels_1,F10
+	FMOVQ _levels_2,F11
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -154,15 +162,6 @@ edges_ahead:
 	PRFM 8(R14),PLDL1KEEP
 	PRFM (R13),PLDL1KEEP
 end_4:
-	FMOVQ _inf_1,F4
-	FMOVQ _least_power,F5
-	FMOVQ _zero,F6
-	FMOVQ _last_word,F7
-	FMOVQ _word_to_bytes,F8
-	FMOVQ _bytes_of_word,F9
-	FMOVQ _levels_1,F10
-	FMOVQ _levels_2,F11
-edges:
 	FMOVS (R12),F12
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -236,10 +235,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
@@ -380,16 +376,6 @@ end_2:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done
-edges_ahead:
-	CMP R6,R5
-	BGE end_3
-	ADD R5<<2,R4,R12
-	MOVWU 64(R12),R12
-	MADD R2,R7,R12,R12
-	PRFM (R12),PLDL1KEEP
-	PRFM 16(R12),PLDL1KEEP
-	PRFM (R12),PLDL1KEEP
-end_3:
 	FMOVQ _inf_1,F8
 	FMOVQ _least_power,F9
 	FMOVQ _zero,F10
@@ -399,6 +385,15 @@ end_3:
 	FMOVQ _levels_1,F14
 	FMOVQ _levels_2,F15
 edges:
+	CMP R6,R5
+	BGE end_3
+	ADD R5<<2,R4,R12
+	MOVWU 64(R12),R12
+	MADD R2,R7,R12,R12
+	PRFM (R12),PLDL1KEEP
+	PRFM 16(R12),PLDL1KEEP
+	PRFM (R12),PLDL1KEEP
+end_3:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -516,10 +511,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -676,7 +668,15 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _inf_1,F4
+	FMOVQ _least_power,F5
+	FMOVQ _zero,F6
+	FMOVQ _last_word,F7
+	FMOVQ _word_to_bytes,F8
+	FMOVQ _bytes_of_word,F9
+	FMOVQ _levels_1,F10
+	FMOVQ _levels_2,F11
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -687,15 +687,6 @@ edges_ahead:
 	PRFM 8(R14),PLDL1KEEP
 	PRFM (R13),PLDL1KEEP
 end_4:
-	FMOVQ _inf_1,F4
-	FMOVQ _least_power,F5
-	FMOVQ _zero,F6
-	FMOVQ _last_word,F7
-	FMOVQ _word_to_bytes,F8
-	FMOVQ _bytes_of_word,F9
-	FMOVQ _levels_1,F10
-	FMOVQ _levels_2,F11
-edges:
 	FMOVS (R12),F12
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -769,10 +760,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
@@ -916,16 +904,6 @@ end_3:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done
-edges_ahead:
-	CMP R6,R5
-	BGE end_4
-	ADD R5<<2,R4,R12
-	MOVWU 64(R12),R12
-	MADD R2,R7,R12,R12
-	PRFM (R12),PLDL1KEEP
-	PRFM 16(R12),PLDL1KEEP
-	PRFM (R12),PLDL1KEEP
-end_4:
 	FMOVQ _inf_1,F8
 	FMOVQ _least_power,F9
 	FMOVQ _zero,F10
@@ -935,6 +913,15 @@ end_4:
 	FMOVQ _levels_1,F14
 	FMOVQ _levels_2,F15
 edges:
+	CMP R6,R5
+	BGE end_4
+	ADD R5<<2,R4,R12
+	MOVWU 64(R12),R12
+	MADD R2,R7,R12,R12
+	PRFM (R12),PLDL1KEEP
+	PRFM 16(R12),PLDL1KEEP
+	PRFM (R12),PLDL1KEEP
+end_4:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -1052,10 +1039,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -1154,7 +1138,14 @@ end_8:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+	FMOVQ _inf_1,F16
+	FMOVQ _least_power,F17
+	FMOVQ _zero,F18
+	FMOVQ _last_word,F19
+	FMOVQ _word_to_bytes,F20
+	FMOVQ _bytes_of_word,F21
+	FMOVQ _levels_1,F22
+edges_2:
 	CMP R6,R5
 	BGE end_9
 	ADD R5<<2,R4,R12
@@ -1164,14 +1155,6 @@ edges_ahead_2:
 	PRFM 32(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
 end_9:
-	FMOVQ _inf_1,F16
-	FMOVQ _least_power,F17
-	FMOVQ _zero,F18
-	FMOVQ _last_word,F19
-	FMOVQ _word_to_bytes,F20
-	FMOVQ _bytes_of_word,F21
-	FMOVQ _levels_1,F22
-edges_2:
 	FMOVS (R11),F23
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -1408,10 +1391,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11

@@ -95,7 +95,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -106,7 +106,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -147,10 +146,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -273,7 +269,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -284,7 +280,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -313,10 +308,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R10
@@ -401,7 +393,7 @@ end_8:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_9
 	MOVL 64(BX)(SI*4),R12
@@ -412,7 +404,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_9:
-edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -462,10 +453,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R10
@@ -625,7 +613,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -636,7 +624,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -677,10 +664,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -803,7 +787,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -814,7 +798,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -843,10 +826,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -932,7 +912,7 @@ end_9:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R12
@@ -943,7 +923,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -993,10 +972,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10

@@ -100,7 +100,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -111,7 +111,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -134,10 +133,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -211,7 +207,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -222,7 +218,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -260,10 +255,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -387,7 +379,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -398,7 +390,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -415,10 +406,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R10
@@ -493,7 +481,7 @@ end_9:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R12
@@ -504,7 +492,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -530,10 +517,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R10
@@ -625,7 +609,7 @@ end_14:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_15
 	MOVL 64(BX)(SI*4),R13
@@ -636,7 +620,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)
 
 end_15:
-edges_3:
 	VBROADCASTSS (R12),Z9
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -680,10 +663,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL 8(R10),R11
@@ -851,7 +831,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -862,7 +842,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -885,10 +864,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -962,7 +938,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -973,7 +949,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1011,10 +986,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -1138,7 +1110,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -1149,7 +1121,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z3
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1166,10 +1137,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -1245,7 +1213,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -1256,7 +1224,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z5
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1282,10 +1249,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -1378,7 +1342,7 @@ end_16:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_17
 	MOVL 64(BX)(SI*4),R13
@@ -1389,7 +1353,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)
 
 end_17:
-edges_3:
 	VBROADCASTSS (R12),Z9
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1433,10 +1396,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11

@@ -123,7 +123,9 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _minus_zero,F4
+	FMOVQ _code,F5
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -134,9 +136,6 @@ edges_ahead:
 	PRFM 8(R14),PLDL1KEEP
 	PRFM (R13),PLDL1KEEP
 end_4:
-	FMOVQ _minus_zero,F4
-	FMOVQ _code,F5
-edges:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -177,10 +176,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
@@ -321,7 +317,9 @@ end_2:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _code,F8
+	FMOVQ _zero,F9
+edges:
 	CMP R6,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -331,9 +329,6 @@ edges_ahead:
 	PRFM 16(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
 end_3:
-	FMOVQ _code,F8
-	FMOVQ _zero,F9
-edges:
 	FMOVS (R11),F10
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -388,10 +383,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -548,7 +540,9 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _minus_zero,F4
+	FMOVQ _code,F5
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -559,9 +553,6 @@ edges_ahead:
 	PRFM 8(R14),PLDL1KEEP
 	PRFM (R13),PLDL1KEEP
 end_4:
-	FMOVQ _minus_zero,F4
-	FMOVQ _code,F5
-edges:
 	FMOVS (R12),F6
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -602,10 +593,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
@@ -749,7 +737,9 @@ end_3:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done
-edges_ahead:
+	FMOVQ _code,F8
+	FMOVQ _zero,F9
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -759,9 +749,6 @@ edges_ahead:
 	PRFM 16(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
 end_4:
-	FMOVQ _code,F8
-	FMOVQ _zero,F9
-edges:
 	FMOVS (R11),F10
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -816,10 +803,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -918,7 +902,9 @@ end_8:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+	FMOVQ _code,F16
+	FMOVQ _zero,F17
+edges_2:
 	CMP R6,R5
 	BGE end_9
 	ADD R5<<2,R4,R12
@@ -928,9 +914,6 @@ edges_ahead_2:
 	PRFM 32(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
 end_9:
-	FMOVQ _code,F16
-	FMOVQ _zero,F17
-edges_2:
 	FMOVS (R11),F18
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -1033,10 +1016,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11

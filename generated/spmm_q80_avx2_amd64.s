@@ -92,7 +92,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -103,7 +103,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -141,10 +140,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -267,7 +263,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -278,7 +274,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -301,10 +296,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R10
@@ -389,7 +381,7 @@ end_8:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_9
 	MOVL 64(BX)(SI*4),R12
@@ -400,7 +392,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_9:
-edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -438,10 +429,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R10
@@ -601,7 +589,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -612,7 +600,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -650,10 +637,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -776,7 +760,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -787,7 +771,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Y4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -810,10 +793,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -899,7 +879,7 @@ end_9:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R12
@@ -910,7 +890,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R11),Y8
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -948,10 +927,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10

@@ -89,7 +89,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -100,7 +100,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -124,10 +123,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -201,7 +197,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -212,7 +208,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -252,10 +247,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -378,7 +370,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -389,7 +381,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -406,10 +397,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL 8(R9),R10
@@ -484,7 +472,7 @@ end_9:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R12
@@ -495,7 +483,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R11),Z4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -521,10 +508,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL 8(R9),R10
@@ -616,7 +600,7 @@ end_14:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_15
 	MOVL 64(BX)(SI*4),R13
@@ -628,7 +612,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)
 
 end_15:
-edges_3:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -672,10 +655,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL 8(R10),R11
@@ -842,7 +822,7 @@ end_4:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R12
@@ -853,7 +833,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_5:
-edges:
 	VBROADCASTSS (R11),Z2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -877,10 +856,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -954,7 +930,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -965,7 +941,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1005,10 +980,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -1131,7 +1103,7 @@ end_3:
 	CMPQ SI,R10
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R12
@@ -1142,7 +1114,6 @@ edges_ahead:
 	PREFETCHT0 (R12)
 
 end_4:
-edges:
 	VBROADCASTSS (R11),Z2
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1159,10 +1130,7 @@ edges:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R9),R10
@@ -1238,7 +1206,7 @@ end_10:
 	CMPQ SI,R10
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_11
 	MOVL 64(BX)(SI*4),R12
@@ -1249,7 +1217,6 @@ edges_ahead_2:
 	PREFETCHT0 (R12)
 
 end_11:
-edges_2:
 	VBROADCASTSS (R11),Z4
 	MOVL (BX)(SI*4),R12
 	IMULQ CX,R12
@@ -1275,10 +1242,7 @@ edges_2:
 	ADDQ DX,R11
 	ADDQ $1,SI
 	CMPQ SI,R10
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R9),R10
@@ -1371,7 +1335,7 @@ end_16:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_17
 	MOVL 64(BX)(SI*4),R13
@@ -1383,7 +1347,6 @@ edges_ahead_3:
 	PREFETCHT0 (R13)
 
 end_17:
-edges_3:
 	VBROADCASTSS (R12),Z8
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1427,10 +1390,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R10),R11

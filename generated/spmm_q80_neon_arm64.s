@@ -107,7 +107,7 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -118,7 +118,6 @@ edges_ahead:
 	PRFM 16(R14),PLDL1KEEP
 	PRFM (R13),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -157,10 +156,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
@@ -292,7 +288,7 @@ end_2:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_3
 	ADD R5<<2,R4,R12
@@ -302,7 +298,6 @@ edges_ahead:
 	PRFM 32(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
 end_3:
-edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -353,10 +348,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -513,7 +505,7 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -524,7 +516,6 @@ edges_ahead:
 	PRFM 16(R14),PLDL1KEEP
 	PRFM (R13),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R12),F4
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -563,10 +554,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
@@ -701,7 +689,7 @@ end_3:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R12
@@ -711,7 +699,6 @@ edges_ahead:
 	PRFM 32(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R11),F8
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -762,10 +749,7 @@ edges:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11
@@ -864,7 +848,7 @@ end_8:
 	MADD R3,R12,R11,R11
 	CMP R10,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_9
 	ADD R5<<2,R4,R12
@@ -874,7 +858,6 @@ edges_ahead_2:
 	PRFM 64(R12),PLDL1KEEP
 	PRFM (R12),PLDL1KEEP
 end_9:
-edges_2:
 	FMOVS (R11),F16
 	MOVWU (R4)(R5<<2),R12
 	MADD R2,R7,R12,R12
@@ -969,10 +952,7 @@ edges_2:
 	ADD R3,R11,R11
 	ADD $1,R5,R5
 	CMP R10,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R9),R10
 	MOVD 72(R0),R11

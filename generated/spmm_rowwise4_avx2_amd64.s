@@ -132,7 +132,7 @@ end_4:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R13
@@ -143,7 +143,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_5:
-edges:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -194,10 +193,7 @@ end_9:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R8),R11
@@ -303,7 +299,7 @@ end_19:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_20
 	MOVL 64(BX)(SI*4),R13
@@ -314,7 +310,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -344,10 +339,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R8),R11
@@ -441,7 +433,7 @@ end_26:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_27
 	MOVL 64(BX)(SI*4),R13
@@ -452,7 +444,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -500,10 +491,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R8),R11
@@ -654,7 +642,7 @@ end_3:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R13
@@ -665,7 +653,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -714,10 +701,7 @@ end_8:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y2,Y3,Y2
@@ -825,7 +809,7 @@ end_17:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R13
@@ -836,7 +820,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -860,10 +843,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y1,Y3,Y1
@@ -961,7 +941,7 @@ end_24:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_25
 	MOVL 64(BX)(SI*4),R13
@@ -972,7 +952,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_25:
-edges_3:
 	VBROADCASTSS (R12),Y6
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1006,10 +985,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y1,Y5,Y1
@@ -1119,7 +1095,7 @@ end_30:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_31
 	MOVL 64(BX)(SI*4),R13
@@ -1130,7 +1106,6 @@ edges_ahead_4:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_31:
-edges_4:
 	VBROADCASTSS (R12),Y10
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1184,10 +1159,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Y1,Y9,Y1
@@ -1380,7 +1352,7 @@ end_4:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R13
@@ -1391,7 +1363,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_5:
-edges:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1442,10 +1413,7 @@ end_9:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R8),R11
@@ -1551,7 +1519,7 @@ end_19:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_20
 	MOVL 64(BX)(SI*4),R13
@@ -1562,7 +1530,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1592,10 +1559,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R8),R11
@@ -1689,7 +1653,7 @@ end_26:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_27
 	MOVL 64(BX)(SI*4),R13
@@ -1700,7 +1664,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R12),Y5
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1748,10 +1711,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R8),R11
@@ -1902,7 +1862,7 @@ end_3:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R13
@@ -1913,7 +1873,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1962,10 +1921,7 @@ end_8:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y2,Y3,Y2
@@ -2065,7 +2021,7 @@ end_17:
 	CMPQ SI,R11
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R13
@@ -2076,7 +2032,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R12),Y4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2100,10 +2055,7 @@ edges_2:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y1,Y3,Y1
@@ -2203,7 +2155,7 @@ end_25:
 	CMPQ SI,R11
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_26
 	MOVL 64(BX)(SI*4),R13
@@ -2214,7 +2166,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_26:
-edges_3:
 	VBROADCASTSS (R12),Y6
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2248,10 +2199,7 @@ edges_3:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y1,Y5,Y1
@@ -2363,7 +2311,7 @@ end_32:
 	CMPQ SI,R11
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_33
 	MOVL 64(BX)(SI*4),R13
@@ -2374,7 +2322,6 @@ edges_ahead_4:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_33:
-edges_4:
 	VBROADCASTSS (R12),Y10
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -2428,10 +2375,7 @@ edges_4:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Y1,Y9,Y1

@@ -177,7 +177,7 @@ end_4:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R13
@@ -188,7 +188,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_5:
-edges:
 	VBROADCASTSS (R12),Z3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -212,10 +211,7 @@ edges:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R8),R11
@@ -305,7 +301,7 @@ end_11:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_12
 	MOVL 64(BX)(SI*4),R14
@@ -316,7 +312,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R13),Z4
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -344,10 +339,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VMOVUPS evens_then_odds<>(SB),Z4
@@ -443,7 +435,7 @@ end_18:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_19
 	MOVL 64(BX)(SI*4),R14
@@ -454,7 +446,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R13),Z6
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -496,10 +487,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VMOVUPS evens_then_odds<>(SB),Z6
@@ -650,7 +638,7 @@ end_3:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R13
@@ -661,7 +649,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -682,10 +669,7 @@ edges:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Z2,Z3,Z2
@@ -777,7 +761,7 @@ end_9:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R14
@@ -788,7 +772,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R13),Z5
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -810,10 +793,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z2,Z4,Z2
@@ -913,7 +893,7 @@ end_16:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_17
 	MOVL 64(BX)(SI*4),R14
@@ -924,7 +904,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_17:
-edges_3:
 	VBROADCASTSS (R13),Z7
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -954,10 +933,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z6,Z2
@@ -1071,7 +1047,7 @@ end_22:
 	CMPQ SI,R12
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_23
 	MOVL 64(BX)(SI*4),R14
@@ -1082,7 +1058,6 @@ edges_ahead_4:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_23:
-edges_4:
 	VBROADCASTSS (R13),Z11
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1128,10 +1103,7 @@ edges_4:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Z2,Z10,Z2
@@ -1328,7 +1300,7 @@ end_4:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R13
@@ -1339,7 +1311,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_5:
-edges:
 	VBROADCASTSS (R12),Z3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1363,10 +1334,7 @@ edges:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R8),R11
@@ -1456,7 +1424,7 @@ end_11:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_12
 	MOVL 64(BX)(SI*4),R14
@@ -1467,7 +1435,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R13),Z4
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1495,10 +1462,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VMOVUPS evens_then_odds<>(SB),Z4
@@ -1594,7 +1558,7 @@ end_18:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_19
 	MOVL 64(BX)(SI*4),R14
@@ -1605,7 +1569,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R13),Z6
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1647,10 +1610,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VMOVUPS evens_then_odds<>(SB),Z6
@@ -1801,7 +1761,7 @@ end_3:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R13
@@ -1812,7 +1772,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R9*1)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Z4
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1833,10 +1792,7 @@ edges:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Z2,Z3,Z2
@@ -1920,7 +1876,7 @@ end_9:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R14
@@ -1931,7 +1887,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R13),Z5
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1953,10 +1908,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z2,Z4,Z2
@@ -2058,7 +2010,7 @@ end_17:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R14
@@ -2069,7 +2021,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_18:
-edges_3:
 	VBROADCASTSS (R13),Z7
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -2099,10 +2050,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z2,Z6,Z2
@@ -2218,7 +2166,7 @@ end_24:
 	CMPQ SI,R12
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_25
 	MOVL 64(BX)(SI*4),R14
@@ -2229,7 +2177,6 @@ edges_ahead_4:
 	PREFETCHT0 -1(R14)(R9*1)
 
 end_25:
-edges_4:
 	VBROADCASTSS (R13),Z11
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -2275,10 +2222,7 @@ edges_4:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Z2,Z10,Z2

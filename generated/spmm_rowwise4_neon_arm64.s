@@ -170,18 +170,6 @@ end_4:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done
-edges_ahead:
-	CMP R6,R5
-	BGE end_5
-	ADD R5<<2,R4,R14
-	MOVWU 64(R14),R14
-	MADD R2,R8,R14,R14
-	PRFM (R14),PLDL1KEEP
-	PRFM (R14),PLDL1KEEP
-	ADD R9,R14,R14
-	MOVD $-8(R14),R14
-	PRFM (R14),PLDL1KEEP
-end_5:
 	FMOVQ _bytes,F2
 	FMOVQ _last_word,F3
 	AND16B(3,2,2)
@@ -193,6 +181,17 @@ end_5:
 	NEG4S(3,3)
 	FMOVQ _code,F4
 edges:
+	CMP R6,R5
+	BGE end_5
+	ADD R5<<2,R4,R14
+	MOVWU 64(R14),R14
+	MADD R2,R8,R14,R14
+	PRFM (R14),PLDL1KEEP
+	PRFM (R14),PLDL1KEEP
+	ADD R9,R14,R14
+	MOVD $-8(R14),R14
+	PRFM (R14),PLDL1KEEP
+end_5:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -217,10 +216,7 @@ edges:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -298,7 +294,9 @@ end_11:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_ahead_2:
+	NEG4S(0,3)
+	FMOVQ _code,F4
+edges_2:
 	CMP R6,R5
 	BGE end_12
 	ADD R5<<2,R4,R14
@@ -311,9 +309,6 @@ edges_ahead_2:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_12:
-	NEG4S(0,3)
-	FMOVQ _code,F4
-edges_2:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -344,10 +339,7 @@ edges_2:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -436,7 +428,9 @@ end_18:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_ahead_3:
+	NEG4S(0,5)
+	FMOVQ _code,F6
+edges_3:
 	CMP R6,R5
 	BGE end_19
 	ADD R5<<2,R4,R14
@@ -449,9 +443,6 @@ edges_ahead_3:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_19:
-	NEG4S(0,5)
-	FMOVQ _code,F6
-edges_3:
 	FMOVS (R13),F7
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -501,10 +492,7 @@ edges_3:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -644,18 +632,6 @@ end_3:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done
-edges_ahead:
-	CMP R6,R5
-	BGE end_4
-	ADD R5<<2,R4,R14
-	MOVWU 64(R14),R14
-	MADD R2,R8,R14,R14
-	PRFM (R14),PLDL1KEEP
-	PRFM (R14),PLDL1KEEP
-	ADD R9,R14,R14
-	MOVD $-8(R14),R14
-	PRFM (R14),PLDL1KEEP
-end_4:
 	FMOVQ _bytes,F3
 	FMOVQ _last_word,F4
 	AND16B(4,3,3)
@@ -667,6 +643,17 @@ end_4:
 	NEG4S(4,4)
 	FMOVQ _code,F5
 edges:
+	CMP R6,R5
+	BGE end_4
+	ADD R5<<2,R4,R14
+	MOVWU 64(R14),R14
+	MADD R2,R8,R14,R14
+	PRFM (R14),PLDL1KEEP
+	PRFM (R14),PLDL1KEEP
+	ADD R9,R14,R14
+	MOVD $-8(R14),R14
+	PRFM (R14),PLDL1KEEP
+end_4:
 	FMOVS (R13),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -691,10 +678,7 @@ edges:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD4S(1,2,1)
 	MOVWU 8(R11),R12
@@ -776,7 +760,9 @@ end_9:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_ahead_2:
+	NEG4S(0,4)
+	FMOVQ _code,F5
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R14
@@ -789,9 +775,6 @@ edges_ahead_2:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_10:
-	NEG4S(0,4)
-	FMOVQ _code,F5
-edges_2:
 	FMOVS (R13),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -819,10 +802,7 @@ edges_2:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(1,3,1)
 	FADD4S(2,3,2)
@@ -918,7 +898,9 @@ end_16:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_ahead_3:
+	NEG4S(0,6)
+	FMOVQ _code,F7
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R14
@@ -931,9 +913,6 @@ edges_ahead_3:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_17:
-	NEG4S(0,6)
-	FMOVQ _code,F7
-edges_3:
 	FMOVS (R13),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -974,10 +953,7 @@ edges_3:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(1,5,1)
 	FADD4S(2,5,2)
@@ -1084,7 +1060,9 @@ end_22:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_4
-edges_ahead_4:
+	NEG4S(0,10)
+	FMOVQ _code,F11
+edges_4:
 	CMP R6,R5
 	BGE end_23
 	ADD R5<<2,R4,R14
@@ -1097,9 +1075,6 @@ edges_ahead_4:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_23:
-	NEG4S(0,10)
-	FMOVQ _code,F11
-edges_4:
 	FMOVS (R13),F12
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -1164,10 +1139,7 @@ edges_4:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FADD4S(1,9,1)
 	FADD4S(2,9,2)
@@ -1347,18 +1319,6 @@ end_4:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done
-edges_ahead:
-	CMP R6,R5
-	BGE end_5
-	ADD R5<<2,R4,R14
-	MOVWU 64(R14),R14
-	MADD R2,R8,R14,R14
-	PRFM (R14),PLDL1KEEP
-	PRFM (R14),PLDL1KEEP
-	ADD R9,R14,R14
-	MOVD $-8(R14),R14
-	PRFM (R14),PLDL1KEEP
-end_5:
 	FMOVQ _bytes,F2
 	FMOVQ _last_word,F3
 	AND16B(3,2,2)
@@ -1370,6 +1330,17 @@ end_5:
 	NEG4S(3,3)
 	FMOVQ _code,F4
 edges:
+	CMP R6,R5
+	BGE end_5
+	ADD R5<<2,R4,R14
+	MOVWU 64(R14),R14
+	MADD R2,R8,R14,R14
+	PRFM (R14),PLDL1KEEP
+	PRFM (R14),PLDL1KEEP
+	ADD R9,R14,R14
+	MOVD $-8(R14),R14
+	PRFM (R14),PLDL1KEEP
+end_5:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -1394,10 +1365,7 @@ edges:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -1475,7 +1443,9 @@ end_11:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_ahead_2:
+	NEG4S(0,3)
+	FMOVQ _code,F4
+edges_2:
 	CMP R6,R5
 	BGE end_12
 	ADD R5<<2,R4,R14
@@ -1488,9 +1458,6 @@ edges_ahead_2:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_12:
-	NEG4S(0,3)
-	FMOVQ _code,F4
-edges_2:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -1521,10 +1488,7 @@ edges_2:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -1613,7 +1577,9 @@ end_18:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_ahead_3:
+	NEG4S(0,5)
+	FMOVQ _code,F6
+edges_3:
 	CMP R6,R5
 	BGE end_19
 	ADD R5<<2,R4,R14
@@ -1626,9 +1592,6 @@ edges_ahead_3:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_19:
-	NEG4S(0,5)
-	FMOVQ _code,F6
-edges_3:
 	FMOVS (R13),F7
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -1678,10 +1641,7 @@ edges_3:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -1821,18 +1781,6 @@ end_3:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done
-edges_ahead:
-	CMP R6,R5
-	BGE end_4
-	ADD R5<<2,R4,R14
-	MOVWU 64(R14),R14
-	MADD R2,R8,R14,R14
-	PRFM (R14),PLDL1KEEP
-	PRFM (R14),PLDL1KEEP
-	ADD R9,R14,R14
-	MOVD $-8(R14),R14
-	PRFM (R14),PLDL1KEEP
-end_4:
 	FMOVQ _bytes,F3
 	FMOVQ _last_word,F4
 	AND16B(4,3,3)
@@ -1844,6 +1792,17 @@ end_4:
 	NEG4S(4,4)
 	FMOVQ _code,F5
 edges:
+	CMP R6,R5
+	BGE end_4
+	ADD R5<<2,R4,R14
+	MOVWU 64(R14),R14
+	MADD R2,R8,R14,R14
+	PRFM (R14),PLDL1KEEP
+	PRFM (R14),PLDL1KEEP
+	ADD R9,R14,R14
+	MOVD $-8(R14),R14
+	PRFM (R14),PLDL1KEEP
+end_4:
 	FMOVS (R13),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -1868,10 +1827,7 @@ edges:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD4S(1,2,1)
 	MOVWU (R11),R12
@@ -1946,7 +1902,9 @@ end_9:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_ahead_2:
+	NEG4S(0,4)
+	FMOVQ _code,F5
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R14
@@ -1959,9 +1917,6 @@ edges_ahead_2:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_10:
-	NEG4S(0,4)
-	FMOVQ _code,F5
-edges_2:
 	FMOVS (R13),F6
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -1989,10 +1944,7 @@ edges_2:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(1,3,1)
 	FADD4S(2,3,2)
@@ -2080,7 +2032,9 @@ end_16:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_ahead_3:
+	NEG4S(0,6)
+	FMOVQ _code,F7
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R14
@@ -2093,9 +2047,6 @@ edges_ahead_3:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_17:
-	NEG4S(0,6)
-	FMOVQ _code,F7
-edges_3:
 	FMOVS (R13),F8
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -2136,10 +2087,7 @@ edges_3:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(1,5,1)
 	FADD4S(2,5,2)
@@ -2239,7 +2187,9 @@ end_23:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_4
-edges_ahead_4:
+	NEG4S(0,10)
+	FMOVQ _code,F11
+edges_4:
 	CMP R6,R5
 	BGE end_24
 	ADD R5<<2,R4,R14
@@ -2252,9 +2202,6 @@ edges_ahead_4:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_24:
-	NEG4S(0,10)
-	FMOVQ _code,F11
-edges_4:
 	FMOVS (R13),F12
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -2319,10 +2266,7 @@ edges_4:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FADD4S(1,9,1)
 	FADD4S(2,9,2)
@@ -2445,7 +2389,9 @@ end_29:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_5
-edges_ahead_5:
+	NEG4S(0,18)
+	FMOVQ _code,F19
+edges_5:
 	CMP R6,R5
 	BGE end_30
 	ADD R5<<2,R4,R14
@@ -2458,9 +2404,6 @@ edges_ahead_5:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_30:
-	NEG4S(0,18)
-	FMOVQ _code,F19
-edges_5:
 	FMOVS (R13),F20
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R8,R14,R14
@@ -2573,10 +2516,7 @@ edges_5:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_5
-	CMP R6,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	FADD4S(1,17,1)
 	FADD4S(2,17,2)

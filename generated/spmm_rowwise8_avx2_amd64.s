@@ -106,7 +106,7 @@ end_4:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R13
@@ -117,7 +117,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R8*1)
 
 end_5:
-edges:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -162,10 +161,7 @@ end_9:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -266,7 +262,7 @@ end_19:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_20
 	MOVL 64(BX)(SI*4),R14
@@ -277,7 +273,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R13),Y2
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -301,10 +296,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R11),R12
@@ -393,7 +385,7 @@ end_26:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_27
 	MOVL 64(BX)(SI*4),R14
@@ -404,7 +396,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R13),Y4
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -442,10 +433,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R11),R12
@@ -584,7 +572,7 @@ end_3:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R13
@@ -595,7 +583,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R8*1)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -638,10 +625,7 @@ end_8:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y1,Y2,Y1
@@ -744,7 +728,7 @@ end_17:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R14
@@ -755,7 +739,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R13),Y3
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -773,10 +756,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y0,Y2,Y0
@@ -869,7 +849,7 @@ end_24:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_25
 	MOVL 64(BX)(SI*4),R14
@@ -880,7 +860,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_25:
-edges_3:
 	VBROADCASTSS (R13),Y5
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -904,10 +883,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y0,Y4,Y0
@@ -1012,7 +988,7 @@ end_30:
 	CMPQ SI,R12
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_31
 	MOVL 64(BX)(SI*4),R14
@@ -1023,7 +999,6 @@ edges_ahead_4:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_31:
-edges_4:
 	VBROADCASTSS (R13),Y9
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1059,10 +1034,7 @@ edges_4:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Y0,Y8,Y0
@@ -1243,7 +1215,7 @@ end_4:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R13
@@ -1254,7 +1226,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R8*1)
 
 end_5:
-edges:
 	VBROADCASTSS (R12),Y2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1299,10 +1270,7 @@ end_9:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -1403,7 +1371,7 @@ end_19:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_20
 	MOVL 64(BX)(SI*4),R14
@@ -1414,7 +1382,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_20:
-edges_2:
 	VBROADCASTSS (R13),Y2
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1438,10 +1405,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R11),R12
@@ -1530,7 +1494,7 @@ end_26:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_27
 	MOVL 64(BX)(SI*4),R14
@@ -1541,7 +1505,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_27:
-edges_3:
 	VBROADCASTSS (R13),Y4
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1579,10 +1542,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R11),R12
@@ -1721,7 +1681,7 @@ end_3:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R13
@@ -1732,7 +1692,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R8*1)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Y3
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1775,10 +1734,7 @@ end_8:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Y1,Y2,Y1
@@ -1873,7 +1829,7 @@ end_17:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R14
@@ -1884,7 +1840,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_18:
-edges_2:
 	VBROADCASTSS (R13),Y3
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1902,10 +1857,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Y0,Y2,Y0
@@ -2000,7 +1952,7 @@ end_25:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_26
 	MOVL 64(BX)(SI*4),R14
@@ -2011,7 +1963,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_26:
-edges_3:
 	VBROADCASTSS (R13),Y5
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -2035,10 +1986,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Y0,Y4,Y0
@@ -2145,7 +2093,7 @@ end_32:
 	CMPQ SI,R12
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_33
 	MOVL 64(BX)(SI*4),R14
@@ -2156,7 +2104,6 @@ edges_ahead_4:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_33:
-edges_4:
 	VBROADCASTSS (R13),Y9
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -2192,10 +2139,7 @@ edges_4:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Y0,Y8,Y0

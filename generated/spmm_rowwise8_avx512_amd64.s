@@ -118,7 +118,7 @@ end_4:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R13
@@ -129,7 +129,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R8*1)
 
 end_5:
-edges:
 	VBROADCASTSS (R12),Z1
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -147,10 +146,7 @@ edges:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -236,7 +232,7 @@ end_11:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_12
 	MOVL 64(BX)(SI*4),R14
@@ -247,7 +243,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R13),Z2
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -271,10 +266,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R11),R12
@@ -363,7 +355,7 @@ end_18:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_19
 	MOVL 64(BX)(SI*4),R14
@@ -374,7 +366,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R13),Z4
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -412,10 +403,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R11),R12
@@ -552,7 +540,7 @@ end_3:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R13
@@ -563,7 +551,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R8*1)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -579,10 +566,7 @@ edges:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Z0,Z1,Z0
@@ -670,7 +654,7 @@ end_9:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R14
@@ -681,7 +665,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R13),Z3
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -699,10 +682,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z0,Z2,Z0
@@ -795,7 +775,7 @@ end_16:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_17
 	MOVL 64(BX)(SI*4),R14
@@ -806,7 +786,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_17:
-edges_3:
 	VBROADCASTSS (R13),Z5
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -830,10 +809,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z0,Z4,Z0
@@ -938,7 +914,7 @@ end_22:
 	CMPQ SI,R12
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_23
 	MOVL 64(BX)(SI*4),R14
@@ -950,7 +926,6 @@ edges_ahead_4:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_23:
-edges_4:
 	VBROADCASTSS (R13),Z9
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -986,10 +961,7 @@ edges_4:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Z0,Z8,Z0
@@ -1168,7 +1140,7 @@ end_4:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_5
 	MOVL 64(BX)(SI*4),R13
@@ -1179,7 +1151,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R8*1)
 
 end_5:
-edges:
 	VBROADCASTSS (R12),Z1
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1197,10 +1168,7 @@ edges:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	MOVL (R10),R11
@@ -1286,7 +1254,7 @@ end_11:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_12
 	MOVL 64(BX)(SI*4),R14
@@ -1297,7 +1265,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_12:
-edges_2:
 	VBROADCASTSS (R13),Z2
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1321,10 +1288,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	MOVL (R11),R12
@@ -1413,7 +1377,7 @@ end_18:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_19
 	MOVL 64(BX)(SI*4),R14
@@ -1424,7 +1388,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_19:
-edges_3:
 	VBROADCASTSS (R13),Z4
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1462,10 +1425,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	MOVL (R11),R12
@@ -1602,7 +1562,7 @@ end_3:
 	CMPQ SI,R11
 	JGE edges_done
 
-edges_ahead:
+edges:
 	CMPQ SI,DI
 	JGE end_4
 	MOVL 64(BX)(SI*4),R13
@@ -1613,7 +1573,6 @@ edges_ahead:
 	PREFETCHT0 -1(R13)(R8*1)
 
 end_4:
-edges:
 	VBROADCASTSS (R12),Z2
 	MOVL (BX)(SI*4),R13
 	IMULQ CX,R13
@@ -1629,10 +1588,7 @@ edges:
 	ADDQ DX,R12
 	ADDQ $1,SI
 	CMPQ SI,R11
-	JGE edges_done
-	CMPQ SI,DI
-	JGE edges
-	JMP edges_ahead
+	JLT edges
 
 edges_done:
 	VADDPS Z0,Z1,Z0
@@ -1712,7 +1668,7 @@ end_9:
 	CMPQ SI,R12
 	JGE edges_done_2
 
-edges_ahead_2:
+edges_2:
 	CMPQ SI,DI
 	JGE end_10
 	MOVL 64(BX)(SI*4),R14
@@ -1723,7 +1679,6 @@ edges_ahead_2:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_10:
-edges_2:
 	VBROADCASTSS (R13),Z3
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1741,10 +1696,7 @@ edges_2:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_2
-	CMPQ SI,DI
-	JGE edges_2
-	JMP edges_ahead_2
+	JLT edges_2
 
 edges_done_2:
 	VADDPS Z0,Z2,Z0
@@ -1839,7 +1791,7 @@ end_17:
 	CMPQ SI,R12
 	JGE edges_done_3
 
-edges_ahead_3:
+edges_3:
 	CMPQ SI,DI
 	JGE end_18
 	MOVL 64(BX)(SI*4),R14
@@ -1850,7 +1802,6 @@ edges_ahead_3:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_18:
-edges_3:
 	VBROADCASTSS (R13),Z5
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -1874,10 +1825,7 @@ edges_3:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_3
-	CMPQ SI,DI
-	JGE edges_3
-	JMP edges_ahead_3
+	JLT edges_3
 
 edges_done_3:
 	VADDPS Z0,Z4,Z0
@@ -1984,7 +1932,7 @@ end_24:
 	CMPQ SI,R12
 	JGE edges_done_4
 
-edges_ahead_4:
+edges_4:
 	CMPQ SI,DI
 	JGE end_25
 	MOVL 64(BX)(SI*4),R14
@@ -1996,7 +1944,6 @@ edges_ahead_4:
 	PREFETCHT0 -1(R14)(R8*1)
 
 end_25:
-edges_4:
 	VBROADCASTSS (R13),Z9
 	MOVL (BX)(SI*4),R14
 	IMULQ CX,R14
@@ -2032,10 +1979,7 @@ edges_4:
 	ADDQ DX,R13
 	ADDQ $1,SI
 	CMPQ SI,R12
-	JGE edges_done_4
-	CMPQ SI,DI
-	JGE edges_4
-	JMP edges_ahead_4
+	JLT edges_4
 
 edges_done_4:
 	VADDPS Z0,Z8,Z0

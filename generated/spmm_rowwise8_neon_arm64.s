@@ -131,7 +131,7 @@ end_4:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_5
 	ADD R5<<2,R4,R13
@@ -143,7 +143,6 @@ edges_ahead:
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
 end_5:
-edges:
 	FMOVS (R12),F1
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -164,10 +163,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
@@ -243,7 +239,7 @@ end_11:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_12
 	ADD R5<<2,R4,R14
@@ -256,7 +252,6 @@ edges_ahead_2:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R13),F2
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -283,10 +278,7 @@ edges_2:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -373,7 +365,7 @@ end_18:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_19
 	ADD R5<<2,R4,R14
@@ -386,7 +378,6 @@ edges_ahead_3:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_19:
-edges_3:
 	FMOVS (R13),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -430,10 +421,7 @@ edges_3:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -569,7 +557,7 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -581,7 +569,6 @@ edges_ahead:
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -602,10 +589,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD4S(0,1,0)
 	MOVWU 8(R10),R11
@@ -685,7 +669,7 @@ end_9:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R14
@@ -698,7 +682,6 @@ edges_ahead_2:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVS (R13),F3
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -722,10 +705,7 @@ edges_2:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(0,2,0)
 	FADD4S(1,2,1)
@@ -819,7 +799,7 @@ end_16:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R14
@@ -832,7 +812,6 @@ edges_ahead_3:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -867,10 +846,7 @@ edges_3:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(0,4,0)
 	FADD4S(1,4,1)
@@ -975,7 +951,7 @@ end_22:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R6,R5
 	BGE end_23
 	ADD R5<<2,R4,R14
@@ -988,7 +964,6 @@ edges_ahead_4:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_23:
-edges_4:
 	FMOVS (R13),F9
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1043,10 +1018,7 @@ edges_4:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FADD4S(0,8,0)
 	FADD4S(1,8,1)
@@ -1222,7 +1194,7 @@ end_4:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_5
 	ADD R5<<2,R4,R13
@@ -1234,7 +1206,6 @@ edges_ahead:
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
 end_5:
-edges:
 	FMOVS (R12),F1
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -1255,10 +1226,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	MOVWU (R10),R11
 	MOVD 72(R0),R12
@@ -1334,7 +1302,7 @@ end_11:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_12
 	ADD R5<<2,R4,R14
@@ -1347,7 +1315,6 @@ edges_ahead_2:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_12:
-edges_2:
 	FMOVS (R13),F2
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1374,10 +1341,7 @@ edges_2:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -1464,7 +1428,7 @@ end_18:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_19
 	ADD R5<<2,R4,R14
@@ -1477,7 +1441,6 @@ edges_ahead_3:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_19:
-edges_3:
 	FMOVS (R13),F4
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1521,10 +1484,7 @@ edges_3:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	MOVWU (R11),R12
 	MOVD 72(R0),R13
@@ -1660,7 +1620,7 @@ end_3:
 	MADD R3,R13,R12,R12
 	CMP R11,R5
 	BGE edges_done
-edges_ahead:
+edges:
 	CMP R6,R5
 	BGE end_4
 	ADD R5<<2,R4,R13
@@ -1672,7 +1632,6 @@ edges_ahead:
 	MOVD $-8(R13),R13
 	PRFM (R13),PLDL1KEEP
 end_4:
-edges:
 	FMOVS (R12),F2
 	MOVWU (R4)(R5<<2),R13
 	MADD R2,R9,R13,R13
@@ -1693,10 +1652,7 @@ edges:
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R11,R5
-	BGE edges_done
-	CMP R6,R5
-	BGE edges
-	B edges_ahead
+	BLT edges
 edges_done:
 	FADD4S(0,1,0)
 	MOVWU (R10),R11
@@ -1769,7 +1725,7 @@ end_9:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_2
-edges_ahead_2:
+edges_2:
 	CMP R6,R5
 	BGE end_10
 	ADD R5<<2,R4,R14
@@ -1782,7 +1738,6 @@ edges_ahead_2:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_10:
-edges_2:
 	FMOVS (R13),F3
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1806,10 +1761,7 @@ edges_2:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_2
-	CMP R6,R5
-	BGE edges_2
-	B edges_ahead_2
+	BLT edges_2
 edges_done_2:
 	FADD4S(0,2,0)
 	FADD4S(1,2,1)
@@ -1895,7 +1847,7 @@ end_16:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_3
-edges_ahead_3:
+edges_3:
 	CMP R6,R5
 	BGE end_17
 	ADD R5<<2,R4,R14
@@ -1908,7 +1860,6 @@ edges_ahead_3:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_17:
-edges_3:
 	FMOVS (R13),F5
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -1943,10 +1894,7 @@ edges_3:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_3
-	CMP R6,R5
-	BGE edges_3
-	B edges_ahead_3
+	BLT edges_3
 edges_done_3:
 	FADD4S(0,4,0)
 	FADD4S(1,4,1)
@@ -2044,7 +1992,7 @@ end_23:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_4
-edges_ahead_4:
+edges_4:
 	CMP R6,R5
 	BGE end_24
 	ADD R5<<2,R4,R14
@@ -2057,7 +2005,6 @@ edges_ahead_4:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_24:
-edges_4:
 	FMOVS (R13),F9
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -2112,10 +2059,7 @@ edges_4:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_4
-	CMP R6,R5
-	BGE edges_4
-	B edges_ahead_4
+	BLT edges_4
 edges_done_4:
 	FADD4S(0,8,0)
 	FADD4S(1,8,1)
@@ -2236,7 +2180,7 @@ end_29:
 	MADD R3,R14,R13,R13
 	CMP R12,R5
 	BGE edges_done_5
-edges_ahead_5:
+edges_5:
 	CMP R6,R5
 	BGE end_30
 	ADD R5<<2,R4,R14
@@ -2249,7 +2193,6 @@ edges_ahead_5:
 	MOVD $-8(R14),R14
 	PRFM (R14),PLDL1KEEP
 end_30:
-edges_5:
 	FMOVS (R13),F17
 	MOVWU (R4)(R5<<2),R14
 	MADD R2,R10,R14,R14
@@ -2344,10 +2287,7 @@ edges_5:
 	ADD R3,R13,R13
 	ADD $1,R5,R5
 	CMP R12,R5
-	BGE edges_done_5
-	CMP R6,R5
-	BGE edges_5
-	B edges_ahead_5
+	BLT edges_5
 edges_done_5:
 	FADD4S(0,16,0)
 	FADD4S(1,16,1)

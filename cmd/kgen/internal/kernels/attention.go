@@ -80,14 +80,15 @@ func gatherStats(k *kernel) {
 		}
 	}
 	edges := func(heads eachStrip) {
-		k.WhilePrefetching("edges", k.Less(e, k.Arg("Rows")), mayPrefetch, func() {
-			later := statsOf(k.tuning.Prefetch)
-			heads(func(at chunk) {
-				for _, stat := range []string{"Top", "Inverse", "Delta"} {
-					at.Uncut().Prefetch(later(stat))
-				}
+		k.While("edges", k.Less(e, k.Arg("Rows")), func() {
+			k.If(mayPrefetch, func() {
+				later := statsOf(k.tuning.Prefetch)
+				heads(func(at chunk) {
+					for _, stat := range []string{"Top", "Inverse", "Delta"} {
+						at.Uncut().Prefetch(later(stat))
+					}
+				})
 			})
-		}, func() {
 			stat := statsOf(0)
 			heads(func(at chunk) {
 				own := at.Moved(done)

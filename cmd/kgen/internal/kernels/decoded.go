@@ -56,8 +56,8 @@ func decodedSpMM(k *kernel, x *simd.Decoder) {
 			k.If(mayPrefetch, func() { prefetchEdges(k, e, col, k.Arg("W.Data")) })
 			result := k.Keep(reduceDecoded(k, strip, row, func(term func(weight vec, x integer)) {
 				end, weight := k.Plus(row.count(), e), k.row("W", row.first(), k.Compute).Start
-				prefetch := func() { strip.Prefetch(rowOf(k.Int32After(col, e, k.tuning.Prefetch))) }
-				k.WhilePrefetching("edges", k.Less(e, end), mayPrefetch, prefetch, func() {
+				k.While("edges", k.Less(e, end), func() {
+					k.If(mayPrefetch, func() { strip.Prefetch(rowOf(k.Int32After(col, e, k.tuning.Prefetch))) })
 					term(k.Splat(weight, constant(0)), rowOf(k.Int32(col, e)))
 					k.Advance(weight, k.arg("W.Stride"))
 					k.Advance(e, constant(1))

@@ -93,12 +93,13 @@ func (g gather) eachEdge(at chunk, chains int, body func(chain int, t term)) {
 		edges = k.element(k.Arg("Edge.data"), k.Minus(g.row.first(), g.e), 4)
 	}
 	column := func(ahead int) integer { return k.Int32After(g.col, g.e, ahead) }
-	loop := func(name string, while simd.Condition, chains int) {
-		k.WhilePrefetching(name, while, g.mayPrefetch, func() {
-			for chain := range chains {
-				at.Prefetch(k.row("X", column(k.tuning.Prefetch+chain), k.in))
-			}
-		}, func() {
+	steps := func(chains int) func() {
+		return func() {
+			k.If(g.mayPrefetch, func() {
+				for chain := range chains {
+					at.Prefetch(k.row("X", column(k.tuning.Prefetch+chain), k.in))
+				}
+			})
 			for chain := range chains {
 				t := term{weights: weight, weight: k.Splat(weight, constant(0)), x: k.row("X", column(chain), k.in)}
 				if k.has(abi.Arg | abi.Select) {
@@ -111,12 +112,12 @@ func (g gather) eachEdge(at chunk, chains int, body func(chain int, t term)) {
 				k.Advance(weight, k.arg("W.Stride"))
 			}
 			k.Advance(g.e, constant(chains))
-		})
+		}
 	}
 	if chains > 1 {
-		loop("edge_groups", k.AtMost(g.e, k.Minus(g.end, constant(chains))), chains)
+		k.While("edge_groups", k.AtMost(g.e, k.Minus(g.end, constant(chains))), steps(chains))
 	}
-	loop("edges", k.Less(g.e, g.end), 1)
+	k.While("edges", k.Less(g.e, g.end), steps(1))
 }
 
 // sum returns Σ w·x. A narrow strip keeps several sums, to hide the latency of the FMA.

@@ -137,28 +137,6 @@ func (f *Function) While(name string, c Condition, body func()) {
 	f.label(done)
 }
 
-// WhilePrefetching is While for short rounds, which start with prefetch where may holds. Either way a round takes one jump.
-// The rounds without it are an inner loop, since package code relies on loops being nested.
-func (f *Function) WhilePrefetching(name string, c, may Condition, prefetch, body func()) {
-	if may.known {
-		f.While(name, c, func() {
-			f.If(may, prefetch)
-			body()
-		})
-		return
-	}
-	ahead, head, done := f.newLabel(name+"_ahead"), f.newLabel(name), f.newLabel(name+"_done")
-	c.jumpUnless(done)
-	f.label(ahead)
-	f.If(may, prefetch)
-	f.label(head)
-	body()
-	c.jumpUnless(done)
-	may.jumpUnless(head)
-	f.machine.Jump(ahead)
-	f.label(done)
-}
-
 // DoWhile emits a named loop that runs at least once.
 func (f *Function) DoWhile(name string, c Condition, body func()) {
 	head := f.newLabel(name)

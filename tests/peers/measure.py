@@ -105,11 +105,12 @@ class Bench:
             f"CPU: {cpu_field('model name')} (family {cpu_field('cpu family')}, model {cpu_field('model')}). "
             f"Threads: {args.threads}. Rounds: {args.rounds}. Seed: {args.seed}. Go: {go('version', self.kgen).rpartition(': ')[2]}."
         ]
+        first = "Unless a column says otherwise, the mode is" if len(args.modes) > 1 else "The mode is"
         for mode, groups in self.results.items():
             targets = Counter(outcome.target for outcomes in groups.values() for outcome in outcomes)
             widths = sorted({server.width for (of, _), server in self.started.items() if of == mode})
             lines.append(
-                f"{'Unless a column says otherwise, the mode is' if mode == args.modes[0] else 'In the mode'} {mode}: "
+                f"{first if mode == args.modes[0] else 'In the mode'} {mode}: "
                 f"PyTorch uses {' and '.join(widths)}, and kgen {', '.join(f'{name} in {n} jobs' for name, n in targets.most_common())}."
             )
         lines += sorted({f"Peers: {server.versions}." for server in self.started.values()})

@@ -2494,59 +2494,15 @@ end_2:
 rows:
 	ADD R4<<2,R6,R9
 	PRFM 2048(R9),PLDL1KEEP
-	ADD R4<<2,R7,R10
-	PRFM 8192(R10),PLDL1KEEP
-	MOVWU 8(R8),R10
+	ADD R4<<2,R7,R9
+	PRFM 8192(R9),PLDL1KEEP
+	MOVWU 8(R8),R9
 	ZERO2D(1)
-	MOVWU 4(R8),R11
-	MADD R1,R7,R11,R11
-	CMP $4,R10
-	BGE else_2
-	CMP $1,R10
-	BGT else_3
-	CMP $0,R10
-	BGT else_4
-	B end_5
-else_4:
-	MOVWU (R6)(R4<<2),R12
-	FMOVS (R5)(R12<<2),F2
-	FMOVS (R11),F3
-	FMUL4S(2,3,2)
-	MOV16B(2,1)
-end_5:
-	B end_4
-else_3:
-	CMP $2,R10
-	BGT else_5
-	MOVWU (R6)(R4<<2),R12
-	FMOVS (R5)(R12<<2),F2
-	MOVWU 4(R9),R12
-	ADD R12<<2,R5,R25
-	LD1S(1,2)
-	FMOVD (R11),F3
-	FMUL4S(2,3,2)
-	MOV16B(2,1)
-	B end_6
-else_5:
-	MOVWU (R6)(R4<<2),R12
-	FMOVS (R5)(R12<<2),F2
-	MOVWU 4(R9),R12
-	ADD R12<<2,R5,R25
-	LD1S(1,2)
-	MOVWU 8(R9),R9
-	ADD R9<<2,R5,R25
-	LD1S(2,2)
-	FMOVD (R11),F3
-	MOVD $8(R11),R25
-	LD1S(2,3)
-	FMUL4S(2,3,2)
-	MOV16B(2,1)
-end_6:
-end_4:
-	ADD R10,R4,R4
-	B end_3
-else_2:
-	LSL $2,R1,R9
+	MOVWU 4(R8),R10
+	MADD R1,R7,R10,R10
+	CMP $4,R9
+	BLT edges_done
+	LSL $2,R1,R11
 edges:
 	MOVWU (R6)(R4<<2),R12
 	FMOVS (R5)(R12<<2),F2
@@ -2560,41 +2516,91 @@ edges:
 	MOVWU 12(R12),R12
 	ADD R12<<2,R5,R25
 	LD1S(3,2)
-	FMOVQ (R11),F3
+	FMOVQ (R10),F3
 	FMUL4S(2,3,2)
 	FADD4S(1,2,1)
 	ADD $4,R4,R4
-	ADD R9,R11,R11
+	ADD R11,R10,R10
 	ADD R4<<2,R6,R12
 	PRFM 2048(R12),PLDL1KEEP
 	ADD R4<<2,R7,R12
 	PRFM 8192(R12),PLDL1KEEP
-	ADD $-4,R10,R10
-	CMP $4,R10
+	ADD $-4,R9,R9
+	CMP $4,R9
 	BGE edges
-	CBZ R10,end_7
-	// The last vector goes back over edges that are done, so that no branch depends on how many are left.
-	ADD $-4,R10,R9
+edges_done:
+	MOVWU 8(R8),R11
+	CMP $32,R11
+	BGE else_2
+	CMP $1,R9
+	BGT else_3
+	CMP $0,R9
+	BGT else_4
+	B end_5
+else_4:
+	MOVWU (R6)(R4<<2),R11
+	FMOVS (R5)(R11<<2),F2
+	FMOVS (R10),F3
+	FMUL4S(2,3,2)
+	FADD4S(1,2,1)
+end_5:
+	B end_4
+else_3:
+	CMP $2,R9
+	BGT else_5
+	MOVWU (R6)(R4<<2),R11
+	FMOVS (R5)(R11<<2),F2
+	ADD R4<<2,R6,R11
+	MOVWU 4(R11),R11
+	ADD R11<<2,R5,R25
+	LD1S(1,2)
+	FMOVD (R10),F3
+	FMUL4S(2,3,2)
+	FADD4S(1,2,1)
+	B end_6
+else_5:
+	MOVWU (R6)(R4<<2),R11
+	FMOVS (R5)(R11<<2),F2
+	ADD R4<<2,R6,R11
+	MOVWU 4(R11),R12
+	ADD R12<<2,R5,R25
+	LD1S(1,2)
+	MOVWU 8(R11),R11
+	ADD R11<<2,R5,R25
+	LD1S(2,2)
+	FMOVD (R10),F3
+	MOVD $8(R10),R25
+	LD1S(2,3)
+	FMUL4S(2,3,2)
+	FADD4S(1,2,1)
+end_6:
+end_4:
 	ADD R9,R4,R4
-	MADD R9,R11,R1,R11
-	MOVD $4,R9
-	SUB R10,R9,R9
-	MOVD $16+_ones_then_zeros,R10
-	SUB R9<<2,R10,R9
+	B end_3
+else_2:
+	CBZ R9,end_7
+	// The last vector goes back over edges that are done, so that no branch depends on how many are left.
+	ADD $-4,R9,R11
+	ADD R11,R4,R4
+	MADD R11,R10,R1,R10
+	MOVD $4,R11
+	SUB R9,R11,R9
+	MOVD $16+_ones_then_zeros,R11
+	SUB R9<<2,R11,R9
 	FMOVQ (R9),F2
 	MOVWU (R6)(R4<<2),R9
 	FMOVS (R5)(R9<<2),F3
 	ADD R4<<2,R6,R9
-	MOVWU 4(R9),R10
-	ADD R10<<2,R5,R25
+	MOVWU 4(R9),R11
+	ADD R11<<2,R5,R25
 	LD1S(1,3)
-	MOVWU 8(R9),R10
-	ADD R10<<2,R5,R25
+	MOVWU 8(R9),R11
+	ADD R11<<2,R5,R25
 	LD1S(2,3)
 	MOVWU 12(R9),R9
 	ADD R9<<2,R5,R25
 	LD1S(3,3)
-	FMOVQ (R11),F4
+	FMOVQ (R10),F4
 	FMUL4S(3,4,3)
 	BIC16B(2,3,2)
 	FADD4S(1,2,1)
@@ -2714,7 +2720,7 @@ end_13:
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
-	BGE edges_done
+	BGE edges_done_2
 edges_2:
 	CMP R7,R5
 	BGE end_14
@@ -2732,7 +2738,7 @@ end_14:
 	ADD $1,R5,R5
 	CMP R6,R5
 	BLT edges_2
-edges_done:
+edges_done_2:
 	FADD4S(2,1,1)
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -6426,59 +6432,15 @@ end_2:
 rows:
 	ADD R4<<2,R6,R9
 	PRFM 2048(R9),PLDL1KEEP
-	ADD R4<<2,R7,R10
-	PRFM 8192(R10),PLDL1KEEP
-	MOVWU 8(R8),R10
+	ADD R4<<2,R7,R9
+	PRFM 8192(R9),PLDL1KEEP
+	MOVWU 8(R8),R9
 	ZERO2D(1)
-	MOVWU 4(R8),R11
-	MADD R1,R7,R11,R11
-	CMP $4,R10
-	BGE else_2
-	CMP $1,R10
-	BGT else_3
-	CMP $0,R10
-	BGT else_4
-	B end_5
-else_4:
-	MOVWU (R6)(R4<<2),R12
-	FMOVS (R5)(R12<<2),F2
-	FMOVS (R11),F3
-	FMUL4S(2,3,2)
-	MOV16B(2,1)
-end_5:
-	B end_4
-else_3:
-	CMP $2,R10
-	BGT else_5
-	MOVWU (R6)(R4<<2),R12
-	FMOVS (R5)(R12<<2),F2
-	MOVWU 4(R9),R12
-	ADD R12<<2,R5,R25
-	LD1S(1,2)
-	FMOVD (R11),F3
-	FMUL4S(2,3,2)
-	MOV16B(2,1)
-	B end_6
-else_5:
-	MOVWU (R6)(R4<<2),R12
-	FMOVS (R5)(R12<<2),F2
-	MOVWU 4(R9),R12
-	ADD R12<<2,R5,R25
-	LD1S(1,2)
-	MOVWU 8(R9),R9
-	ADD R9<<2,R5,R25
-	LD1S(2,2)
-	FMOVD (R11),F3
-	MOVD $8(R11),R25
-	LD1S(2,3)
-	FMUL4S(2,3,2)
-	MOV16B(2,1)
-end_6:
-end_4:
-	ADD R10,R4,R4
-	B end_3
-else_2:
-	LSL $2,R1,R9
+	MOVWU 4(R8),R10
+	MADD R1,R7,R10,R10
+	CMP $4,R9
+	BLT edges_done
+	LSL $2,R1,R11
 edges:
 	MOVWU (R6)(R4<<2),R12
 	FMOVS (R5)(R12<<2),F2
@@ -6492,41 +6454,91 @@ edges:
 	MOVWU 12(R12),R12
 	ADD R12<<2,R5,R25
 	LD1S(3,2)
-	FMOVQ (R11),F3
+	FMOVQ (R10),F3
 	FMUL4S(2,3,2)
 	FADD4S(1,2,1)
 	ADD $4,R4,R4
-	ADD R9,R11,R11
+	ADD R11,R10,R10
 	ADD R4<<2,R6,R12
 	PRFM 2048(R12),PLDL1KEEP
 	ADD R4<<2,R7,R12
 	PRFM 8192(R12),PLDL1KEEP
-	ADD $-4,R10,R10
-	CMP $4,R10
+	ADD $-4,R9,R9
+	CMP $4,R9
 	BGE edges
-	CBZ R10,end_7
-	// The last vector goes back over edges that are done, so that no branch depends on how many are left.
-	ADD $-4,R10,R9
+edges_done:
+	MOVWU 8(R8),R11
+	CMP $32,R11
+	BGE else_2
+	CMP $1,R9
+	BGT else_3
+	CMP $0,R9
+	BGT else_4
+	B end_5
+else_4:
+	MOVWU (R6)(R4<<2),R11
+	FMOVS (R5)(R11<<2),F2
+	FMOVS (R10),F3
+	FMUL4S(2,3,2)
+	FADD4S(1,2,1)
+end_5:
+	B end_4
+else_3:
+	CMP $2,R9
+	BGT else_5
+	MOVWU (R6)(R4<<2),R11
+	FMOVS (R5)(R11<<2),F2
+	ADD R4<<2,R6,R11
+	MOVWU 4(R11),R11
+	ADD R11<<2,R5,R25
+	LD1S(1,2)
+	FMOVD (R10),F3
+	FMUL4S(2,3,2)
+	FADD4S(1,2,1)
+	B end_6
+else_5:
+	MOVWU (R6)(R4<<2),R11
+	FMOVS (R5)(R11<<2),F2
+	ADD R4<<2,R6,R11
+	MOVWU 4(R11),R12
+	ADD R12<<2,R5,R25
+	LD1S(1,2)
+	MOVWU 8(R11),R11
+	ADD R11<<2,R5,R25
+	LD1S(2,2)
+	FMOVD (R10),F3
+	MOVD $8(R10),R25
+	LD1S(2,3)
+	FMUL4S(2,3,2)
+	FADD4S(1,2,1)
+end_6:
+end_4:
 	ADD R9,R4,R4
-	MADD R9,R11,R1,R11
-	MOVD $4,R9
-	SUB R10,R9,R9
-	MOVD $16+_ones_then_zeros,R10
-	SUB R9<<2,R10,R9
+	B end_3
+else_2:
+	CBZ R9,end_7
+	// The last vector goes back over edges that are done, so that no branch depends on how many are left.
+	ADD $-4,R9,R11
+	ADD R11,R4,R4
+	MADD R11,R10,R1,R10
+	MOVD $4,R11
+	SUB R9,R11,R9
+	MOVD $16+_ones_then_zeros,R11
+	SUB R9<<2,R11,R9
 	FMOVQ (R9),F2
 	MOVWU (R6)(R4<<2),R9
 	FMOVS (R5)(R9<<2),F3
 	ADD R4<<2,R6,R9
-	MOVWU 4(R9),R10
-	ADD R10<<2,R5,R25
+	MOVWU 4(R9),R11
+	ADD R11<<2,R5,R25
 	LD1S(1,3)
-	MOVWU 8(R9),R10
-	ADD R10<<2,R5,R25
+	MOVWU 8(R9),R11
+	ADD R11<<2,R5,R25
 	LD1S(2,3)
 	MOVWU 12(R9),R9
 	ADD R9<<2,R5,R25
 	LD1S(3,3)
-	FMOVQ (R11),F4
+	FMOVQ (R10),F4
 	FMUL4S(3,4,3)
 	BIC16B(2,3,2)
 	FADD4S(1,2,1)
@@ -6639,7 +6651,7 @@ end_13:
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
-	BGE edges_done
+	BGE edges_done_2
 edges_2:
 	CMP R7,R5
 	BGE end_14
@@ -6657,7 +6669,7 @@ end_14:
 	ADD $1,R5,R5
 	CMP R6,R5
 	BLT edges_2
-edges_done:
+edges_done_2:
 	FADD4S(2,1,1)
 	MOVWU (R9),R10
 	MOVD 72(R0),R11

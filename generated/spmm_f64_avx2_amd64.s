@@ -3434,56 +3434,8 @@ rows:
 	IMULQ DI,R10
 	ADDQ SI,R10
 	CMPQ R9,$4
-	JGE else_2
-	CMPQ R9,$1
-	JGT else_3
-	CMPQ R9,$0
-	JGT else_4
-	JMP end_5
+	JLT edges_done
 
-else_4:
-	MOVL (BX)(CX*4),R11
-	VMOVSD (DX)(R11*8),X2
-	VMOVSD (R10),X3
-	VMULPD Y3,Y2,Y2
-	VMOVAPS Y2,Y1
-
-end_5:
-	JMP end_4
-
-else_3:
-	CMPQ R9,$2
-	JGT else_5
-	MOVL (BX)(CX*4),R11
-	VMOVSD (DX)(R11*8),X2
-	MOVL 4(BX)(CX*4),R11
-	VBROADCASTSD (DX)(R11*8),Y3
-	VBLENDPD $0x2,Y3,Y2,Y2
-	VMOVUPS (R10),X3
-	VMULPD Y3,Y2,Y2
-	VMOVAPS Y2,Y1
-	JMP end_6
-
-else_5:
-	MOVL (BX)(CX*4),R11
-	VMOVSD (DX)(R11*8),X2
-	MOVL 4(BX)(CX*4),R11
-	VBROADCASTSD (DX)(R11*8),Y3
-	VBLENDPD $0x2,Y3,Y2,Y2
-	MOVL 8(BX)(CX*4),R11
-	VBROADCASTSD (DX)(R11*8),Y3
-	VBLENDPD $0x4,Y3,Y2,Y2
-	VMOVUPS ones_then_zeros<>+8(SB),Y3
-	VMASKMOVPS (R10),Y3,Y3
-	VMULPD Y3,Y2,Y2
-	VMOVAPS Y2,Y1
-
-end_6:
-end_4:
-	ADDQ R9,CX
-	JMP end_3
-
-else_2:
 edges:
 	MOVL (BX)(CX*4),R11
 	VMOVSD (DX)(R11*8),X2
@@ -3507,6 +3459,60 @@ edges:
 	ADDQ $-4,R9
 	CMPQ R9,$4
 	JGE edges
+
+edges_done:
+	MOVL 8(R8),R11
+	CMPQ R11,$32
+	JGE else_2
+	CMPQ R9,$1
+	JGT else_3
+	CMPQ R9,$0
+	JGT else_4
+	JMP end_5
+
+else_4:
+	MOVL (BX)(CX*4),R11
+	VMOVSD (DX)(R11*8),X2
+	VMOVSD (R10),X3
+	VMULPD Y3,Y2,Y2
+	VADDPD Y1,Y2,Y1
+
+end_5:
+	JMP end_4
+
+else_3:
+	CMPQ R9,$2
+	JGT else_5
+	MOVL (BX)(CX*4),R11
+	VMOVSD (DX)(R11*8),X2
+	MOVL 4(BX)(CX*4),R11
+	VBROADCASTSD (DX)(R11*8),Y3
+	VBLENDPD $0x2,Y3,Y2,Y2
+	VMOVUPS (R10),X3
+	VMULPD Y3,Y2,Y2
+	VADDPD Y1,Y2,Y1
+	JMP end_6
+
+else_5:
+	MOVL (BX)(CX*4),R11
+	VMOVSD (DX)(R11*8),X2
+	MOVL 4(BX)(CX*4),R11
+	VBROADCASTSD (DX)(R11*8),Y3
+	VBLENDPD $0x2,Y3,Y2,Y2
+	MOVL 8(BX)(CX*4),R11
+	VBROADCASTSD (DX)(R11*8),Y3
+	VBLENDPD $0x4,Y3,Y2,Y2
+	VMOVUPS ones_then_zeros<>+8(SB),Y3
+	VMASKMOVPS (R10),Y3,Y3
+	VMULPD Y3,Y2,Y2
+	VADDPD Y1,Y2,Y1
+
+end_6:
+end_4:
+	ADDQ R9,CX
+	JMP end_3
+
+else_2:
 	CMPQ R9,$0
 	JEQ end_7
 
@@ -3661,7 +3667,7 @@ end_13:
 
 edge_groups_done:
 	CMPQ DI,R8
-	JGE edges_done
+	JGE edges_done_2
 
 edges_2:
 	CMPQ DI,R9
@@ -3683,7 +3689,7 @@ end_14:
 	CMPQ DI,R8
 	JLT edges_2
 
-edges_done:
+edges_done_2:
 	VADDPD Y2,Y1,Y1
 	MOVL 8(R10),R11
 	MOVQ $1,R12
@@ -7697,56 +7703,8 @@ rows:
 	IMULQ DI,R10
 	ADDQ SI,R10
 	CMPQ R9,$4
-	JGE else_2
-	CMPQ R9,$1
-	JGT else_3
-	CMPQ R9,$0
-	JGT else_4
-	JMP end_5
+	JLT edges_done
 
-else_4:
-	MOVL (BX)(CX*4),R11
-	VMOVSD (DX)(R11*8),X2
-	VMOVSD (R10),X3
-	VMULPD Y3,Y2,Y2
-	VMOVAPS Y2,Y1
-
-end_5:
-	JMP end_4
-
-else_3:
-	CMPQ R9,$2
-	JGT else_5
-	MOVL (BX)(CX*4),R11
-	VMOVSD (DX)(R11*8),X2
-	MOVL 4(BX)(CX*4),R11
-	VBROADCASTSD (DX)(R11*8),Y3
-	VBLENDPD $0x2,Y3,Y2,Y2
-	VMOVUPS (R10),X3
-	VMULPD Y3,Y2,Y2
-	VMOVAPS Y2,Y1
-	JMP end_6
-
-else_5:
-	MOVL (BX)(CX*4),R11
-	VMOVSD (DX)(R11*8),X2
-	MOVL 4(BX)(CX*4),R11
-	VBROADCASTSD (DX)(R11*8),Y3
-	VBLENDPD $0x2,Y3,Y2,Y2
-	MOVL 8(BX)(CX*4),R11
-	VBROADCASTSD (DX)(R11*8),Y3
-	VBLENDPD $0x4,Y3,Y2,Y2
-	VMOVUPS ones_then_zeros<>+8(SB),Y3
-	VMASKMOVPS (R10),Y3,Y3
-	VMULPD Y3,Y2,Y2
-	VMOVAPS Y2,Y1
-
-end_6:
-end_4:
-	ADDQ R9,CX
-	JMP end_3
-
-else_2:
 edges:
 	MOVL (BX)(CX*4),R11
 	VMOVSD (DX)(R11*8),X2
@@ -7770,6 +7728,60 @@ edges:
 	ADDQ $-4,R9
 	CMPQ R9,$4
 	JGE edges
+
+edges_done:
+	MOVL 8(R8),R11
+	CMPQ R11,$32
+	JGE else_2
+	CMPQ R9,$1
+	JGT else_3
+	CMPQ R9,$0
+	JGT else_4
+	JMP end_5
+
+else_4:
+	MOVL (BX)(CX*4),R11
+	VMOVSD (DX)(R11*8),X2
+	VMOVSD (R10),X3
+	VMULPD Y3,Y2,Y2
+	VADDPD Y1,Y2,Y1
+
+end_5:
+	JMP end_4
+
+else_3:
+	CMPQ R9,$2
+	JGT else_5
+	MOVL (BX)(CX*4),R11
+	VMOVSD (DX)(R11*8),X2
+	MOVL 4(BX)(CX*4),R11
+	VBROADCASTSD (DX)(R11*8),Y3
+	VBLENDPD $0x2,Y3,Y2,Y2
+	VMOVUPS (R10),X3
+	VMULPD Y3,Y2,Y2
+	VADDPD Y1,Y2,Y1
+	JMP end_6
+
+else_5:
+	MOVL (BX)(CX*4),R11
+	VMOVSD (DX)(R11*8),X2
+	MOVL 4(BX)(CX*4),R11
+	VBROADCASTSD (DX)(R11*8),Y3
+	VBLENDPD $0x2,Y3,Y2,Y2
+	MOVL 8(BX)(CX*4),R11
+	VBROADCASTSD (DX)(R11*8),Y3
+	VBLENDPD $0x4,Y3,Y2,Y2
+	VMOVUPS ones_then_zeros<>+8(SB),Y3
+	VMASKMOVPS (R10),Y3,Y3
+	VMULPD Y3,Y2,Y2
+	VADDPD Y1,Y2,Y1
+
+end_6:
+end_4:
+	ADDQ R9,CX
+	JMP end_3
+
+else_2:
 	CMPQ R9,$0
 	JEQ end_7
 
@@ -7916,7 +7928,7 @@ end_13:
 
 edge_groups_done:
 	CMPQ DI,R8
-	JGE edges_done
+	JGE edges_done_2
 
 edges_2:
 	CMPQ DI,R9
@@ -7938,7 +7950,7 @@ end_14:
 	CMPQ DI,R8
 	JLT edges_2
 
-edges_done:
+edges_done_2:
 	VADDPD Y2,Y1,Y1
 	MOVL (R10),R11
 	IMULQ 72(AX),R11

@@ -1873,20 +1873,7 @@ rows:
 	MOVWU 4(R8),R10
 	MADD R1,R7,R10,R10
 	CMP $2,R9
-	BGE else_2
-	CMP $0,R9
-	BGT else_3
-	B end_4
-else_3:
-	MOVWU (R6)(R4<<2),R11
-	FMOVD (R5)(R11<<3),F2
-	FMOVD (R10),F3
-	FMUL2D(2,3,2)
-	MOV16B(2,1)
-end_4:
-	ADD R9,R4,R4
-	B end_3
-else_2:
+	BLT edges_done
 	LSL $1,R1,R11
 edges:
 	MOVWU (R6)(R4<<2),R12
@@ -1907,6 +1894,23 @@ edges:
 	ADD $-2,R9,R9
 	CMP $2,R9
 	BGE edges
+edges_done:
+	MOVWU 8(R8),R11
+	CMP $32,R11
+	BGE else_2
+	CMP $0,R9
+	BGT else_3
+	B end_4
+else_3:
+	MOVWU (R6)(R4<<2),R11
+	FMOVD (R5)(R11<<3),F2
+	FMOVD (R10),F3
+	FMUL2D(2,3,2)
+	FADD2D(1,2,1)
+end_4:
+	ADD R9,R4,R4
+	B end_3
+else_2:
 	CBZ R9,end_5
 	// The last vector goes back over edges that are done, so that no branch depends on how many are left.
 	ADD $-2,R9,R11
@@ -2039,7 +2043,7 @@ end_11:
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
-	BGE edges_done
+	BGE edges_done_2
 edges_2:
 	CMP R7,R5
 	BGE end_12
@@ -2057,7 +2061,7 @@ end_12:
 	ADD $1,R5,R5
 	CMP R6,R5
 	BLT edges_2
-edges_done:
+edges_done_2:
 	FADD2D(2,1,1)
 	MOVWU 8(R9),R10
 	MOVD $1,R11
@@ -5069,20 +5073,7 @@ rows:
 	MOVWU 4(R8),R10
 	MADD R1,R7,R10,R10
 	CMP $2,R9
-	BGE else_2
-	CMP $0,R9
-	BGT else_3
-	B end_4
-else_3:
-	MOVWU (R6)(R4<<2),R11
-	FMOVD (R5)(R11<<3),F2
-	FMOVD (R10),F3
-	FMUL2D(2,3,2)
-	MOV16B(2,1)
-end_4:
-	ADD R9,R4,R4
-	B end_3
-else_2:
+	BLT edges_done
 	LSL $1,R1,R11
 edges:
 	MOVWU (R6)(R4<<2),R12
@@ -5103,6 +5094,23 @@ edges:
 	ADD $-2,R9,R9
 	CMP $2,R9
 	BGE edges
+edges_done:
+	MOVWU 8(R8),R11
+	CMP $32,R11
+	BGE else_2
+	CMP $0,R9
+	BGT else_3
+	B end_4
+else_3:
+	MOVWU (R6)(R4<<2),R11
+	FMOVD (R5)(R11<<3),F2
+	FMOVD (R10),F3
+	FMUL2D(2,3,2)
+	FADD2D(1,2,1)
+end_4:
+	ADD R9,R4,R4
+	B end_3
+else_2:
 	CBZ R9,end_5
 	// The last vector goes back over edges that are done, so that no branch depends on how many are left.
 	ADD $-2,R9,R11
@@ -5228,7 +5236,7 @@ end_11:
 	BLE edge_groups
 edge_groups_done:
 	CMP R6,R5
-	BGE edges_done
+	BGE edges_done_2
 edges_2:
 	CMP R7,R5
 	BGE end_12
@@ -5246,7 +5254,7 @@ end_12:
 	ADD $1,R5,R5
 	CMP R6,R5
 	BLT edges_2
-edges_done:
+edges_done_2:
 	FADD2D(2,1,1)
 	MOVWU (R9),R10
 	MOVD 72(R0),R11

@@ -17,6 +17,9 @@ func spmvOr(k *kernel, general func(*kernel)) {
 	k.IfAll(packed, func() { spmv(k) }, func() { general(k) })
 }
 
+// Rows of fewer edges than this usually come by length, so a branch on theirs is predicted.
+const sortedRows = 32
+
 func spmv(k *kernel) {
 	finish, e := k.blend().inPlace(), k.Var(constant(0))
 	x, col, weights, stride := k.packed("X.Data"), k.Var(k.Arg("Col.data")), k.Var(k.Arg("W.Data")), k.Var(k.Arg("W.Stride"))
@@ -36,20 +39,20 @@ func spmv(k *kernel) {
 		terms := func(edges int) vec {
 			return k.Mul(k.Listed(x, col, e, edges), k.Partial(constant(0), 1, constant(edges)).Load(w))
 		}
-		k.IfElse(k.Less(left, constant(k.Lanes)), func() {
+		k.While("edges", k.Less(left, constant(k.Lanes)).Not(), func() {
+			k.Join(simd.Add, sum, terms(k.Lanes))
+			advance(constant(k.Lanes))
+			prefetchEdges(k, e, col, weights)
+			k.Advance(left, constant(-k.Lanes))
+		})
+		k.IfElse(k.Less(row.count(), constant(sortedRows)), func() {
 			k.Switch(left, 1, 0, k.Lanes-1, func(edges int) {
 				if edges > 0 {
-					k.Assign(sum, terms(edges))
+					k.Join(simd.Add, sum, terms(edges))
 				}
 			})
 			k.Advance(e, left)
 		}, func() {
-			k.DoWhile("edges", k.Less(left, constant(k.Lanes)).Not(), func() {
-				k.Join(simd.Add, sum, terms(k.Lanes))
-				advance(constant(k.Lanes))
-				prefetchEdges(k, e, col, weights)
-				k.Advance(left, constant(-k.Lanes))
-			})
 			k.If(k.Is(left, 0).Not(), func() {
 				k.Note("The last vector goes back over edges that are done, so that no branch depends on how many are left.")
 				advance(k.Hold(k.Minus(left, constant(k.Lanes))))

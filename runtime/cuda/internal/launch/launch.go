@@ -20,6 +20,7 @@ import (
 	"github.com/kgen/kgen/runtime/internal/ints"
 	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/op"
+	"github.com/kgen/kgen/runtime/internal/sparse"
 	"github.com/kgen/kgen/runtime/internal/view"
 )
 
@@ -118,7 +119,7 @@ type job struct {
 	steps       []step
 	scratch     driver.Pointer
 	scratchUsed int
-	residents   []*resident // that the steps read
+	residents   map[*sparse.Pattern]*resident // that the steps read
 	selector    dispatch.Selector
 	winners     tensor                  // the call's Arg, or one in scratch
 	terms       [op.Operands]*view.View // of the gradients that wait for SumTerms
@@ -126,7 +127,7 @@ type job struct {
 }
 
 func (l *Launcher) plan(call *op.Call, s *driver.Session, scratch driver.Pointer) (j *job) {
-	j = &job{call: call, launcher: l, session: s, scratch: scratch, dtype: call.Features(), winners: rowsOf(&call.Views[op.Arg])}
+	j = &job{call: call, launcher: l, session: s, scratch: scratch, residents: map[*sparse.Pattern]*resident{}, dtype: call.Features(), winners: rowsOf(&call.Views[op.Arg])}
 	defer memory.Catch(&j.err)
 	if j.dtype.Quantized != nil {
 		j.stored, j.dtype = j.dtype, abi.F32

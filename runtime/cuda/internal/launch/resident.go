@@ -23,10 +23,13 @@ type resident struct {
 	tooFewTiles int64           // a number of tiles that is known not to hold the pattern
 }
 
-// resident returns nil if the job has failed.
+// resident returns nil if the job has failed. A job keeps to one for each pattern, even if that is released meanwhile, since tables point to one another.
 func (j *job) resident(p *sparse.Pattern) *resident {
 	if j.err != nil {
 		return nil
+	}
+	if r := j.residents[p]; r != nil {
+		return r
 	}
 	r := p.Attach(j.launcher, func() sparse.Attachment {
 		memory.Need("rows", p.Samples()*p.Rows, 2*int(pieceSize)) // before they are walked: a piece for each, and its place in a side
@@ -35,7 +38,7 @@ func (j *job) resident(p *sparse.Pattern) *resident {
 		j.launcher.residents[r] = struct{}{}
 		return r
 	}).(*resident)
-	j.residents = append(j.residents, r)
+	j.residents[p] = r
 	return r
 }
 

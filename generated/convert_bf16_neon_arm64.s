@@ -7,13 +7,11 @@
 // The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
 #define FADD4S(m, n, d) WORD $(0x4e20d400 + m<<16 + n<<5 + d) // fadd v<d>.4s, v<n>.4s, v<m>.4s
 #define FCMEQ4S(m, n, d) WORD $(0x4e20e400 + m<<16 + n<<5 + d) // fcmeq v<d>.4s, v<n>.4s, v<m>.4s
-#define ADD4S(m, n, d) WORD $(0x4ea08400 + m<<16 + n<<5 + d) // add v<d>.4s, v<n>.4s, v<m>.4s
-#define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
-#define BIF16B(m, n, d) WORD $(0x6ee01c00 + m<<16 + n<<5 + d) // bif v<d>.16b, v<n>.16b, v<m>.16b
-#define MVN16B(n, d) WORD $(0x6e205800 + n<<5 + d) // mvn v<d>.16b, v<n>.16b
-#define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
-#define XTN4H(n, d) WORD $(0x0e612800 + n<<5 + d) // xtn v<d>.4h, v<n>.4s
+#define SUB4S(m, n, d) WORD $(0x6ea08400 + m<<16 + n<<5 + d) // sub v<d>.4s, v<n>.4s, v<m>.4s
+#define BIT16B(m, n, d) WORD $(0x6ea01c00 + m<<16 + n<<5 + d) // bit v<d>.16b, v<n>.16b, v<m>.16b
+#define CMTST4S(m, n, d) WORD $(0x4ea08c00 + m<<16 + n<<5 + d) // cmtst v<d>.4s, v<n>.4s, v<m>.4s
 #define SHLL4S(n, d) WORD $(0x2e613800 + n<<5 + d) // shll v<d>.4s, v<n>.4h, #16
+#define ADDHN4H(m, n, d) WORD $(0x0e604000 + m<<16 + n<<5 + d) // addhn v<d>.4h, v<n>.4s, v<m>.4s
 #define LDRH(d) WORD $(0x7d400320 + d) // ldr h<d>, [x25]
 #define LD1H(i, d) WORD $(0x0d404320 + (i*2>>3)<<30 + (i*2&7)<<10 + d) // ld1 {v<d>.h}[<i>], [x25]
 #define LDRS(d) WORD $(0xbd400320 + d) // ldr s<d>, [x25]
@@ -31,13 +29,13 @@
 #define STTAIL4H(count, d) TBZ $2, count, 3(PC); STRD(d); B 7(PC); STRH(d); TBZ $1, count, 5(PC); STRS(d); TBZ $0, count, 3(PC); ADD $4, R25; ST1H(2,d)
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
 
-#define _bit 0(R26)
-DATA pool<>+0(SB)/8, $0x100000001
-DATA pool<>+8(SB)/8, $0x100000001
+#define _nan 0(R26)
+DATA pool<>+0(SB)/8, $0x7fc000007fc00000
+DATA pool<>+8(SB)/8, $0x7fc000007fc00000
 
-#define _nan 16(R26)
-DATA pool<>+16(SB)/8, $0x7fc000007fc0
-DATA pool<>+24(SB)/8, $0x7fc000007fc0
+#define _odd 16(R26)
+DATA pool<>+16(SB)/8, $0x1000000010000
+DATA pool<>+24(SB)/8, $0x1000000010000
 
 #define _ones_then_zeros 32(R26)
 DATA pool<>+32(SB)/8, $0xffffffffffffffff
@@ -57,64 +55,51 @@ TEXT ·convert_accumulate_f32_to_bf16_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
-	FMOVQ _bit,F0
+	FMOVQ _odd,F0
 	FMOVQ _under_half,F1
 elements:
 	ADD R4<<2,R3,R8
 	PRFM (R8),PLDL1KEEP
 	ADD R4<<1,R2,R8
-	FMOVD (R8),F2
+	FLDPD 0(R8),(F2,F3)
 	SHLL4S(2,2)
-	FMOVD 8(R8),F3
 	SHLL4S(3,3)
 	ADD R4<<2,R5,R9
-	FMOVQ (R9),F4
+	FLDPQ 0(R9),(F4,F5)
 	FADD4S(2,4,2)
-	FMOVQ 16(R9),F4
-	FADD4S(3,4,3)
+	FADD4S(3,5,3)
 	FCMEQ4S(2,2,4)
-	MVN16B(4,4)
-	USHR4S(16,2,5)
-	AND16B(0,5,5)
-	ADD4S(1,5,5)
-	ADD4S(5,2,2)
-	USHR4S(16,2,2)
 	FMOVQ _nan,F5
-	BIF16B(4,2,5)
-	XTN4H(5,2)
-	FMOVD F2,(R8)
-	FCMEQ4S(3,3,2)
-	MVN16B(2,2)
-	USHR4S(16,3,4)
-	AND16B(0,4,4)
-	ADD4S(1,4,4)
-	ADD4S(4,3,3)
-	USHR4S(16,3,3)
-	FMOVQ _nan,F4
-	BIF16B(2,3,4)
-	XTN4H(4,2)
-	FMOVD F2,8(R8)
+	BIT16B(4,2,5)
+	CMTST4S(0,5,2)
+	SUB4S(2,5,2)
+	ADDHN4H(1,2,2)
+	FCMEQ4S(3,3,4)
+	FMOVQ _nan,F5
+	BIT16B(4,3,5)
+	CMTST4S(0,5,3)
+	SUB4S(3,5,3)
+	ADDHN4H(1,3,3)
+	FSTPD (F2,F3),0(R8)
 	ADD $8,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
-	FMOVQ _bit,F0
+	FMOVQ _odd,F0
 	FMOVQ _under_half,F1
 elements_rest:
 	ADD R4<<2,R3,R8
@@ -126,15 +111,11 @@ elements_rest:
 	FMOVQ (R9),F3
 	FADD4S(2,3,2)
 	FCMEQ4S(2,2,3)
-	MVN16B(3,3)
-	USHR4S(16,2,4)
-	AND16B(0,4,4)
-	ADD4S(1,4,4)
-	ADD4S(4,2,2)
-	USHR4S(16,2,2)
 	FMOVQ _nan,F4
-	BIF16B(3,2,4)
-	XTN4H(4,2)
+	BIT16B(3,2,4)
+	CMTST4S(0,4,2)
+	SUB4S(2,4,2)
+	ADDHN4H(1,2,2)
 	FMOVD F2,(R8)
 	ADD $4,R4,R4
 	CMP R7,R4
@@ -152,17 +133,13 @@ elements_rest_done:
 	SHLL4S(1,1)
 	FADD4S(1,0,0)
 	FCMEQ4S(0,0,1)
-	MVN16B(1,1)
-	USHR4S(16,0,2)
-	FMOVQ _bit,F3
-	AND16B(3,2,2)
-	FMOVQ _under_half,F3
-	ADD4S(3,2,2)
-	ADD4S(2,0,0)
-	USHR4S(16,0,0)
 	FMOVQ _nan,F2
-	BIF16B(1,0,2)
-	XTN4H(2,0)
+	BIT16B(1,0,2)
+	FMOVQ _odd,F0
+	CMTST4S(0,2,0)
+	SUB4S(0,2,0)
+	FMOVQ _under_half,F1
+	ADDHN4H(1,0,0)
 	ADD R4<<1,R2,R25
 	STTAIL4H(R6,0)
 end:
@@ -179,26 +156,23 @@ TEXT ·convert_bf16_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
 	ADD R4<<1,R3,R8
 	PRFM (R8),PLDL1KEEP
 	ADD R4<<1,R5,R8
-	FMOVD (R8),F0
+	FLDPD 0(R8),(F0,F1)
 	SHLL4S(0,0)
-	FMOVD 8(R8),F1
 	SHLL4S(1,1)
 	ADD R4<<2,R2,R8
 	FSTPQ (F0,F1),0(R8)
@@ -206,7 +180,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 elements_rest:
@@ -245,20 +219,18 @@ TEXT ·convert_f32_to_bf16_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
-	FMOVQ _bit,F0
+	FMOVQ _odd,F0
 	FMOVQ _under_half,F1
 elements:
 	ADD R4<<2,R3,R8
@@ -266,37 +238,29 @@ elements:
 	ADD R4<<2,R5,R8
 	FMOVQ (R8),F2
 	FCMEQ4S(2,2,3)
-	MVN16B(3,3)
-	USHR4S(16,2,4)
-	AND16B(0,4,4)
-	ADD4S(1,4,4)
-	ADD4S(4,2,2)
-	USHR4S(16,2,2)
 	FMOVQ _nan,F4
-	BIF16B(3,2,4)
-	XTN4H(4,2)
+	BIT16B(3,2,4)
+	CMTST4S(0,4,2)
+	SUB4S(2,4,2)
+	ADDHN4H(1,2,2)
 	ADD R4<<1,R2,R9
 	FMOVD F2,(R9)
 	FMOVQ 16(R8),F2
 	FCMEQ4S(2,2,3)
-	MVN16B(3,3)
-	USHR4S(16,2,4)
-	AND16B(0,4,4)
-	ADD4S(1,4,4)
-	ADD4S(4,2,2)
-	USHR4S(16,2,2)
 	FMOVQ _nan,F4
-	BIF16B(3,2,4)
-	XTN4H(4,2)
+	BIT16B(3,2,4)
+	CMTST4S(0,4,2)
+	SUB4S(2,4,2)
+	ADDHN4H(1,2,2)
 	FMOVD F2,8(R9)
 	ADD $8,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
-	FMOVQ _bit,F0
+	FMOVQ _odd,F0
 	FMOVQ _under_half,F1
 elements_rest:
 	ADD R4<<2,R3,R8
@@ -304,15 +268,11 @@ elements_rest:
 	ADD R4<<2,R5,R8
 	FMOVQ (R8),F2
 	FCMEQ4S(2,2,3)
-	MVN16B(3,3)
-	USHR4S(16,2,4)
-	AND16B(0,4,4)
-	ADD4S(1,4,4)
-	ADD4S(4,2,2)
-	USHR4S(16,2,2)
 	FMOVQ _nan,F4
-	BIF16B(3,2,4)
-	XTN4H(4,2)
+	BIT16B(3,2,4)
+	CMTST4S(0,4,2)
+	SUB4S(2,4,2)
+	ADDHN4H(1,2,2)
 	ADD R4<<1,R2,R8
 	FMOVD F2,(R8)
 	ADD $4,R4,R4
@@ -327,17 +287,13 @@ elements_rest_done:
 	ADD R4<<2,R5,R25
 	LDTAIL4S(R6,0)
 	FCMEQ4S(0,0,1)
-	MVN16B(1,1)
-	USHR4S(16,0,2)
-	FMOVQ _bit,F3
-	AND16B(3,2,2)
-	FMOVQ _under_half,F3
-	ADD4S(3,2,2)
-	ADD4S(2,0,0)
-	USHR4S(16,0,0)
 	FMOVQ _nan,F2
-	BIF16B(1,0,2)
-	XTN4H(2,0)
+	BIT16B(1,0,2)
+	FMOVQ _odd,F0
+	CMTST4S(0,2,0)
+	SUB4S(0,2,0)
+	FMOVQ _under_half,F1
+	ADDHN4H(1,0,0)
 	ADD R4<<1,R2,R25
 	STTAIL4H(R6,0)
 end:

@@ -17,8 +17,7 @@
 #define ORR16B(m, n, d) WORD $(0x4ea01c00 + m<<16 + n<<5 + d) // orr v<d>.16b, v<n>.16b, v<m>.16b
 #define EOR16B(m, n, d) WORD $(0x6e201c00 + m<<16 + n<<5 + d) // eor v<d>.16b, v<n>.16b, v<m>.16b
 #define BSL16B(m, n, d) WORD $(0x6e601c00 + m<<16 + n<<5 + d) // bsl v<d>.16b, v<n>.16b, v<m>.16b
-#define BIF16B(m, n, d) WORD $(0x6ee01c00 + m<<16 + n<<5 + d) // bif v<d>.16b, v<n>.16b, v<m>.16b
-#define MVN16B(n, d) WORD $(0x6e205800 + n<<5 + d) // mvn v<d>.16b, v<n>.16b
+#define BIT16B(m, n, d) WORD $(0x6ea01c00 + m<<16 + n<<5 + d) // bit v<d>.16b, v<n>.16b, v<m>.16b
 #define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
 #define XTN8B(n, d) WORD $(0x0e212800 + n<<5 + d) // xtn v<d>.8b, v<n>.8h
 #define XTN4H(n, d) WORD $(0x0e612800 + n<<5 + d) // xtn v<d>.4h, v<n>.4s
@@ -102,17 +101,15 @@ TEXT ·convert_accumulate_f32_to_e4m3_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 	FMOVQ _least,F0
@@ -144,10 +141,9 @@ elements:
 	FCVTL4S(11,11)
 	FMUL4S(11,2,11)
 	ADD R4<<2,R5,R9
-	FMOVQ (R9),F12
+	FLDPQ 0(R9),(F12,F13)
 	FADD4S(10,12,10)
-	FMOVQ 16(R9),F12
-	FADD4S(11,12,11)
+	FADD4S(11,13,11)
 	BIC16B(3,10,12)
 	SUB4S(4,12,13)
 	USHR4S(20,13,14)
@@ -161,9 +157,8 @@ elements:
 	BSL16B(13,14,12)
 	UMIN4S(9,12,12)
 	FCMEQ4S(10,10,13)
-	MVN16B(13,13)
 	FMOVQ _nan,F14
-	BIF16B(13,12,14)
+	BIT16B(13,12,14)
 	AND16B(3,10,10)
 	USHR4S(24,10,10)
 	ORR16B(10,14,10)
@@ -183,9 +178,8 @@ elements:
 	BSL16B(12,13,10)
 	UMIN4S(9,10,10)
 	FCMEQ4S(11,11,12)
-	MVN16B(12,12)
 	FMOVQ _nan,F13
-	BIF16B(12,10,13)
+	BIT16B(12,10,13)
 	AND16B(3,11,10)
 	USHR4S(24,10,10)
 	ORR16B(10,13,10)
@@ -196,7 +190,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 	FMOVQ _least,F0
@@ -235,9 +229,8 @@ elements_rest:
 	BSL16B(12,13,11)
 	UMIN4S(9,11,11)
 	FCMEQ4S(10,10,12)
-	MVN16B(12,12)
 	FMOVQ _nan,F13
-	BIF16B(12,11,13)
+	BIT16B(12,11,13)
 	AND16B(3,10,10)
 	USHR4S(24,10,10)
 	ORR16B(10,13,10)
@@ -287,9 +280,8 @@ elements_rest_done:
 	FMOVQ _overflow,F3
 	UMIN4S(3,2,2)
 	FCMEQ4S(0,0,3)
-	MVN16B(3,3)
 	FMOVQ _nan,F4
-	BIF16B(3,2,4)
+	BIT16B(3,2,4)
 	AND16B(1,0,0)
 	USHR4S(24,0,0)
 	ORR16B(0,4,0)
@@ -311,17 +303,15 @@ TEXT ·convert_e4m3_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 	FMOVQ _least,F0
@@ -351,7 +341,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 	FMOVQ _least,F0
@@ -405,17 +395,15 @@ TEXT ·convert_f32_to_e4m3_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 	FMOVQ _sign,F0
@@ -443,9 +431,8 @@ elements:
 	BSL16B(9,10,8)
 	UMIN4S(6,8,8)
 	FCMEQ4S(7,7,9)
-	MVN16B(9,9)
 	FMOVQ _nan,F10
-	BIF16B(9,8,10)
+	BIT16B(9,8,10)
 	AND16B(0,7,7)
 	USHR4S(24,7,7)
 	ORR16B(7,10,7)
@@ -466,9 +453,8 @@ elements:
 	BSL16B(9,10,8)
 	UMIN4S(6,8,8)
 	FCMEQ4S(7,7,9)
-	MVN16B(9,9)
 	FMOVQ _nan,F10
-	BIF16B(9,8,10)
+	BIT16B(9,8,10)
 	AND16B(0,7,7)
 	USHR4S(24,7,7)
 	ORR16B(7,10,7)
@@ -480,7 +466,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 	FMOVQ _sign,F0
@@ -508,9 +494,8 @@ elements_rest:
 	BSL16B(9,10,8)
 	UMIN4S(6,8,8)
 	FCMEQ4S(7,7,9)
-	MVN16B(9,9)
 	FMOVQ _nan,F10
-	BIF16B(9,8,10)
+	BIT16B(9,8,10)
 	AND16B(0,7,7)
 	USHR4S(24,7,7)
 	ORR16B(7,10,7)
@@ -548,9 +533,8 @@ elements_rest_done:
 	FMOVQ _overflow,F3
 	UMIN4S(3,2,2)
 	FCMEQ4S(0,0,3)
-	MVN16B(3,3)
 	FMOVQ _nan,F4
-	BIF16B(3,2,4)
+	BIT16B(3,2,4)
 	AND16B(1,0,0)
 	USHR4S(24,0,0)
 	ORR16B(0,4,0)

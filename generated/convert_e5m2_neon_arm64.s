@@ -16,8 +16,7 @@
 #define BIC16B(m, n, d) WORD $(0x4e601c00 + m<<16 + n<<5 + d) // bic v<d>.16b, v<n>.16b, v<m>.16b
 #define ORR16B(m, n, d) WORD $(0x4ea01c00 + m<<16 + n<<5 + d) // orr v<d>.16b, v<n>.16b, v<m>.16b
 #define BSL16B(m, n, d) WORD $(0x6e601c00 + m<<16 + n<<5 + d) // bsl v<d>.16b, v<n>.16b, v<m>.16b
-#define BIF16B(m, n, d) WORD $(0x6ee01c00 + m<<16 + n<<5 + d) // bif v<d>.16b, v<n>.16b, v<m>.16b
-#define MVN16B(n, d) WORD $(0x6e205800 + n<<5 + d) // mvn v<d>.16b, v<n>.16b
+#define BIT16B(m, n, d) WORD $(0x6ea01c00 + m<<16 + n<<5 + d) // bit v<d>.16b, v<n>.16b, v<m>.16b
 #define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
 #define XTN8B(n, d) WORD $(0x0e212800 + n<<5 + d) // xtn v<d>.8b, v<n>.8h
 #define XTN4H(n, d) WORD $(0x0e612800 + n<<5 + d) // xtn v<d>.4h, v<n>.4s
@@ -89,17 +88,15 @@ TEXT ·convert_accumulate_f32_to_e5m2_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 	FMOVQ _sign,F0
@@ -120,10 +117,9 @@ elements:
 	SHLL8H(8,8)
 	FCVTL4S(8,8)
 	ADD R4<<2,R5,R9
-	FMOVQ (R9),F9
+	FLDPQ 0(R9),(F9,F10)
 	FADD4S(7,9,7)
-	FMOVQ 16(R9),F9
-	FADD4S(8,9,8)
+	FADD4S(8,10,8)
 	BIC16B(0,7,9)
 	SUB4S(1,9,10)
 	USHR4S(21,10,11)
@@ -137,9 +133,8 @@ elements:
 	BSL16B(10,11,9)
 	UMIN4S(6,9,9)
 	FCMEQ4S(7,7,10)
-	MVN16B(10,10)
 	FMOVQ _nan,F11
-	BIF16B(10,9,11)
+	BIT16B(10,9,11)
 	AND16B(0,7,7)
 	USHR4S(24,7,7)
 	ORR16B(7,11,7)
@@ -159,9 +154,8 @@ elements:
 	BSL16B(9,10,7)
 	UMIN4S(6,7,7)
 	FCMEQ4S(8,8,9)
-	MVN16B(9,9)
 	FMOVQ _nan,F10
-	BIF16B(9,7,10)
+	BIT16B(9,7,10)
 	AND16B(0,8,7)
 	USHR4S(24,7,7)
 	ORR16B(7,10,7)
@@ -172,7 +166,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 	FMOVQ _sign,F0
@@ -204,9 +198,8 @@ elements_rest:
 	BSL16B(9,10,8)
 	UMIN4S(6,8,8)
 	FCMEQ4S(7,7,9)
-	MVN16B(9,9)
 	FMOVQ _nan,F10
-	BIF16B(9,8,10)
+	BIT16B(9,8,10)
 	AND16B(0,7,7)
 	USHR4S(24,7,7)
 	ORR16B(7,10,7)
@@ -249,9 +242,8 @@ elements_rest_done:
 	FMOVQ _overflow,F3
 	UMIN4S(3,2,2)
 	FCMEQ4S(0,0,3)
-	MVN16B(3,3)
 	FMOVQ _nan,F4
-	BIF16B(3,2,4)
+	BIT16B(3,2,4)
 	AND16B(1,0,0)
 	USHR4S(24,0,0)
 	ORR16B(0,4,0)
@@ -273,17 +265,15 @@ TEXT ·convert_e5m2_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
@@ -302,7 +292,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 elements_rest:
@@ -342,17 +332,15 @@ TEXT ·convert_f32_to_e5m2_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 	FMOVQ _sign,F0
@@ -380,9 +368,8 @@ elements:
 	BSL16B(9,10,8)
 	UMIN4S(6,8,8)
 	FCMEQ4S(7,7,9)
-	MVN16B(9,9)
 	FMOVQ _nan,F10
-	BIF16B(9,8,10)
+	BIT16B(9,8,10)
 	AND16B(0,7,7)
 	USHR4S(24,7,7)
 	ORR16B(7,10,7)
@@ -403,9 +390,8 @@ elements:
 	BSL16B(9,10,8)
 	UMIN4S(6,8,8)
 	FCMEQ4S(7,7,9)
-	MVN16B(9,9)
 	FMOVQ _nan,F10
-	BIF16B(9,8,10)
+	BIT16B(9,8,10)
 	AND16B(0,7,7)
 	USHR4S(24,7,7)
 	ORR16B(7,10,7)
@@ -417,7 +403,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 	FMOVQ _sign,F0
@@ -445,9 +431,8 @@ elements_rest:
 	BSL16B(9,10,8)
 	UMIN4S(6,8,8)
 	FCMEQ4S(7,7,9)
-	MVN16B(9,9)
 	FMOVQ _nan,F10
-	BIF16B(9,8,10)
+	BIT16B(9,8,10)
 	AND16B(0,7,7)
 	USHR4S(24,7,7)
 	ORR16B(7,10,7)
@@ -485,9 +470,8 @@ elements_rest_done:
 	FMOVQ _overflow,F3
 	UMIN4S(3,2,2)
 	FCMEQ4S(0,0,3)
-	MVN16B(3,3)
 	FMOVQ _nan,F4
-	BIF16B(3,2,4)
+	BIT16B(3,2,4)
 	AND16B(1,0,0)
 	USHR4S(24,0,0)
 	ORR16B(0,4,0)

@@ -39,41 +39,36 @@ TEXT ·convert_accumulate_f32_to_f16_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
 	ADD R4<<2,R3,R8
 	PRFM (R8),PLDL1KEEP
 	ADD R4<<1,R2,R8
-	FMOVD (R8),F0
+	FLDPD 0(R8),(F0,F1)
 	FCVTL4S(0,0)
-	FMOVD 8(R8),F1
 	FCVTL4S(1,1)
 	ADD R4<<2,R5,R9
-	FMOVQ (R9),F2
+	FLDPQ 0(R9),(F2,F3)
 	FADD4S(0,2,0)
-	FMOVQ 16(R9),F2
-	FADD4S(1,2,1)
+	FADD4S(1,3,1)
 	FCVTN4H(0,0)
-	FMOVD F0,(R8)
-	FCVTN4H(1,0)
-	FMOVD F0,8(R8)
+	FCVTN4H(1,1)
+	FSTPD (F0,F1),0(R8)
 	ADD $8,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 elements_rest:
@@ -119,26 +114,23 @@ TEXT ·convert_f16_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
 	ADD R4<<1,R3,R8
 	PRFM (R8),PLDL1KEEP
 	ADD R4<<1,R5,R8
-	FMOVD (R8),F0
+	FLDPD 0(R8),(F0,F1)
 	FCVTL4S(0,0)
-	FMOVD 8(R8),F1
 	FCVTL4S(1,1)
 	ADD R4<<2,R2,R8
 	FSTPQ (F0,F1),0(R8)
@@ -146,7 +138,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 elements_rest:
@@ -185,17 +177,15 @@ TEXT ·convert_f32_to_f16_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R5
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R5
 	ADD $8,R1,R6
-	MADD R3,R4,R6,R3
+	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	ADD $-8,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
@@ -213,7 +203,7 @@ elements:
 	CMP R7,R4
 	BLE elements
 elements_done:
-	ADD $-4,R6,R7
+	SUB $4,R6,R7
 	CMP R7,R4
 	BGT elements_rest_done
 elements_rest:

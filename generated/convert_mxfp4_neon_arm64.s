@@ -28,123 +28,130 @@
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
 #define SHL4S(i, n, d) WORD $(0x4f205400 + i<<16 + n<<5 + d) // shl v<d>.4s, v<n>.4s, #<i>
 #define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP1_4S(m, n, d) WORD $(0x4e803800 + m<<16 + n<<5 + d) // zip1 v<d>.4s, v<n>.4s, v<m>.4s
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define REV64_4S(n, d) WORD $(0x4ea00800 + n<<5 + d) // rev64 v<d>.4s, v<n>.4s
 #define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
 #define TBL16B(m, n, d) WORD $(0x4e000000 + m<<16 + n<<5 + d) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
-#define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
-#define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
 #define XTN8B(n, d) WORD $(0x0e212800 + n<<5 + d) // xtn v<d>.8b, v<n>.8h
 #define XTN4H(n, d) WORD $(0x0e612800 + n<<5 + d) // xtn v<d>.4h, v<n>.4s
 #define STRB(d) WORD $(0x3d000320 + d) // str b<d>, [x25]
 #define LD1R_16B(d) WORD $(0x4d40c320 + d) // ld1r {v<d>.16b}, [x25]
 
-#define _bytes_of_word 0(R26)
-DATA pool<>+0(SB)/8, $0x302010003020100
-DATA pool<>+8(SB)/8, $0x302010003020100
+#define _bytes_of_levels_1 0(R26)
+DATA pool<>+0(SB)/8, $0x404040403f3f3f00
+DATA pool<>+8(SB)/8, $0xc0c0c0c0bfbfbf80
 
-#define _inf 16(R26)
-DATA pool<>+16(SB)/8, $0x7f8000007f800000
-DATA pool<>+24(SB)/8, $0x7f8000007f800000
+#define _bytes_of_levels_2 16(R26)
+DATA pool<>+16(SB)/8, $0xc0804000c0800000
+DATA pool<>+24(SB)/8, $0xc0804000c0800000
 
-#define _int 32(R26)
-DATA pool<>+32(SB)/8, $0xfe000000fe
-DATA pool<>+40(SB)/8, $0xfe000000fe
+#define _bytes_of_word 32(R26)
+DATA pool<>+32(SB)/8, $0x302010003020100
+DATA pool<>+40(SB)/8, $0x302010003020100
 
-#define _last_word 48(R26)
-DATA pool<>+48(SB)/8, $0x300000003
-DATA pool<>+56(SB)/8, $0x300000003
+#define _inf 48(R26)
+DATA pool<>+48(SB)/8, $0x7f8000007f800000
+DATA pool<>+56(SB)/8, $0x7f8000007f800000
 
-#define _least_power 64(R26)
-DATA pool<>+64(SB)/8, $0x40000000400000
-DATA pool<>+72(SB)/8, $0x40000000400000
+#define _int 64(R26)
+DATA pool<>+64(SB)/8, $0xfe000000fe
+DATA pool<>+72(SB)/8, $0xfe000000fe
 
-#define _levels_1 80(R26)
-DATA pool<>+80(SB)/8, $0x1040000000000000
-DATA pool<>+88(SB)/8, $0x30c0000020800000
+#define _last_word 80(R26)
+DATA pool<>+80(SB)/8, $0x300000003
+DATA pool<>+88(SB)/8, $0x300000003
 
-#define _levels_2 96(R26)
-DATA pool<>+96(SB)/8, $0x2f00000000000000
-DATA pool<>+104(SB)/8, $0xfc000001f800000
+#define _least_power 96(R26)
+DATA pool<>+96(SB)/8, $0x40000000400000
+DATA pool<>+104(SB)/8, $0x40000000400000
 
 #define _magnitude 112(R26)
 DATA pool<>+112(SB)/8, $0x7fffffff7fffffff
 DATA pool<>+120(SB)/8, $0x7fffffff7fffffff
 
-#define _one 128(R26)
-DATA pool<>+128(SB)/8, $0x3f8000003f800000
-DATA pool<>+136(SB)/8, $0x3f8000003f800000
+#define _nibbles 128(R26)
+DATA pool<>+128(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+136(SB)/8, $0xf0f0f0f0f0f0f0f
 
-#define _ones_then_zeros 144(R26)
-DATA pool<>+144(SB)/8, $0xffffffffffffffff
-DATA pool<>+152(SB)/8, $0xffffffffffffffff
-DATA pool<>+160(SB)/8, $0x0
-DATA pool<>+168(SB)/8, $0x0
+#define _one 144(R26)
+DATA pool<>+144(SB)/8, $0x3f8000003f800000
+DATA pool<>+152(SB)/8, $0x3f8000003f800000
 
-#define _ranked_1 176(R26)
-DATA pool<>+176(SB)/8, $0x100000008
-DATA pool<>+184(SB)/8, $0x300000002
+#define _ones_then_zeros 160(R26)
+DATA pool<>+160(SB)/8, $0xffffffffffffffff
+DATA pool<>+168(SB)/8, $0xffffffffffffffff
+DATA pool<>+176(SB)/8, $0x0
+DATA pool<>+184(SB)/8, $0x0
 
-#define _ranked_2 192(R26)
-DATA pool<>+192(SB)/8, $0x500000004
-DATA pool<>+200(SB)/8, $0x700000006
+#define _ranked_1 192(R26)
+DATA pool<>+192(SB)/8, $0x100000008
+DATA pool<>+200(SB)/8, $0x300000002
 
-#define _ranked_3 208(R26)
-DATA pool<>+208(SB)/8, $0xa0000000b
-DATA pool<>+216(SB)/8, $0x9
+#define _ranked_2 208(R26)
+DATA pool<>+208(SB)/8, $0x500000004
+DATA pool<>+216(SB)/8, $0x700000006
 
-#define _ranked_4 224(R26)
-DATA pool<>+224(SB)/8, $0xe0000000f
-DATA pool<>+232(SB)/8, $0xc0000000d
+#define _ranked_3 224(R26)
+DATA pool<>+224(SB)/8, $0xa0000000b
+DATA pool<>+232(SB)/8, $0x9
 
-#define _sign 240(R26)
-DATA pool<>+240(SB)/8, $0x8000000080000000
-DATA pool<>+248(SB)/8, $0x8000000080000000
+#define _ranked_4 240(R26)
+DATA pool<>+240(SB)/8, $0xe0000000f
+DATA pool<>+248(SB)/8, $0xc0000000d
 
-#define _step_1 256(R26)
-DATA pool<>+256(SB)/8, $0x100000001
-DATA pool<>+264(SB)/8, $0x100000001
+#define _sign 256(R26)
+DATA pool<>+256(SB)/8, $0x8000000080000000
+DATA pool<>+264(SB)/8, $0x8000000080000000
 
-#define _step_2 272(R26)
-DATA pool<>+272(SB)/8, $0x200000002
-DATA pool<>+280(SB)/8, $0x200000002
+#define _step_1 272(R26)
+DATA pool<>+272(SB)/8, $0x100000001
+DATA pool<>+280(SB)/8, $0x100000001
 
-#define _step_3 288(R26)
-DATA pool<>+288(SB)/8, $0x400000004
-DATA pool<>+296(SB)/8, $0x400000004
+#define _step_2 288(R26)
+DATA pool<>+288(SB)/8, $0x200000002
+DATA pool<>+296(SB)/8, $0x200000002
 
-#define _step_4 304(R26)
-DATA pool<>+304(SB)/8, $0x800000008
-DATA pool<>+312(SB)/8, $0x800000008
+#define _step_3 304(R26)
+DATA pool<>+304(SB)/8, $0x400000004
+DATA pool<>+312(SB)/8, $0x400000004
 
-#define _thresholds_1 320(R26)
-DATA pool<>+320(SB)/8, $0x3e80000000000000
-DATA pool<>+328(SB)/8, $0x3fa000003f400000
+#define _step_4 320(R26)
+DATA pool<>+320(SB)/8, $0x800000008
+DATA pool<>+328(SB)/8, $0x800000008
 
-#define _thresholds_2 336(R26)
-DATA pool<>+336(SB)/8, $0x402000003fe00000
-DATA pool<>+344(SB)/8, $0x40a0000040600000
+#define _thresholds_1 336(R26)
+DATA pool<>+336(SB)/8, $0x3e80000000000000
+DATA pool<>+344(SB)/8, $0x3fa000003f400000
 
-#define _thresholds_3 352(R26)
-DATA pool<>+352(SB)/8, $0xbfa00000bfe00000
-DATA pool<>+360(SB)/8, $0xbe800000bf400000
+#define _thresholds_2 352(R26)
+DATA pool<>+352(SB)/8, $0x402000003fe00000
+DATA pool<>+360(SB)/8, $0x40a0000040600000
 
-#define _thresholds_4 368(R26)
-DATA pool<>+368(SB)/8, $0xc0a00000ff800000
-DATA pool<>+376(SB)/8, $0xc0200000c0600000
+#define _thresholds_3 368(R26)
+DATA pool<>+368(SB)/8, $0xbfa00000bfe00000
+DATA pool<>+376(SB)/8, $0xbe800000bf400000
 
-#define _top_exponent 384(R26)
-DATA pool<>+384(SB)/8, $0x200000002
-DATA pool<>+392(SB)/8, $0x200000002
+#define _thresholds_4 384(R26)
+DATA pool<>+384(SB)/8, $0xc0a00000ff800000
+DATA pool<>+392(SB)/8, $0xc0200000c0600000
 
-#define _word_to_bytes 400(R26)
-DATA pool<>+400(SB)/8, $0x404040404040404
-DATA pool<>+408(SB)/8, $0x404040404040404
+#define _top_exponent 400(R26)
+DATA pool<>+400(SB)/8, $0x200000002
+DATA pool<>+408(SB)/8, $0x200000002
 
-#define _zero 416(R26)
-DATA pool<>+416(SB)/8, $0x0
-DATA pool<>+424(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $432
+#define _word_to_bytes 416(R26)
+DATA pool<>+416(SB)/8, $0x404040404040404
+DATA pool<>+424(SB)/8, $0x404040404040404
+
+#define _zero 432(R26)
+DATA pool<>+432(SB)/8, $0x0
+DATA pool<>+440(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $448
 
 // func convert_f32_to_mxfp4_neon(args *abi.Convert)
 TEXT ·convert_f32_to_mxfp4_neon(SB), NOSPLIT, $0-8
@@ -153,12 +160,10 @@ TEXT ·convert_f32_to_mxfp4_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 40(R0),R2
-	MOVD 32(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 32(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD $0,R4
 blocks:
 	ADD R4<<2,R2,R5
@@ -463,142 +468,66 @@ TEXT ·convert_mxfp4_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD $0,R4
 	FMOVQ _inf,F0
 	FMOVQ _least_power,F1
 	FMOVQ _zero,F2
-	FMOVQ _last_word,F3
-	FMOVQ _word_to_bytes,F4
-	FMOVQ _bytes_of_word,F5
-	FMOVQ _levels_1,F6
-	FMOVQ _levels_2,F7
+	FMOVQ _nibbles,F3
+	FMOVQ _bytes_of_levels_2,F4
+	FMOVQ _bytes_of_levels_1,F5
 	MOVD 8(R0),R5
 blocks:
 	MOVD R3,R25
-	LD1R_16B(8)
-	USHR4S(1,8,8)
-	AND16B(0,8,8)
-	SMAX4S(1,8,8)
-	FMLA4S(8,2,8)
-	FMOVS 1(R3),F9
-	UXTL8H(9,9)
-	UXTL4S(9,9)
-	SHL4S(28,9,10)
-	SHL4S(29,9,11)
-	CMGT4S(11,2,11)
-	AND16B(3,9,12)
-	MUL4S(4,12,12)
-	ADD4S(5,12,12)
-	TBL16B(12,6,13)
-	TBL16B(12,7,12)
-	BSL16B(12,13,11)
-	EOR16B(10,11,10)
-	FMUL4S(10,8,10)
+	LD1R_16B(6)
+	USHR4S(1,6,6)
+	AND16B(0,6,6)
+	SMAX4S(1,6,6)
+	FMLA4S(6,2,6)
+	FMOVD 1(R3),F7
+	USHR4S(4,7,8)
+	ZIP1_4S(8,7,7)
+	AND16B(3,7,7)
+	TBL16B(7,4,8)
+	TBL16B(7,5,7)
+	ZIP1_16B(7,8,9)
+	ZIP2_16B(7,8,7)
+	ZIP1_8H(9,2,8)
+	ZIP2_8H(9,2,9)
+	ZIP1_8H(7,2,10)
+	ZIP2_8H(7,2,7)
+	FMUL4S(8,6,8)
 	ADD R4<<2,R2,R6
-	FMOVQ F10,(R6)
-	USHR4S(4,9,9)
-	SHL4S(28,9,10)
-	SHL4S(29,9,11)
-	CMGT4S(11,2,11)
-	AND16B(3,9,9)
-	MUL4S(4,9,9)
-	ADD4S(5,9,9)
-	TBL16B(9,6,12)
-	TBL16B(9,7,9)
-	BSL16B(9,12,11)
-	EOR16B(10,11,9)
-	FMUL4S(9,8,9)
-	FMOVQ F9,64(R6)
-	FMOVS 5(R3),F9
-	UXTL8H(9,9)
-	UXTL4S(9,9)
-	SHL4S(28,9,10)
-	SHL4S(29,9,11)
-	CMGT4S(11,2,11)
-	AND16B(3,9,12)
-	MUL4S(4,12,12)
-	ADD4S(5,12,12)
-	TBL16B(12,6,13)
-	TBL16B(12,7,12)
-	BSL16B(12,13,11)
-	EOR16B(10,11,10)
-	FMUL4S(10,8,10)
-	FMOVQ F10,16(R6)
-	USHR4S(4,9,9)
-	SHL4S(28,9,10)
-	SHL4S(29,9,11)
-	CMGT4S(11,2,11)
-	AND16B(3,9,9)
-	MUL4S(4,9,9)
-	ADD4S(5,9,9)
-	TBL16B(9,6,12)
-	TBL16B(9,7,9)
-	BSL16B(9,12,11)
-	EOR16B(10,11,9)
-	FMUL4S(9,8,9)
-	FMOVQ F9,80(R6)
-	FMOVS 9(R3),F9
-	UXTL8H(9,9)
-	UXTL4S(9,9)
-	SHL4S(28,9,10)
-	SHL4S(29,9,11)
-	CMGT4S(11,2,11)
-	AND16B(3,9,12)
-	MUL4S(4,12,12)
-	ADD4S(5,12,12)
-	TBL16B(12,6,13)
-	TBL16B(12,7,12)
-	BSL16B(12,13,11)
-	EOR16B(10,11,10)
-	FMUL4S(10,8,10)
-	FMOVQ F10,32(R6)
-	USHR4S(4,9,9)
-	SHL4S(28,9,10)
-	SHL4S(29,9,11)
-	CMGT4S(11,2,11)
-	AND16B(3,9,9)
-	MUL4S(4,9,9)
-	ADD4S(5,9,9)
-	TBL16B(9,6,12)
-	TBL16B(9,7,9)
-	BSL16B(9,12,11)
-	EOR16B(10,11,9)
-	FMUL4S(9,8,9)
-	FMOVQ F9,96(R6)
-	FMOVS 13(R3),F9
-	UXTL8H(9,9)
-	UXTL4S(9,9)
-	SHL4S(28,9,10)
-	SHL4S(29,9,11)
-	CMGT4S(11,2,11)
-	AND16B(3,9,12)
-	MUL4S(4,12,12)
-	ADD4S(5,12,12)
-	TBL16B(12,6,13)
-	TBL16B(12,7,12)
-	BSL16B(12,13,11)
-	EOR16B(10,11,10)
-	FMUL4S(10,8,10)
-	FMOVQ F10,48(R6)
-	USHR4S(4,9,9)
-	SHL4S(28,9,10)
-	SHL4S(29,9,11)
-	CMGT4S(11,2,11)
-	AND16B(3,9,9)
-	MUL4S(4,9,9)
-	ADD4S(5,9,9)
-	TBL16B(9,6,12)
-	TBL16B(9,7,9)
-	BSL16B(9,12,11)
-	EOR16B(10,11,9)
-	FMUL4S(9,8,8)
-	FMOVQ F8,112(R6)
+	FMOVQ F8,(R6)
+	FMUL4S(9,6,8)
+	FMOVQ F8,64(R6)
+	FMUL4S(10,6,8)
+	FMOVQ F8,16(R6)
+	FMUL4S(7,6,7)
+	FMOVQ F7,80(R6)
+	FMOVD 9(R3),F7
+	USHR4S(4,7,8)
+	ZIP1_4S(8,7,7)
+	AND16B(3,7,7)
+	TBL16B(7,4,8)
+	TBL16B(7,5,7)
+	ZIP1_16B(7,8,9)
+	ZIP2_16B(7,8,7)
+	ZIP1_8H(9,2,8)
+	ZIP2_8H(9,2,9)
+	ZIP1_8H(7,2,10)
+	ZIP2_8H(7,2,7)
+	FMUL4S(8,6,8)
+	FMOVQ F8,32(R6)
+	FMUL4S(9,6,8)
+	FMOVQ F8,96(R6)
+	FMUL4S(10,6,8)
+	FMOVQ F8,48(R6)
+	FMUL4S(7,6,6)
+	FMOVQ F6,112(R6)
 	ADD $17,R3,R3
 	ADD $32,R4,R4
 	CMP R5,R4

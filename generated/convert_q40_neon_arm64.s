@@ -14,7 +14,6 @@
 #define FCMGT4S(m, n, d) WORD $(0x6ea0e400 + m<<16 + n<<5 + d) // fcmgt v<d>.4s, v<n>.4s, v<m>.4s
 #define FCMEQ4S(m, n, d) WORD $(0x4e20e400 + m<<16 + n<<5 + d) // fcmeq v<d>.4s, v<n>.4s, v<m>.4s
 #define ADD4S(m, n, d) WORD $(0x4ea08400 + m<<16 + n<<5 + d) // add v<d>.4s, v<n>.4s, v<m>.4s
-#define SUB4S(m, n, d) WORD $(0x6ea08400 + m<<16 + n<<5 + d) // sub v<d>.4s, v<n>.4s, v<m>.4s
 #define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
 #define ORR16B(m, n, d) WORD $(0x4ea01c00 + m<<16 + n<<5 + d) // orr v<d>.16b, v<n>.16b, v<m>.16b
 #define EOR16B(m, n, d) WORD $(0x6e201c00 + m<<16 + n<<5 + d) // eor v<d>.16b, v<n>.16b, v<m>.16b
@@ -23,58 +22,69 @@
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
 #define SHL4S(i, n, d) WORD $(0x4f205400 + i<<16 + n<<5 + d) // shl v<d>.4s, v<n>.4s, #<i>
 #define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP1_4S(m, n, d) WORD $(0x4e803800 + m<<16 + n<<5 + d) // zip1 v<d>.4s, v<n>.4s, v<m>.4s
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define REV64_4S(n, d) WORD $(0x4ea00800 + n<<5 + d) // rev64 v<d>.4s, v<n>.4s
 #define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
+#define TBL16B(m, n, d) WORD $(0x4e000000 + m<<16 + n<<5 + d) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
-#define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
-#define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
 #define XTN8B(n, d) WORD $(0x0e212800 + n<<5 + d) // xtn v<d>.8b, v<n>.8h
 #define XTN4H(n, d) WORD $(0x0e612800 + n<<5 + d) // xtn v<d>.4h, v<n>.4s
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
 #define FCVTN4H(n, d) WORD $(0x0e216800 + n<<5 + d) // fcvtn v<d>.4h, v<n>.4s
-#define SCVTF4S(n, d) WORD $(0x4e21d800 + n<<5 + d) // scvtf v<d>.4s, v<n>.4s
 #define FCVTNS4S(n, d) WORD $(0x4e21a800 + n<<5 + d) // fcvtns v<d>.4s, v<n>.4s
 #define STRH(d) WORD $(0x7d000320 + d) // str h<d>, [x25]
 #define LD1R_8H(d) WORD $(0x4d40c720 + d) // ld1r {v<d>.8h}, [x25]
 
-#define _code 0(R26)
-DATA pool<>+0(SB)/8, $0xf0000000f
-DATA pool<>+8(SB)/8, $0xf0000000f
+#define _bytes_of_levels_1 0(R26)
+DATA pool<>+0(SB)/8, $0x80004080a0c0e000
+DATA pool<>+8(SB)/8, $0xe0c0a08040008000
 
-#define _highest 16(R26)
-DATA pool<>+16(SB)/8, $0x40e0000040e00000
-DATA pool<>+24(SB)/8, $0x40e0000040e00000
+#define _bytes_of_levels_2 16(R26)
+DATA pool<>+16(SB)/8, $0xbfc0c0c0c0c0c0c1
+DATA pool<>+24(SB)/8, $0x4040404040403f00
 
-#define _lowest 32(R26)
-DATA pool<>+32(SB)/8, $0xc1000000c1000000
-DATA pool<>+40(SB)/8, $0xc1000000c1000000
+#define _highest 32(R26)
+DATA pool<>+32(SB)/8, $0x40e0000040e00000
+DATA pool<>+40(SB)/8, $0x40e0000040e00000
 
-#define _one 48(R26)
-DATA pool<>+48(SB)/8, $0x3f8000003f800000
-DATA pool<>+56(SB)/8, $0x3f8000003f800000
+#define _lowest 48(R26)
+DATA pool<>+48(SB)/8, $0xc1000000c1000000
+DATA pool<>+56(SB)/8, $0xc1000000c1000000
 
-#define _ones_then_zeros 64(R26)
-DATA pool<>+64(SB)/8, $0xffffffffffffffff
-DATA pool<>+72(SB)/8, $0xffffffffffffffff
-DATA pool<>+80(SB)/8, $0x0
-DATA pool<>+88(SB)/8, $0x0
+#define _nibbles 64(R26)
+DATA pool<>+64(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+72(SB)/8, $0xf0f0f0f0f0f0f0f
 
-#define _peak 96(R26)
-DATA pool<>+96(SB)/8, $0xc1000000c1000000
-DATA pool<>+104(SB)/8, $0xc1000000c1000000
+#define _one 80(R26)
+DATA pool<>+80(SB)/8, $0x3f8000003f800000
+DATA pool<>+88(SB)/8, $0x3f8000003f800000
 
-#define _sign 112(R26)
-DATA pool<>+112(SB)/8, $0x8000000080000000
-DATA pool<>+120(SB)/8, $0x8000000080000000
+#define _ones_then_zeros 96(R26)
+DATA pool<>+96(SB)/8, $0xffffffffffffffff
+DATA pool<>+104(SB)/8, $0xffffffffffffffff
+DATA pool<>+112(SB)/8, $0x0
+DATA pool<>+120(SB)/8, $0x0
 
-#define _zero_1 128(R26)
-DATA pool<>+128(SB)/8, $0x0
-DATA pool<>+136(SB)/8, $0x0
+#define _peak 128(R26)
+DATA pool<>+128(SB)/8, $0xc1000000c1000000
+DATA pool<>+136(SB)/8, $0xc1000000c1000000
 
-#define _zero_2 144(R26)
-DATA pool<>+144(SB)/8, $0x800000008
-DATA pool<>+152(SB)/8, $0x800000008
-GLOBL pool<>(SB), RODATA|NOPTR, $160
+#define _sign 144(R26)
+DATA pool<>+144(SB)/8, $0x8000000080000000
+DATA pool<>+152(SB)/8, $0x8000000080000000
+
+#define _zero_1 160(R26)
+DATA pool<>+160(SB)/8, $0x0
+DATA pool<>+168(SB)/8, $0x0
+
+#define _zero_2 176(R26)
+DATA pool<>+176(SB)/8, $0x800000008
+DATA pool<>+184(SB)/8, $0x800000008
+GLOBL pool<>(SB), RODATA|NOPTR, $192
 
 // func convert_f32_to_q4_0_neon(args *abi.Convert)
 TEXT ·convert_f32_to_q4_0_neon(SB), NOSPLIT, $0-8
@@ -83,12 +93,10 @@ TEXT ·convert_f32_to_q4_0_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 40(R0),R2
-	MOVD 32(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 32(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD $0,R4
 blocks:
 	ADD R4<<2,R2,R5
@@ -191,73 +199,61 @@ TEXT ·convert_q4_0_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD $0,R4
-	FMOVQ _code,F0
-	FMOVQ _zero_2,F1
+	FMOVQ _nibbles,F0
+	FMOVQ _bytes_of_levels_1,F1
+	FMOVQ _bytes_of_levels_2,F2
+	FMOVQ _zero_1,F3
 	MOVD 8(R0),R5
 blocks:
 	MOVD R3,R25
-	LD1R_8H(2)
-	FCVTL4S(2,2)
-	FMOVS 2(R3),F3
-	UXTL8H(3,3)
-	UXTL4S(3,3)
-	AND16B(0,3,4)
-	SUB4S(1,4,4)
-	SCVTF4S(4,4)
-	FMUL4S(4,2,4)
+	LD1R_8H(4)
+	FCVTL4S(4,4)
+	FMOVD 2(R3),F5
+	USHR4S(4,5,6)
+	ZIP1_4S(6,5,5)
+	AND16B(0,5,5)
+	TBL16B(5,1,6)
+	TBL16B(5,2,5)
+	ZIP1_16B(5,6,7)
+	ZIP2_16B(5,6,5)
+	ZIP1_8H(7,3,6)
+	ZIP2_8H(7,3,7)
+	ZIP1_8H(5,3,8)
+	ZIP2_8H(5,3,5)
+	FMUL4S(6,4,6)
 	ADD R4<<2,R2,R6
-	FMOVQ F4,(R6)
-	USHR4S(4,3,3)
-	SUB4S(1,3,3)
-	SCVTF4S(3,3)
-	FMUL4S(3,2,3)
-	FMOVQ F3,64(R6)
-	FMOVS 6(R3),F3
-	UXTL8H(3,3)
-	UXTL4S(3,3)
-	AND16B(0,3,4)
-	SUB4S(1,4,4)
-	SCVTF4S(4,4)
-	FMUL4S(4,2,4)
-	FMOVQ F4,16(R6)
-	USHR4S(4,3,3)
-	SUB4S(1,3,3)
-	SCVTF4S(3,3)
-	FMUL4S(3,2,3)
-	FMOVQ F3,80(R6)
-	FMOVS 10(R3),F3
-	UXTL8H(3,3)
-	UXTL4S(3,3)
-	AND16B(0,3,4)
-	SUB4S(1,4,4)
-	SCVTF4S(4,4)
-	FMUL4S(4,2,4)
-	FMOVQ F4,32(R6)
-	USHR4S(4,3,3)
-	SUB4S(1,3,3)
-	SCVTF4S(3,3)
-	FMUL4S(3,2,3)
-	FMOVQ F3,96(R6)
-	FMOVS 14(R3),F3
-	UXTL8H(3,3)
-	UXTL4S(3,3)
-	AND16B(0,3,4)
-	SUB4S(1,4,4)
-	SCVTF4S(4,4)
-	FMUL4S(4,2,4)
-	FMOVQ F4,48(R6)
-	USHR4S(4,3,3)
-	SUB4S(1,3,3)
-	SCVTF4S(3,3)
-	FMUL4S(3,2,2)
-	FMOVQ F2,112(R6)
+	FMOVQ F6,(R6)
+	FMUL4S(7,4,6)
+	FMOVQ F6,64(R6)
+	FMUL4S(8,4,6)
+	FMOVQ F6,16(R6)
+	FMUL4S(5,4,5)
+	FMOVQ F5,80(R6)
+	FMOVD 10(R3),F5
+	USHR4S(4,5,6)
+	ZIP1_4S(6,5,5)
+	AND16B(0,5,5)
+	TBL16B(5,1,6)
+	TBL16B(5,2,5)
+	ZIP1_16B(5,6,7)
+	ZIP2_16B(5,6,5)
+	ZIP1_8H(7,3,6)
+	ZIP2_8H(7,3,7)
+	ZIP1_8H(5,3,8)
+	ZIP2_8H(5,3,5)
+	FMUL4S(6,4,6)
+	FMOVQ F6,32(R6)
+	FMUL4S(7,4,6)
+	FMOVQ F6,96(R6)
+	FMUL4S(8,4,6)
+	FMOVQ F6,48(R6)
+	FMUL4S(5,4,4)
+	FMOVQ F4,112(R6)
 	ADD $18,R3,R3
 	ADD $32,R4,R4
 	CMP R5,R4

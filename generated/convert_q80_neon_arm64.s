@@ -18,16 +18,17 @@
 #define BSL16B(m, n, d) WORD $(0x6e601c00 + m<<16 + n<<5 + d) // bsl v<d>.16b, v<n>.16b, v<m>.16b
 #define BIF16B(m, n, d) WORD $(0x6ee01c00 + m<<16 + n<<5 + d) // bif v<d>.16b, v<n>.16b, v<m>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define REV64_4S(n, d) WORD $(0x4ea00800 + n<<5 + d) // rev64 v<d>.4s, v<n>.4s
 #define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
-#define SXTL8H(n, d) WORD $(0x0f08a400 + n<<5 + d) // sxtl v<d>.8h, v<n>.8b
-#define SXTL4S(n, d) WORD $(0x0f10a400 + n<<5 + d) // sxtl v<d>.4s, v<n>.4h
 #define XTN8B(n, d) WORD $(0x0e212800 + n<<5 + d) // xtn v<d>.8b, v<n>.8h
 #define XTN4H(n, d) WORD $(0x0e612800 + n<<5 + d) // xtn v<d>.4h, v<n>.4s
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
 #define FCVTN4H(n, d) WORD $(0x0e216800 + n<<5 + d) // fcvtn v<d>.4h, v<n>.4s
-#define SCVTF4S(n, d) WORD $(0x4e21d800 + n<<5 + d) // scvtf v<d>.4s, v<n>.4s
 #define FCVTNS4S(n, d) WORD $(0x4e21a800 + n<<5 + d) // fcvtns v<d>.4s, v<n>.4s
 #define STRH(d) WORD $(0x7d000320 + d) // str h<d>, [x25]
 #define LD1R_8H(d) WORD $(0x4d40c720 + d) // ld1r {v<d>.8h}, [x25]
@@ -36,36 +37,48 @@
 DATA pool<>+0(SB)/8, $0xff000000ff
 DATA pool<>+8(SB)/8, $0xff000000ff
 
-#define _highest 16(R26)
-DATA pool<>+16(SB)/8, $0x42fe000042fe0000
-DATA pool<>+24(SB)/8, $0x42fe000042fe0000
+#define _exponents 16(R26)
+DATA pool<>+16(SB)/8, $0x4b004b004b004b00
+DATA pool<>+24(SB)/8, $0x4b004b004b004b00
 
-#define _lowest 32(R26)
-DATA pool<>+32(SB)/8, $0xc3000000c3000000
-DATA pool<>+40(SB)/8, $0xc3000000c3000000
+#define _highest 32(R26)
+DATA pool<>+32(SB)/8, $0x42fe000042fe0000
+DATA pool<>+40(SB)/8, $0x42fe000042fe0000
 
-#define _one 48(R26)
-DATA pool<>+48(SB)/8, $0x3f8000003f800000
-DATA pool<>+56(SB)/8, $0x3f8000003f800000
+#define _level_zero 48(R26)
+DATA pool<>+48(SB)/8, $0x4b0000804b000080
+DATA pool<>+56(SB)/8, $0x4b0000804b000080
 
-#define _ones_then_zeros 64(R26)
-DATA pool<>+64(SB)/8, $0xffffffffffffffff
-DATA pool<>+72(SB)/8, $0xffffffffffffffff
-DATA pool<>+80(SB)/8, $0x0
-DATA pool<>+88(SB)/8, $0x0
+#define _lowest 64(R26)
+DATA pool<>+64(SB)/8, $0xc3000000c3000000
+DATA pool<>+72(SB)/8, $0xc3000000c3000000
 
-#define _peak 96(R26)
-DATA pool<>+96(SB)/8, $0xc3000000c3000000
-DATA pool<>+104(SB)/8, $0xc3000000c3000000
+#define _one 80(R26)
+DATA pool<>+80(SB)/8, $0x3f8000003f800000
+DATA pool<>+88(SB)/8, $0x3f8000003f800000
 
-#define _sign 112(R26)
-DATA pool<>+112(SB)/8, $0x8000000080000000
-DATA pool<>+120(SB)/8, $0x8000000080000000
+#define _ones_then_zeros 96(R26)
+DATA pool<>+96(SB)/8, $0xffffffffffffffff
+DATA pool<>+104(SB)/8, $0xffffffffffffffff
+DATA pool<>+112(SB)/8, $0x0
+DATA pool<>+120(SB)/8, $0x0
 
-#define _zero 128(R26)
-DATA pool<>+128(SB)/8, $0x0
-DATA pool<>+136(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $144
+#define _peak 128(R26)
+DATA pool<>+128(SB)/8, $0xc3000000c3000000
+DATA pool<>+136(SB)/8, $0xc3000000c3000000
+
+#define _sign 144(R26)
+DATA pool<>+144(SB)/8, $0x8000000080000000
+DATA pool<>+152(SB)/8, $0x8000000080000000
+
+#define _signs_of_bytes 160(R26)
+DATA pool<>+160(SB)/8, $0x8080808080808080
+DATA pool<>+168(SB)/8, $0x8080808080808080
+
+#define _zero 176(R26)
+DATA pool<>+176(SB)/8, $0x0
+DATA pool<>+184(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $192
 
 // func convert_f32_to_q8_0_neon(args *abi.Convert)
 TEXT ·convert_f32_to_q8_0_neon(SB), NOSPLIT, $0-8
@@ -74,12 +87,10 @@ TEXT ·convert_f32_to_q8_0_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 40(R0),R2
-	MOVD 32(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 32(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD $0,R4
 blocks:
 	ADD R4<<2,R2,R5
@@ -168,71 +179,62 @@ codes_done:
 
 // func convert_q8_0_to_f32_neon(args *abi.Convert)
 TEXT ·convert_q8_0_to_f32_neon(SB), NOSPLIT, $0-8
+	MOVD $pool<>(SB),R26
 	// Dst = Src
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD $0,R4
+	FMOVQ _signs_of_bytes,F0
+	FMOVQ _zero,F1
+	FMOVQ _exponents,F2
+	FMOVQ _level_zero,F3
 	MOVD 8(R0),R5
 blocks:
 	MOVD R3,R25
-	LD1R_8H(0)
-	FCVTL4S(0,0)
-	FMOVS 2(R3),F1
-	SXTL8H(1,1)
-	SXTL4S(1,1)
-	SCVTF4S(1,1)
-	FMUL4S(1,0,1)
+	LD1R_8H(4)
+	FCVTL4S(4,4)
+	FMOVQ 2(R3),F5
+	EOR16B(0,5,5)
+	ZIP1_16B(1,5,6)
+	ZIP2_16B(1,5,5)
+	ZIP1_8H(2,6,7)
+	ZIP2_8H(2,6,6)
+	ZIP1_8H(2,5,8)
+	ZIP2_8H(2,5,5)
+	FSUB4S(3,7,7)
+	FSUB4S(3,6,6)
+	FSUB4S(3,8,8)
+	FSUB4S(3,5,5)
+	FMUL4S(7,4,7)
 	ADD R4<<2,R2,R6
-	FMOVQ F1,(R6)
-	FMOVS 6(R3),F1
-	SXTL8H(1,1)
-	SXTL4S(1,1)
-	SCVTF4S(1,1)
-	FMUL4S(1,0,1)
-	FMOVQ F1,16(R6)
-	FMOVS 10(R3),F1
-	SXTL8H(1,1)
-	SXTL4S(1,1)
-	SCVTF4S(1,1)
-	FMUL4S(1,0,1)
-	FMOVQ F1,32(R6)
-	FMOVS 14(R3),F1
-	SXTL8H(1,1)
-	SXTL4S(1,1)
-	SCVTF4S(1,1)
-	FMUL4S(1,0,1)
-	FMOVQ F1,48(R6)
-	FMOVS 18(R3),F1
-	SXTL8H(1,1)
-	SXTL4S(1,1)
-	SCVTF4S(1,1)
-	FMUL4S(1,0,1)
-	FMOVQ F1,64(R6)
-	FMOVS 22(R3),F1
-	SXTL8H(1,1)
-	SXTL4S(1,1)
-	SCVTF4S(1,1)
-	FMUL4S(1,0,1)
-	FMOVQ F1,80(R6)
-	FMOVS 26(R3),F1
-	SXTL8H(1,1)
-	SXTL4S(1,1)
-	SCVTF4S(1,1)
-	FMUL4S(1,0,1)
-	FMOVQ F1,96(R6)
-	FMOVS 30(R3),F1
-	SXTL8H(1,1)
-	SXTL4S(1,1)
-	SCVTF4S(1,1)
-	FMUL4S(1,0,0)
-	FMOVQ F0,112(R6)
+	FMUL4S(6,4,6)
+	FSTPQ (F7,F6),0(R6)
+	FMUL4S(8,4,6)
+	FMUL4S(5,4,5)
+	FSTPQ (F6,F5),32(R6)
+	FMOVQ 18(R3),F5
+	EOR16B(0,5,5)
+	ZIP1_16B(1,5,6)
+	ZIP2_16B(1,5,5)
+	ZIP1_8H(2,6,7)
+	ZIP2_8H(2,6,6)
+	ZIP1_8H(2,5,8)
+	ZIP2_8H(2,5,5)
+	FSUB4S(3,7,7)
+	FSUB4S(3,6,6)
+	FSUB4S(3,8,8)
+	FSUB4S(3,5,5)
+	FMUL4S(7,4,7)
+	FMUL4S(6,4,6)
+	FSTPQ (F7,F6),64(R6)
+	FMUL4S(8,4,6)
+	FMUL4S(5,4,4)
+	FSTPQ (F6,F4),96(R6)
 	ADD $34,R3,R3
 	ADD $32,R4,R4
 	CMP R5,R4

@@ -24,6 +24,11 @@
 #define USHL4S(m, n, d) WORD $(0x6ea04400 + m<<16 + n<<5 + d) // ushl v<d>.4s, v<n>.4s, v<m>.4s
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define SHL4S(i, n, d) WORD $(0x4f205400 + i<<16 + n<<5 + d) // shl v<d>.4s, v<n>.4s, #<i>
+#define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define REV64_4S(n, d) WORD $(0x4ea00800 + n<<5 + d) // rev64 v<d>.4s, v<n>.4s
 #define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
 #define TBL16B(m, n, d) WORD $(0x4e000000 + m<<16 + n<<5 + d) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
@@ -60,64 +65,76 @@
 DATA pool<>+0(SB)/8, $0x0
 DATA pool<>+8(SB)/8, $0x100000001
 
-#define _bytes_of_word 16(R26)
-DATA pool<>+16(SB)/8, $0x302010003020100
-DATA pool<>+24(SB)/8, $0x302010003020100
+#define _bytes_of_levels_1 16(R26)
+DATA pool<>+16(SB)/8, $0x4040404040403f00
+DATA pool<>+24(SB)/8, $0x4141414141414141
 
-#define _code 32(R26)
-DATA pool<>+32(SB)/8, $0xf0000000f
-DATA pool<>+40(SB)/8, $0xf0000000f
+#define _bytes_of_levels_2 32(R26)
+DATA pool<>+32(SB)/8, $0xe0c0a08040008000
+DATA pool<>+40(SB)/8, $0x7060504030201000
 
-#define _highest 48(R26)
-DATA pool<>+48(SB)/8, $0x4170000041700000
-DATA pool<>+56(SB)/8, $0x4170000041700000
+#define _bytes_of_word 48(R26)
+DATA pool<>+48(SB)/8, $0x302010003020100
+DATA pool<>+56(SB)/8, $0x302010003020100
 
-#define _last_word 64(R26)
-DATA pool<>+64(SB)/8, $0x300000003
-DATA pool<>+72(SB)/8, $0x300000003
+#define _code 64(R26)
+DATA pool<>+64(SB)/8, $0xf0000000f
+DATA pool<>+72(SB)/8, $0xf0000000f
 
-#define _lowest 80(R26)
-DATA pool<>+80(SB)/8, $0x0
-DATA pool<>+88(SB)/8, $0x0
+#define _highest 80(R26)
+DATA pool<>+80(SB)/8, $0x4170000041700000
+DATA pool<>+88(SB)/8, $0x4170000041700000
 
-#define _one 96(R26)
-DATA pool<>+96(SB)/8, $0x3f8000003f800000
-DATA pool<>+104(SB)/8, $0x3f8000003f800000
+#define _last_word 96(R26)
+DATA pool<>+96(SB)/8, $0x300000003
+DATA pool<>+104(SB)/8, $0x300000003
 
-#define _ones_then_zeros 112(R26)
-DATA pool<>+112(SB)/8, $0xffffffffffffffff
-DATA pool<>+120(SB)/8, $0xffffffffffffffff
-DATA pool<>+128(SB)/8, $0x0
-DATA pool<>+136(SB)/8, $0x0
+#define _lowest 112(R26)
+DATA pool<>+112(SB)/8, $0x0
+DATA pool<>+120(SB)/8, $0x0
 
-#define _peak 144(R26)
-DATA pool<>+144(SB)/8, $0x4170000041700000
-DATA pool<>+152(SB)/8, $0x4170000041700000
+#define _nibbles 128(R26)
+DATA pool<>+128(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+136(SB)/8, $0xf0f0f0f0f0f0f0f
 
-#define _shifts_1 160(R26)
-DATA pool<>+160(SB)/8, $0x400000000
-DATA pool<>+168(SB)/8, $0x400000000
+#define _one 144(R26)
+DATA pool<>+144(SB)/8, $0x3f8000003f800000
+DATA pool<>+152(SB)/8, $0x3f8000003f800000
 
-#define _shifts_2 176(R26)
-DATA pool<>+176(SB)/8, $0x400000000
-DATA pool<>+184(SB)/8, $0xc00000008
+#define _ones_then_zeros 160(R26)
+DATA pool<>+160(SB)/8, $0xffffffffffffffff
+DATA pool<>+168(SB)/8, $0xffffffffffffffff
+DATA pool<>+176(SB)/8, $0x0
+DATA pool<>+184(SB)/8, $0x0
 
-#define _sign 192(R26)
-DATA pool<>+192(SB)/8, $0x8000000080000000
-DATA pool<>+200(SB)/8, $0x8000000080000000
+#define _peak 192(R26)
+DATA pool<>+192(SB)/8, $0x4170000041700000
+DATA pool<>+200(SB)/8, $0x4170000041700000
 
-#define _steps 208(R26)
-DATA pool<>+208(SB)/8, $0x200000000
-DATA pool<>+216(SB)/8, $0x600000004
+#define _shifts_1 208(R26)
+DATA pool<>+208(SB)/8, $0x400000000
+DATA pool<>+216(SB)/8, $0x400000000
 
-#define _word_to_bytes 224(R26)
-DATA pool<>+224(SB)/8, $0x404040404040404
-DATA pool<>+232(SB)/8, $0x404040404040404
+#define _shifts_2 224(R26)
+DATA pool<>+224(SB)/8, $0x400000000
+DATA pool<>+232(SB)/8, $0xc00000008
 
-#define _zero 240(R26)
-DATA pool<>+240(SB)/8, $0x0
-DATA pool<>+248(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $256
+#define _sign 240(R26)
+DATA pool<>+240(SB)/8, $0x8000000080000000
+DATA pool<>+248(SB)/8, $0x8000000080000000
+
+#define _steps 256(R26)
+DATA pool<>+256(SB)/8, $0x200000000
+DATA pool<>+264(SB)/8, $0x600000004
+
+#define _word_to_bytes 272(R26)
+DATA pool<>+272(SB)/8, $0x404040404040404
+DATA pool<>+280(SB)/8, $0x404040404040404
+
+#define _zero 288(R26)
+DATA pool<>+288(SB)/8, $0x0
+DATA pool<>+296(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $304
 
 // func convert_f32_to_rowwise4_neon(args *abi.Convert)
 TEXT ·convert_f32_to_rowwise4_neon(SB), NOSPLIT, $0-8
@@ -126,19 +143,17 @@ TEXT ·convert_f32_to_rowwise4_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 40(R0),R2
-	MOVD 32(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 32(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD R2,R2
 	FMOVS (R2),F0
 	DUP4S(0,0,1)
 	DUP4S(0,0,2)
 	MOVD $0,R4
 	MOVD 8(R0),R5
-	ADD $-16,R5,R6
+	SUB $16,R5,R6
 	CMP R6,R4
 	BGT extremes_done
 extremes:
@@ -157,7 +172,7 @@ extremes:
 	CMP R6,R4
 	BLE extremes
 extremes_done:
-	ADD $-4,R5,R6
+	SUB $4,R5,R6
 	CMP R6,R4
 	BGT extremes_rest_done
 extremes_rest:
@@ -291,71 +306,81 @@ TEXT ·convert_rowwise4_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = Src
 	MOVD args+0(FP),R0
-	FMOVQ _shifts_2,F0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD 8(R0),R4
 	LSR $1,R4,R5
 	ADD $4,R5,R5
 	ADD R5,R3,R5
 	MOVD $-4(R5),R25
+	LD1R_8H(0)
+	FCVTL4S(0,0)
+	MOVD $-2(R5),R25
 	LD1R_8H(1)
 	FCVTL4S(1,1)
-	MOVD $-2(R5),R25
-	LD1R_8H(2)
-	FCVTL4S(2,2)
 	MOVD $0,R5
-	ADD $-8,R4,R6
+	SUB $16,R4,R6
 	CMP R6,R5
 	BGT codes_done
-	NEG4S(0,3)
-	FMOVQ _code,F4
+	FMOVQ _nibbles,F2
+	FMOVQ _bytes_of_levels_2,F3
+	FMOVQ _bytes_of_levels_1,F4
+	FMOVQ _zero,F5
 codes:
 	LSR $1,R5,R7
-	ADD R7,R3,R25
-	LD1R_8H(5)
-	USHL4S(3,5,5)
-	AND16B(4,5,5)
-	SCVTF4S(5,5)
-	MOV16B(2,6)
-	FMLA4S(5,1,6)
-	ADD R5<<2,R2,R8
-	FMOVQ F6,(R8)
-	ADD R7,R3,R7
-	MOVD $2(R7),R25
-	LD1R_8H(5)
-	USHL4S(3,5,5)
-	AND16B(4,5,5)
-	SCVTF4S(5,5)
-	MOV16B(2,6)
-	FMLA4S(5,1,6)
-	FMOVQ F6,16(R8)
-	ADD $8,R5,R5
+	FMOVD (R3)(R7),F6
+	USHR4S(4,6,7)
+	ZIP1_16B(7,6,6)
+	AND16B(2,6,6)
+	TBL16B(6,3,7)
+	TBL16B(6,4,6)
+	ZIP1_16B(6,7,8)
+	ZIP2_16B(6,7,6)
+	ZIP1_8H(8,5,7)
+	ZIP2_8H(8,5,8)
+	ZIP1_8H(6,5,9)
+	ZIP2_8H(6,5,6)
+	MOV16B(1,10)
+	FMLA4S(7,0,10)
+	ADD R5<<2,R2,R7
+	MOV16B(1,7)
+	FMLA4S(8,0,7)
+	FSTPQ (F10,F7),0(R7)
+	MOV16B(1,7)
+	FMLA4S(9,0,7)
+	MOV16B(1,8)
+	FMLA4S(6,0,8)
+	FSTPQ (F7,F8),32(R7)
+	ADD $16,R5,R5
 	CMP R6,R5
 	BLE codes
 codes_done:
-	ADD $-4,R4,R6
+	SUB $4,R4,R6
 	CMP R6,R5
 	BGT codes_rest_done
-	NEG4S(0,3)
-	FMOVQ _code,F4
+	FMOVQ _nibbles,F2
+	FMOVQ _bytes_of_levels_2,F3
+	FMOVQ _bytes_of_levels_1,F4
+	FMOVQ _zero,F5
 codes_rest:
 	LSR $1,R5,R7
 	ADD R7,R3,R25
-	LD1R_8H(5)
-	USHL4S(3,5,5)
-	AND16B(4,5,5)
-	SCVTF4S(5,5)
-	MOV16B(2,6)
-	FMLA4S(5,1,6)
+	LDRH(6)
+	USHR4S(4,6,7)
+	ZIP1_16B(7,6,6)
+	AND16B(2,6,6)
+	TBL16B(6,3,7)
+	TBL16B(6,4,6)
+	ZIP1_16B(6,7,6)
+	ZIP1_8H(6,5,6)
+	MOV16B(1,7)
+	FMLA4S(6,0,7)
 	ADD R5<<2,R2,R7
-	FMOVQ F6,(R7)
+	FMOVQ F7,(R7)
 	ADD $4,R5,R5
 	CMP R6,R5
 	BLE codes_rest
@@ -366,26 +391,26 @@ codes_rest_done:
 	LSR $1,R5,R6
 	LSR $1,R4,R7
 	ADD R6,R3,R25
-	LDTAIL4B(R7,3)
-	UXTL8H(3,3)
-	UXTL4S(3,3)
-	FMOVQ _bytes,F4
-	FMOVQ _last_word,F5
-	AND16B(5,4,4)
-	FMOVQ _word_to_bytes,F5
-	MUL4S(5,4,4)
-	FMOVQ _bytes_of_word,F5
-	ADD4S(5,4,4)
-	TBL16B(4,3,3)
-	FMOVQ _shifts_1,F4
-	NEG4S(4,4)
-	USHL4S(4,3,3)
-	FMOVQ _code,F4
+	LDTAIL4B(R7,2)
+	UXTL8H(2,2)
+	UXTL4S(2,2)
+	FMOVQ _bytes,F3
+	FMOVQ _last_word,F4
 	AND16B(4,3,3)
-	SCVTF4S(3,3)
-	FMLA4S(3,1,2)
+	FMOVQ _word_to_bytes,F4
+	MUL4S(4,3,3)
+	FMOVQ _bytes_of_word,F4
+	ADD4S(4,3,3)
+	TBL16B(3,2,2)
+	FMOVQ _shifts_1,F3
+	NEG4S(3,3)
+	USHL4S(3,2,2)
+	FMOVQ _code,F3
+	AND16B(3,2,2)
+	SCVTF4S(2,2)
+	FMLA4S(2,0,1)
 	ADD R5<<2,R2,R25
-	STTAIL4S(R4,2)
+	STTAIL4S(R4,1)
 end:
 	ADD $1,R1,R1
 	MOVD (R0),R2

@@ -17,6 +17,10 @@
 #define BSL16B(m, n, d) WORD $(0x6e601c00 + m<<16 + n<<5 + d) // bsl v<d>.16b, v<n>.16b, v<m>.16b
 #define BIF16B(m, n, d) WORD $(0x6ee01c00 + m<<16 + n<<5 + d) // bif v<d>.16b, v<n>.16b, v<m>.16b
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define REV64_4S(n, d) WORD $(0x4ea00800 + n<<5 + d) // rev64 v<d>.4s, v<n>.4s
 #define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
@@ -46,36 +50,44 @@
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
 #define LD1R_4S(d) WORD $(0x4d40cb20 + d) // ld1r {v<d>.4s}, [x25]
 
-#define _highest 0(R26)
-DATA pool<>+0(SB)/8, $0x437f0000437f0000
-DATA pool<>+8(SB)/8, $0x437f0000437f0000
+#define _exponents 0(R26)
+DATA pool<>+0(SB)/8, $0x4b004b004b004b00
+DATA pool<>+8(SB)/8, $0x4b004b004b004b00
 
-#define _lowest 16(R26)
-DATA pool<>+16(SB)/8, $0x0
-DATA pool<>+24(SB)/8, $0x0
+#define _highest 16(R26)
+DATA pool<>+16(SB)/8, $0x437f0000437f0000
+DATA pool<>+24(SB)/8, $0x437f0000437f0000
 
-#define _one 32(R26)
-DATA pool<>+32(SB)/8, $0x3f8000003f800000
-DATA pool<>+40(SB)/8, $0x3f8000003f800000
+#define _level_zero 32(R26)
+DATA pool<>+32(SB)/8, $0x4b0000004b000000
+DATA pool<>+40(SB)/8, $0x4b0000004b000000
 
-#define _ones_then_zeros 48(R26)
-DATA pool<>+48(SB)/8, $0xffffffffffffffff
-DATA pool<>+56(SB)/8, $0xffffffffffffffff
-DATA pool<>+64(SB)/8, $0x0
-DATA pool<>+72(SB)/8, $0x0
+#define _lowest 48(R26)
+DATA pool<>+48(SB)/8, $0x0
+DATA pool<>+56(SB)/8, $0x0
 
-#define _peak 80(R26)
-DATA pool<>+80(SB)/8, $0x437f0000437f0000
-DATA pool<>+88(SB)/8, $0x437f0000437f0000
+#define _one 64(R26)
+DATA pool<>+64(SB)/8, $0x3f8000003f800000
+DATA pool<>+72(SB)/8, $0x3f8000003f800000
 
-#define _sign 96(R26)
-DATA pool<>+96(SB)/8, $0x8000000080000000
-DATA pool<>+104(SB)/8, $0x8000000080000000
+#define _ones_then_zeros 80(R26)
+DATA pool<>+80(SB)/8, $0xffffffffffffffff
+DATA pool<>+88(SB)/8, $0xffffffffffffffff
+DATA pool<>+96(SB)/8, $0x0
+DATA pool<>+104(SB)/8, $0x0
 
-#define _zero 112(R26)
-DATA pool<>+112(SB)/8, $0x0
-DATA pool<>+120(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $128
+#define _peak 112(R26)
+DATA pool<>+112(SB)/8, $0x437f0000437f0000
+DATA pool<>+120(SB)/8, $0x437f0000437f0000
+
+#define _sign 128(R26)
+DATA pool<>+128(SB)/8, $0x8000000080000000
+DATA pool<>+136(SB)/8, $0x8000000080000000
+
+#define _zero 144(R26)
+DATA pool<>+144(SB)/8, $0x0
+DATA pool<>+152(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $160
 
 // func convert_f32_to_rowwise8_neon(args *abi.Convert)
 TEXT ·convert_f32_to_rowwise8_neon(SB), NOSPLIT, $0-8
@@ -84,19 +96,17 @@ TEXT ·convert_f32_to_rowwise8_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 40(R0),R2
-	MOVD 32(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 32(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD R2,R2
 	FMOVS (R2),F0
 	DUP4S(0,0,1)
 	DUP4S(0,0,2)
 	MOVD $0,R4
 	MOVD 8(R0),R5
-	ADD $-16,R5,R6
+	SUB $16,R5,R6
 	CMP R6,R4
 	BGT extremes_done
 extremes:
@@ -115,7 +125,7 @@ extremes:
 	CMP R6,R4
 	BLE extremes
 extremes_done:
-	ADD $-4,R5,R6
+	SUB $4,R5,R6
 	CMP R6,R4
 	BGT extremes_rest_done
 extremes_rest:
@@ -218,12 +228,10 @@ TEXT ·convert_rowwise8_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 rows:
-	MOVD 24(R0),R2
-	MOVD 16(R0),R3
-	MADD R2,R3,R1,R2
-	MOVD 40(R0),R3
-	MOVD 32(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R2,R3)
+	MADD R3,R2,R1,R2
+	LDP 32(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD 8(R0),R4
 	ADD $8,R4,R5
 	ADD R5,R3,R5
@@ -232,42 +240,55 @@ rows:
 	MOVD $-4(R5),R25
 	LD1R_4S(1)
 	MOVD $0,R5
-	ADD $-8,R4,R6
+	SUB $16,R4,R6
 	CMP R6,R5
 	BGT codes_done
+	FMOVQ _zero,F2
+	FMOVQ _exponents,F3
+	FMOVQ _level_zero,F4
 codes:
-	FMOVS (R3)(R5),F2
-	UXTL8H(2,2)
-	UXTL4S(2,2)
-	SCVTF4S(2,2)
-	MOV16B(1,3)
-	FMLA4S(2,0,3)
+	ADD R5,R3,R7
+	FMOVQ (R7),F5
+	ZIP1_16B(2,5,6)
+	ZIP2_16B(2,5,5)
+	ZIP1_8H(3,6,7)
+	ZIP2_8H(3,6,6)
+	ZIP1_8H(3,5,8)
+	ZIP2_8H(3,5,5)
+	FSUB4S(4,7,7)
+	FSUB4S(4,6,6)
+	FSUB4S(4,8,8)
+	FSUB4S(4,5,5)
+	MOV16B(1,9)
+	FMLA4S(7,0,9)
 	ADD R5<<2,R2,R7
-	FMOVQ F3,(R7)
-	ADD R5,R3,R8
-	FMOVS 4(R8),F2
-	UXTL8H(2,2)
-	UXTL4S(2,2)
-	SCVTF4S(2,2)
-	MOV16B(1,3)
-	FMLA4S(2,0,3)
-	FMOVQ F3,16(R7)
-	ADD $8,R5,R5
+	MOV16B(1,7)
+	FMLA4S(6,0,7)
+	FSTPQ (F9,F7),0(R7)
+	MOV16B(1,6)
+	FMLA4S(8,0,6)
+	MOV16B(1,7)
+	FMLA4S(5,0,7)
+	FSTPQ (F6,F7),32(R7)
+	ADD $16,R5,R5
 	CMP R6,R5
 	BLE codes
 codes_done:
-	ADD $-4,R4,R6
+	SUB $4,R4,R6
 	CMP R6,R5
 	BGT codes_rest_done
+	FMOVQ _zero,F2
+	FMOVQ _exponents,F3
+	FMOVQ _level_zero,F4
 codes_rest:
-	FMOVS (R3)(R5),F2
-	UXTL8H(2,2)
-	UXTL4S(2,2)
-	SCVTF4S(2,2)
-	MOV16B(1,3)
-	FMLA4S(2,0,3)
+	FMOVS (R3)(R5),F5
+	ZIP1_16B(2,5,5)
+	ZIP1_8H(3,5,5)
+	FSUB4S(4,5,5)
+	MOV16B(1,6)
+	FMLA4S(5,0,6)
 	ADD R5<<2,R2,R7
-	FMOVQ F3,(R7)
+	FMOVQ F6,(R7)
 	ADD $4,R5,R5
 	CMP R6,R5
 	BLE codes_rest

@@ -44,20 +44,18 @@ TEXT ·drop_f64_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst[i, j] = 0 where the hash of RowKey[i] + ColKey[j] is under Below, and Boost elsewhere
 	MOVD args+0(FP),R0
-	FMOVD 72(R0),F0
-	FMOVD 64(R0),F1
+	FLDPD 64(R0),(F0,F1)
 	MOVD 24(R0),R1
 	MOVD $0,R2
 rows:
 	MOVD (R0),R3
 	ADD R2<<3,R3,R3
 	FMOVD (R3),F2
-	MOVD 56(R0),R3
-	MOVD 48(R0),R4
-	MADD R3,R4,R2,R3
+	LDP 48(R0),(R3,R4)
+	MADD R4,R3,R2,R3
 	MOVD $0,R4
 	MOVD 32(R0),R5
-	ADD $-6,R5,R6
+	SUB $6,R5,R6
 	CMP R6,R4
 	BGT keys_done
 	DUP2D(0,2,3)
@@ -67,13 +65,12 @@ rows:
 	FMOVQ _mix_1,F6
 	REV64_4S(6,7)
 	XTN2S(6,6)
-	DUP2D(0,1,8)
-	DUP2D(0,0,9)
+	DUP2D(0,0,8)
+	DUP2D(0,1,9)
 keys:
 	ADD R4<<3,R1,R7
-	FMOVQ (R7),F10
+	FLDPQ 0(R7),(F10,F11)
 	ADD2D(10,3,10)
-	FMOVQ 16(R7),F11
 	ADD2D(11,3,11)
 	FMOVQ 32(R7),F12
 	ADD2D(12,3,12)
@@ -141,7 +138,7 @@ keys:
 	CMP R6,R4
 	BLE keys
 keys_done:
-	ADD $-2,R5,R6
+	SUB $2,R5,R6
 	CMP R6,R4
 	BGT keys_rest_done
 	DUP2D(0,2,3)
@@ -151,8 +148,8 @@ keys_done:
 	FMOVQ _mix_1,F6
 	REV64_4S(6,7)
 	XTN2S(6,6)
-	DUP2D(0,1,8)
-	DUP2D(0,0,9)
+	DUP2D(0,0,8)
+	DUP2D(0,1,9)
 keys_rest:
 	ADD R4<<3,R1,R7
 	FMOVQ (R7),F10
@@ -212,9 +209,9 @@ keys_rest_done:
 	USHR2D(31,4,2)
 	EOR16B(2,4,2)
 	USHR2D(32,2,2)
-	DUP2D(0,1,3)
-	CMGT2D(2,3,2)
 	DUP2D(0,0,3)
+	CMGT2D(2,3,2)
+	DUP2D(0,1,3)
 	BIC16B(2,3,2)
 	ADD R4<<3,R3,R25
 	STTAIL2D(R5,2)

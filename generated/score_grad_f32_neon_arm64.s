@@ -19,9 +19,8 @@
 #define MUL4S(m, n, d) WORD $(0x4ea09c00 + m<<16 + n<<5 + d) // mul v<d>.4s, v<n>.4s, v<m>.4s
 #define SMIN4S(m, n, d) WORD $(0x4ea06c00 + m<<16 + n<<5 + d) // smin v<d>.4s, v<n>.4s, v<m>.4s
 #define SMAX4S(m, n, d) WORD $(0x4ea06400 + m<<16 + n<<5 + d) // smax v<d>.4s, v<n>.4s, v<m>.4s
-#define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
+#define BIC16B(m, n, d) WORD $(0x4e601c00 + m<<16 + n<<5 + d) // bic v<d>.16b, v<n>.16b, v<m>.16b
 #define BSL16B(m, n, d) WORD $(0x6e601c00 + m<<16 + n<<5 + d) // bsl v<d>.16b, v<n>.16b, v<m>.16b
-#define MVN16B(n, d) WORD $(0x6e205800 + n<<5 + d) // mvn v<d>.16b, v<n>.16b
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define SHL4S(i, n, d) WORD $(0x4f205400 + i<<16 + n<<5 + d) // shl v<d>.4s, v<n>.4s, #<i>
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
@@ -104,12 +103,11 @@ TEXT ·score_grad_bucketed_f32_neon(SB), $2184-8
 	FMOVS 64(R0),F0
 	DUP4S(0,0,0)
 	FMOVQ F0,48(RSP)
-	MOVD (R0),R1
-	ADD $-1,R1,R2
-	MOVD $127(RSP),R3
-	AND $-64,R3,R3
-	MOVD 8(R0),R4
-	ADD R4,R2,R5
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $127(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
 	MOVD $0,R6
 	FMOVS 56(R0),F0
 	DUP4S(0,0,0)
@@ -119,7 +117,7 @@ TEXT ·score_grad_bucketed_f32_neon(SB), $2184-8
 	FMOVQ _zero,F4
 	MOVD 176(R0),R7
 each_diagonal:
-	MOVD R2,2176(RSP)
+	MOVD R3,2176(RSP)
 	FMOVS 2176(RSP),F5
 	DUP4S(0,5,5)
 	ADD4S(5,0,5)
@@ -145,7 +143,7 @@ each_diagonal:
 	VMOV V5.S[3],R8
 	ADD R8<<2,R7,R25
 	LD1S(3,6)
-	ADD R6<<2,R3,R8
+	ADD R6<<2,R4,R8
 	FMOVQ F6,(R8)
 	ADD $4,R6,R6
 	CMP R5,R6
@@ -153,23 +151,22 @@ each_diagonal:
 	MOVD $0,R5
 lanes:
 	MOVD $0,R6
-	ADD R2,R5,R7
-	MOVD 24(R0),R8
-	MOVD 16(R0),R9
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
 	MOVD 128(R0),R10
 steps:
 	SUB R6,R7,R11
-	MADD R8,R9,R6,R12
+	MADD R9,R8,R6,R12
 	ADD R5<<2,R12,R12
 	FMOVQ (R12),F0
 	CBZ R10,end
-	MADD R4,R5,R6,R13
+	MADD R2,R5,R6,R13
 	ADD R13<<2,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F2
 	DUP4S(0,2,2)
 	SUB4S(1,2,2)
-	ADD R11<<2,R3,R11
+	ADD R11<<2,R4,R11
 	FMOVQ (R11),F3
 	SMAX4S(4,3,3)
 	SMIN4S(2,3,2)
@@ -190,7 +187,7 @@ end:
 	CMP R1,R6
 	BLT steps
 	ADD $4,R5,R5
-	CMP R4,R5
+	CMP R2,R5
 	BLT lanes
 	RET
 
@@ -217,9 +214,8 @@ heads:
 	ADD4S(2,0,0)
 	FMOVQ F0,64(RSP)
 	MOVD $0,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD 128(R0),R4
 	MOVD 8(R0),R5
 edges:
@@ -304,12 +300,11 @@ TEXT ·score_grad_bucketed_transposed_f32_neon(SB), $2184-8
 	FMOVS 64(R0),F0
 	DUP4S(0,0,0)
 	FMOVQ F0,48(RSP)
-	MOVD (R0),R1
-	ADD $-1,R1,R2
-	MOVD $127(RSP),R3
-	AND $-64,R3,R3
-	MOVD 8(R0),R4
-	ADD R4,R2,R5
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $127(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
 	MOVD $0,R6
 	FMOVS 56(R0),F0
 	FMOVQ _iota,F2
@@ -324,7 +319,7 @@ each_diagonal:
 	DUP4S(0,5,5)
 	ADD4S(2,5,5)
 	ADD4S(5,0,5)
-	MOVD R2,2184(RSP)
+	MOVD R3,2184(RSP)
 	FMOVS 2184(RSP),F6
 	DUP4S(0,6,6)
 	ADD4S(6,3,6)
@@ -345,7 +340,7 @@ each_diagonal:
 	VMOV V5.S[3],R8
 	ADD R8<<2,R7,R25
 	LD1S(3,6)
-	ADD R6<<2,R3,R8
+	ADD R6<<2,R4,R8
 	FMOVQ F6,(R8)
 	ADD $4,R6,R6
 	CMP R5,R6
@@ -353,23 +348,22 @@ each_diagonal:
 	MOVD $0,R5
 lanes:
 	MOVD $0,R6
-	ADD R2,R5,R7
-	MOVD 24(R0),R8
-	MOVD 16(R0),R9
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
 	MOVD 128(R0),R10
 steps:
 	SUB R6,R7,R11
-	MADD R8,R9,R6,R12
+	MADD R9,R8,R6,R12
 	ADD R5<<2,R12,R12
 	FMOVQ (R12),F0
 	CBZ R10,end
-	MADD R4,R5,R6,R13
+	MADD R2,R5,R6,R13
 	ADD R13<<2,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F2
 	DUP4S(0,2,2)
 	SUB4S(1,2,2)
-	ADD R11<<2,R3,R11
+	ADD R11<<2,R4,R11
 	FMOVQ (R11),F3
 	SMAX4S(4,3,3)
 	SMIN4S(2,3,2)
@@ -390,7 +384,7 @@ end:
 	CMP R1,R6
 	BLT steps
 	ADD $4,R5,R5
-	CMP R4,R5
+	CMP R2,R5
 	BLT lanes
 	RET
 
@@ -406,26 +400,23 @@ TEXT ·score_grad_kgen_leaky_relu_f32_neon(SB), NOSPLIT, $24-8
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
+	LDP 16(R0),(R3,R4)
 	FMOVQ _literal_1,F0
-	MOVD 40(R0),R5
-	MOVD 32(R0),R6
+	LDP 32(R0),(R5,R6)
 	MOVD (R0),R7
 steps:
-	MADD R3,R4,R2,R8
+	MADD R4,R3,R2,R8
 	ADD R1<<2,R8,R8
 	FMOVQ (R8),F1
 	FCMEQ4S(0,1,2)
-	MVN16B(2,2)
-	MADD R5,R6,R2,R9
+	MADD R6,R5,R2,R9
 	ADD R1<<2,R9,R9
 	FMOVQ (R9),F3
 	FCMGT4S(0,3,3)
 	FMOVQ 16(RSP),F4
 	FMUL4S(1,4,4)
 	BSL16B(4,1,3)
-	AND16B(2,3,1)
+	BIC16B(2,3,1)
 	FMOVQ F1,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2
@@ -447,12 +438,11 @@ TEXT ·score_grad_relative_f32_neon(SB), $2168-8
 	FMOVS 784(R0),F0
 	DUP4S(0,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD (R0),R1
-	ADD $-1,R1,R2
-	MOVD $111(RSP),R3
-	AND $-64,R3,R3
-	MOVD 8(R0),R4
-	ADD R4,R2,R5
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $111(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
 	MOVD $0,R6
 	FMOVS 56(R0),F0
 	DUP4S(0,0,0)
@@ -460,7 +450,7 @@ TEXT ·score_grad_relative_f32_neon(SB), $2168-8
 	FMOVQ _iota,F2
 	DUP4S(0,1,1)
 each_diagonal:
-	MOVD R2,2160(RSP)
+	MOVD R3,2160(RSP)
 	FMOVS 2160(RSP),F3
 	DUP4S(0,3,3)
 	ADD4S(3,0,3)
@@ -472,7 +462,7 @@ each_diagonal:
 	SUB4S(4,3,3)
 	FMOVQ 32(RSP),F4
 	ADD4S(4,3,3)
-	ADD R6<<2,R3,R7
+	ADD R6<<2,R4,R7
 	FMOVQ F3,(R7)
 	ADD $4,R6,R6
 	CMP R5,R6
@@ -480,17 +470,16 @@ each_diagonal:
 	MOVD $0,R5
 lanes:
 	MOVD $0,R6
-	ADD R2,R5,R7
-	MOVD 24(R0),R8
-	MOVD 16(R0),R9
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
 	MOVD 128(R0),R10
 steps:
 	SUB R6,R7,R11
-	MADD R8,R9,R6,R12
+	MADD R9,R8,R6,R12
 	ADD R5<<2,R12,R12
 	FMOVQ (R12),F0
 	CBZ R10,end
-	MADD R4,R5,R6,R13
+	MADD R2,R5,R6,R13
 	ADD R13<<2,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F1
@@ -505,7 +494,7 @@ steps:
 	DUP4S(0,4,4)
 	MUL4S(4,1,1)
 	SUB4S(2,4,2)
-	ADD R11<<2,R3,R11
+	ADD R11<<2,R4,R11
 	FMOVQ (R11),F4
 	SMAX4S(3,4,3)
 	SMIN4S(2,3,2)
@@ -519,7 +508,7 @@ end:
 	CMP R1,R6
 	BLT steps
 	ADD $4,R5,R5
-	CMP R4,R5
+	CMP R2,R5
 	BLT lanes
 	RET
 
@@ -541,9 +530,8 @@ heads:
 	DUP4S(0,0,0)
 	FMOVQ F0,48(RSP)
 	MOVD $0,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD 128(R0),R4
 	MOVD 8(R0),R5
 edges:
@@ -609,12 +597,11 @@ TEXT ·score_grad_relative_transposed_f32_neon(SB), $2168-8
 	FMOVS 784(R0),F0
 	DUP4S(0,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD (R0),R1
-	ADD $-1,R1,R2
-	MOVD $111(RSP),R3
-	AND $-64,R3,R3
-	MOVD 8(R0),R4
-	ADD R4,R2,R5
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $111(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
 	MOVD $0,R6
 	FMOVS 56(R0),F0
 	FMOVQ _iota,F1
@@ -627,14 +614,14 @@ each_diagonal:
 	DUP4S(0,3,3)
 	ADD4S(1,3,3)
 	ADD4S(3,0,3)
-	MOVD R2,2168(RSP)
+	MOVD R3,2168(RSP)
 	FMOVS 2168(RSP),F4
 	DUP4S(0,4,4)
 	ADD4S(4,2,4)
 	SUB4S(4,3,3)
 	FMOVQ 32(RSP),F4
 	ADD4S(4,3,3)
-	ADD R6<<2,R3,R7
+	ADD R6<<2,R4,R7
 	FMOVQ F3,(R7)
 	ADD $4,R6,R6
 	CMP R5,R6
@@ -642,17 +629,16 @@ each_diagonal:
 	MOVD $0,R5
 lanes:
 	MOVD $0,R6
-	ADD R2,R5,R7
-	MOVD 24(R0),R8
-	MOVD 16(R0),R9
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
 	MOVD 128(R0),R10
 steps:
 	SUB R6,R7,R11
-	MADD R8,R9,R6,R12
+	MADD R9,R8,R6,R12
 	ADD R5<<2,R12,R12
 	FMOVQ (R12),F0
 	CBZ R10,end
-	MADD R4,R5,R6,R13
+	MADD R2,R5,R6,R13
 	ADD R13<<2,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F1
@@ -667,7 +653,7 @@ steps:
 	DUP4S(0,4,4)
 	MUL4S(4,1,1)
 	SUB4S(2,4,2)
-	ADD R11<<2,R3,R11
+	ADD R11<<2,R4,R11
 	FMOVQ (R11),F4
 	SMAX4S(3,4,3)
 	SMIN4S(2,3,2)
@@ -681,7 +667,7 @@ end:
 	CMP R1,R6
 	BLT steps
 	ADD $4,R5,R5
-	CMP R4,R5
+	CMP R2,R5
 	BLT lanes
 	RET
 
@@ -697,11 +683,9 @@ TEXT ·score_grad_softcap_f32_neon(SB), NOSPLIT, $24-8
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
+	LDP 16(R0),(R3,R4)
 	FMOVQ _literal_1,F0
-	MOVD 40(R0),R5
-	MOVD 32(R0),R6
+	LDP 32(R0),(R5,R6)
 	FMOVQ _tanh_ceiling,F1
 	FMOVQ _tanh_floor,F2
 	FMOVQ _log2e,F3
@@ -712,14 +696,13 @@ lanes:
 	FMOVQ _literal_2,F8
 	MOVD (R0),R7
 steps:
-	MADD R3,R4,R2,R8
+	MADD R4,R3,R2,R8
 	ADD R1<<2,R8,R8
 	FMOVQ (R8),F9
 	FCMEQ4S(0,9,10)
-	MVN16B(10,10)
 	FMOVQ 16(RSP),F11
 	FMUL4S(9,11,9)
-	MADD R5,R6,R2,R9
+	MADD R6,R5,R2,R9
 	ADD R1<<2,R9,R9
 	FMOVQ (R9),F11
 	FMOVQ 16(RSP),F12
@@ -750,7 +733,7 @@ steps:
 	FMUL4S(9,11,9)
 	FMOVQ 16(RSP),F11
 	FDIV4S(11,9,9)
-	AND16B(10,9,9)
+	BIC16B(10,9,9)
 	FMOVQ F9,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2

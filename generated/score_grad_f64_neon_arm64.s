@@ -19,9 +19,8 @@
 #define MUL4S(m, n, d) WORD $(0x4ea09c00 + m<<16 + n<<5 + d) // mul v<d>.4s, v<n>.4s, v<m>.4s
 #define SMIN4S(m, n, d) WORD $(0x4ea06c00 + m<<16 + n<<5 + d) // smin v<d>.4s, v<n>.4s, v<m>.4s
 #define SMAX4S(m, n, d) WORD $(0x4ea06400 + m<<16 + n<<5 + d) // smax v<d>.4s, v<n>.4s, v<m>.4s
-#define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
+#define BIC16B(m, n, d) WORD $(0x4e601c00 + m<<16 + n<<5 + d) // bic v<d>.16b, v<n>.16b, v<m>.16b
 #define BSL16B(m, n, d) WORD $(0x6e601c00 + m<<16 + n<<5 + d) // bsl v<d>.16b, v<n>.16b, v<m>.16b
-#define MVN16B(n, d) WORD $(0x6e205800 + n<<5 + d) // mvn v<d>.16b, v<n>.16b
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define SHL2D(i, n, d) WORD $(0x4f405400 + i<<16 + n<<5 + d) // shl v<d>.2d, v<n>.2d, #<i>
 #define USHR2D(i, n, d) WORD $(0x6f000400 + (128-i)<<16 + n<<5 + d) // ushr v<d>.2d, v<n>.2d, #<i>
@@ -122,12 +121,11 @@ TEXT ·score_grad_bucketed_f64_neon(SB), $4232-8
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
 	FMOVQ F0,48(RSP)
-	MOVD (R0),R1
-	ADD $-1,R1,R2
-	MOVD $127(RSP),R3
-	AND $-64,R3,R3
-	MOVD 8(R0),R4
-	ADD R4,R2,R5
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $127(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
 	MOVD $0,R6
 	FMOVS 56(R0),F0
 	DUP2D(0,0,0)
@@ -139,7 +137,7 @@ TEXT ·score_grad_bucketed_f64_neon(SB), $4232-8
 	FMOVQ _zero,F4
 	MOVD 176(R0),R7
 each_diagonal:
-	MOVD R2,4224(RSP)
+	MOVD R3,4224(RSP)
 	FMOVS 4224(RSP),F5
 	DUP2D(0,5,5)
 	SHL2D(32,5,5)
@@ -164,7 +162,7 @@ each_diagonal:
 	LD1S(1,6)
 	UXTL2D(6,5)
 	SHL2D(32,5,5)
-	ADD R6<<3,R3,R8
+	ADD R6<<3,R4,R8
 	FMOVQ F5,(R8)
 	ADD $2,R6,R6
 	CMP R5,R6
@@ -172,24 +170,23 @@ each_diagonal:
 	MOVD $0,R5
 lanes:
 	MOVD $0,R6
-	ADD R2,R5,R7
-	MOVD 24(R0),R8
-	MOVD 16(R0),R9
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
 	MOVD 128(R0),R10
 steps:
 	SUB R6,R7,R11
-	MADD R8,R9,R6,R12
+	MADD R9,R8,R6,R12
 	ADD R5<<3,R12,R12
 	FMOVQ (R12),F0
 	CBZ R10,end
-	MADD R4,R5,R6,R13
+	MADD R2,R5,R6,R13
 	ADD R13<<3,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F2
 	DUP2D(0,2,2)
 	SHL2D(32,2,2)
 	SUB2D(1,2,2)
-	ADD R11<<3,R3,R11
+	ADD R11<<3,R4,R11
 	FMOVQ (R11),F3
 	SMAX4S(4,3,3)
 	SMIN4S(2,3,2)
@@ -213,7 +210,7 @@ end:
 	CMP R1,R6
 	BLT steps
 	ADD $2,R5,R5
-	CMP R4,R5
+	CMP R2,R5
 	BLT lanes
 	RET
 
@@ -244,9 +241,8 @@ heads:
 	ADD2D(2,0,0)
 	FMOVQ F0,64(RSP)
 	MOVD $0,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD 128(R0),R4
 	MOVD 8(R0),R5
 edges:
@@ -341,12 +337,11 @@ TEXT ·score_grad_bucketed_transposed_f64_neon(SB), $4232-8
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
 	FMOVQ F0,48(RSP)
-	MOVD (R0),R1
-	ADD $-1,R1,R2
-	MOVD $127(RSP),R3
-	AND $-64,R3,R3
-	MOVD 8(R0),R4
-	ADD R4,R2,R5
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $127(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
 	MOVD $0,R6
 	FMOVS 56(R0),F0
 	DUP2D(0,0,0)
@@ -364,7 +359,7 @@ each_diagonal:
 	SHL2D(32,5,5)
 	ADD2D(2,5,5)
 	ADD2D(5,0,5)
-	MOVD R2,4232(RSP)
+	MOVD R3,4232(RSP)
 	FMOVS 4232(RSP),F6
 	DUP2D(0,6,6)
 	SHL2D(32,6,6)
@@ -383,7 +378,7 @@ each_diagonal:
 	LD1S(1,6)
 	UXTL2D(6,5)
 	SHL2D(32,5,5)
-	ADD R6<<3,R3,R8
+	ADD R6<<3,R4,R8
 	FMOVQ F5,(R8)
 	ADD $2,R6,R6
 	CMP R5,R6
@@ -391,24 +386,23 @@ each_diagonal:
 	MOVD $0,R5
 lanes:
 	MOVD $0,R6
-	ADD R2,R5,R7
-	MOVD 24(R0),R8
-	MOVD 16(R0),R9
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
 	MOVD 128(R0),R10
 steps:
 	SUB R6,R7,R11
-	MADD R8,R9,R6,R12
+	MADD R9,R8,R6,R12
 	ADD R5<<3,R12,R12
 	FMOVQ (R12),F0
 	CBZ R10,end
-	MADD R4,R5,R6,R13
+	MADD R2,R5,R6,R13
 	ADD R13<<3,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F2
 	DUP2D(0,2,2)
 	SHL2D(32,2,2)
 	SUB2D(1,2,2)
-	ADD R11<<3,R3,R11
+	ADD R11<<3,R4,R11
 	FMOVQ (R11),F3
 	SMAX4S(4,3,3)
 	SMIN4S(2,3,2)
@@ -432,7 +426,7 @@ end:
 	CMP R1,R6
 	BLT steps
 	ADD $2,R5,R5
-	CMP R4,R5
+	CMP R2,R5
 	BLT lanes
 	RET
 
@@ -447,26 +441,23 @@ TEXT ·score_grad_kgen_leaky_relu_f64_neon(SB), NOSPLIT, $24-8
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
+	LDP 16(R0),(R3,R4)
 	FMOVQ _literal_1,F0
-	MOVD 40(R0),R5
-	MOVD 32(R0),R6
+	LDP 32(R0),(R5,R6)
 	MOVD (R0),R7
 steps:
-	MADD R3,R4,R2,R8
+	MADD R4,R3,R2,R8
 	ADD R1<<3,R8,R8
 	FMOVQ (R8),F1
 	FCMEQ2D(0,1,2)
-	MVN16B(2,2)
-	MADD R5,R6,R2,R9
+	MADD R6,R5,R2,R9
 	ADD R1<<3,R9,R9
 	FMOVQ (R9),F3
 	FCMGT2D(0,3,3)
 	FMOVQ 16(RSP),F4
 	FMUL2D(1,4,4)
 	BSL16B(4,1,3)
-	AND16B(2,3,1)
+	BIC16B(2,3,1)
 	FMOVQ F1,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2
@@ -490,12 +481,11 @@ TEXT ·score_grad_relative_f64_neon(SB), $4216-8
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD (R0),R1
-	ADD $-1,R1,R2
-	MOVD $111(RSP),R3
-	AND $-64,R3,R3
-	MOVD 8(R0),R4
-	ADD R4,R2,R5
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $111(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
 	MOVD $0,R6
 	FMOVS 56(R0),F0
 	DUP2D(0,0,0)
@@ -505,7 +495,7 @@ TEXT ·score_grad_relative_f64_neon(SB), $4216-8
 	SHL2D(32,1,1)
 	FMOVQ _iota,F2
 each_diagonal:
-	MOVD R2,4208(RSP)
+	MOVD R3,4208(RSP)
 	FMOVS 4208(RSP),F3
 	DUP2D(0,3,3)
 	SHL2D(32,3,3)
@@ -519,7 +509,7 @@ each_diagonal:
 	SUB2D(4,3,3)
 	FMOVQ 32(RSP),F4
 	ADD2D(4,3,3)
-	ADD R6<<3,R3,R7
+	ADD R6<<3,R4,R7
 	FMOVQ F3,(R7)
 	ADD $2,R6,R6
 	CMP R5,R6
@@ -527,17 +517,16 @@ each_diagonal:
 	MOVD $0,R5
 lanes:
 	MOVD $0,R6
-	ADD R2,R5,R7
-	MOVD 24(R0),R8
-	MOVD 16(R0),R9
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
 	MOVD 128(R0),R10
 steps:
 	SUB R6,R7,R11
-	MADD R8,R9,R6,R12
+	MADD R9,R8,R6,R12
 	ADD R5<<3,R12,R12
 	FMOVQ (R12),F0
 	CBZ R10,end
-	MADD R4,R5,R6,R13
+	MADD R2,R5,R6,R13
 	ADD R13<<3,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F1
@@ -554,7 +543,7 @@ steps:
 	SHL2D(32,4,4)
 	MUL4S(4,1,1)
 	SUB2D(2,4,2)
-	ADD R11<<3,R3,R11
+	ADD R11<<3,R4,R11
 	FMOVQ (R11),F4
 	SMAX4S(3,4,3)
 	SMIN4S(2,3,2)
@@ -570,7 +559,7 @@ end:
 	CMP R1,R6
 	BLT steps
 	ADD $2,R5,R5
-	CMP R4,R5
+	CMP R2,R5
 	BLT lanes
 	RET
 
@@ -595,9 +584,8 @@ heads:
 	SHL2D(32,0,0)
 	FMOVQ F0,48(RSP)
 	MOVD $0,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
-	MADD R3,R4,R1,R3
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
 	MOVD 128(R0),R4
 	MOVD 8(R0),R5
 edges:
@@ -675,12 +663,11 @@ TEXT ·score_grad_relative_transposed_f64_neon(SB), $4216-8
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD (R0),R1
-	ADD $-1,R1,R2
-	MOVD $111(RSP),R3
-	AND $-64,R3,R3
-	MOVD 8(R0),R4
-	ADD R4,R2,R5
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $111(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
 	MOVD $0,R6
 	FMOVS 56(R0),F0
 	DUP2D(0,0,0)
@@ -696,7 +683,7 @@ each_diagonal:
 	SHL2D(32,3,3)
 	ADD2D(1,3,3)
 	ADD2D(3,0,3)
-	MOVD R2,4216(RSP)
+	MOVD R3,4216(RSP)
 	FMOVS 4216(RSP),F4
 	DUP2D(0,4,4)
 	SHL2D(32,4,4)
@@ -704,7 +691,7 @@ each_diagonal:
 	SUB2D(4,3,3)
 	FMOVQ 32(RSP),F4
 	ADD2D(4,3,3)
-	ADD R6<<3,R3,R7
+	ADD R6<<3,R4,R7
 	FMOVQ F3,(R7)
 	ADD $2,R6,R6
 	CMP R5,R6
@@ -712,17 +699,16 @@ each_diagonal:
 	MOVD $0,R5
 lanes:
 	MOVD $0,R6
-	ADD R2,R5,R7
-	MOVD 24(R0),R8
-	MOVD 16(R0),R9
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
 	MOVD 128(R0),R10
 steps:
 	SUB R6,R7,R11
-	MADD R8,R9,R6,R12
+	MADD R9,R8,R6,R12
 	ADD R5<<3,R12,R12
 	FMOVQ (R12),F0
 	CBZ R10,end
-	MADD R4,R5,R6,R13
+	MADD R2,R5,R6,R13
 	ADD R13<<3,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F1
@@ -739,7 +725,7 @@ steps:
 	SHL2D(32,4,4)
 	MUL4S(4,1,1)
 	SUB2D(2,4,2)
-	ADD R11<<3,R3,R11
+	ADD R11<<3,R4,R11
 	FMOVQ (R11),F4
 	SMAX4S(3,4,3)
 	SMIN4S(2,3,2)
@@ -755,7 +741,7 @@ end:
 	CMP R1,R6
 	BLT steps
 	ADD $2,R5,R5
-	CMP R4,R5
+	CMP R2,R5
 	BLT lanes
 	RET
 
@@ -770,11 +756,9 @@ TEXT ·score_grad_softcap_f64_neon(SB), NOSPLIT, $24-8
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
-	MOVD 24(R0),R3
-	MOVD 16(R0),R4
+	LDP 16(R0),(R3,R4)
 	FMOVQ _literal_1,F0
-	MOVD 40(R0),R5
-	MOVD 32(R0),R6
+	LDP 32(R0),(R5,R6)
 	FMOVQ _tanh_ceiling,F1
 	FMOVQ _tanh_floor,F2
 	FMOVQ _log2e,F3
@@ -785,14 +769,13 @@ lanes:
 	FMOVQ _literal_2,F8
 	MOVD (R0),R7
 steps:
-	MADD R3,R4,R2,R8
+	MADD R4,R3,R2,R8
 	ADD R1<<3,R8,R8
 	FMOVQ (R8),F9
 	FCMEQ2D(0,9,10)
-	MVN16B(10,10)
 	FMOVQ 16(RSP),F11
 	FMUL2D(9,11,9)
-	MADD R5,R6,R2,R9
+	MADD R6,R5,R2,R9
 	ADD R1<<3,R9,R9
 	FMOVQ (R9),F11
 	FMOVQ 16(RSP),F12
@@ -829,7 +812,7 @@ steps:
 	FMUL2D(9,11,9)
 	FMOVQ 16(RSP),F11
 	FDIV2D(11,9,9)
-	AND16B(10,9,9)
+	BIC16B(10,9,9)
 	FMOVQ F9,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2

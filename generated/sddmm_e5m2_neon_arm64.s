@@ -12,10 +12,10 @@
 #define BIC16B(m, n, d) WORD $(0x4e601c00 + m<<16 + n<<5 + d) // bic v<d>.16b, v<n>.16b, v<m>.16b
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
-#define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
 #define SHLL8H(n, d) WORD $(0x2e213800 + n<<5 + d) // shll v<d>.8h, v<n>.8b, #8
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
+#define FCVTL2_4S(n, d) WORD $(0x4e217800 + n<<5 + d) // fcvtl2 v<d>.4s, v<n>.8h
 #define LDRB(d) WORD $(0x3d400320 + d) // ldr b<d>, [x25]
 #define LD1B(i, d) WORD $(0x0d400320 + (i*1>>3)<<30 + (i*1&7)<<10 + d) // ld1 {v<d>.b}[<i>], [x25]
 #define LDRH(d) WORD $(0x7d400320 + d) // ldr h<d>, [x25]
@@ -43,9 +43,8 @@ TEXT ·sddmm_dot_e5m2_to_f32_neon(SB), $1216-8
 	MOVD $pool<>(SB),R26
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e]
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
@@ -53,16 +52,14 @@ TEXT ·sddmm_dot_e5m2_to_f32_neon(SB), $1216-8
 	FMOVQ F0,32(RSP)
 	MOVD $0,R1
 	MOVD 24(R0),R2
-	MOVD 88(R0),R3
-	MOVD 96(R0),R4
+	LDP 88(R0),(R3,R4)
 	MOVD (R0),R5
-	MOVD 72(R0),R6
-	MOVD 80(R0),R7
+	LDP 72(R0),(R6,R7)
 	MOVD $0,R8
 	MOVBU 160(R0),R9
 	CBZ R9,end
 	MOVD 32(R0),R9
-	ADD $-20,R9,R9
+	SUB $20,R9,R9
 	MOVD R9,R8
 end:
 	MOVD 48(R0),R9
@@ -70,11 +67,11 @@ end:
 	CMP R9,R10
 	BGE cut_done
 cut:
-	ADD $-8,R9,R9
+	SUB $8,R9,R9
 	CMP R9,R10
 	BLT cut
 cut_done:
-	ADD $-1,R9,R10
+	SUB $1,R9,R10
 	AND $3,R10,R10
 	ADD $1,R10,R10
 	MOVD 48(R0),R11
@@ -158,7 +155,7 @@ end_4:
 	B end_3
 else_2:
 	MOVD 64(RSP),R12
-	ADD $-4,R12,R12
+	SUB $4,R12,R12
 	MOVD 64(RSP),R13
 	MOVD $4,R14
 	SUB R13,R14,R13
@@ -347,7 +344,7 @@ end_2:
 	MOVD 1192(RSP),R14
 	ADD R14<<2,R13,R13
 	MOVD $0,R14
-	ADD $-4,R11,R15
+	SUB $4,R11,R15
 	CMP R15,R14
 	BGT sums_done
 	MOVD 112(R0),R16
@@ -405,9 +402,8 @@ TEXT ·sddmm_dot_mixed_e5m2_to_f32_neon(SB), $1168-8
 	MOVD $pool<>(SB),R26
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], for an X in f32
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
@@ -415,13 +411,12 @@ TEXT ·sddmm_dot_mixed_e5m2_to_f32_neon(SB), $1168-8
 	FMOVQ F0,32(RSP)
 	MOVD $0,R1
 	MOVD 24(R0),R2
-	MOVD 88(R0),R3
-	MOVD 96(R0),R4
+	LDP 88(R0),(R3,R4)
 	MOVD $0,R5
 	MOVBU 160(R0),R6
 	CBZ R6,end
 	MOVD 32(R0),R6
-	ADD $-16,R6,R6
+	SUB $16,R6,R6
 	MOVD R6,R5
 end:
 	MOVD 48(R0),R6
@@ -457,33 +452,30 @@ lines:
 end_2:
 	MOVD (R0),R9
 	MOVWU (R9)(R1<<2),R9
-	MOVD 80(R0),R10
-	MOVD 72(R0),R11
-	MADD R10,R11,R9,R9
+	LDP 72(R0),(R10,R11)
+	MADD R11,R10,R9,R9
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU (R2)(R1<<2),R10
 	MADD R4,R3,R10,R10
 	MOVD $0,R11
-	ADD $-8,R6,R12
+	SUB $8,R6,R12
 	CMP R12,R11
 	BGT codes_done
 codes:
 	FMOVD (R10)(R11),F2
 	SHLL8H(2,2)
 	FCVTL4S(2,3)
-	EXT16B(8,2,2,2)
-	FCVTL4S(2,2)
+	FCVTL2_4S(2,2)
 	ADD R11<<2,R9,R13
-	FMOVQ (R13),F4
+	FLDPQ 0(R13),(F4,F5)
 	FMLA4S(3,4,0)
-	FMOVQ 16(R13),F3
-	FMLA4S(2,3,1)
+	FMLA4S(2,5,1)
 	ADD $8,R11,R11
 	CMP R12,R11
 	BLE codes
 codes_done:
-	ADD $-4,R6,R12
+	SUB $4,R6,R12
 	CMP R12,R11
 	BGT codes_rest_done
 codes_rest:
@@ -522,7 +514,7 @@ end_3:
 	MOVD 1160(RSP),R11
 	ADD R11<<2,R10,R10
 	MOVD $0,R11
-	ADD $-4,R8,R12
+	SUB $4,R8,R12
 	CMP R12,R11
 	BGT sums_done
 	MOVD 112(R0),R13

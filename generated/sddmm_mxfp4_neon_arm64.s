@@ -9,20 +9,17 @@
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FADDP4S(m, n, d) WORD $(0x6e20d400 + m<<16 + n<<5 + d) // faddp v<d>.4s, v<n>.4s, v<m>.4s
-#define ADD4S(m, n, d) WORD $(0x4ea08400 + m<<16 + n<<5 + d) // add v<d>.4s, v<n>.4s, v<m>.4s
-#define CMGT4S(m, n, d) WORD $(0x4ea03400 + m<<16 + n<<5 + d) // cmgt v<d>.4s, v<n>.4s, v<m>.4s
-#define MUL4S(m, n, d) WORD $(0x4ea09c00 + m<<16 + n<<5 + d) // mul v<d>.4s, v<n>.4s, v<m>.4s
 #define SMAX4S(m, n, d) WORD $(0x4ea06400 + m<<16 + n<<5 + d) // smax v<d>.4s, v<n>.4s, v<m>.4s
 #define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
-#define EOR16B(m, n, d) WORD $(0x6e201c00 + m<<16 + n<<5 + d) // eor v<d>.16b, v<n>.16b, v<m>.16b
-#define BSL16B(m, n, d) WORD $(0x6e601c00 + m<<16 + n<<5 + d) // bsl v<d>.16b, v<n>.16b, v<m>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
-#define SHL4S(i, n, d) WORD $(0x4f205400 + i<<16 + n<<5 + d) // shl v<d>.4s, v<n>.4s, #<i>
 #define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP1_4S(m, n, d) WORD $(0x4e803800 + m<<16 + n<<5 + d) // zip1 v<d>.4s, v<n>.4s, v<m>.4s
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define TBL16B(m, n, d) WORD $(0x4e000000 + m<<16 + n<<5 + d) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
-#define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
-#define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
 #define LDRS(d) WORD $(0xbd400320 + d) // ldr s<d>, [x25]
 #define LD1S(i, d) WORD $(0x0d408320 + (i*4>>3)<<30 + (i*4&7)<<10 + d) // ld1 {v<d>.s}[<i>], [x25]
 #define LDRD(d) WORD $(0xfd400320 + d) // ldr d<d>, [x25]
@@ -35,53 +32,44 @@
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
 #define LD1R_16B(d) WORD $(0x4d40c320 + d) // ld1r {v<d>.16b}, [x25]
 
-#define _bytes_of_word 0(R26)
-DATA pool<>+0(SB)/8, $0x302010003020100
-DATA pool<>+8(SB)/8, $0x302010003020100
+#define _bytes_of_levels_1 0(R26)
+DATA pool<>+0(SB)/8, $0x404040403f3f3f00
+DATA pool<>+8(SB)/8, $0xc0c0c0c0bfbfbf80
 
-#define _inf 16(R26)
-DATA pool<>+16(SB)/8, $0x7f8000007f800000
-DATA pool<>+24(SB)/8, $0x7f8000007f800000
+#define _bytes_of_levels_2 16(R26)
+DATA pool<>+16(SB)/8, $0xc0804000c0800000
+DATA pool<>+24(SB)/8, $0xc0804000c0800000
 
-#define _last_word 32(R26)
-DATA pool<>+32(SB)/8, $0x300000003
-DATA pool<>+40(SB)/8, $0x300000003
+#define _inf 32(R26)
+DATA pool<>+32(SB)/8, $0x7f8000007f800000
+DATA pool<>+40(SB)/8, $0x7f8000007f800000
 
 #define _least_power 48(R26)
 DATA pool<>+48(SB)/8, $0x40000000400000
 DATA pool<>+56(SB)/8, $0x40000000400000
 
-#define _levels_1 64(R26)
-DATA pool<>+64(SB)/8, $0x1040000000000000
-DATA pool<>+72(SB)/8, $0x30c0000020800000
+#define _nibbles 64(R26)
+DATA pool<>+64(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+72(SB)/8, $0xf0f0f0f0f0f0f0f
 
-#define _levels_2 80(R26)
-DATA pool<>+80(SB)/8, $0x2f00000000000000
-DATA pool<>+88(SB)/8, $0xfc000001f800000
+#define _ones_then_zeros 80(R26)
+DATA pool<>+80(SB)/8, $0xffffffffffffffff
+DATA pool<>+88(SB)/8, $0xffffffffffffffff
+DATA pool<>+96(SB)/8, $0x0
+DATA pool<>+104(SB)/8, $0x0
 
-#define _ones_then_zeros 96(R26)
-DATA pool<>+96(SB)/8, $0xffffffffffffffff
-DATA pool<>+104(SB)/8, $0xffffffffffffffff
+#define _zero 112(R26)
 DATA pool<>+112(SB)/8, $0x0
 DATA pool<>+120(SB)/8, $0x0
-
-#define _word_to_bytes 128(R26)
-DATA pool<>+128(SB)/8, $0x404040404040404
-DATA pool<>+136(SB)/8, $0x404040404040404
-
-#define _zero 144(R26)
-DATA pool<>+144(SB)/8, $0x0
-DATA pool<>+152(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $160
+GLOBL pool<>(SB), RODATA|NOPTR, $128
 
 // func sddmm_dot_mixed_mxfp4_to_f32_neon(args *abi.SDDMM)
 TEXT ·sddmm_dot_mixed_mxfp4_to_f32_neon(SB), $1168-8
 	MOVD $pool<>(SB),R26
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], for an X in f32
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
@@ -89,13 +77,12 @@ TEXT ·sddmm_dot_mixed_mxfp4_to_f32_neon(SB), $1168-8
 	FMOVQ F0,32(RSP)
 	MOVD $0,R1
 	MOVD 24(R0),R2
-	MOVD 88(R0),R3
-	MOVD 96(R0),R4
+	LDP 88(R0),(R3,R4)
 	MOVD $0,R5
 	MOVBU 160(R0),R6
 	CBZ R6,end
 	MOVD 32(R0),R6
-	ADD $-16,R6,R6
+	SUB $16,R6,R6
 	MOVD R6,R5
 end:
 	MOVD $34816,R6
@@ -134,9 +121,8 @@ lines:
 end_2:
 	MOVD (R0),R9
 	MOVWU (R9)(R1<<2),R9
-	MOVD 80(R0),R10
-	MOVD 72(R0),R11
-	MADD R10,R11,R9,R9
+	LDP 72(R0),(R10,R11)
+	MADD R11,R10,R9,R9
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU (R2)(R1<<2),R10
@@ -145,139 +131,61 @@ end_2:
 	FMOVQ _inf,F2
 	FMOVQ _least_power,F3
 	FMOVQ _zero,F4
-	FMOVQ _last_word,F5
-	FMOVQ _word_to_bytes,F6
-	FMOVQ _bytes_of_word,F7
-	FMOVQ _levels_1,F8
-	FMOVQ _levels_2,F9
+	FMOVQ _nibbles,F5
+	FMOVQ _bytes_of_levels_2,F6
+	FMOVQ _bytes_of_levels_1,F7
 blocks:
 	MOVD R10,R25
-	LD1R_16B(10)
-	USHR4S(1,10,10)
-	AND16B(2,10,10)
-	SMAX4S(3,10,10)
-	FMLA4S(10,4,10)
-	FMOVS 1(R10),F11
-	UXTL8H(11,11)
-	UXTL4S(11,11)
-	SHL4S(28,11,12)
-	SHL4S(29,11,13)
-	CMGT4S(13,4,13)
-	AND16B(5,11,14)
-	MUL4S(6,14,14)
-	ADD4S(7,14,14)
-	TBL16B(14,8,15)
-	TBL16B(14,9,14)
-	BSL16B(14,15,13)
-	EOR16B(12,13,12)
-	FMUL4S(12,10,12)
+	LD1R_16B(8)
+	USHR4S(1,8,8)
+	AND16B(2,8,8)
+	SMAX4S(3,8,8)
+	FMLA4S(8,4,8)
+	FMOVD 1(R10),F9
+	USHR4S(4,9,10)
+	ZIP1_4S(10,9,9)
+	AND16B(5,9,9)
+	TBL16B(9,6,10)
+	TBL16B(9,7,9)
+	ZIP1_16B(9,10,11)
+	ZIP2_16B(9,10,9)
+	ZIP1_8H(11,4,10)
+	ZIP2_8H(11,4,11)
+	ZIP1_8H(9,4,12)
+	ZIP2_8H(9,4,9)
+	FMUL4S(10,8,10)
 	ADD R11<<2,R9,R12
-	FMOVQ (R12),F13
-	FMLA4S(12,13,0)
-	USHR4S(4,11,11)
-	SHL4S(28,11,12)
-	SHL4S(29,11,13)
-	CMGT4S(13,4,13)
-	AND16B(5,11,11)
-	MUL4S(6,11,11)
-	ADD4S(7,11,11)
-	TBL16B(11,8,14)
-	TBL16B(11,9,11)
-	BSL16B(11,14,13)
-	EOR16B(12,13,11)
-	FMUL4S(11,10,11)
-	FMOVQ 64(R12),F12
-	FMLA4S(11,12,1)
-	FMOVS 5(R10),F11
-	UXTL8H(11,11)
-	UXTL4S(11,11)
-	SHL4S(28,11,12)
-	SHL4S(29,11,13)
-	CMGT4S(13,4,13)
-	AND16B(5,11,14)
-	MUL4S(6,14,14)
-	ADD4S(7,14,14)
-	TBL16B(14,8,15)
-	TBL16B(14,9,14)
-	BSL16B(14,15,13)
-	EOR16B(12,13,12)
-	FMUL4S(12,10,12)
-	FMOVQ 16(R12),F13
-	FMLA4S(12,13,0)
-	USHR4S(4,11,11)
-	SHL4S(28,11,12)
-	SHL4S(29,11,13)
-	CMGT4S(13,4,13)
-	AND16B(5,11,11)
-	MUL4S(6,11,11)
-	ADD4S(7,11,11)
-	TBL16B(11,8,14)
-	TBL16B(11,9,11)
-	BSL16B(11,14,13)
-	EOR16B(12,13,11)
-	FMUL4S(11,10,11)
-	FMOVQ 80(R12),F12
-	FMLA4S(11,12,1)
-	FMOVS 9(R10),F11
-	UXTL8H(11,11)
-	UXTL4S(11,11)
-	SHL4S(28,11,12)
-	SHL4S(29,11,13)
-	CMGT4S(13,4,13)
-	AND16B(5,11,14)
-	MUL4S(6,14,14)
-	ADD4S(7,14,14)
-	TBL16B(14,8,15)
-	TBL16B(14,9,14)
-	BSL16B(14,15,13)
-	EOR16B(12,13,12)
-	FMUL4S(12,10,12)
-	FMOVQ 32(R12),F13
-	FMLA4S(12,13,0)
-	USHR4S(4,11,11)
-	SHL4S(28,11,12)
-	SHL4S(29,11,13)
-	CMGT4S(13,4,13)
-	AND16B(5,11,11)
-	MUL4S(6,11,11)
-	ADD4S(7,11,11)
-	TBL16B(11,8,14)
-	TBL16B(11,9,11)
-	BSL16B(11,14,13)
-	EOR16B(12,13,11)
-	FMUL4S(11,10,11)
-	FMOVQ 96(R12),F12
-	FMLA4S(11,12,1)
-	FMOVS 13(R10),F11
-	UXTL8H(11,11)
-	UXTL4S(11,11)
-	SHL4S(28,11,12)
-	SHL4S(29,11,13)
-	CMGT4S(13,4,13)
-	AND16B(5,11,14)
-	MUL4S(6,14,14)
-	ADD4S(7,14,14)
-	TBL16B(14,8,15)
-	TBL16B(14,9,14)
-	BSL16B(14,15,13)
-	EOR16B(12,13,12)
-	FMUL4S(12,10,12)
-	FMOVQ 48(R12),F13
-	FMLA4S(12,13,0)
-	USHR4S(4,11,11)
-	SHL4S(28,11,12)
-	SHL4S(29,11,13)
-	CMGT4S(13,4,13)
-	AND16B(5,11,11)
-	MUL4S(6,11,11)
-	ADD4S(7,11,11)
-	TBL16B(11,8,14)
-	TBL16B(11,9,11)
-	BSL16B(11,14,13)
-	EOR16B(12,13,11)
-	FMUL4S(11,10,10)
-	FMOVQ 112(R12),F11
+	FLDPQ 0(R12),(F13,F14)
+	FMLA4S(10,13,0)
+	FMUL4S(11,8,10)
+	FLDPQ 64(R12),(F11,F13)
 	FMLA4S(10,11,1)
+	FMUL4S(12,8,10)
+	FMLA4S(10,14,0)
+	FMUL4S(9,8,9)
+	FMLA4S(9,13,1)
+	FMOVD 9(R10),F9
+	USHR4S(4,9,10)
+	ZIP1_4S(10,9,9)
+	AND16B(5,9,9)
+	TBL16B(9,6,10)
+	TBL16B(9,7,9)
+	ZIP1_16B(9,10,11)
+	ZIP2_16B(9,10,9)
+	ZIP1_8H(11,4,10)
+	ZIP2_8H(11,4,11)
+	ZIP1_8H(9,4,12)
+	ZIP2_8H(9,4,9)
+	FMUL4S(10,8,10)
+	FLDPQ 32(R12),(F13,F14)
+	FMLA4S(10,13,0)
+	FMUL4S(11,8,10)
+	FLDPQ 96(R12),(F11,F13)
+	FMLA4S(10,11,1)
+	FMUL4S(12,8,10)
+	FMLA4S(10,14,0)
+	FMUL4S(9,8,8)
+	FMLA4S(8,13,1)
 	ADD $17,R10,R10
 	ADD $32,R11,R11
 	CMP R7,R11
@@ -296,7 +204,7 @@ blocks:
 	MOVD 1160(RSP),R11
 	ADD R11<<2,R10,R10
 	MOVD $0,R11
-	ADD $-4,R8,R12
+	SUB $4,R8,R12
 	CMP R12,R11
 	BGT sums_done
 	MOVD 112(R0),R13

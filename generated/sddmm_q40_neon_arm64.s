@@ -10,14 +10,16 @@
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FADDP4S(m, n, d) WORD $(0x6e20d400 + m<<16 + n<<5 + d) // faddp v<d>.4s, v<n>.4s, v<m>.4s
 #define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
-#define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
 #define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP1_4S(m, n, d) WORD $(0x4e803800 + m<<16 + n<<5 + d) // zip1 v<d>.4s, v<n>.4s, v<m>.4s
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
+#define TBL16B(m, n, d) WORD $(0x4e000000 + m<<16 + n<<5 + d) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
-#define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
-#define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
-#define SCVTF4S(n, d) WORD $(0x4e21d800 + n<<5 + d) // scvtf v<d>.4s, v<n>.4s
 #define LDRS(d) WORD $(0xbd400320 + d) // ldr s<d>, [x25]
 #define LD1S(i, d) WORD $(0x0d408320 + (i*4>>3)<<30 + (i*4&7)<<10 + d) // ld1 {v<d>.s}[<i>], [x25]
 #define LDRD(d) WORD $(0xfd400320 + d) // ldr d<d>, [x25]
@@ -30,29 +32,40 @@
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
 #define LD1R_8H(d) WORD $(0x4d40c720 + d) // ld1r {v<d>.8h}, [x25]
 
-#define _code 0(R26)
-DATA pool<>+0(SB)/8, $0xf0000000f
-DATA pool<>+8(SB)/8, $0xf0000000f
+#define _bytes_of_levels_1 0(R26)
+DATA pool<>+0(SB)/8, $0x80004080a0c0e000
+DATA pool<>+8(SB)/8, $0xe0c0a08040008000
 
-#define _minus_zero 16(R26)
-DATA pool<>+16(SB)/8, $0xc1000000c1000000
-DATA pool<>+24(SB)/8, $0xc1000000c1000000
+#define _bytes_of_levels_2 16(R26)
+DATA pool<>+16(SB)/8, $0xbfc0c0c0c0c0c0c1
+DATA pool<>+24(SB)/8, $0x4040404040403f00
 
-#define _ones_then_zeros 32(R26)
-DATA pool<>+32(SB)/8, $0xffffffffffffffff
-DATA pool<>+40(SB)/8, $0xffffffffffffffff
-DATA pool<>+48(SB)/8, $0x0
-DATA pool<>+56(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $64
+#define _minus_zero 32(R26)
+DATA pool<>+32(SB)/8, $0xc1000000c1000000
+DATA pool<>+40(SB)/8, $0xc1000000c1000000
+
+#define _nibbles 48(R26)
+DATA pool<>+48(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+56(SB)/8, $0xf0f0f0f0f0f0f0f
+
+#define _ones_then_zeros 64(R26)
+DATA pool<>+64(SB)/8, $0xffffffffffffffff
+DATA pool<>+72(SB)/8, $0xffffffffffffffff
+DATA pool<>+80(SB)/8, $0x0
+DATA pool<>+88(SB)/8, $0x0
+
+#define _zero 96(R26)
+DATA pool<>+96(SB)/8, $0x0
+DATA pool<>+104(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $112
 
 // func sddmm_dot_mixed_q4_0_to_f32_neon(args *abi.SDDMM)
 TEXT ·sddmm_dot_mixed_q4_0_to_f32_neon(SB), $1168-8
 	MOVD $pool<>(SB),R26
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], for an X in f32
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
@@ -60,13 +73,12 @@ TEXT ·sddmm_dot_mixed_q4_0_to_f32_neon(SB), $1168-8
 	FMOVQ F0,32(RSP)
 	MOVD $0,R1
 	MOVD 24(R0),R2
-	MOVD 88(R0),R3
-	MOVD 96(R0),R4
+	LDP 88(R0),(R3,R4)
 	MOVD $0,R5
 	MOVBU 160(R0),R6
 	CBZ R6,end
 	MOVD 32(R0),R6
-	ADD $-16,R6,R6
+	SUB $16,R6,R6
 	MOVD R6,R5
 end:
 	MOVD $36864,R6
@@ -105,81 +117,66 @@ lines:
 end_2:
 	MOVD (R0),R9
 	MOVWU (R9)(R1<<2),R9
-	MOVD 80(R0),R10
-	MOVD 72(R0),R11
-	MADD R10,R11,R9,R9
+	LDP 72(R0),(R10,R11)
+	MADD R11,R10,R9,R9
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU (R2)(R1<<2),R10
 	MADD R4,R3,R10,R10
 	MOVD $0,R11
-	FMOVQ _minus_zero,F2
-	FMOVQ _code,F3
+	FMOVQ _nibbles,F2
+	FMOVQ _bytes_of_levels_1,F3
+	FMOVQ _bytes_of_levels_2,F4
+	FMOVQ _zero,F5
 blocks:
 	MOVD R10,R25
-	LD1R_8H(4)
-	FCVTL4S(4,4)
-	FMUL4S(4,2,5)
-	FMOVS 2(R10),F6
-	UXTL8H(6,6)
-	UXTL4S(6,6)
-	AND16B(3,6,7)
-	SCVTF4S(7,7)
-	MOV16B(5,8)
-	FMLA4S(7,4,8)
+	LD1R_8H(6)
+	FCVTL4S(6,6)
+	FMOVD 2(R10),F7
+	USHR4S(4,7,8)
+	ZIP1_4S(8,7,7)
+	AND16B(2,7,7)
+	TBL16B(7,3,8)
+	TBL16B(7,4,7)
+	ZIP1_16B(7,8,9)
+	ZIP2_16B(7,8,7)
+	ZIP1_8H(9,5,8)
+	ZIP2_8H(9,5,9)
+	ZIP1_8H(7,5,10)
+	ZIP2_8H(7,5,7)
+	FMUL4S(8,6,8)
 	ADD R11<<2,R9,R12
-	FMOVQ (R12),F7
-	FMLA4S(8,7,0)
-	USHR4S(4,6,6)
-	SCVTF4S(6,6)
-	MOV16B(5,7)
-	FMLA4S(6,4,7)
-	FMOVQ 64(R12),F6
-	FMLA4S(7,6,1)
-	FMOVS 6(R10),F6
-	UXTL8H(6,6)
-	UXTL4S(6,6)
-	AND16B(3,6,7)
-	SCVTF4S(7,7)
-	MOV16B(5,8)
-	FMLA4S(7,4,8)
-	FMOVQ 16(R12),F7
-	FMLA4S(8,7,0)
-	USHR4S(4,6,6)
-	SCVTF4S(6,6)
-	MOV16B(5,7)
-	FMLA4S(6,4,7)
-	FMOVQ 80(R12),F6
-	FMLA4S(7,6,1)
-	FMOVS 10(R10),F6
-	UXTL8H(6,6)
-	UXTL4S(6,6)
-	AND16B(3,6,7)
-	SCVTF4S(7,7)
-	MOV16B(5,8)
-	FMLA4S(7,4,8)
-	FMOVQ 32(R12),F7
-	FMLA4S(8,7,0)
-	USHR4S(4,6,6)
-	SCVTF4S(6,6)
-	MOV16B(5,7)
-	FMLA4S(6,4,7)
-	FMOVQ 96(R12),F6
-	FMLA4S(7,6,1)
-	FMOVS 14(R10),F6
-	UXTL8H(6,6)
-	UXTL4S(6,6)
-	AND16B(3,6,7)
-	SCVTF4S(7,7)
-	MOV16B(5,8)
-	FMLA4S(7,4,8)
-	FMOVQ 48(R12),F7
-	FMLA4S(8,7,0)
-	USHR4S(4,6,6)
-	SCVTF4S(6,6)
-	FMLA4S(6,4,5)
-	FMOVQ 112(R12),F4
-	FMLA4S(5,4,1)
+	FLDPQ 0(R12),(F11,F12)
+	FMLA4S(8,11,0)
+	FMUL4S(9,6,8)
+	FLDPQ 64(R12),(F9,F11)
+	FMLA4S(8,9,1)
+	FMUL4S(10,6,8)
+	FMLA4S(8,12,0)
+	FMUL4S(7,6,7)
+	FMLA4S(7,11,1)
+	FMOVD 10(R10),F7
+	USHR4S(4,7,8)
+	ZIP1_4S(8,7,7)
+	AND16B(2,7,7)
+	TBL16B(7,3,8)
+	TBL16B(7,4,7)
+	ZIP1_16B(7,8,9)
+	ZIP2_16B(7,8,7)
+	ZIP1_8H(9,5,8)
+	ZIP2_8H(9,5,9)
+	ZIP1_8H(7,5,10)
+	ZIP2_8H(7,5,7)
+	FMUL4S(8,6,8)
+	FLDPQ 32(R12),(F11,F12)
+	FMLA4S(8,11,0)
+	FMUL4S(9,6,8)
+	FLDPQ 96(R12),(F9,F11)
+	FMLA4S(8,9,1)
+	FMUL4S(10,6,8)
+	FMLA4S(8,12,0)
+	FMUL4S(7,6,6)
+	FMLA4S(6,11,1)
 	ADD $18,R10,R10
 	ADD $32,R11,R11
 	CMP R7,R11
@@ -198,7 +195,7 @@ blocks:
 	MOVD 1160(RSP),R11
 	ADD R11<<2,R10,R10
 	MOVD $0,R11
-	ADD $-4,R8,R12
+	SUB $4,R8,R12
 	CMP R12,R11
 	BGT sums_done
 	MOVD 112(R0),R13

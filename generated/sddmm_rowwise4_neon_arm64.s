@@ -16,6 +16,11 @@
 #define USHL4S(m, n, d) WORD $(0x6ea04400 + m<<16 + n<<5 + d) // ushl v<d>.4s, v<n>.4s, v<m>.4s
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
+#define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define TBL16B(m, n, d) WORD $(0x4e000000 + m<<16 + n<<5 + d) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
 #define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
@@ -42,60 +47,73 @@
 DATA pool<>+0(SB)/8, $0x0
 DATA pool<>+8(SB)/8, $0x100000001
 
-#define _bytes_of_word 16(R26)
-DATA pool<>+16(SB)/8, $0x302010003020100
-DATA pool<>+24(SB)/8, $0x302010003020100
+#define _bytes_of_levels_1 16(R26)
+DATA pool<>+16(SB)/8, $0x4040404040403f00
+DATA pool<>+24(SB)/8, $0x4141414141414141
 
-#define _code 32(R26)
-DATA pool<>+32(SB)/8, $0xf0000000f
-DATA pool<>+40(SB)/8, $0xf0000000f
+#define _bytes_of_levels_2 32(R26)
+DATA pool<>+32(SB)/8, $0xe0c0a08040008000
+DATA pool<>+40(SB)/8, $0x7060504030201000
 
-#define _last_word 48(R26)
-DATA pool<>+48(SB)/8, $0x300000003
-DATA pool<>+56(SB)/8, $0x300000003
+#define _bytes_of_word 48(R26)
+DATA pool<>+48(SB)/8, $0x302010003020100
+DATA pool<>+56(SB)/8, $0x302010003020100
 
-#define _ones_then_zeros 64(R26)
-DATA pool<>+64(SB)/8, $0xffffffffffffffff
-DATA pool<>+72(SB)/8, $0xffffffffffffffff
-DATA pool<>+80(SB)/8, $0x0
-DATA pool<>+88(SB)/8, $0x0
+#define _code 64(R26)
+DATA pool<>+64(SB)/8, $0xf0000000f
+DATA pool<>+72(SB)/8, $0xf0000000f
 
-#define _shifts_1 96(R26)
-DATA pool<>+96(SB)/8, $0x400000000
-DATA pool<>+104(SB)/8, $0x400000000
+#define _last_word 80(R26)
+DATA pool<>+80(SB)/8, $0x300000003
+DATA pool<>+88(SB)/8, $0x300000003
 
-#define _shifts_2 112(R26)
-DATA pool<>+112(SB)/8, $0x400000000
-DATA pool<>+120(SB)/8, $0xc00000008
+#define _nibbles 96(R26)
+DATA pool<>+96(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+104(SB)/8, $0xf0f0f0f0f0f0f0f
 
-#define _word_to_bytes 128(R26)
-DATA pool<>+128(SB)/8, $0x404040404040404
-DATA pool<>+136(SB)/8, $0x404040404040404
-GLOBL pool<>(SB), RODATA|NOPTR, $144
+#define _ones_then_zeros 112(R26)
+DATA pool<>+112(SB)/8, $0xffffffffffffffff
+DATA pool<>+120(SB)/8, $0xffffffffffffffff
+DATA pool<>+128(SB)/8, $0x0
+DATA pool<>+136(SB)/8, $0x0
+
+#define _shifts_1 144(R26)
+DATA pool<>+144(SB)/8, $0x400000000
+DATA pool<>+152(SB)/8, $0x400000000
+
+#define _shifts_2 160(R26)
+DATA pool<>+160(SB)/8, $0x400000000
+DATA pool<>+168(SB)/8, $0xc00000008
+
+#define _word_to_bytes 176(R26)
+DATA pool<>+176(SB)/8, $0x404040404040404
+DATA pool<>+184(SB)/8, $0x404040404040404
+
+#define _zero 192(R26)
+DATA pool<>+192(SB)/8, $0x0
+DATA pool<>+200(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $208
 
 // func sddmm_dot_mixed_rowwise4_to_f32_neon(args *abi.SDDMM)
 TEXT ·sddmm_dot_mixed_rowwise4_to_f32_neon(SB), $1168-8
 	MOVD $pool<>(SB),R26
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], for an X in f32
 	MOVD args+0(FP),R0
-	FMOVQ _shifts_2,F0
-	FMOVD 104(R0),F1
+	FLDPD 104(R0),(F0,F1)
+	FCVTDS F0,F0
 	FCVTDS F1,F1
-	FMOVD 112(R0),F2
-	FCVTDS F2,F2
-	DUP4S(0,2,2)
-	FMOVQ F2,16(RSP)
 	DUP4S(0,1,1)
-	FMOVQ F1,32(RSP)
+	FMOVQ F1,16(RSP)
+	DUP4S(0,0,0)
+	FMOVQ F0,32(RSP)
 	MOVD $0,R1
 	MOVD 24(R0),R2
-	MOVD 88(R0),R3
-	MOVD 96(R0),R4
+	LDP 88(R0),(R3,R4)
 	MOVD $0,R5
 	MOVBU 160(R0),R6
 	CBZ R6,end
 	MOVD 32(R0),R6
-	ADD $-16,R6,R6
+	SUB $16,R6,R6
 	MOVD R6,R5
 end:
 	MOVD 48(R0),R6
@@ -133,69 +151,83 @@ lines:
 end_2:
 	MOVD (R0),R10
 	MOVWU (R10)(R1<<2),R10
-	MOVD 80(R0),R11
-	MOVD 72(R0),R12
-	MADD R11,R12,R10,R10
+	LDP 72(R0),(R11,R12)
+	MADD R12,R11,R10,R10
+	ZERO2D(0)
 	ZERO2D(1)
-	ZERO2D(2)
 	MOVWU (R2)(R1<<2),R11
 	MADD R4,R3,R11,R11
 	ADD R7,R11,R12
 	MOVD $-4(R12),R25
+	LD1R_8H(2)
+	FCVTL4S(2,2)
+	MOVD $-2(R12),R25
 	LD1R_8H(3)
 	FCVTL4S(3,3)
-	MOVD $-2(R12),R25
-	LD1R_8H(4)
-	FCVTL4S(4,4)
 	MOVD $0,R12
-	ADD $-8,R6,R13
+	SUB $16,R6,R13
 	CMP R13,R12
 	BGT codes_done
-	NEG4S(0,5)
-	FMOVQ _code,F6
+	FMOVQ _nibbles,F4
+	FMOVQ _bytes_of_levels_2,F5
+	FMOVQ _bytes_of_levels_1,F6
+	FMOVQ _zero,F7
 codes:
 	LSR $1,R12,R14
-	ADD R14,R11,R25
-	LD1R_8H(7)
-	USHL4S(5,7,7)
-	AND16B(6,7,7)
-	SCVTF4S(7,7)
-	MOV16B(4,8)
-	FMLA4S(7,3,8)
-	ADD R12<<2,R10,R15
-	FMOVQ (R15),F7
-	FMLA4S(8,7,1)
-	ADD R14,R11,R14
-	MOVD $2(R14),R25
-	LD1R_8H(7)
-	USHL4S(5,7,7)
-	AND16B(6,7,7)
-	SCVTF4S(7,7)
-	MOV16B(4,8)
-	FMLA4S(7,3,8)
-	FMOVQ 16(R15),F7
-	FMLA4S(8,7,2)
-	ADD $8,R12,R12
+	FMOVD (R11)(R14),F8
+	USHR4S(4,8,9)
+	ZIP1_16B(9,8,8)
+	AND16B(4,8,8)
+	TBL16B(8,5,9)
+	TBL16B(8,6,8)
+	ZIP1_16B(8,9,10)
+	ZIP2_16B(8,9,8)
+	ZIP1_8H(10,7,9)
+	ZIP2_8H(10,7,10)
+	ZIP1_8H(8,7,11)
+	ZIP2_8H(8,7,8)
+	MOV16B(3,12)
+	FMLA4S(9,2,12)
+	ADD R12<<2,R10,R14
+	FLDPQ 0(R14),(F9,F13)
+	FMLA4S(12,9,0)
+	MOV16B(3,9)
+	FMLA4S(10,2,9)
+	FMLA4S(9,13,1)
+	MOV16B(3,9)
+	FMLA4S(11,2,9)
+	FLDPQ 32(R14),(F10,F11)
+	FMLA4S(9,10,0)
+	MOV16B(3,9)
+	FMLA4S(8,2,9)
+	FMLA4S(9,11,1)
+	ADD $16,R12,R12
 	CMP R13,R12
 	BLE codes
 codes_done:
-	ADD $-4,R6,R13
+	SUB $4,R6,R13
 	CMP R13,R12
 	BGT codes_rest_done
-	NEG4S(0,5)
-	FMOVQ _code,F6
+	FMOVQ _nibbles,F4
+	FMOVQ _bytes_of_levels_2,F5
+	FMOVQ _bytes_of_levels_1,F6
+	FMOVQ _zero,F7
 codes_rest:
 	LSR $1,R12,R14
 	ADD R14,R11,R25
-	LD1R_8H(7)
-	USHL4S(5,7,7)
-	AND16B(6,7,7)
-	SCVTF4S(7,7)
-	MOV16B(4,8)
-	FMLA4S(7,3,8)
+	LDRH(8)
+	USHR4S(4,8,9)
+	ZIP1_16B(9,8,8)
+	AND16B(4,8,8)
+	TBL16B(8,5,9)
+	TBL16B(8,6,8)
+	ZIP1_16B(8,9,8)
+	ZIP1_8H(8,7,8)
+	MOV16B(3,9)
+	FMLA4S(8,2,9)
 	ADD R12<<2,R10,R14
-	FMOVQ (R14),F7
-	FMLA4S(8,7,1)
+	FMOVQ (R14),F8
+	FMLA4S(9,8,0)
 	ADD $4,R12,R12
 	CMP R13,R12
 	BLE codes_rest
@@ -206,30 +238,30 @@ codes_rest_done:
 	LSR $1,R12,R14
 	LSR $1,R13,R15
 	ADD R14,R11,R25
-	LDTAIL4B(R15,5)
-	UXTL8H(5,5)
-	UXTL4S(5,5)
-	FMOVQ _bytes,F6
-	FMOVQ _last_word,F7
-	AND16B(7,6,6)
-	FMOVQ _word_to_bytes,F7
-	MUL4S(7,6,6)
-	FMOVQ _bytes_of_word,F7
-	ADD4S(7,6,6)
-	TBL16B(6,5,5)
-	FMOVQ _shifts_1,F6
-	NEG4S(6,6)
-	USHL4S(6,5,5)
-	FMOVQ _code,F6
+	LDTAIL4B(R15,4)
+	UXTL8H(4,4)
+	UXTL4S(4,4)
+	FMOVQ _bytes,F5
+	FMOVQ _last_word,F6
 	AND16B(6,5,5)
-	SCVTF4S(5,5)
-	FMLA4S(5,3,4)
+	FMOVQ _word_to_bytes,F6
+	MUL4S(6,5,5)
+	FMOVQ _bytes_of_word,F6
+	ADD4S(6,5,5)
+	TBL16B(5,4,4)
+	FMOVQ _shifts_1,F5
+	NEG4S(5,5)
+	USHL4S(5,4,4)
+	FMOVQ _code,F5
+	AND16B(5,4,4)
+	SCVTF4S(4,4)
+	FMLA4S(4,2,3)
 	ADD R12<<2,R10,R25
-	LDTAIL4S(R13,3)
-	FMLA4S(4,3,2)
+	LDTAIL4S(R13,2)
+	FMLA4S(3,2,1)
 end_3:
-	FADD4S(2,1,1)
-	FMOVQ F1,(R9)
+	FADD4S(1,0,0)
+	FMOVQ F0,(R9)
 	ADD $16,R9,R9
 	ADD $1,R1,R1
 	MOVD 1168(RSP),R10
@@ -242,27 +274,27 @@ end_3:
 	MOVD 1160(RSP),R12
 	ADD R12<<2,R11,R11
 	MOVD $0,R12
-	ADD $-4,R9,R13
+	SUB $4,R9,R13
 	CMP R13,R12
 	BGT sums_done
 	MOVD 112(R0),R14
 sums:
-	FLDPQ 0(R10),(F1,F2)
+	FLDPQ 0(R10),(F0,F1)
+	FADDP4S(1,0,0)
+	FLDPQ 32(R10),(F1,F2)
 	FADDP4S(2,1,1)
-	FLDPQ 32(R10),(F2,F3)
-	FADDP4S(3,2,2)
-	FADDP4S(2,1,1)
-	FMOVQ 32(RSP),F2
-	FMUL4S(1,2,1)
+	FADDP4S(1,0,0)
+	FMOVQ 32(RSP),F1
+	FMUL4S(0,1,0)
 	TST $0x7fffffffffffffff,R14
 	BEQ end_4
-	FMOVQ 16(RSP),F2
+	FMOVQ 16(RSP),F1
 	ADD R12<<2,R11,R15
-	FMOVQ (R15),F3
-	FMLA4S(2,3,1)
+	FMOVQ (R15),F2
+	FMLA4S(1,2,0)
 end_4:
 	ADD R12<<2,R11,R15
-	FMOVQ F1,(R15)
+	FMOVQ F0,(R15)
 	ADD $64,R10,R10
 	ADD $4,R12,R12
 	CMP R13,R12
@@ -271,23 +303,23 @@ sums_done:
 	CMP R9,R12
 	BGE end_5
 	SUB R12,R9,R9
-	FLDPQ 0(R10),(F1,F2)
+	FLDPQ 0(R10),(F0,F1)
+	FADDP4S(1,0,0)
+	FLDPQ 32(R10),(F1,F2)
 	FADDP4S(2,1,1)
-	FLDPQ 32(R10),(F2,F3)
-	FADDP4S(3,2,2)
-	FADDP4S(2,1,1)
-	FMOVQ 32(RSP),F2
-	FMUL4S(1,2,1)
+	FADDP4S(1,0,0)
+	FMOVQ 32(RSP),F1
+	FMUL4S(0,1,0)
 	MOVD 112(R0),R13
 	TST $0x7fffffffffffffff,R13
 	BEQ end_6
-	FMOVQ 16(RSP),F2
+	FMOVQ 16(RSP),F1
 	ADD R12<<2,R11,R25
-	LDTAIL4S(R9,3)
-	FMLA4S(2,3,1)
+	LDTAIL4S(R9,2)
+	FMLA4S(1,2,0)
 end_6:
 	ADD R12<<2,R11,R25
-	STTAIL4S(R9,1)
+	STTAIL4S(R9,0)
 	ADD $64,R10,R10
 end_5:
 	CMP R8,R1

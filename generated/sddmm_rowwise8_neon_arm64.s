@@ -6,11 +6,16 @@
 
 // The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
 #define FADD4S(m, n, d) WORD $(0x4e20d400 + m<<16 + n<<5 + d) // fadd v<d>.4s, v<n>.4s, v<m>.4s
+#define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FADDP4S(m, n, d) WORD $(0x6e20d400 + m<<16 + n<<5 + d) // faddp v<d>.4s, v<n>.4s, v<m>.4s
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
 #define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
 #define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
@@ -31,21 +36,32 @@
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
 #define LD1R_4S(d) WORD $(0x4d40cb20 + d) // ld1r {v<d>.4s}, [x25]
 
-#define _ones_then_zeros 0(R26)
-DATA pool<>+0(SB)/8, $0xffffffffffffffff
-DATA pool<>+8(SB)/8, $0xffffffffffffffff
-DATA pool<>+16(SB)/8, $0x0
-DATA pool<>+24(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $32
+#define _exponents 0(R26)
+DATA pool<>+0(SB)/8, $0x4b004b004b004b00
+DATA pool<>+8(SB)/8, $0x4b004b004b004b00
+
+#define _level_zero 16(R26)
+DATA pool<>+16(SB)/8, $0x4b0000004b000000
+DATA pool<>+24(SB)/8, $0x4b0000004b000000
+
+#define _ones_then_zeros 32(R26)
+DATA pool<>+32(SB)/8, $0xffffffffffffffff
+DATA pool<>+40(SB)/8, $0xffffffffffffffff
+DATA pool<>+48(SB)/8, $0x0
+DATA pool<>+56(SB)/8, $0x0
+
+#define _zero 64(R26)
+DATA pool<>+64(SB)/8, $0x0
+DATA pool<>+72(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $80
 
 // func sddmm_dot_mixed_rowwise8_to_f32_neon(args *abi.SDDMM)
 TEXT ·sddmm_dot_mixed_rowwise8_to_f32_neon(SB), $1168-8
 	MOVD $pool<>(SB),R26
 	// Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e], for an X in f32
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
@@ -53,13 +69,12 @@ TEXT ·sddmm_dot_mixed_rowwise8_to_f32_neon(SB), $1168-8
 	FMOVQ F0,32(RSP)
 	MOVD $0,R1
 	MOVD 24(R0),R2
-	MOVD 88(R0),R3
-	MOVD 96(R0),R4
+	LDP 88(R0),(R3,R4)
 	MOVD $0,R5
 	MOVBU 160(R0),R6
 	CBZ R6,end
 	MOVD 32(R0),R6
-	ADD $-16,R6,R6
+	SUB $16,R6,R6
 	MOVD R6,R5
 end:
 	MOVD 48(R0),R6
@@ -96,9 +111,8 @@ lines:
 end_2:
 	MOVD (R0),R10
 	MOVWU (R10)(R1<<2),R10
-	MOVD 80(R0),R11
-	MOVD 72(R0),R12
-	MADD R11,R12,R10,R10
+	LDP 72(R0),(R11,R12)
+	MADD R12,R11,R10,R10
 	ZERO2D(0)
 	ZERO2D(1)
 	MOVWU (R2)(R1<<2),R11
@@ -109,45 +123,60 @@ end_2:
 	MOVD $-4(R12),R25
 	LD1R_4S(3)
 	MOVD $0,R12
-	ADD $-8,R6,R13
+	SUB $16,R6,R13
 	CMP R13,R12
 	BGT codes_done
+	FMOVQ _zero,F4
+	FMOVQ _exponents,F5
+	FMOVQ _level_zero,F6
 codes:
-	FMOVS (R11)(R12),F4
-	UXTL8H(4,4)
-	UXTL4S(4,4)
-	SCVTF4S(4,4)
-	MOV16B(3,5)
-	FMLA4S(4,2,5)
+	ADD R12,R11,R14
+	FMOVQ (R14),F7
+	ZIP1_16B(4,7,8)
+	ZIP2_16B(4,7,7)
+	ZIP1_8H(5,8,9)
+	ZIP2_8H(5,8,8)
+	ZIP1_8H(5,7,10)
+	ZIP2_8H(5,7,7)
+	FSUB4S(6,9,9)
+	FSUB4S(6,8,8)
+	FSUB4S(6,10,10)
+	FSUB4S(6,7,7)
+	MOV16B(3,11)
+	FMLA4S(9,2,11)
 	ADD R12<<2,R10,R14
-	FMOVQ (R14),F4
-	FMLA4S(5,4,0)
-	ADD R12,R11,R15
-	FMOVS 4(R15),F4
-	UXTL8H(4,4)
-	UXTL4S(4,4)
-	SCVTF4S(4,4)
-	MOV16B(3,5)
-	FMLA4S(4,2,5)
-	FMOVQ 16(R14),F4
-	FMLA4S(5,4,1)
-	ADD $8,R12,R12
+	FLDPQ 0(R14),(F9,F12)
+	FMLA4S(11,9,0)
+	MOV16B(3,9)
+	FMLA4S(8,2,9)
+	FMLA4S(9,12,1)
+	MOV16B(3,8)
+	FMLA4S(10,2,8)
+	FLDPQ 32(R14),(F9,F10)
+	FMLA4S(8,9,0)
+	MOV16B(3,8)
+	FMLA4S(7,2,8)
+	FMLA4S(8,10,1)
+	ADD $16,R12,R12
 	CMP R13,R12
 	BLE codes
 codes_done:
-	ADD $-4,R6,R13
+	SUB $4,R6,R13
 	CMP R13,R12
 	BGT codes_rest_done
+	FMOVQ _zero,F4
+	FMOVQ _exponents,F5
+	FMOVQ _level_zero,F6
 codes_rest:
-	FMOVS (R11)(R12),F4
-	UXTL8H(4,4)
-	UXTL4S(4,4)
-	SCVTF4S(4,4)
-	MOV16B(3,5)
-	FMLA4S(4,2,5)
+	FMOVS (R11)(R12),F7
+	ZIP1_16B(4,7,7)
+	ZIP1_8H(5,7,7)
+	FSUB4S(6,7,7)
+	MOV16B(3,8)
+	FMLA4S(7,2,8)
 	ADD R12<<2,R10,R14
-	FMOVQ (R14),F4
-	FMLA4S(5,4,0)
+	FMOVQ (R14),F7
+	FMLA4S(8,7,0)
 	ADD $4,R12,R12
 	CMP R13,R12
 	BLE codes_rest
@@ -179,7 +208,7 @@ end_3:
 	MOVD 1160(RSP),R12
 	ADD R12<<2,R11,R11
 	MOVD $0,R12
-	ADD $-4,R9,R13
+	SUB $4,R9,R13
 	CMP R13,R12
 	BGT sums_done
 	MOVD 112(R0),R14

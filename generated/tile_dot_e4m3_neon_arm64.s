@@ -12,9 +12,9 @@
 #define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
 #define EOR16B(m, n, d) WORD $(0x6e201c00 + m<<16 + n<<5 + d) // eor v<d>.16b, v<n>.16b, v<m>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
-#define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
 #define SSHLL8H(i, n, d) WORD $(0x0f08a400 + i<<16 + n<<5 + d) // sshll v<d>.8h, v<n>.8b, #<i>
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
+#define FCVTL2_4S(n, d) WORD $(0x4e217800 + n<<5 + d) // fcvtl2 v<d>.4s, v<n>.8h
 #define LDRB(d) WORD $(0x3d400320 + d) // ldr b<d>, [x25]
 #define LD1B(i, d) WORD $(0x0d400320 + (i*1>>3)<<30 + (i*1&7)<<10 + d) // ld1 {v<d>.b}[<i>], [x25]
 #define LDRH(d) WORD $(0x7d400320 + d) // ldr h<d>, [x25]
@@ -50,14 +50,13 @@ TEXT ·tile_dot_e4m3_to_f32_neon(SB), NOSPLIT, $16-8
 	// Dst[k, i] = X[i]·Y[Col[k]]
 	MOVD args+0(FP),R0
 	MOVD $0,R1
-	MOVD 48(R0),R2
-	MOVD 40(R0),R3
-	MADD R1,R3,R2,R1
-	ADD R3,R2,R4
-	LSL $1,R2,R5
-	ADD R3,R5,R5
+	LDP 40(R0),(R2,R3)
+	MADD R1,R2,R3,R1
+	ADD R2,R3,R4
+	LSL $1,R3,R5
+	ADD R2,R5,R5
 	MOVD $3,R6
-	MADD R6,R3,R2,R2
+	MADD R6,R2,R3,R2
 	MOVD 24(R0),R3
 	MOVD R3,16(RSP)
 	MOVD $0,R6
@@ -88,14 +87,13 @@ end:
 	ZERO2D(7)
 	MOVD (R0),R7
 	MOVWU (R7)(R6<<2),R8
-	MOVD 64(R0),R9
-	MOVD 56(R0),R10
-	MADD R9,R10,R8,R8
+	LDP 56(R0),(R9,R10)
+	MADD R10,R9,R8,R8
 	ADD R6<<2,R7,R7
 	MOVWU 4(R7),R7
-	MADD R9,R10,R7,R7
+	MADD R10,R9,R7,R7
 	MOVD $0,R9
-	ADD $-8,R3,R10
+	SUB $8,R3,R10
 	CMP R10,R9
 	BGT codes_done
 	FMOVQ _least,F8
@@ -107,49 +105,43 @@ codes:
 	AND16B(9,11,11)
 	EOR16B(11,10,10)
 	FCVTL4S(10,11)
-	EXT16B(8,10,10,10)
-	FCVTL4S(10,10)
+	FCVTL2_4S(10,10)
 	FMOVD (R7)(R9),F12
 	SSHLL8H(7,12,12)
 	ADD4S(8,12,13)
 	AND16B(9,13,13)
 	EOR16B(13,12,12)
 	FCVTL4S(12,13)
-	EXT16B(8,12,12,12)
-	FCVTL4S(12,12)
+	FCVTL2_4S(12,12)
 	ADD R9<<2,R1,R11
-	FMOVQ (R11),F14
+	FLDPQ 0(R11),(F14,F15)
 	FMLA4S(14,11,0)
 	FMLA4S(14,13,4)
-	ADD R9<<2,R4,R12
-	FMOVQ (R12),F14
+	ADD R9<<2,R4,R11
+	FLDPQ 0(R11),(F14,F16)
 	FMLA4S(14,11,1)
 	FMLA4S(14,13,5)
-	ADD R9<<2,R5,R13
-	FMOVQ (R13),F14
+	ADD R9<<2,R5,R11
+	FLDPQ 0(R11),(F14,F17)
 	FMLA4S(14,11,2)
 	FMLA4S(14,13,6)
-	ADD R9<<2,R2,R14
-	FMOVQ (R14),F14
+	ADD R9<<2,R2,R11
+	FLDPQ 0(R11),(F14,F18)
 	FMLA4S(14,11,3)
 	FMLA4S(14,13,7)
-	FMOVQ 16(R11),F11
-	FMLA4S(11,10,0)
-	FMLA4S(11,12,4)
-	FMOVQ 16(R12),F11
-	FMLA4S(11,10,1)
-	FMLA4S(11,12,5)
-	FMOVQ 16(R13),F11
-	FMLA4S(11,10,2)
-	FMLA4S(11,12,6)
-	FMOVQ 16(R14),F11
-	FMLA4S(11,10,3)
-	FMLA4S(11,12,7)
+	FMLA4S(15,10,0)
+	FMLA4S(15,12,4)
+	FMLA4S(16,10,1)
+	FMLA4S(16,12,5)
+	FMLA4S(17,10,2)
+	FMLA4S(17,12,6)
+	FMLA4S(18,10,3)
+	FMLA4S(18,12,7)
 	ADD $8,R9,R9
 	CMP R10,R9
 	BLE codes
 codes_done:
-	ADD $-4,R3,R10
+	SUB $4,R3,R10
 	CMP R10,R9
 	BGT codes_rest_done
 	FMOVQ _least,F8

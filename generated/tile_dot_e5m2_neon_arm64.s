@@ -8,9 +8,9 @@
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FADDP4S(m, n, d) WORD $(0x6e20d400 + m<<16 + n<<5 + d) // faddp v<d>.4s, v<n>.4s, v<m>.4s
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
-#define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
 #define SHLL8H(n, d) WORD $(0x2e213800 + n<<5 + d) // shll v<d>.8h, v<n>.8b, #8
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
+#define FCVTL2_4S(n, d) WORD $(0x4e217800 + n<<5 + d) // fcvtl2 v<d>.4s, v<n>.8h
 #define LDRB(d) WORD $(0x3d400320 + d) // ldr b<d>, [x25]
 #define LD1B(i, d) WORD $(0x0d400320 + (i*1>>3)<<30 + (i*1&7)<<10 + d) // ld1 {v<d>.b}[<i>], [x25]
 #define LDRH(d) WORD $(0x7d400320 + d) // ldr h<d>, [x25]
@@ -34,14 +34,13 @@ TEXT ·tile_dot_e5m2_to_f32_neon(SB), NOSPLIT, $16-8
 	// Dst[k, i] = X[i]·Y[Col[k]]
 	MOVD args+0(FP),R0
 	MOVD $0,R1
-	MOVD 48(R0),R2
-	MOVD 40(R0),R3
-	MADD R1,R3,R2,R1
-	ADD R3,R2,R4
-	LSL $1,R2,R5
-	ADD R3,R5,R5
+	LDP 40(R0),(R2,R3)
+	MADD R1,R2,R3,R1
+	ADD R2,R3,R4
+	LSL $1,R3,R5
+	ADD R2,R5,R5
 	MOVD $3,R6
-	MADD R6,R3,R2,R2
+	MADD R6,R2,R3,R2
 	MOVD 24(R0),R3
 	MOVD R3,16(RSP)
 	MOVD $0,R6
@@ -72,60 +71,53 @@ end:
 	ZERO2D(7)
 	MOVD (R0),R7
 	MOVWU (R7)(R6<<2),R8
-	MOVD 64(R0),R9
-	MOVD 56(R0),R10
-	MADD R9,R10,R8,R8
+	LDP 56(R0),(R9,R10)
+	MADD R10,R9,R8,R8
 	ADD R6<<2,R7,R7
 	MOVWU 4(R7),R7
-	MADD R9,R10,R7,R7
+	MADD R10,R9,R7,R7
 	MOVD $0,R9
-	ADD $-8,R3,R10
+	SUB $8,R3,R10
 	CMP R10,R9
 	BGT codes_done
 codes:
 	FMOVD (R8)(R9),F8
 	SHLL8H(8,8)
 	FCVTL4S(8,9)
-	EXT16B(8,8,8,8)
-	FCVTL4S(8,8)
+	FCVTL2_4S(8,8)
 	FMOVD (R7)(R9),F10
 	SHLL8H(10,10)
 	FCVTL4S(10,11)
-	EXT16B(8,10,10,10)
-	FCVTL4S(10,10)
+	FCVTL2_4S(10,10)
 	ADD R9<<2,R1,R11
-	FMOVQ (R11),F12
+	FLDPQ 0(R11),(F12,F13)
 	FMLA4S(12,9,0)
 	FMLA4S(12,11,4)
-	ADD R9<<2,R4,R12
-	FMOVQ (R12),F12
+	ADD R9<<2,R4,R11
+	FLDPQ 0(R11),(F12,F14)
 	FMLA4S(12,9,1)
 	FMLA4S(12,11,5)
-	ADD R9<<2,R5,R13
-	FMOVQ (R13),F12
+	ADD R9<<2,R5,R11
+	FLDPQ 0(R11),(F12,F15)
 	FMLA4S(12,9,2)
 	FMLA4S(12,11,6)
-	ADD R9<<2,R2,R14
-	FMOVQ (R14),F12
+	ADD R9<<2,R2,R11
+	FLDPQ 0(R11),(F12,F16)
 	FMLA4S(12,9,3)
 	FMLA4S(12,11,7)
-	FMOVQ 16(R11),F9
-	FMLA4S(9,8,0)
-	FMLA4S(9,10,4)
-	FMOVQ 16(R12),F9
-	FMLA4S(9,8,1)
-	FMLA4S(9,10,5)
-	FMOVQ 16(R13),F9
-	FMLA4S(9,8,2)
-	FMLA4S(9,10,6)
-	FMOVQ 16(R14),F9
-	FMLA4S(9,8,3)
-	FMLA4S(9,10,7)
+	FMLA4S(13,8,0)
+	FMLA4S(13,10,4)
+	FMLA4S(14,8,1)
+	FMLA4S(14,10,5)
+	FMLA4S(15,8,2)
+	FMLA4S(15,10,6)
+	FMLA4S(16,8,3)
+	FMLA4S(16,10,7)
 	ADD $8,R9,R9
 	CMP R10,R9
 	BLE codes
 codes_done:
-	ADD $-4,R3,R10
+	SUB $4,R3,R10
 	CMP R10,R9
 	BGT codes_rest_done
 codes_rest:

@@ -5,10 +5,15 @@
 #include "textflag.h"
 
 // The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+#define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FADDP4S(m, n, d) WORD $(0x6e20d400 + m<<16 + n<<5 + d) // faddp v<d>.4s, v<n>.4s, v<m>.4s
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
 #define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
 #define SCVTF4S(n, d) WORD $(0x4e21d800 + n<<5 + d) // scvtf v<d>.4s, v<n>.4s
@@ -23,12 +28,24 @@
 #define LDTAIL4S(count, d) TBZ $2, count, 3(PC); LDRQ(d); B 7(PC); LDRS(d); TBZ $1, count, 5(PC); LDRD(d); TBZ $0, count, 3(PC); ADD $8, R25; LD1S(2,d)
 #define LD1R_4S(d) WORD $(0x4d40cb20 + d) // ld1r {v<d>.4s}, [x25]
 
-#define _ones_then_zeros 0(R26)
-DATA pool<>+0(SB)/8, $0xffffffffffffffff
-DATA pool<>+8(SB)/8, $0xffffffffffffffff
-DATA pool<>+16(SB)/8, $0x0
-DATA pool<>+24(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $32
+#define _exponents 0(R26)
+DATA pool<>+0(SB)/8, $0x4b004b004b004b00
+DATA pool<>+8(SB)/8, $0x4b004b004b004b00
+
+#define _level_zero 16(R26)
+DATA pool<>+16(SB)/8, $0x4b0000004b000000
+DATA pool<>+24(SB)/8, $0x4b0000004b000000
+
+#define _ones_then_zeros 32(R26)
+DATA pool<>+32(SB)/8, $0xffffffffffffffff
+DATA pool<>+40(SB)/8, $0xffffffffffffffff
+DATA pool<>+48(SB)/8, $0x0
+DATA pool<>+56(SB)/8, $0x0
+
+#define _zero 64(R26)
+DATA pool<>+64(SB)/8, $0x0
+DATA pool<>+72(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $80
 
 // func tile_dot_rowwise8_to_f32_neon(args *abi.TileDot)
 TEXT ·tile_dot_rowwise8_to_f32_neon(SB), NOSPLIT, $16-8
@@ -36,14 +53,13 @@ TEXT ·tile_dot_rowwise8_to_f32_neon(SB), NOSPLIT, $16-8
 	// Dst[k, i] = X[i]·Y[Col[k]]
 	MOVD args+0(FP),R0
 	MOVD $0,R1
-	MOVD 48(R0),R2
-	MOVD 40(R0),R3
-	MADD R1,R3,R2,R1
-	ADD R3,R2,R4
-	LSL $1,R2,R5
-	ADD R3,R5,R5
+	LDP 40(R0),(R2,R3)
+	MADD R1,R2,R3,R1
+	ADD R2,R3,R4
+	LSL $1,R3,R5
+	ADD R2,R5,R5
 	MOVD $3,R6
-	MADD R6,R3,R2,R2
+	MADD R6,R2,R3,R2
 	MOVD 24(R0),R3
 	ADD $8,R3,R6
 	MOVD R6,16(RSP)
@@ -75,12 +91,11 @@ end:
 	ZERO2D(7)
 	MOVD (R0),R8
 	MOVWU (R8)(R7<<2),R9
-	MOVD 64(R0),R10
-	MOVD 56(R0),R11
-	MADD R10,R11,R9,R9
+	LDP 56(R0),(R10,R11)
+	MADD R11,R10,R9,R9
 	ADD R7<<2,R8,R8
 	MOVWU 4(R8),R8
-	MADD R10,R11,R8,R8
+	MADD R11,R10,R8,R8
 	ADD R6,R9,R10
 	MOVD $-8(R10),R25
 	LD1R_4S(8)
@@ -92,100 +107,136 @@ end:
 	MOVD $-4(R10),R25
 	LD1R_4S(11)
 	MOVD $0,R10
-	ADD $-8,R3,R11
+	SUB $16,R3,R11
 	CMP R11,R10
 	BGT codes_done
+	FMOVQ _zero,F12
+	FMOVQ _exponents,F13
+	FMOVQ _level_zero,F14
 codes:
-	FMOVS (R9)(R10),F12
-	UXTL8H(12,12)
-	UXTL4S(12,12)
-	SCVTF4S(12,12)
-	MOV16B(9,13)
-	FMLA4S(12,8,13)
-	FMOVS (R8)(R10),F12
-	UXTL8H(12,12)
-	UXTL4S(12,12)
-	SCVTF4S(12,12)
-	MOV16B(11,14)
-	FMLA4S(12,10,14)
+	ADD R10,R9,R12
+	FMOVQ (R12),F15
+	ZIP1_16B(12,15,16)
+	ZIP2_16B(12,15,15)
+	ZIP1_8H(13,16,17)
+	ZIP2_8H(13,16,16)
+	ZIP1_8H(13,15,18)
+	ZIP2_8H(13,15,15)
+	FSUB4S(14,17,17)
+	FSUB4S(14,16,16)
+	FSUB4S(14,18,18)
+	FSUB4S(14,15,15)
+	MOV16B(9,19)
+	FMLA4S(17,8,19)
+	ADD R10,R8,R12
+	FMOVQ (R12),F17
+	ZIP1_16B(12,17,20)
+	ZIP2_16B(12,17,17)
+	ZIP1_8H(13,20,21)
+	ZIP2_8H(13,20,20)
+	ZIP1_8H(13,17,22)
+	ZIP2_8H(13,17,17)
+	FSUB4S(14,21,21)
+	FSUB4S(14,20,20)
+	FSUB4S(14,22,22)
+	FSUB4S(14,17,17)
+	MOV16B(11,23)
+	FMLA4S(21,10,23)
 	ADD R10<<2,R1,R12
-	FMOVQ (R12),F12
-	FMLA4S(12,13,0)
-	FMLA4S(12,14,4)
+	FLDPQ 0(R12),(F21,F24)
+	FMLA4S(21,19,0)
+	FMLA4S(21,23,4)
 	ADD R10<<2,R4,R13
-	FMOVQ (R13),F12
-	FMLA4S(12,13,1)
-	FMLA4S(12,14,5)
+	FLDPQ 0(R13),(F21,F25)
+	FMLA4S(21,19,1)
+	FMLA4S(21,23,5)
 	ADD R10<<2,R5,R14
-	FMOVQ (R14),F12
-	FMLA4S(12,13,2)
-	FMLA4S(12,14,6)
+	FLDPQ 0(R14),(F21,F26)
+	FMLA4S(21,19,2)
+	FMLA4S(21,23,6)
 	ADD R10<<2,R2,R15
-	FMOVQ (R15),F12
-	FMLA4S(12,13,3)
-	FMLA4S(12,14,7)
-	ADD R10,R9,R16
-	FMOVS 4(R16),F12
-	UXTL8H(12,12)
-	UXTL4S(12,12)
-	SCVTF4S(12,12)
-	MOV16B(9,13)
-	FMLA4S(12,8,13)
-	ADD R10,R8,R16
-	FMOVS 4(R16),F12
-	UXTL8H(12,12)
-	UXTL4S(12,12)
-	SCVTF4S(12,12)
-	MOV16B(11,14)
-	FMLA4S(12,10,14)
-	FMOVQ 16(R12),F12
-	FMLA4S(12,13,0)
-	FMLA4S(12,14,4)
-	FMOVQ 16(R13),F12
-	FMLA4S(12,13,1)
-	FMLA4S(12,14,5)
-	FMOVQ 16(R14),F12
-	FMLA4S(12,13,2)
-	FMLA4S(12,14,6)
-	FMOVQ 16(R15),F12
-	FMLA4S(12,13,3)
-	FMLA4S(12,14,7)
-	ADD $8,R10,R10
+	FLDPQ 0(R15),(F21,F27)
+	FMLA4S(21,19,3)
+	FMLA4S(21,23,7)
+	MOV16B(9,19)
+	FMLA4S(16,8,19)
+	MOV16B(11,16)
+	FMLA4S(20,10,16)
+	FMLA4S(24,19,0)
+	FMLA4S(24,16,4)
+	FMLA4S(25,19,1)
+	FMLA4S(25,16,5)
+	FMLA4S(26,19,2)
+	FMLA4S(26,16,6)
+	FMLA4S(27,19,3)
+	FMLA4S(27,16,7)
+	MOV16B(9,16)
+	FMLA4S(18,8,16)
+	MOV16B(11,18)
+	FMLA4S(22,10,18)
+	FLDPQ 32(R12),(F19,F20)
+	FMLA4S(19,16,0)
+	FMLA4S(19,18,4)
+	FLDPQ 32(R13),(F19,F21)
+	FMLA4S(19,16,1)
+	FMLA4S(19,18,5)
+	FLDPQ 32(R14),(F19,F22)
+	FMLA4S(19,16,2)
+	FMLA4S(19,18,6)
+	FLDPQ 32(R15),(F19,F23)
+	FMLA4S(19,16,3)
+	FMLA4S(19,18,7)
+	MOV16B(9,16)
+	FMLA4S(15,8,16)
+	MOV16B(11,15)
+	FMLA4S(17,10,15)
+	FMLA4S(20,16,0)
+	FMLA4S(20,15,4)
+	FMLA4S(21,16,1)
+	FMLA4S(21,15,5)
+	FMLA4S(22,16,2)
+	FMLA4S(22,15,6)
+	FMLA4S(23,16,3)
+	FMLA4S(23,15,7)
+	ADD $16,R10,R10
 	CMP R11,R10
 	BLE codes
 codes_done:
-	ADD $-4,R3,R11
+	SUB $4,R3,R11
 	CMP R11,R10
 	BGT codes_rest_done
+	FMOVQ _zero,F12
+	FMOVQ _exponents,F13
+	FMOVQ _level_zero,F14
 codes_rest:
-	FMOVS (R9)(R10),F12
-	UXTL8H(12,12)
-	UXTL4S(12,12)
-	SCVTF4S(12,12)
-	MOV16B(9,13)
-	FMLA4S(12,8,13)
-	FMOVS (R8)(R10),F12
-	UXTL8H(12,12)
-	UXTL4S(12,12)
-	SCVTF4S(12,12)
-	MOV16B(11,14)
-	FMLA4S(12,10,14)
+	FMOVS (R9)(R10),F15
+	ZIP1_16B(12,15,15)
+	ZIP1_8H(13,15,15)
+	FSUB4S(14,15,15)
+	MOV16B(9,16)
+	FMLA4S(15,8,16)
+	FMOVS (R8)(R10),F15
+	ZIP1_16B(12,15,15)
+	ZIP1_8H(13,15,15)
+	FSUB4S(14,15,15)
+	MOV16B(11,17)
+	FMLA4S(15,10,17)
 	ADD R10<<2,R1,R12
-	FMOVQ (R12),F12
-	FMLA4S(12,13,0)
-	FMLA4S(12,14,4)
+	FMOVQ (R12),F15
+	FMLA4S(15,16,0)
+	FMLA4S(15,17,4)
 	ADD R10<<2,R4,R12
-	FMOVQ (R12),F12
-	FMLA4S(12,13,1)
-	FMLA4S(12,14,5)
+	FMOVQ (R12),F15
+	FMLA4S(15,16,1)
+	FMLA4S(15,17,5)
 	ADD R10<<2,R5,R12
-	FMOVQ (R12),F12
-	FMLA4S(12,13,2)
-	FMLA4S(12,14,6)
+	FMOVQ (R12),F15
+	FMLA4S(15,16,2)
+	FMLA4S(15,17,6)
 	ADD R10<<2,R2,R12
-	FMOVQ (R12),F12
-	FMLA4S(12,13,3)
-	FMLA4S(12,14,7)
+	FMOVQ (R12),F15
+	FMLA4S(15,16,3)
+	FMLA4S(15,17,7)
 	ADD $4,R10,R10
 	CMP R11,R10
 	BLE codes_rest

@@ -9,10 +9,10 @@
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4SE(i, m, n, d) WORD $(0x4f801000 + (i>>1)<<11 + (i&1)<<21 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.s[<i>]
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
-#define EXT16B(i, m, n, d) WORD $(0x6e000000 + i<<11 + m<<16 + n<<5 + d) // ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
 #define SHLL8H(n, d) WORD $(0x2e213800 + n<<5 + d) // shll v<d>.8h, v<n>.8b, #8
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
+#define FCVTL2_4S(n, d) WORD $(0x4e217800 + n<<5 + d) // fcvtl2 v<d>.4s, v<n>.8h
 #define LDRB(d) WORD $(0x3d400320 + d) // ldr b<d>, [x25]
 #define LD1B(i, d) WORD $(0x0d400320 + (i*1>>3)<<30 + (i*1&7)<<10 + d) // ld1 {v<d>.b}[<i>], [x25]
 #define LDRH(d) WORD $(0x7d400320 + d) // ldr h<d>, [x25]
@@ -40,23 +40,21 @@ TEXT ·tile_indexed_e5m2_to_f32_neon(SB), $808-8
 	MOVD $pool<>(SB),R26
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
 	DUP4S(0,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD 104(R0),R1
-	MOVD $4607182418800017408,R2
-	EOR R1,R2,R1
+	LDP 104(R0),(R1,R2)
+	MOVD $4607182418800017408,R3
+	EOR R1,R3,R1
 	MOVD R1,48(RSP)
-	MOVD 112(R0),R1
-	MOVD 48(RSP),R2
-	ORR R1,R2,R2
-	MOVD R2,56(RSP)
-	MOVD 72(R0),R2
+	MOVD 48(RSP),R1
+	ORR R2,R1,R1
+	MOVD R1,56(RSP)
+	MOVD 72(R0),R1
 	MOVD 56(R0),R3
 	MOVD 168(R0),R4
 	CBNZ R4,end
@@ -101,7 +99,7 @@ tiles:
 depth:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R11),R12
-	MADD R2,R9,R12,R12
+	MADD R1,R9,R12,R12
 	MOVD 80(RSP),R13
 	MOVD R12,R25
 	LDTAIL4B(R13,4)
@@ -127,12 +125,11 @@ depth:
 	FSTPQ (F0,F1),0(R10)
 	FSTPQ (F2,F3),32(R10)
 	MOVD $4,R11
-	MOVD 32(R0),R12
-	MOVD 24(R0),R13
+	LDP 24(R0),(R12,R13)
 rows:
 	FMOVQ (R10),F0
 	MOVD 88(RSP),R14
-	MADD R12,R13,R14,R14
+	MADD R13,R12,R14,R14
 	MOVD 56(RSP),R15
 	CBZ R15,end_3
 	MOVD 48(RSP),R15
@@ -141,7 +138,7 @@ rows:
 	FMUL4S(0,1,0)
 end_4:
 	MOVD 72(RSP),R15
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_5
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R16
@@ -170,7 +167,7 @@ else:
 	CMP $8,R9
 	BGT else_2
 	MOVD 80(RSP),R9
-	ADD $-4,R9,R9
+	SUB $4,R9,R9
 	MOVD 72(RSP),R10
 	ADD R9,R10,R10
 	MOVD R10,240(RSP)
@@ -197,7 +194,7 @@ tiles_2:
 depth_2:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R12),R13
-	MADD R2,R10,R13,R13
+	MADD R1,R10,R13,R13
 	FMOVS (R13),F8
 	SHLL8H(8,8)
 	FCVTL4S(8,8)
@@ -229,12 +226,11 @@ depth_2:
 	FSTPQ (F4,F5),64(R11)
 	FSTPQ (F6,F7),96(R11)
 	MOVD $4,R12
-	MOVD 32(R0),R13
-	MOVD 24(R0),R14
+	LDP 24(R0),(R13,R14)
 rows_2:
 	FLDPQ 0(R11),(F0,F1)
 	MOVD 248(RSP),R15
-	MADD R13,R14,R15,R15
+	MADD R14,R13,R15,R15
 	MOVD 56(RSP),R16
 	CBZ R16,end_7
 	MOVD 48(RSP),R16
@@ -244,7 +240,7 @@ rows_2:
 	FMUL4S(1,2,1)
 end_8:
 	MOVD 72(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_9
 	FMOVQ 16(RSP),F2
 	ADD R16<<2,R15,R16
@@ -252,7 +248,7 @@ end_8:
 	FMLA4S(2,3,0)
 end_9:
 	MOVD 240(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_10
 	FMOVQ 16(RSP),F2
 	ADD R16<<2,R15,R16
@@ -279,7 +275,7 @@ end_7:
 	B end_6
 else_2:
 	MOVD 80(RSP),R9
-	ADD $-8,R9,R9
+	SUB $8,R9,R9
 	MOVD 72(RSP),R10
 	ADD R9,R10,R10
 	MOVD R10,464(RSP)
@@ -314,17 +310,15 @@ tiles_3:
 depth_3:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R12),R13
-	MADD R2,R10,R13,R13
+	MADD R1,R10,R13,R13
 	FMOVD (R13),F16
 	SHLL8H(16,16)
 	FCVTL4S(16,17)
-	EXT16B(8,16,16,16)
-	FCVTL4S(16,16)
+	FCVTL2_4S(16,16)
 	FMOVD (R13)(R9),F18
 	SHLL8H(18,18)
 	FCVTL4S(18,19)
-	EXT16B(8,18,18,18)
-	FCVTL4S(18,18)
+	FCVTL2_4S(18,18)
 	FMOVS (R11),F20
 	FMLA4SE(0,20,17,0)
 	FMLA4SE(0,20,16,1)
@@ -362,13 +356,12 @@ depth_3:
 	FSTPQ (F12,F13),192(R11)
 	FSTPQ (F14,F15),224(R11)
 	MOVD $4,R12
-	MOVD 32(R0),R13
-	MOVD 24(R0),R14
+	LDP 24(R0),(R13,R14)
 rows_3:
 	FLDPQ 0(R11),(F0,F1)
 	FLDPQ 32(R11),(F2,F3)
 	MOVD 472(RSP),R15
-	MADD R13,R14,R15,R15
+	MADD R14,R13,R15,R15
 	MOVD 56(RSP),R16
 	CBZ R16,end_11
 	MOVD 48(RSP),R16
@@ -380,24 +373,22 @@ rows_3:
 	FMUL4S(3,4,3)
 end_12:
 	MOVD 72(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_13
 	FMOVQ 16(RSP),F4
 	ADD R16<<2,R15,R16
-	FMOVQ (R16),F5
+	FLDPQ 0(R16),(F5,F6)
 	FMLA4S(4,5,0)
-	FMOVQ 16(R16),F5
-	FMLA4S(4,5,1)
+	FMLA4S(4,6,1)
 end_13:
 	MOVD 464(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_14
 	FMOVQ 16(RSP),F4
 	ADD R16<<2,R15,R16
-	FMOVQ (R16),F5
+	FLDPQ 0(R16),(F5,F6)
 	FMLA4S(4,5,2)
-	FMOVQ 16(R16),F5
-	FMLA4S(4,5,3)
+	FMLA4S(4,6,3)
 end_14:
 end_11:
 	MOVD 72(RSP),R16

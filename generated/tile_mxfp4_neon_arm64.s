@@ -8,77 +8,64 @@
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4SE(i, m, n, d) WORD $(0x4f801000 + (i>>1)<<11 + (i&1)<<21 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.s[<i>]
-#define ADD4S(m, n, d) WORD $(0x4ea08400 + m<<16 + n<<5 + d) // add v<d>.4s, v<n>.4s, v<m>.4s
-#define CMGT4S(m, n, d) WORD $(0x4ea03400 + m<<16 + n<<5 + d) // cmgt v<d>.4s, v<n>.4s, v<m>.4s
-#define MUL4S(m, n, d) WORD $(0x4ea09c00 + m<<16 + n<<5 + d) // mul v<d>.4s, v<n>.4s, v<m>.4s
 #define SMAX4S(m, n, d) WORD $(0x4ea06400 + m<<16 + n<<5 + d) // smax v<d>.4s, v<n>.4s, v<m>.4s
 #define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
-#define EOR16B(m, n, d) WORD $(0x6e201c00 + m<<16 + n<<5 + d) // eor v<d>.16b, v<n>.16b, v<m>.16b
-#define BSL16B(m, n, d) WORD $(0x6e601c00 + m<<16 + n<<5 + d) // bsl v<d>.16b, v<n>.16b, v<m>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
-#define SHL4S(i, n, d) WORD $(0x4f205400 + i<<16 + n<<5 + d) // shl v<d>.4s, v<n>.4s, #<i>
 #define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP1_4S(m, n, d) WORD $(0x4e803800 + m<<16 + n<<5 + d) // zip1 v<d>.4s, v<n>.4s, v<m>.4s
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define TBL16B(m, n, d) WORD $(0x4e000000 + m<<16 + n<<5 + d) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
-#define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
-#define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
 #define LD1R_16B(d) WORD $(0x4d40c320 + d) // ld1r {v<d>.16b}, [x25]
 
-#define _bytes_of_word 0(R26)
-DATA pool<>+0(SB)/8, $0x302010003020100
-DATA pool<>+8(SB)/8, $0x302010003020100
+#define _bytes_of_levels_1 0(R26)
+DATA pool<>+0(SB)/8, $0x404040403f3f3f00
+DATA pool<>+8(SB)/8, $0xc0c0c0c0bfbfbf80
 
-#define _inf 16(R26)
-DATA pool<>+16(SB)/8, $0x7f8000007f800000
-DATA pool<>+24(SB)/8, $0x7f8000007f800000
+#define _bytes_of_levels_2 16(R26)
+DATA pool<>+16(SB)/8, $0xc0804000c0800000
+DATA pool<>+24(SB)/8, $0xc0804000c0800000
 
-#define _last_word 32(R26)
-DATA pool<>+32(SB)/8, $0x300000003
-DATA pool<>+40(SB)/8, $0x300000003
+#define _inf 32(R26)
+DATA pool<>+32(SB)/8, $0x7f8000007f800000
+DATA pool<>+40(SB)/8, $0x7f8000007f800000
 
 #define _least_power 48(R26)
 DATA pool<>+48(SB)/8, $0x40000000400000
 DATA pool<>+56(SB)/8, $0x40000000400000
 
-#define _levels_1 64(R26)
-DATA pool<>+64(SB)/8, $0x1040000000000000
-DATA pool<>+72(SB)/8, $0x30c0000020800000
+#define _nibbles 64(R26)
+DATA pool<>+64(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+72(SB)/8, $0xf0f0f0f0f0f0f0f
 
-#define _levels_2 80(R26)
-DATA pool<>+80(SB)/8, $0x2f00000000000000
-DATA pool<>+88(SB)/8, $0xfc000001f800000
-
-#define _word_to_bytes 96(R26)
-DATA pool<>+96(SB)/8, $0x404040404040404
-DATA pool<>+104(SB)/8, $0x404040404040404
-
-#define _zero 112(R26)
-DATA pool<>+112(SB)/8, $0x0
-DATA pool<>+120(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $128
+#define _zero 80(R26)
+DATA pool<>+80(SB)/8, $0x0
+DATA pool<>+88(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $96
 
 // func tile_indexed_mxfp4_to_f32_neon(args *abi.Tile)
 TEXT ·tile_indexed_mxfp4_to_f32_neon(SB), $424-8
 	MOVD $pool<>(SB),R26
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
 	DUP4S(0,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD 104(R0),R1
-	MOVD $4607182418800017408,R2
-	EOR R1,R2,R1
+	LDP 104(R0),(R1,R2)
+	MOVD $4607182418800017408,R3
+	EOR R1,R3,R1
 	MOVD R1,48(RSP)
-	MOVD 112(R0),R1
-	MOVD 48(RSP),R2
-	ORR R1,R2,R2
-	MOVD R2,56(RSP)
-	MOVD 72(R0),R2
+	MOVD 48(RSP),R1
+	ORR R2,R1,R1
+	MOVD R1,56(RSP)
+	MOVD 72(R0),R1
 	MOVD 56(R0),R3
 	MOVD 168(R0),R4
 	CBNZ R4,end
@@ -130,100 +117,56 @@ tiles:
 	FMOVQ _inf,F16
 	FMOVQ _least_power,F17
 	FMOVQ _zero,F18
-	FMOVQ _last_word,F19
-	FMOVQ _word_to_bytes,F20
-	FMOVQ _bytes_of_word,F21
-	FMOVQ _levels_1,F22
+	FMOVQ _nibbles,F19
+	FMOVQ _bytes_of_levels_2,F20
+	FMOVQ _bytes_of_levels_1,F21
 depth:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R12),R13
-	MADD R2,R10,R13,R13
+	MADD R1,R10,R13,R13
 	MOVD R13,R25
-	LD1R_16B(23)
-	USHR4S(1,23,23)
-	AND16B(16,23,23)
-	SMAX4S(17,23,23)
-	FMLA4S(23,18,23)
+	LD1R_16B(22)
+	USHR4S(1,22,22)
+	AND16B(16,22,22)
+	SMAX4S(17,22,22)
+	FMLA4S(22,18,22)
 	ADD R9,R13,R13
-	FMOVS 1(R13),F24
-	UXTL8H(24,24)
-	UXTL4S(24,24)
-	SHL4S(28,24,25)
-	SHL4S(29,24,26)
-	CMGT4S(26,18,26)
-	AND16B(19,24,27)
-	MUL4S(20,27,27)
-	ADD4S(21,27,27)
-	TBL16B(27,22,28)
-	FMOVQ _levels_2,F29
-	TBL16B(27,29,27)
-	BSL16B(27,28,26)
-	EOR16B(25,26,25)
-	FMUL4S(25,23,25)
-	USHR4S(4,24,24)
-	SHL4S(28,24,26)
-	SHL4S(29,24,27)
-	CMGT4S(27,18,27)
-	AND16B(19,24,24)
-	MUL4S(20,24,24)
-	ADD4S(21,24,24)
-	TBL16B(24,22,28)
-	FMOVQ _levels_2,F29
-	TBL16B(24,29,24)
-	BSL16B(24,28,27)
-	EOR16B(26,27,24)
-	FMUL4S(24,23,24)
-	FMOVS 5(R13),F26
-	UXTL8H(26,26)
-	UXTL4S(26,26)
-	SHL4S(28,26,27)
-	SHL4S(29,26,28)
-	CMGT4S(28,18,28)
-	AND16B(19,26,29)
-	MUL4S(20,29,29)
-	ADD4S(21,29,30)
-	TBL16B(30,22,30)
-	ADD4S(21,29,29)
-	FMOVQ _levels_2,F31
-	TBL16B(29,31,29)
-	BSL16B(29,30,28)
-	EOR16B(27,28,27)
-	FMUL4S(27,23,27)
-	USHR4S(4,26,26)
-	SHL4S(28,26,28)
-	SHL4S(29,26,29)
-	CMGT4S(29,18,29)
-	AND16B(19,26,26)
-	MUL4S(20,26,30)
-	ADD4S(21,30,30)
-	TBL16B(30,22,30)
-	MUL4S(20,26,26)
-	ADD4S(21,26,26)
-	FMOVQ _levels_2,F31
-	TBL16B(26,31,26)
-	BSL16B(26,30,29)
-	EOR16B(28,29,26)
-	FMUL4S(26,23,23)
-	FMOVS (R11),F26
-	FMLA4SE(0,26,25,0)
-	FMLA4SE(0,26,27,1)
-	FMLA4SE(0,26,24,2)
-	FMLA4SE(0,26,23,3)
-	FMOVS (R11)(R5),F26
-	FMLA4SE(0,26,25,4)
-	FMLA4SE(0,26,27,5)
-	FMLA4SE(0,26,24,6)
-	FMLA4SE(0,26,23,7)
-	FMOVS (R11)(R6),F26
-	FMLA4SE(0,26,25,8)
-	FMLA4SE(0,26,27,9)
-	FMLA4SE(0,26,24,10)
-	FMLA4SE(0,26,23,11)
-	FMOVS (R11)(R7),F26
-	FMLA4SE(0,26,25,12)
-	FMLA4SE(0,26,27,13)
-	FMLA4SE(0,26,24,14)
-	FMLA4SE(0,26,23,15)
+	FMOVD 1(R13),F23
+	USHR4S(4,23,24)
+	ZIP1_4S(24,23,23)
+	AND16B(19,23,23)
+	TBL16B(23,20,24)
+	TBL16B(23,21,23)
+	ZIP1_16B(23,24,25)
+	ZIP2_16B(23,24,23)
+	ZIP1_8H(25,18,24)
+	ZIP2_8H(25,18,25)
+	ZIP1_8H(23,18,26)
+	ZIP2_8H(23,18,23)
+	FMUL4S(24,22,24)
+	FMUL4S(25,22,25)
+	FMUL4S(26,22,26)
+	FMUL4S(23,22,22)
+	FMOVS (R11),F23
+	FMLA4SE(0,23,24,0)
+	FMLA4SE(0,23,26,1)
+	FMLA4SE(0,23,25,2)
+	FMLA4SE(0,23,22,3)
+	FMOVS (R11)(R5),F23
+	FMLA4SE(0,23,24,4)
+	FMLA4SE(0,23,26,5)
+	FMLA4SE(0,23,25,6)
+	FMLA4SE(0,23,22,7)
+	FMOVS (R11)(R6),F23
+	FMLA4SE(0,23,24,8)
+	FMLA4SE(0,23,26,9)
+	FMLA4SE(0,23,25,10)
+	FMLA4SE(0,23,22,11)
+	FMOVS (R11)(R7),F23
+	FMLA4SE(0,23,24,12)
+	FMLA4SE(0,23,26,13)
+	FMLA4SE(0,23,25,14)
+	FMLA4SE(0,23,22,15)
 	ADD $9,R4,R4
 	ADD R3,R11,R11
 	ADD $4,R12,R12
@@ -242,13 +185,12 @@ depth:
 	FSTPQ (F12,F13),192(R11)
 	FSTPQ (F14,F15),224(R11)
 	MOVD $4,R12
-	MOVD 32(R0),R13
-	MOVD 24(R0),R14
+	LDP 24(R0),(R13,R14)
 rows:
 	FLDPQ 0(R11),(F0,F1)
 	FLDPQ 32(R11),(F2,F3)
 	MOVD 96(RSP),R15
-	MADD R13,R14,R15,R15
+	MADD R14,R13,R15,R15
 	MOVD 56(RSP),R16
 	CBZ R16,end_2
 	MOVD 48(RSP),R16
@@ -260,24 +202,22 @@ rows:
 	FMUL4S(3,4,3)
 end_3:
 	MOVD 88(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_4
 	FMOVQ 16(RSP),F4
 	ADD R16<<2,R15,R16
-	FMOVQ (R16),F5
+	FLDPQ 0(R16),(F5,F6)
 	FMLA4S(4,5,0)
-	FMOVQ 16(R16),F5
-	FMLA4S(4,5,1)
+	FMLA4S(4,6,1)
 end_4:
 	MOVD 88(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_5
 	FMOVQ 16(RSP),F4
 	ADD R16<<2,R15,R16
-	FMOVQ 64(R16),F5
+	FLDPQ 64(R16),(F5,F6)
 	FMLA4S(4,5,2)
-	FMOVQ 80(R16),F5
-	FMLA4S(4,5,3)
+	FMLA4S(4,6,3)
 end_5:
 end_2:
 	MOVD 88(RSP),R16

@@ -9,47 +9,59 @@
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4SE(i, m, n, d) WORD $(0x4f801000 + (i>>1)<<11 + (i&1)<<21 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.s[<i>]
 #define AND16B(m, n, d) WORD $(0x4e201c00 + m<<16 + n<<5 + d) // and v<d>.16b, v<n>.16b, v<m>.16b
-#define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
 #define USHR4S(i, n, d) WORD $(0x6f000400 + (64-i)<<16 + n<<5 + d) // ushr v<d>.4s, v<n>.4s, #<i>
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP1_4S(m, n, d) WORD $(0x4e803800 + m<<16 + n<<5 + d) // zip1 v<d>.4s, v<n>.4s, v<m>.4s
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
+#define TBL16B(m, n, d) WORD $(0x4e000000 + m<<16 + n<<5 + d) // tbl v<d>.16b, {v<n>.16b}, v<m>.16b
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
-#define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
-#define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
-#define SCVTF4S(n, d) WORD $(0x4e21d800 + n<<5 + d) // scvtf v<d>.4s, v<n>.4s
 #define LD1R_8H(d) WORD $(0x4d40c720 + d) // ld1r {v<d>.8h}, [x25]
 
-#define _code 0(R26)
-DATA pool<>+0(SB)/8, $0xf0000000f
-DATA pool<>+8(SB)/8, $0xf0000000f
+#define _bytes_of_levels_1 0(R26)
+DATA pool<>+0(SB)/8, $0x80004080a0c0e000
+DATA pool<>+8(SB)/8, $0xe0c0a08040008000
 
-#define _minus_zero 16(R26)
-DATA pool<>+16(SB)/8, $0xc1000000c1000000
-DATA pool<>+24(SB)/8, $0xc1000000c1000000
-GLOBL pool<>(SB), RODATA|NOPTR, $32
+#define _bytes_of_levels_2 16(R26)
+DATA pool<>+16(SB)/8, $0xbfc0c0c0c0c0c0c1
+DATA pool<>+24(SB)/8, $0x4040404040403f00
+
+#define _minus_zero 32(R26)
+DATA pool<>+32(SB)/8, $0xc1000000c1000000
+DATA pool<>+40(SB)/8, $0xc1000000c1000000
+
+#define _nibbles 48(R26)
+DATA pool<>+48(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+56(SB)/8, $0xf0f0f0f0f0f0f0f
+
+#define _zero 64(R26)
+DATA pool<>+64(SB)/8, $0x0
+DATA pool<>+72(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $80
 
 // func tile_indexed_q4_0_to_f32_neon(args *abi.Tile)
 TEXT ·tile_indexed_q4_0_to_f32_neon(SB), $424-8
 	MOVD $pool<>(SB),R26
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
 	DUP4S(0,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD 104(R0),R1
-	MOVD $4607182418800017408,R2
-	EOR R1,R2,R1
+	LDP 104(R0),(R1,R2)
+	MOVD $4607182418800017408,R3
+	EOR R1,R3,R1
 	MOVD R1,48(RSP)
-	MOVD 112(R0),R1
-	MOVD 48(RSP),R2
-	ORR R1,R2,R2
-	MOVD R2,56(RSP)
-	MOVD 72(R0),R2
+	MOVD 48(RSP),R1
+	ORR R2,R1,R1
+	MOVD R1,56(RSP)
+	MOVD 72(R0),R1
 	MOVD 56(R0),R3
 	MOVD 168(R0),R4
 	CBNZ R4,end
@@ -98,58 +110,54 @@ tiles:
 	MOVD 8(R0),R13
 	ADD R13<<2,R12,R13
 	MOVD R13,104(RSP)
-	FMOVQ _minus_zero,F16
-	FMOVQ _code,F17
+	FMOVQ _nibbles,F16
+	FMOVQ _bytes_of_levels_1,F17
+	FMOVQ _bytes_of_levels_2,F18
+	FMOVQ _zero,F19
 depth:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R12),R13
-	MADD R2,R10,R13,R13
+	MADD R1,R10,R13,R13
 	MOVD R13,R25
-	LD1R_8H(18)
-	FCVTL4S(18,18)
-	FMUL4S(18,16,19)
+	LD1R_8H(20)
+	FCVTL4S(20,20)
 	ADD R9,R13,R13
-	FMOVS 2(R13),F20
-	UXTL8H(20,20)
-	UXTL4S(20,20)
-	AND16B(17,20,21)
-	SCVTF4S(21,21)
-	MOV16B(19,22)
-	FMLA4S(21,18,22)
-	USHR4S(4,20,20)
-	SCVTF4S(20,20)
-	MOV16B(19,21)
-	FMLA4S(20,18,21)
-	FMOVS 6(R13),F20
-	UXTL8H(20,20)
-	UXTL4S(20,20)
-	AND16B(17,20,23)
-	SCVTF4S(23,23)
-	MOV16B(19,24)
-	FMLA4S(23,18,24)
-	USHR4S(4,20,20)
-	SCVTF4S(20,20)
-	FMLA4S(20,18,19)
-	FMOVS (R11),F18
-	FMLA4SE(0,18,22,0)
-	FMLA4SE(0,18,24,1)
-	FMLA4SE(0,18,21,2)
-	FMLA4SE(0,18,19,3)
-	FMOVS (R11)(R5),F18
-	FMLA4SE(0,18,22,4)
-	FMLA4SE(0,18,24,5)
-	FMLA4SE(0,18,21,6)
-	FMLA4SE(0,18,19,7)
-	FMOVS (R11)(R6),F18
-	FMLA4SE(0,18,22,8)
-	FMLA4SE(0,18,24,9)
-	FMLA4SE(0,18,21,10)
-	FMLA4SE(0,18,19,11)
-	FMOVS (R11)(R7),F18
-	FMLA4SE(0,18,22,12)
-	FMLA4SE(0,18,24,13)
-	FMLA4SE(0,18,21,14)
-	FMLA4SE(0,18,19,15)
+	FMOVD 2(R13),F21
+	USHR4S(4,21,22)
+	ZIP1_4S(22,21,21)
+	AND16B(16,21,21)
+	TBL16B(21,17,22)
+	TBL16B(21,18,21)
+	ZIP1_16B(21,22,23)
+	ZIP2_16B(21,22,21)
+	ZIP1_8H(23,19,22)
+	ZIP2_8H(23,19,23)
+	ZIP1_8H(21,19,24)
+	ZIP2_8H(21,19,21)
+	FMUL4S(22,20,22)
+	FMUL4S(23,20,23)
+	FMUL4S(24,20,24)
+	FMUL4S(21,20,20)
+	FMOVS (R11),F21
+	FMLA4SE(0,21,22,0)
+	FMLA4SE(0,21,24,1)
+	FMLA4SE(0,21,23,2)
+	FMLA4SE(0,21,20,3)
+	FMOVS (R11)(R5),F21
+	FMLA4SE(0,21,22,4)
+	FMLA4SE(0,21,24,5)
+	FMLA4SE(0,21,23,6)
+	FMLA4SE(0,21,20,7)
+	FMOVS (R11)(R6),F21
+	FMLA4SE(0,21,22,8)
+	FMLA4SE(0,21,24,9)
+	FMLA4SE(0,21,23,10)
+	FMLA4SE(0,21,20,11)
+	FMOVS (R11)(R7),F21
+	FMLA4SE(0,21,22,12)
+	FMLA4SE(0,21,24,13)
+	FMLA4SE(0,21,23,14)
+	FMLA4SE(0,21,20,15)
 	ADD $9,R4,R4
 	ADD R3,R11,R11
 	ADD $4,R12,R12
@@ -168,13 +176,12 @@ depth:
 	FSTPQ (F12,F13),192(R11)
 	FSTPQ (F14,F15),224(R11)
 	MOVD $4,R12
-	MOVD 32(R0),R13
-	MOVD 24(R0),R14
+	LDP 24(R0),(R13,R14)
 rows:
 	FLDPQ 0(R11),(F0,F1)
 	FLDPQ 32(R11),(F2,F3)
 	MOVD 96(RSP),R15
-	MADD R13,R14,R15,R15
+	MADD R14,R13,R15,R15
 	MOVD 56(RSP),R16
 	CBZ R16,end_2
 	MOVD 48(RSP),R16
@@ -186,24 +193,22 @@ rows:
 	FMUL4S(3,4,3)
 end_3:
 	MOVD 88(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_4
 	FMOVQ 16(RSP),F4
 	ADD R16<<2,R15,R16
-	FMOVQ (R16),F5
+	FLDPQ 0(R16),(F5,F6)
 	FMLA4S(4,5,0)
-	FMOVQ 16(R16),F5
-	FMLA4S(4,5,1)
+	FMLA4S(4,6,1)
 end_4:
 	MOVD 88(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_5
 	FMOVQ 16(RSP),F4
 	ADD R16<<2,R15,R16
-	FMOVQ 64(R16),F5
+	FLDPQ 64(R16),(F5,F6)
 	FMLA4S(4,5,2)
-	FMOVQ 80(R16),F5
-	FMLA4S(4,5,3)
+	FMLA4S(4,6,3)
 end_5:
 end_2:
 	MOVD 88(RSP),R16

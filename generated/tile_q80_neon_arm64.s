@@ -5,38 +5,57 @@
 #include "textflag.h"
 
 // The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+#define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4SE(i, m, n, d) WORD $(0x4f801000 + (i>>1)<<11 + (i&1)<<21 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.s[<i>]
+#define EOR16B(m, n, d) WORD $(0x6e201c00 + m<<16 + n<<5 + d) // eor v<d>.16b, v<n>.16b, v<m>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP2_16B(m, n, d) WORD $(0x4e007800 + m<<16 + n<<5 + d) // zip2 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
-#define SXTL8H(n, d) WORD $(0x0f08a400 + n<<5 + d) // sxtl v<d>.8h, v<n>.8b
-#define SXTL4S(n, d) WORD $(0x0f10a400 + n<<5 + d) // sxtl v<d>.4s, v<n>.4h
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
-#define SCVTF4S(n, d) WORD $(0x4e21d800 + n<<5 + d) // scvtf v<d>.4s, v<n>.4s
 #define LD1R_8H(d) WORD $(0x4d40c720 + d) // ld1r {v<d>.8h}, [x25]
+
+#define _exponents 0(R26)
+DATA pool<>+0(SB)/8, $0x4b004b004b004b00
+DATA pool<>+8(SB)/8, $0x4b004b004b004b00
+
+#define _level_zero 16(R26)
+DATA pool<>+16(SB)/8, $0x4b0000804b000080
+DATA pool<>+24(SB)/8, $0x4b0000804b000080
+
+#define _signs_of_bytes 32(R26)
+DATA pool<>+32(SB)/8, $0x8080808080808080
+DATA pool<>+40(SB)/8, $0x8080808080808080
+
+#define _zero 48(R26)
+DATA pool<>+48(SB)/8, $0x0
+DATA pool<>+56(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $64
 
 // func tile_indexed_q8_0_to_f32_neon(args *abi.Tile)
 TEXT ·tile_indexed_q8_0_to_f32_neon(SB), $424-8
+	MOVD $pool<>(SB),R26
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
 	DUP4S(0,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD 104(R0),R1
-	MOVD $4607182418800017408,R2
-	EOR R1,R2,R1
+	LDP 104(R0),(R1,R2)
+	MOVD $4607182418800017408,R3
+	EOR R1,R3,R1
 	MOVD R1,48(RSP)
-	MOVD 112(R0),R1
-	MOVD 48(RSP),R2
-	ORR R1,R2,R2
-	MOVD R2,56(RSP)
-	MOVD 72(R0),R2
+	MOVD 48(RSP),R1
+	ORR R2,R1,R1
+	MOVD R1,56(RSP)
+	MOVD 72(R0),R1
 	MOVD 56(R0),R3
 	MOVD 168(R0),R4
 	CBNZ R4,end
@@ -85,54 +104,54 @@ tiles:
 	MOVD 8(R0),R13
 	ADD R13<<2,R12,R13
 	MOVD R13,104(RSP)
+	FMOVQ _signs_of_bytes,F16
+	FMOVQ _zero,F17
+	FMOVQ _exponents,F18
+	FMOVQ _level_zero,F19
 depth:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R12),R13
-	MADD R2,R10,R13,R13
+	MADD R1,R10,R13,R13
 	MOVD R13,R25
-	LD1R_8H(16)
-	FCVTL4S(16,16)
+	LD1R_8H(20)
+	FCVTL4S(20,20)
 	ADD R9,R13,R13
-	FMOVS 2(R13),F17
-	SXTL8H(17,17)
-	SXTL4S(17,17)
-	SCVTF4S(17,17)
-	FMUL4S(17,16,17)
-	FMOVS 6(R13),F18
-	SXTL8H(18,18)
-	SXTL4S(18,18)
-	SCVTF4S(18,18)
-	FMUL4S(18,16,18)
-	FMOVS 10(R13),F19
-	SXTL8H(19,19)
-	SXTL4S(19,19)
-	SCVTF4S(19,19)
-	FMUL4S(19,16,19)
-	FMOVS 14(R13),F20
-	SXTL8H(20,20)
-	SXTL4S(20,20)
-	SCVTF4S(20,20)
-	FMUL4S(20,16,16)
-	FMOVS (R11),F20
-	FMLA4SE(0,20,17,0)
-	FMLA4SE(0,20,18,1)
-	FMLA4SE(0,20,19,2)
-	FMLA4SE(0,20,16,3)
-	FMOVS (R11)(R5),F20
-	FMLA4SE(0,20,17,4)
-	FMLA4SE(0,20,18,5)
-	FMLA4SE(0,20,19,6)
-	FMLA4SE(0,20,16,7)
-	FMOVS (R11)(R6),F20
-	FMLA4SE(0,20,17,8)
-	FMLA4SE(0,20,18,9)
-	FMLA4SE(0,20,19,10)
-	FMLA4SE(0,20,16,11)
-	FMOVS (R11)(R7),F20
-	FMLA4SE(0,20,17,12)
-	FMLA4SE(0,20,18,13)
-	FMLA4SE(0,20,19,14)
-	FMLA4SE(0,20,16,15)
+	FMOVQ 2(R13),F21
+	EOR16B(16,21,21)
+	ZIP1_16B(17,21,22)
+	ZIP2_16B(17,21,21)
+	ZIP1_8H(18,22,23)
+	ZIP2_8H(18,22,22)
+	ZIP1_8H(18,21,24)
+	ZIP2_8H(18,21,21)
+	FSUB4S(19,23,23)
+	FSUB4S(19,22,22)
+	FSUB4S(19,24,24)
+	FSUB4S(19,21,21)
+	FMUL4S(23,20,23)
+	FMUL4S(22,20,22)
+	FMUL4S(24,20,24)
+	FMUL4S(21,20,20)
+	FMOVS (R11),F21
+	FMLA4SE(0,21,23,0)
+	FMLA4SE(0,21,22,1)
+	FMLA4SE(0,21,24,2)
+	FMLA4SE(0,21,20,3)
+	FMOVS (R11)(R5),F21
+	FMLA4SE(0,21,23,4)
+	FMLA4SE(0,21,22,5)
+	FMLA4SE(0,21,24,6)
+	FMLA4SE(0,21,20,7)
+	FMOVS (R11)(R6),F21
+	FMLA4SE(0,21,23,8)
+	FMLA4SE(0,21,22,9)
+	FMLA4SE(0,21,24,10)
+	FMLA4SE(0,21,20,11)
+	FMOVS (R11)(R7),F21
+	FMLA4SE(0,21,23,12)
+	FMLA4SE(0,21,22,13)
+	FMLA4SE(0,21,24,14)
+	FMLA4SE(0,21,20,15)
 	ADD $17,R4,R4
 	ADD R3,R11,R11
 	ADD $4,R12,R12
@@ -151,13 +170,12 @@ depth:
 	FSTPQ (F12,F13),192(R11)
 	FSTPQ (F14,F15),224(R11)
 	MOVD $4,R12
-	MOVD 32(R0),R13
-	MOVD 24(R0),R14
+	LDP 24(R0),(R13,R14)
 rows:
 	FLDPQ 0(R11),(F0,F1)
 	FLDPQ 32(R11),(F2,F3)
 	MOVD 96(RSP),R15
-	MADD R13,R14,R15,R15
+	MADD R14,R13,R15,R15
 	MOVD 56(RSP),R16
 	CBZ R16,end_2
 	MOVD 48(RSP),R16
@@ -169,18 +187,16 @@ rows:
 	FMUL4S(3,4,3)
 end_3:
 	MOVD 88(RSP),R16
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_4
 	FMOVQ 16(RSP),F4
 	ADD R16<<2,R15,R16
-	FMOVQ (R16),F5
+	FLDPQ 0(R16),(F5,F6)
 	FMLA4S(4,5,0)
-	FMOVQ 16(R16),F5
-	FMLA4S(4,5,1)
-	FMOVQ 32(R16),F5
+	FMLA4S(4,6,1)
+	FLDPQ 32(R16),(F5,F6)
 	FMLA4S(4,5,2)
-	FMOVQ 48(R16),F5
-	FMLA4S(4,5,3)
+	FMLA4S(4,6,3)
 end_4:
 end_2:
 	MOVD 88(RSP),R16

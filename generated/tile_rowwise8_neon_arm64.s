@@ -5,11 +5,15 @@
 #include "textflag.h"
 
 // The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+#define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4SE(i, m, n, d) WORD $(0x4f801000 + (i>>1)<<11 + (i&1)<<21 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.s[<i>]
 #define MOV16B(n, d) WORD $(0x4ea01c00 + n<<16 + n<<5 + d) // mov v<d>.16b, v<n>.16b
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0
+#define ZIP1_16B(m, n, d) WORD $(0x4e003800 + m<<16 + n<<5 + d) // zip1 v<d>.16b, v<n>.16b, v<m>.16b
+#define ZIP1_8H(m, n, d) WORD $(0x4e403800 + m<<16 + n<<5 + d) // zip1 v<d>.8h, v<n>.8h, v<m>.8h
+#define ZIP2_8H(m, n, d) WORD $(0x4e407800 + m<<16 + n<<5 + d) // zip2 v<d>.8h, v<n>.8h, v<m>.8h
 #define DUP4S(i, n, d) WORD $(0x4e040400 + i<<19 + n<<5 + d) // dup v<d>.4s, v<n>.s[<i>]
 #define UXTL8H(n, d) WORD $(0x2f08a400 + n<<5 + d) // uxtl v<d>.8h, v<n>.8b
 #define UXTL4S(n, d) WORD $(0x2f10a400 + n<<5 + d) // uxtl v<d>.4s, v<n>.4h
@@ -30,35 +34,45 @@
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
 #define LD1R_4S(d) WORD $(0x4d40cb20 + d) // ld1r {v<d>.4s}, [x25]
 
-#define _ones_then_zeros 0(R26)
-DATA pool<>+0(SB)/8, $0xffffffffffffffff
-DATA pool<>+8(SB)/8, $0xffffffffffffffff
-DATA pool<>+16(SB)/8, $0x0
-DATA pool<>+24(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $32
+#define _exponents 0(R26)
+DATA pool<>+0(SB)/8, $0x4b004b004b004b00
+DATA pool<>+8(SB)/8, $0x4b004b004b004b00
+
+#define _level_zero 16(R26)
+DATA pool<>+16(SB)/8, $0x4b0000004b000000
+DATA pool<>+24(SB)/8, $0x4b0000004b000000
+
+#define _ones_then_zeros 32(R26)
+DATA pool<>+32(SB)/8, $0xffffffffffffffff
+DATA pool<>+40(SB)/8, $0xffffffffffffffff
+DATA pool<>+48(SB)/8, $0x0
+DATA pool<>+56(SB)/8, $0x0
+
+#define _zero 64(R26)
+DATA pool<>+64(SB)/8, $0x0
+DATA pool<>+72(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $80
 
 // func tile_indexed_rowwise8_to_f32_neon(args *abi.Tile)
 TEXT ·tile_indexed_rowwise8_to_f32_neon(SB), $808-8
 	MOVD $pool<>(SB),R26
 	// Dst = Alpha·A·B[Col] + Beta·Dst
 	MOVD args+0(FP),R0
-	FMOVD 104(R0),F0
+	FLDPD 104(R0),(F0,F1)
 	FCVTDS F0,F0
-	FMOVD 112(R0),F1
 	FCVTDS F1,F1
 	DUP4S(0,1,1)
 	FMOVQ F1,16(RSP)
 	DUP4S(0,0,0)
 	FMOVQ F0,32(RSP)
-	MOVD 104(R0),R1
-	MOVD $4607182418800017408,R2
-	EOR R1,R2,R1
+	LDP 104(R0),(R1,R2)
+	MOVD $4607182418800017408,R3
+	EOR R1,R3,R1
 	MOVD R1,48(RSP)
-	MOVD 112(R0),R1
-	MOVD 48(RSP),R2
-	ORR R1,R2,R2
-	MOVD R2,56(RSP)
-	MOVD 72(R0),R2
+	MOVD 48(RSP),R1
+	ORR R2,R1,R1
+	MOVD R1,56(RSP)
+	MOVD 72(R0),R1
 	MOVD 56(R0),R3
 	MOVD 168(R0),R4
 	CBNZ R4,end
@@ -106,7 +120,7 @@ tiles:
 depth:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R13),R14
-	MADD R2,R11,R14,R14
+	MADD R1,R11,R14,R14
 	ADD R10,R14,R15
 	MOVD $-8(R15),R25
 	LD1R_4S(4)
@@ -139,12 +153,11 @@ depth:
 	FSTPQ (F0,F1),0(R12)
 	FSTPQ (F2,F3),32(R12)
 	MOVD $4,R13
-	MOVD 32(R0),R14
-	MOVD 24(R0),R15
+	LDP 24(R0),(R14,R15)
 rows:
 	FMOVQ (R12),F0
 	MOVD 88(RSP),R16
-	MADD R14,R15,R16,R16
+	MADD R15,R14,R16,R16
 	MOVD 56(RSP),R17
 	CBZ R17,end_3
 	MOVD 48(RSP),R17
@@ -153,7 +166,7 @@ rows:
 	FMUL4S(0,1,0)
 end_4:
 	MOVD 72(RSP),R17
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_5
 	FMOVQ 16(RSP),F1
 	MOVD 80(RSP),R19
@@ -185,7 +198,7 @@ else:
 	MOVD 72(RSP),R11
 	SUB R11,R10,R10
 	MOVD 80(RSP),R11
-	ADD $-4,R11,R11
+	SUB $4,R11,R11
 	MOVD 72(RSP),R12
 	ADD R11,R12,R12
 	MOVD R12,240(RSP)
@@ -209,38 +222,41 @@ tiles_2:
 	MOVD 8(R0),R15
 	ADD R15<<2,R14,R15
 	MOVD R15,256(RSP)
+	FMOVQ _zero,F8
+	FMOVQ _exponents,F9
+	FMOVQ _level_zero,F10
 depth_2:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R14),R15
-	MADD R2,R12,R15,R15
+	MADD R1,R12,R15,R15
 	ADD R10,R15,R16
 	MOVD $-8(R16),R25
-	LD1R_4S(8)
+	LD1R_4S(11)
 	MOVD $-4(R16),R25
-	LD1R_4S(9)
-	FMOVS (R15),F10
-	UXTL8H(10,10)
-	UXTL4S(10,10)
-	SCVTF4S(10,10)
-	MOV16B(9,11)
-	FMLA4S(10,8,11)
-	FMOVS (R15)(R11),F10
-	UXTL8H(10,10)
-	UXTL4S(10,10)
-	SCVTF4S(10,10)
-	FMLA4S(10,8,9)
-	FMOVS (R13),F8
-	FMLA4SE(0,8,11,0)
-	FMLA4SE(0,8,9,1)
-	FMOVS (R13)(R5),F8
-	FMLA4SE(0,8,11,2)
-	FMLA4SE(0,8,9,3)
-	FMOVS (R13)(R6),F8
-	FMLA4SE(0,8,11,4)
-	FMLA4SE(0,8,9,5)
-	FMOVS (R13)(R7),F8
-	FMLA4SE(0,8,11,6)
-	FMLA4SE(0,8,9,7)
+	LD1R_4S(12)
+	FMOVS (R15),F13
+	ZIP1_16B(8,13,13)
+	ZIP1_8H(9,13,13)
+	FSUB4S(10,13,13)
+	MOV16B(12,14)
+	FMLA4S(13,11,14)
+	FMOVS (R15)(R11),F13
+	ZIP1_16B(8,13,13)
+	ZIP1_8H(9,13,13)
+	FSUB4S(10,13,13)
+	FMLA4S(13,11,12)
+	FMOVS (R13),F11
+	FMLA4SE(0,11,14,0)
+	FMLA4SE(0,11,12,1)
+	FMOVS (R13)(R5),F11
+	FMLA4SE(0,11,14,2)
+	FMLA4SE(0,11,12,3)
+	FMOVS (R13)(R6),F11
+	FMLA4SE(0,11,14,4)
+	FMLA4SE(0,11,12,5)
+	FMOVS (R13)(R7),F11
+	FMLA4SE(0,11,14,6)
+	FMLA4SE(0,11,12,7)
 	ADD $16,R4,R4
 	ADD R3,R13,R13
 	ADD $4,R14,R14
@@ -254,12 +270,11 @@ depth_2:
 	FSTPQ (F4,F5),64(R13)
 	FSTPQ (F6,F7),96(R13)
 	MOVD $4,R14
-	MOVD 32(R0),R15
-	MOVD 24(R0),R16
+	LDP 24(R0),(R15,R16)
 rows_2:
 	FLDPQ 0(R13),(F0,F1)
 	MOVD 248(RSP),R17
-	MADD R15,R16,R17,R17
+	MADD R16,R15,R17,R17
 	MOVD 56(RSP),R19
 	CBZ R19,end_7
 	MOVD 48(RSP),R19
@@ -269,7 +284,7 @@ rows_2:
 	FMUL4S(1,2,1)
 end_8:
 	MOVD 72(RSP),R19
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_9
 	FMOVQ 16(RSP),F2
 	ADD R19<<2,R17,R19
@@ -277,7 +292,7 @@ end_8:
 	FMLA4S(2,3,0)
 end_9:
 	MOVD 240(RSP),R19
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_10
 	FMOVQ 16(RSP),F2
 	ADD R19<<2,R17,R19
@@ -307,7 +322,7 @@ else_2:
 	MOVD 72(RSP),R11
 	SUB R11,R10,R10
 	MOVD 80(RSP),R11
-	ADD $-8,R11,R11
+	SUB $8,R11,R11
 	MOVD 72(RSP),R12
 	ADD R11,R12,R12
 	MOVD R12,464(RSP)
@@ -339,59 +354,57 @@ tiles_3:
 	MOVD 8(R0),R15
 	ADD R15<<2,R14,R15
 	MOVD R15,480(RSP)
+	FMOVQ _zero,F16
+	FMOVQ _exponents,F17
+	FMOVQ _level_zero,F18
 depth_3:
 	PRFM (R4),PLDL2KEEP
 	MOVWU (R14),R15
-	MADD R2,R12,R15,R15
+	MADD R1,R12,R15,R15
 	ADD R10,R15,R16
 	MOVD $-8(R16),R25
-	LD1R_4S(16)
+	LD1R_4S(19)
 	MOVD $-4(R16),R25
-	LD1R_4S(17)
-	FMOVS (R15),F18
-	UXTL8H(18,18)
-	UXTL4S(18,18)
-	SCVTF4S(18,18)
-	MOV16B(17,19)
-	FMLA4S(18,16,19)
-	FMOVS 4(R15),F18
-	UXTL8H(18,18)
-	UXTL4S(18,18)
-	SCVTF4S(18,18)
-	MOV16B(17,20)
-	FMLA4S(18,16,20)
-	FMOVS (R15)(R11),F18
-	UXTL8H(18,18)
-	UXTL4S(18,18)
-	SCVTF4S(18,18)
-	MOV16B(17,21)
-	FMLA4S(18,16,21)
-	ADD R11,R15,R15
-	FMOVS 4(R15),F18
-	UXTL8H(18,18)
-	UXTL4S(18,18)
-	SCVTF4S(18,18)
-	FMLA4S(18,16,17)
-	FMOVS (R13),F16
-	FMLA4SE(0,16,19,0)
-	FMLA4SE(0,16,20,1)
-	FMLA4SE(0,16,21,2)
-	FMLA4SE(0,16,17,3)
-	FMOVS (R13)(R5),F16
-	FMLA4SE(0,16,19,4)
-	FMLA4SE(0,16,20,5)
-	FMLA4SE(0,16,21,6)
-	FMLA4SE(0,16,17,7)
-	FMOVS (R13)(R6),F16
-	FMLA4SE(0,16,19,8)
-	FMLA4SE(0,16,20,9)
-	FMLA4SE(0,16,21,10)
-	FMLA4SE(0,16,17,11)
-	FMOVS (R13)(R7),F16
-	FMLA4SE(0,16,19,12)
-	FMLA4SE(0,16,20,13)
-	FMLA4SE(0,16,21,14)
-	FMLA4SE(0,16,17,15)
+	LD1R_4S(20)
+	FMOVD (R15),F21
+	ZIP1_16B(16,21,21)
+	ZIP1_8H(17,21,22)
+	ZIP2_8H(17,21,21)
+	FSUB4S(18,22,22)
+	FSUB4S(18,21,21)
+	MOV16B(20,23)
+	FMLA4S(22,19,23)
+	MOV16B(20,22)
+	FMLA4S(21,19,22)
+	FMOVD (R15)(R11),F21
+	ZIP1_16B(16,21,21)
+	ZIP1_8H(17,21,24)
+	ZIP2_8H(17,21,21)
+	FSUB4S(18,24,24)
+	FSUB4S(18,21,21)
+	MOV16B(20,25)
+	FMLA4S(24,19,25)
+	FMLA4S(21,19,20)
+	FMOVS (R13),F19
+	FMLA4SE(0,19,23,0)
+	FMLA4SE(0,19,22,1)
+	FMLA4SE(0,19,25,2)
+	FMLA4SE(0,19,20,3)
+	FMOVS (R13)(R5),F19
+	FMLA4SE(0,19,23,4)
+	FMLA4SE(0,19,22,5)
+	FMLA4SE(0,19,25,6)
+	FMLA4SE(0,19,20,7)
+	FMOVS (R13)(R6),F19
+	FMLA4SE(0,19,23,8)
+	FMLA4SE(0,19,22,9)
+	FMLA4SE(0,19,25,10)
+	FMLA4SE(0,19,20,11)
+	FMOVS (R13)(R7),F19
+	FMLA4SE(0,19,23,12)
+	FMLA4SE(0,19,22,13)
+	FMLA4SE(0,19,25,14)
+	FMLA4SE(0,19,20,15)
 	ADD $24,R4,R4
 	ADD R3,R13,R13
 	ADD $4,R14,R14
@@ -409,13 +422,12 @@ depth_3:
 	FSTPQ (F12,F13),192(R13)
 	FSTPQ (F14,F15),224(R13)
 	MOVD $4,R14
-	MOVD 32(R0),R15
-	MOVD 24(R0),R16
+	LDP 24(R0),(R15,R16)
 rows_3:
 	FLDPQ 0(R13),(F0,F1)
 	FLDPQ 32(R13),(F2,F3)
 	MOVD 472(RSP),R17
-	MADD R15,R16,R17,R17
+	MADD R16,R15,R17,R17
 	MOVD 56(RSP),R19
 	CBZ R19,end_11
 	MOVD 48(RSP),R19
@@ -427,24 +439,22 @@ rows_3:
 	FMUL4S(3,4,3)
 end_12:
 	MOVD 72(RSP),R19
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_13
 	FMOVQ 16(RSP),F4
 	ADD R19<<2,R17,R19
-	FMOVQ (R19),F5
+	FLDPQ 0(R19),(F5,F6)
 	FMLA4S(4,5,0)
-	FMOVQ 16(R19),F5
-	FMLA4S(4,5,1)
+	FMLA4S(4,6,1)
 end_13:
 	MOVD 464(RSP),R19
-	TST $0x7fffffffffffffff,R1
+	TST $0x7fffffffffffffff,R2
 	BEQ end_14
 	FMOVQ 16(RSP),F4
 	ADD R19<<2,R17,R19
-	FMOVQ (R19),F5
+	FLDPQ 0(R19),(F5,F6)
 	FMLA4S(4,5,2)
-	FMOVQ 16(R19),F5
-	FMLA4S(4,5,3)
+	FMLA4S(4,6,3)
 end_14:
 end_11:
 	MOVD 72(RSP),R19

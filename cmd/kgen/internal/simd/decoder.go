@@ -193,13 +193,24 @@ func (d *Decoder) apply(of factors, levels Vec) Vec {
 func (d *Decoder) reader(row Int, r run, of factors) func(i int) Vec {
 	f := d.f
 	read := func(i int) code.Operand { return f.machine.Read(d.codesOf(r, i), Row{row, d.element}) }
-	var shared Vec // by two vectors
+	whole := r.values.Vectors * d.perCodes()
+	if r.values.Tail != nil {
+		whole -= d.perCodes()
+	}
+	var shared Vec // by several vectors
 	return func(i int) Vec {
-		switch whole := r.values.Vectors; {
-		case f.byHalves(d.Float):
-			if r.values.Tail != nil {
-				whole--
+		switch {
+		case d.byBytes() && i < whole:
+			if len(shared) == 0 {
+				shared = d.levelsOf(d.codesOf(r, i/d.perCodes()).Place(Row{row, Bool}), floorPower(min(4, whole-i)))
 			}
+			level := shared[:1]
+			shared = shared[1:]
+			if of.zeroed {
+				return d.apply(factors{scale: of.scale}, level)
+			}
+			return d.apply(of, level)
+		case f.byHalves(d.Float):
 			if i%2 == 0 && i+2 <= whole {
 				shared = f.widenBytes(d.Float, d.codesOf(r, i).Place(Row{row, d.element}), 2)
 			} else if i%2 == 0 || i == whole {
@@ -346,10 +357,13 @@ func (d *Decoder) Each(rows []Int, body func(at Chunk, values Vec)) {
 				}
 			}
 		}
-		if d.Block == 0 {
-			d.eachRun(d.width, 2/d.perCodes(), visit)
-		} else {
+		switch {
+		case d.Block != 0:
 			visit(b.runs[0])
+		case d.byBytes():
+			d.eachRun(d.width, 4/d.perCodes(), visit)
+		default:
+			d.eachRun(d.width, 2/d.perCodes(), visit)
 		}
 	})
 }

@@ -165,6 +165,14 @@ type ByteWidener interface {
 	LeastInt16(x code.Operand) code.Operand
 }
 
+// ByteShuffler is a [Machine] with vectors of 16 bytes that moves bytes faster than it converts integers. Its [Shuffles.Zip] takes any size.
+type ByteShuffler interface {
+	// LoadBytes returns a vector that starts with so many bytes, a power of two.
+	LoadBytes(from code.Place, count int) code.Operand
+	// LookUpBytes returns table[index] for each byte, which is below 16.
+	LookUpBytes(table, index code.Operand) code.Operand
+}
+
 // PairStore rounds two adjacent vectors to a row's type, and stores or streams them.
 type PairStore func(at Chunk, row Row, pair Vec, stream bool)
 

@@ -33,7 +33,7 @@ func (m *machine) Binary(by simd.Op, to code.Register, a, b code.Operand) {
 		product, factors := m.product(fmul, fmulByElement, a, b)
 		m.into(to, product, factors...)
 	case simd.AndNot:
-		m.into(to, bic, a, b)
+		m.except(to, a, b)
 	case simd.ShiftRightEach:
 		m.into(to, ushl, m.vector(neg, b), a)
 	case simd.MulInt64: // from products of halves, of which low·low alone matters in full

@@ -29,6 +29,9 @@ func (m *machine) Widen(d abi.Dtype, stored code.Operand) code.Operand {
 	case simd.LikeSingle(d):
 		return m.vector(shll[2], stored)
 	case simd.LikeHalf(d) && d.Size() == 2:
+		if last := m.last(); m.called(ext) && last.Uses[2].Register == stored { // the halves have just been swapped
+			return m.vector(fcvtl2, last.Uses[0].Register)
+		}
 		return m.vector(fcvtl, stored)
 	}
 	return nil
@@ -44,15 +47,26 @@ func (m *machine) ShiftedBytes(stored code.Operand, vectors, bits int) code.Oper
 	return m.vector(sshll, bits, stored)
 }
 
+func (m *machine) LoadBytes(from code.Place, count int) code.Operand { return m.load(from, count) }
+
+func (m *machine) LookUpBytes(table, index code.Operand) code.Operand { return m.vector(tbl, index, table) }
+
 func (m *machine) LeastInt16(x code.Operand) code.Operand {
 	return m.vector(cmeq16, m.Constant("least_int16", 0x8000_8000_8000_8000), x)
 }
 
 func (m *machine) Narrow(d abi.Dtype, x code.Operand) code.Operand {
-	if !simd.IsHalf(d) {
-		return nil
+	switch {
+	case simd.IsHalf(d):
+		return m.vector(fcvtn, x)
+	case simd.LikeSingle(d) && d.Size() == 2 && !d.Saturate:
+		// Adding just under half a unit, and 1 to an odd value, rounds to even. CMTST gives -1.
+		constant := func(name string, lane uint64) code.Operand { return m.f.Pattern(name, lane)[0] }
+		x = m.Select(m.Compare(simd.Equal, x, x), x, constant("nan", uint64(d.NaN())<<16))
+		odd := m.vector(cmtst, constant("odd", 1<<16), x)
+		return m.vector(addhn, constant("under_half", 0x7fff), m.vector(sub[4], odd, x))
 	}
-	return m.vector(fcvtn, x)
+	return nil
 }
 
 func (*machine) Expect(abi.Dtype) {}

@@ -62,6 +62,18 @@ func lanewise(mnemonic string, registers int, bits uint32) bySize {
 	return bySize{4: alike(mnemonic, "4s", registers, bits), 8: alike(mnemonic, "2d", registers, bits|double)}
 }
 
+// arrangements are those of a whole vector, by the logarithm of an element's size.
+var arrangements = [...]string{"16b", "8h", "4s", "2d"}
+
+// permuting defines an instruction that takes elements of every size from two registers.
+func permuting(mnemonic string, bits uint32) bySize {
+	all := bySize{}
+	for log, arrangement := range arrangements {
+		all[1<<log] = alike(mnemonic, arrangement, 3, bits|uint32(log)<<22)
+	}
+	return all
+}
+
 // byElement defines an instruction whose last operand is one lane of a register.
 func byElement(mnemonic string, bits uint32) bySize {
 	name := strings.ToUpper(mnemonic)
@@ -101,6 +113,7 @@ var (
 	bif, mvn    = alike("bif", "16b", 3, 0x6ee01c00), alike("mvn", "16b", 2, 0x6e205800)
 	neg, ushl   = alike("neg", "4s", 2, 0x6ea0b800), alike("ushl", "4s", 3, 0x6ea04400)
 
+	cmtst  = alike("cmtst", "4s", 3, 0x4ea08c00)
 	mov    = word("MOV16B", "mov v<d>.16b, v<n>.16b", 0x4ea01c00, " + n<<16")
 	zero   = word("ZERO2D", "movi v<d>.2d, #0", 0x6f00e400, "")
 	cmeq16 = alike("cmeq", "8h", 3, 0x6e608c00)
@@ -119,8 +132,8 @@ var (
 
 // Shuffles.
 var (
-	zip1, zip2 = lanewise("zip1", 3, 0x4e803800), lanewise("zip2", 3, 0x4e807800)
-	trn1, trn2 = lanewise("trn1", 3, 0x4e802800), lanewise("trn2", 3, 0x4e806800)
+	zip1, zip2 = permuting("zip1", 0x4e003800), permuting("zip2", 0x4e007800)
+	trn1, trn2 = permuting("trn1", 0x4e002800), permuting("trn2", 0x4e006800)
 
 	rev64 = alike("rev64", "4s", 2, 0x4ea00800)
 	ext   = word("EXT16B", "ext v<d>.16b, v<n>.16b, v<m>.16b, #<i>", 0x6e000000, " + i<<11")
@@ -138,9 +151,11 @@ var (
 	xtn  = bySize{1: resizing("xtn", "8b", "8h", 0x0e212800), 2: resizing("xtn", "4h", "4s", 0x0e612800), 4: resizing("xtn", "2s", "2d", 0x0ea12800)}
 	shll = bySize{1: word("SHLL8H", "shll v<d>.8h, v<n>.8b, #8", 0x2e213800, ""), 2: word("SHLL4S", "shll v<d>.4s, v<n>.4h, #16", 0x2e613800, "")}
 
+	addhn = word("ADDHN4H", "addhn v<d>.4h, v<n>.4s, v<m>.4s", 0x0e604000, "")
 	sshll = word("SSHLL8H", "sshll v<d>.8h, v<n>.8b, #<i>", 0x0f08a400, " + i<<16")
 
 	fcvtl, fcvtn  = resizing("fcvtl", "4s", "4h", 0x0e217800), resizing("fcvtn", "4h", "4s", 0x0e216800)
+	fcvtl2        = resizing("fcvtl2", "4s", "8h", 0x4e217800)
 	scvtf, fcvtns = alike("scvtf", "4s", 2, 0x4e21d800), alike("fcvtns", "4s", 2, 0x4e21a800)
 )
 
@@ -157,7 +172,7 @@ var loads, stores = newTransfer("ld", 1<<22), newTransfer("st", 0)
 // ld1r repeats one element at the cursor.
 var ld1r = func() bySize {
 	all := bySize{}
-	for log, arrangement := range []string{"16b", "8h", "4s", "2d"} {
+	for log, arrangement := range arrangements {
 		all[1<<log] = word(nameOf("ld1r", arrangement), "ld1r {v<d>."+arrangement+"}, [x25]", 0x4d40c000|uint32(log)<<10|25<<5, "")
 	}
 	return all

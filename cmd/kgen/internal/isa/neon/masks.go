@@ -15,9 +15,9 @@ var comparisons = map[simd.Comparison]bySize{
 func (m *machine) Compare(by simd.Comparison, a, b code.Operand) code.Operand {
 	switch by {
 	case simd.Differs:
-		return m.vector(mvn, m.Compare(simd.Equal, a, b))
+		return m.not(m.Compare(simd.Equal, a, b))
 	case simd.AboveOrNaN:
-		return m.vector(mvn, m.Compare(simd.AboveOrEqual, b, a))
+		return m.not(m.Compare(simd.AboveOrEqual, b, a))
 	case simd.Unordered:
 		if a != b {
 			a = m.vector(m.typed(fmax), b, a)
@@ -27,6 +27,25 @@ func (m *machine) Compare(by simd.Comparison, a, b code.Operand) code.Operand {
 	return m.vector(m.typed(comparisons[by]), b, a)
 }
 
+// not negates a comparison's result. The instruction is dropped if every use takes the mask that it negates.
+func (m *machine) not(mask code.Operand) code.Operand {
+	negation := m.vector(mvn, mask)
+	m.negated[negation] = mask
+	return negation
+}
+
+// except sets to = b without the bits of a.
+func (m *machine) except(to code.Register, a, b code.Operand) {
+	switch notA, notB := m.negated[a], m.negated[b]; {
+	case notA != nil && notB != nil:
+		m.into(to, bic, notB, notA)
+	case notA != nil:
+		m.into(to, and, notA, b)
+	default:
+		m.into(to, bic, a, b)
+	}
+}
+
 // Select overwrites one of its three operands, and prefers one that has to be loaded anyway.
 func (m *machine) Select(mask, then, otherwise code.Operand) code.Operand {
 	overwrite := func(form *macro, x, y, kept code.Operand) code.Operand {
@@ -34,6 +53,9 @@ func (m *machine) Select(mask, then, otherwise code.Operand) code.Operand {
 		result := m.copyOf(code.Vector, kept)
 		m.call(form, x, y, updated(result))
 		return result
+	}
+	if opposite := m.negated[mask]; opposite != nil {
+		mask, then, otherwise = opposite, otherwise, then
 	}
 	switch {
 	case then == nil:

@@ -20,7 +20,7 @@ func (m *machine) loadInto(to code.Register, from code.Place, bytes int) code.Re
 		return to
 	}
 	m.emit(plainMoves[bytes]+" %v,F%v", m.address(from, bytes), written(to)).Pure = m.unchanging(from)
-	m.mayPair("FLDPQ", from, bytes)
+	m.access(from, bytes).Loads = true
 	return to
 }
 
@@ -31,21 +31,21 @@ func (m *machine) store(to code.Place, x code.Operand, bytes int) {
 		return
 	}
 	m.emit(plainMoves[bytes]+" F%v,%v", m.held(x), m.address(to, bytes))
-	m.mayPair("FSTPQ", to, bytes)
+	m.access(to, bytes).Stores = true
 }
 
-// mayPair lets the printer join the last move with the next, if that is of the vector after it.
-func (m *machine) mayPair(pair string, at code.Place, bytes int) {
-	const reach = 64 * vectorBytes
-	if bytes == vectorBytes && at.Base != none && at.Offset%vectorBytes == 0 && -reach <= at.Offset && at.Offset < reach {
-		m.last().Op = op{text: m.last().Op.(op).text, pair: pair, offset: at.Offset}
+// access describes the last instruction, a plain move. It may be paired if its place is within the reach of LDP and STP, which take no index.
+func (m *machine) access(at code.Place, bytes int) *code.Access {
+	if line, reach := m.last(), 64*bytes; len(line.Uses) == 2 && at.Offset%bytes == 0 && -reach <= at.Offset && at.Offset < reach {
+		line.Offset, line.Bytes = at.Offset, bytes
 	}
+	return &m.last().Access
 }
 
-// atCursor calls a macro of a transfer.
+// atCursor calls a macro of a transfer, which no other access may pass.
 func (m *machine) atCursor(at code.Place, called *macro, operands ...any) {
 	m.point(cursor, at)
-	m.call(called, operands...)
+	m.call(called, operands...).Access = code.Access{Loads: true, Stores: true}
 }
 
 func (m *machine) Constant(name string, word uint64) code.Operand {

@@ -16,7 +16,7 @@ const vectorBytes = 16
 // ISA is NEON.
 var ISA = &simd.ISA{
 	VectorBytes: vectorBytes, Registers: [code.Classes]int{code.Integer: len(integers), code.Vector: 32},
-	New: func(f *simd.Function) simd.Machine { return &machine{f: f} }, Print: printFile,
+	New: func(f *simd.Function) simd.Machine { return &machine{f: f, negated: map[code.Operand]code.Operand{}} }, Print: printFile,
 }
 
 // R18 is the system's on macOS and Windows, and those from R27 on are Go's.
@@ -30,15 +30,14 @@ const (
 type machine struct {
 	f    *simd.Function
 	args code.Register
+	// negated has the mask that another is the negation of. Most uses can take either.
+	negated map[code.Operand]code.Operand
 }
 
 // An op is a line of assembly.
 type op struct {
 	text  string // with %d for the number of each register that it uses
 	macro *macro // that it calls, if any
-	// pair is the instruction that does this one's work, at offset, and that of the next 16 bytes too.
-	pair   string
-	offset int
 }
 
 // These mark the operand that an instruction writes, or reads and writes.
@@ -84,6 +83,12 @@ func (m *machine) emit(format string, operands ...any) *code.Instruction {
 
 func (m *machine) last() *code.Instruction {
 	return &m.f.Code.Instructions[len(m.f.Code.Instructions)-1]
+}
+
+// called reports whether the last instruction is a call of a macro.
+func (m *machine) called(which *macro) bool {
+	last, _ := m.last().Op.(op)
+	return last.macro == which
 }
 
 // call appends a macro. Its operands come in Go's order, with the destination last.

@@ -3,6 +3,7 @@ package neon
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/simd"
 	"github.com/kgen/kgen/cmd/kgen/internal/simd/code"
@@ -64,7 +65,7 @@ func printFunction(file *bytes.Buffer, f *code.Function, called map[*macro]bool)
 			fmt.Fprintf(file, "%s:\n", lines[0].Label)
 		case !isOp:
 			fmt.Fprintf(file, "\t// %s\n", lines[0].Comment)
-		case o.pair != "" && printPair(file, lines[0], lines[1]):
+		case lines[0].Bytes > 0 && printPair(file, lines[0], lines[1]):
 			lines = lines[1:]
 		default:
 			if fmt.Fprintf(file, "\t"+o.text+"\n", numbers(lines[0])...); o.macro != nil {
@@ -74,21 +75,26 @@ func printFunction(file *bytes.Buffer, f *code.Function, called map[*macro]bool)
 	}
 }
 
-// printPair prints two moves as one, if they are of adjacent vectors.
+// pairs has the mnemonics that load two registers, by their class and bytes. Those that store have ST for LD.
+var pairs = [...]map[int]string{code.Integer: {4: "LDPW", 8: "LDP"}, code.Vector: {4: "FLDPS", 8: "FLDPD", 16: "FLDPQ"}}
+
+// printPair prints two moves as one, if they are of adjacent places.
 func printPair(file *bytes.Buffer, first, second code.Instruction) bool {
-	a := first.Op.(op)
-	if b, _ := second.Op.(op); b.pair != a.pair || b.offset != a.offset+vectorBytes {
+	if !first.Precedes(second) {
 		return false
 	}
-	base, vector, format := 0, 1, "\tFLDPQ %d(R%d),(F%d,F%d)\n"
-	if a.pair == "FSTPQ" {
-		base, vector, format = 1, 0, "\tFSTPQ (F%[3]d,F%[4]d),%[1]d(R%[2]d)\n"
-	}
-	x, y := numbers(first), numbers(second)
-	if x[base] != y[base] || x[vector] == y[vector] {
+	base, low := first.Moved()
+	_, high := second.Moved()
+	if low.Physical == high.Physical && first.Loads {
 		return false
 	}
-	fmt.Fprintf(file, format, a.offset, x[base], x[vector], y[vector])
+	mnemonic, letter := pairs[low.Class][first.Bytes], "RF"[low.Class]
+	place, values := fmt.Sprintf("%d(R%d)", first.Offset, number(base)), fmt.Sprintf("(%c%d,%[1]c%[3]d)", letter, number(low), number(high))
+	if first.Stores {
+		fmt.Fprintf(file, "\t%s %s,%s\n", strings.Replace(mnemonic, "LD", "ST", 1), values, place)
+	} else {
+		fmt.Fprintf(file, "\t%s %s,%s\n", mnemonic, place, values)
+	}
 	return true
 }
 
@@ -96,9 +102,14 @@ func printPair(file *bytes.Buffer, first, second code.Instruction) bool {
 func numbers(line code.Instruction) []any {
 	all := make([]any, len(line.Uses))
 	for i, use := range line.Uses {
-		if all[i] = use.Physical; use.Class == code.Integer {
-			all[i] = integers[use.Physical]
-		}
+		all[i] = number(use)
 	}
 	return all
+}
+
+func number(use code.Use) int {
+	if use.Class == code.Integer {
+		return integers[use.Physical]
+	}
+	return use.Physical
 }

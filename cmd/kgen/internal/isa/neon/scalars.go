@@ -47,12 +47,15 @@ func (m *machine) spill(to code.Place, x code.Operand) {
 	if r, _ := x.(code.Register); isElement || r.Class == code.Vector {
 		m.store(to, x, vectorBytes)
 	} else {
-		m.emit("MOVD %v,%v", m.integer(x), m.address(to, simd.Word))
+		m.emit("MOVD %v,%v", m.integer(x), m.address(to, simd.Word)).Stores = true
 	}
 }
 
 func (m *machine) loadInteger(mnemonic string, size int, to code.Register, from code.Place) code.Register {
 	m.emit(mnemonic+" %v,%v", m.address(from, size), written(to)).Pure = m.unchanging(from)
+	if m.last().Loads = true; size > 1 {
+		m.access(from, size)
+	}
 	return to
 }
 
@@ -87,6 +90,9 @@ func (m *machine) Integer(by simd.Op, to, a, b code.Operand) {
 			m.emit("MADD %v,%v,%v,%v", x, m.integer(b), y, written(result)).Pure = true
 			return
 		}
+	}
+	if value, _ := b.(code.Immediate); by == simd.Add && value < 0 { // Go's assembler would load it into a register
+		by, b = simd.Sub, -value
 	}
 	switch by {
 	case simd.Mul:

@@ -55,7 +55,8 @@ type Instruction struct {
 	// Copy says that Op only copies the first of Uses to the second. It goes if they get the same register.
 	Copy bool
 	// Pure says that Op only sets the last of Uses, to a value that depends on nothing but the others. Op is then comparable.
-	Pure           bool
+	Pure bool
+	Access
 	Jump           string // the label at which Op may go on
 	Label, Comment string
 }

@@ -6,12 +6,13 @@ import "slices"
 // works out each address anew. It marks such instructions as Pure, and these passes remove those that need not be.
 
 // Simplify drops the pure instructions whose result is unused or already at hand, and moves those
-// out of innermost loops that do not change there. It only takes registers that would be idle.
+// out of innermost loops that do not change there. Then it pairs loads and stores. It only takes registers that would be idle.
 func (f *Function) Simplify(files [Classes]RegisterFile) {
 	if slices.ContainsFunc(f.Instructions, func(i Instruction) bool { return i.Pure }) {
 		f.rematerialize()
 		f.prune()
 		f.reuse(files)
+		f.pair(files)
 	}
 }
 
@@ -39,7 +40,7 @@ func (f *Function) rematerialize() {
 			continue
 		}
 		if load := f.Instructions[writes[i.Uses[0].id][0]]; load.Pure && len(load.sources()) == 0 {
-			f.Instructions[at] = Instruction{Op: load.Op, Uses: i.Uses[1:], Pure: true}
+			f.Instructions[at] = Instruction{Op: load.Op, Uses: i.Uses[1:], Pure: true, Access: load.Access}
 		}
 	}
 }

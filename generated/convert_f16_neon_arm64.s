@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FADD4S(m, n, d) WORD $(0x4e20d400 + m<<16 + n<<5 + d) // fadd v<d>.4s, v<n>.4s, v<m>.4s
 #define FCVTL4S(n, d) WORD $(0x0e217800 + n<<5 + d) // fcvtl v<d>.4s, v<n>.4h
 #define FCVTN4H(n, d) WORD $(0x0e216800 + n<<5 + d) // fcvtn v<d>.4h, v<n>.4s

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FADD2D(m, n, d) WORD $(0x4e60d400 + m<<16 + n<<5 + d) // fadd v<d>.2d, v<n>.2d, v<m>.2d
 #define TRN1_2D(m, n, d) WORD $(0x4ec02800 + m<<16 + n<<5 + d) // trn1 v<d>.2d, v<n>.2d, v<m>.2d
 #define TRN2_2D(m, n, d) WORD $(0x4ec06800 + m<<16 + n<<5 + d) // trn2 v<d>.2d, v<n>.2d, v<m>.2d

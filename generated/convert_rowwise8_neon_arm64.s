@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FADD4S(m, n, d) WORD $(0x4e20d400 + m<<16 + n<<5 + d) // fadd v<d>.4s, v<n>.4s, v<m>.4s
 #define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
@@ -48,6 +48,7 @@
 #define STRQ(d) WORD $(0x3d800320 + d) // str q<d>, [x25]
 #define STTAIL4B(count, d) TBZ $2, count, 3(PC); STRS(d); B 7(PC); STRB(d); TBZ $1, count, 5(PC); STRH(d); TBZ $0, count, 3(PC); ADD $2, R25; ST1B(2,d)
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
+#define LDRQX(m, n, d) WORD $(0x3ce06800 + m<<16 + n<<5 + d) // ldr q<d>, [x<n>,x<m>]
 #define LD1R_4S(d) WORD $(0x4d40cb20 + d) // ld1r {v<d>.4s}, [x25]
 
 #define _exponents 0(R26)
@@ -247,8 +248,7 @@ rows:
 	FMOVQ _exponents,F3
 	FMOVQ _level_zero,F4
 codes:
-	ADD R5,R3,R7
-	FMOVQ (R7),F5
+	LDRQX(5,3,5)
 	ZIP1_16B(2,5,6)
 	ZIP2_16B(2,5,5)
 	ZIP1_8H(3,6,7)

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define ADD2D(m, n, d) WORD $(0x4ee08400 + m<<16 + n<<5 + d) // add v<d>.2d, v<n>.2d, v<m>.2d
 #define CMGT2D(m, n, d) WORD $(0x4ee03400 + m<<16 + n<<5 + d) // cmgt v<d>.2d, v<n>.2d, v<m>.2d
 #define MUL4S(m, n, d) WORD $(0x4ea09c00 + m<<16 + n<<5 + d) // mul v<d>.4s, v<n>.4s, v<m>.4s

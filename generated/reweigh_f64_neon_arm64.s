@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FADD2D(m, n, d) WORD $(0x4e60d400 + m<<16 + n<<5 + d) // fadd v<d>.2d, v<n>.2d, v<m>.2d
 #define FSUB2D(m, n, d) WORD $(0x4ee0d400 + m<<16 + n<<5 + d) // fsub v<d>.2d, v<n>.2d, v<m>.2d
 #define FMUL2D(m, n, d) WORD $(0x6e60dc00 + m<<16 + n<<5 + d) // fmul v<d>.2d, v<n>.2d, v<m>.2d

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FMLA2D(m, n, d) WORD $(0x4e60cc00 + m<<16 + n<<5 + d) // fmla v<d>.2d, v<n>.2d, v<m>.2d
 #define FMUL2DE(i, m, n, d) WORD $(0x4fc09000 + i<<11 + m<<16 + n<<5 + d) // fmul v<d>.2d, v<n>.2d, v<m>.d[<i>]
 #define DUP2D(i, n, d) WORD $(0x4e080400 + i<<20 + n<<5 + d) // dup v<d>.2d, v<n>.d[<i>]

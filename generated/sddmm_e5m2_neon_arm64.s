@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FADD4S(m, n, d) WORD $(0x4e20d400 + m<<16 + n<<5 + d) // fadd v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
@@ -59,7 +59,7 @@ TEXT ·sddmm_dot_e5m2_to_f32_neon(SB), $1216-8
 	MOVBU 160(R0),R9
 	CBZ R9,end
 	MOVD 32(R0),R9
-	SUB $20,R9,R9
+	SUB $24,R9,R9
 	MOVD R9,R8
 end:
 	MOVD 48(R0),R9

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FADD4S(m, n, d) WORD $(0x4e20d400 + m<<16 + n<<5 + d) // fadd v<d>.4s, v<n>.4s, v<m>.4s
 #define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
@@ -34,6 +34,7 @@
 #define STRD(d) WORD $(0xfd000320 + d) // str d<d>, [x25]
 #define STRQ(d) WORD $(0x3d800320 + d) // str q<d>, [x25]
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
+#define LDRQX(m, n, d) WORD $(0x3ce06800 + m<<16 + n<<5 + d) // ldr q<d>, [x<n>,x<m>]
 #define LD1R_4S(d) WORD $(0x4d40cb20 + d) // ld1r {v<d>.4s}, [x25]
 
 #define _exponents 0(R26)
@@ -130,8 +131,7 @@ end_2:
 	FMOVQ _exponents,F5
 	FMOVQ _level_zero,F6
 codes:
-	ADD R12,R11,R14
-	FMOVQ (R14),F7
+	LDRQX(12,11,7)
 	ZIP1_16B(4,7,8)
 	ZIP2_16B(4,7,7)
 	ZIP1_8H(5,8,9)

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FADD4S(m, n, d) WORD $(0x4e20d400 + m<<16 + n<<5 + d) // fadd v<d>.4s, v<n>.4s, v<m>.4s
 #define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
@@ -38,6 +38,7 @@
 #define STRD(d) WORD $(0xfd000320 + d) // str d<d>, [x25]
 #define STRQ(d) WORD $(0x3d800320 + d) // str q<d>, [x25]
 #define STTAIL4S(count, d) TBZ $2, count, 3(PC); STRQ(d); B 7(PC); STRS(d); TBZ $1, count, 5(PC); STRD(d); TBZ $0, count, 3(PC); ADD $8, R25; ST1S(2,d)
+#define LDRQX(m, n, d) WORD $(0x3ce06800 + m<<16 + n<<5 + d) // ldr q<d>, [x<n>,x<m>]
 #define LD1R_4S(d) WORD $(0x4d40cb20 + d) // ld1r {v<d>.4s}, [x25]
 
 #define _exponents 0(R26)
@@ -983,8 +984,7 @@ end_23:
 	FMLA4S(12,14,1)
 	FMLA4S(12,16,2)
 	FMLA4S(12,13,3)
-	ADD R9,R14,R14
-	FMOVQ (R14),F13
+	LDRQX(9,14,13)
 	ZIP1_16B(9,13,14)
 	ZIP2_16B(9,13,13)
 	ZIP1_8H(10,14,15)
@@ -1986,8 +1986,7 @@ end_24:
 	FMLA4S(12,14,1)
 	FMLA4S(12,16,2)
 	FMLA4S(12,13,3)
-	ADD R9,R14,R14
-	FMOVQ (R14),F13
+	LDRQX(9,14,13)
 	ZIP1_16B(9,13,14)
 	ZIP2_16B(9,13,13)
 	ZIP1_8H(10,14,15)
@@ -2174,36 +2173,37 @@ end_30:
 	FMLA4S(20,21,5)
 	FMLA4S(20,24,6)
 	FMLA4S(20,22,7)
-	ADD R9,R14,R14
-	FLDPQ 0(R14),(F21,F22)
-	ZIP1_16B(17,21,23)
+	LDRQX(9,14,21)
+	ZIP1_16B(17,21,22)
 	ZIP2_16B(17,21,21)
-	ZIP1_8H(18,23,24)
-	ZIP2_8H(18,23,23)
-	ZIP1_8H(18,21,25)
-	ZIP2_8H(18,21,21)
-	FSUB4S(19,24,24)
-	FSUB4S(19,23,23)
-	FSUB4S(19,25,25)
-	FSUB4S(19,21,21)
-	FMLA4S(20,24,8)
-	FMLA4S(20,23,9)
-	FMLA4S(20,25,10)
-	FMLA4S(20,21,11)
-	ZIP1_16B(17,22,21)
-	ZIP2_16B(17,22,22)
-	ZIP1_8H(18,21,23)
-	ZIP2_8H(18,21,21)
-	ZIP1_8H(18,22,24)
+	ZIP1_8H(18,22,23)
 	ZIP2_8H(18,22,22)
+	ZIP1_8H(18,21,24)
+	ZIP2_8H(18,21,21)
 	FSUB4S(19,23,23)
-	FSUB4S(19,21,21)
-	FSUB4S(19,24,24)
 	FSUB4S(19,22,22)
+	FSUB4S(19,24,24)
+	FSUB4S(19,21,21)
+	FMLA4S(20,23,8)
+	FMLA4S(20,22,9)
+	FMLA4S(20,24,10)
+	FMLA4S(20,21,11)
+	ADD R9,R14,R14
+	FMOVQ 16(R14),F21
+	ZIP1_16B(17,21,22)
+	ZIP2_16B(17,21,21)
+	ZIP1_8H(18,22,23)
+	ZIP2_8H(18,22,22)
+	ZIP1_8H(18,21,24)
+	ZIP2_8H(18,21,21)
+	FSUB4S(19,23,23)
+	FSUB4S(19,22,22)
+	FSUB4S(19,24,24)
+	FSUB4S(19,21,21)
 	FMLA4S(20,23,12)
-	FMLA4S(20,21,13)
+	FMLA4S(20,22,13)
 	FMLA4S(20,24,14)
-	FMLA4S(20,22,15)
+	FMLA4S(20,21,15)
 	ADD R3,R12,R12
 	ADD $1,R5,R5
 	CMP R13,R5

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FADDP4S(m, n, d) WORD $(0x6e20d400 + m<<16 + n<<5 + d) // faddp v<d>.4s, v<n>.4s, v<m>.4s
 #define ZERO2D(d) WORD $(0x6f00e400 + d) // movi v<d>.2d, #0

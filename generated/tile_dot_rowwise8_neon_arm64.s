@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s
 #define FADDP4S(m, n, d) WORD $(0x6e20d400 + m<<16 + n<<5 + d) // faddp v<d>.4s, v<n>.4s, v<m>.4s
@@ -26,6 +26,7 @@
 #define LDRQ(d) WORD $(0x3dc00320 + d) // ldr q<d>, [x25]
 #define LDTAIL4B(count, d) TBZ $2, count, 3(PC); LDRS(d); B 7(PC); LDRB(d); TBZ $1, count, 5(PC); LDRH(d); TBZ $0, count, 3(PC); ADD $2, R25; LD1B(2,d)
 #define LDTAIL4S(count, d) TBZ $2, count, 3(PC); LDRQ(d); B 7(PC); LDRS(d); TBZ $1, count, 5(PC); LDRD(d); TBZ $0, count, 3(PC); ADD $8, R25; LD1S(2,d)
+#define LDRQX(m, n, d) WORD $(0x3ce06800 + m<<16 + n<<5 + d) // ldr q<d>, [x<n>,x<m>]
 #define LD1R_4S(d) WORD $(0x4d40cb20 + d) // ld1r {v<d>.4s}, [x25]
 
 #define _exponents 0(R26)
@@ -114,8 +115,7 @@ end:
 	FMOVQ _exponents,F13
 	FMOVQ _level_zero,F14
 codes:
-	ADD R10,R9,R12
-	FMOVQ (R12),F15
+	LDRQX(10,9,15)
 	ZIP1_16B(12,15,16)
 	ZIP2_16B(12,15,15)
 	ZIP1_8H(13,16,17)
@@ -128,8 +128,7 @@ codes:
 	FSUB4S(14,15,15)
 	MOV16B(9,19)
 	FMLA4S(17,8,19)
-	ADD R10,R8,R12
-	FMOVQ (R12),F17
+	LDRQX(10,8,17)
 	ZIP1_16B(12,17,20)
 	ZIP2_16B(12,17,17)
 	ZIP1_8H(13,20,21)

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.
+// The operands of these macros come in Go's order. d, n and m are the numbers of registers.
 #define FSUB4S(m, n, d) WORD $(0x4ea0d400 + m<<16 + n<<5 + d) // fsub v<d>.4s, v<n>.4s, v<m>.4s
 #define FMUL4S(m, n, d) WORD $(0x6e20dc00 + m<<16 + n<<5 + d) // fmul v<d>.4s, v<n>.4s, v<m>.4s
 #define FMLA4S(m, n, d) WORD $(0x4e20cc00 + m<<16 + n<<5 + d) // fmla v<d>.4s, v<n>.4s, v<m>.4s

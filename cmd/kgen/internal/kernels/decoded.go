@@ -112,11 +112,11 @@ func decodedDots(k *kernel, y *simd.Decoder) {
 func decodedTileDots(k *kernel, y *simd.Decoder) {
 	x, bytes := k.tileRows(), k.SpillInt(y.RowBytes())
 	k.Count("pairs", k.Arg("Col.len"), 2, func(pair integer) {
-		k.If(k.Is(k.Arg("Next.Data"), 0).Not(), func() { k.prefetchPair(pair, bytes) })
+		k.If(k.Is(k.Arg("Next.Data"), 0).Not(), func() { k.prefetchNext(pair, 2, bytes) })
 		key := func(j int) integer { return k.row("Y", k.Int32After(k.Arg("Col.data"), pair, j), k.in).Start }
 		sums := k.Zeros(2 * len(x))
 		y.Each([]integer{key(0), key(1)}, func(at chunk, both vec) { k.addDots(sums, at, x, both) })
-		k.storeDots(pair, y.Restore(k.Sums(sums)))
+		k.storeDots(pair, 2, y.Restore(k.Sums(sums)))
 	})
 }
 
@@ -124,9 +124,7 @@ func decodedTileDots(k *kernel, y *simd.Decoder) {
 func decodedTile(k *kernel, b *simd.Decoder) {
 	finish, height := k.finishStrip(false), k.geometry.TileRows
 	k.pin("B.Stride", "A.Step")
-	next := k.Var(k.Arg("Next.Data"))
-	k.If(k.Is(next, 0), func() { k.Set(next, k.Arg("B.Data")) })
-	offsets := k.multiples("A.Stride")
+	next, offsets := k.nextOrB(), k.multiples("A.Stride")
 	b.Strips(min(k.tuning.Tile, k.tileVectors()), func(strip simd.Strip) {
 		rowOf, first := k.stripOf("B", strip), k.SpillInt(k.Var(constant(0)))
 		k.DoWhile("tiles", k.Less(first, k.Arg("Rows")), func() {

@@ -13,6 +13,9 @@ func (k *kernel) tileVectors() int { return (k.VectorRegisters() - 1) / (k.geome
 // tile emits Dst = Alpha·A·B + Beta·Dst. Each load from B serves TileRows rows.
 func tile(k *kernel) {
 	finish, tileVectors := k.finishTile(), k.tileVectors()
+	if k.MultipliesByLane() { // the factors of several steps take registers too
+		tileVectors = min(tileVectors, 4)
+	}
 	k.pin("A.Step", "B.Stride")
 	if k.form == abi.Indexed {
 		k.pin("B.Data", "Col.data", "Depth")
@@ -27,7 +30,7 @@ func tile(k *kernel) {
 				k.Advance(first, constant(rows))
 			})
 		}
-		if rows := 2 * k.geometry.TileRows; k.form == 0 && (rows+1)*at.Vectors < k.VectorRegisters() {
+		if rows := 2 * k.geometry.TileRows; k.form == 0 && !k.MultipliesByLane() && (rows+1)*at.Vectors < k.VectorRegisters() {
 			k.Note("A narrow strip leaves registers free, so it takes two tiles at a time.")
 			tiles("tall_tiles", rows)
 		}
@@ -107,12 +110,7 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 		a = append(a, k.row("A", k.Plus(first, constant(i)), k.Compute).Start)
 	}
 	step := func(b simd.Row) {
-		if k.has(abi.Indexed) { // the hardware cannot guess the next strip of scattered rows
-			for bytes, line := at.Vectors*k.VectorBytes, 0; line < bytes; line += simd.CacheLine {
-				k.Whole(at.Start(), 1).PrefetchAhead(b, 2*bytes-line-1)
-			}
-		}
-		strip := k.Keep(at.Load(b))
+		strip := loadStrip(k, at, b)
 		for i, sum := range sums {
 			k.AddProduct(sum, k.Splat(a[i/len(offsets)], offsets[i%len(offsets)]), strip)
 		}
@@ -128,13 +126,10 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 		})
 	}
 	switch {
+	case k.MultipliesByLane():
+		tileByLanes(k, at, sums, a[0], offsets)
 	case k.has(abi.Picked):
-		start, depth := k.SpillInt(a[0]), k.Var(constant(0))
-		k.DoWhile("runs", k.Less(depth, k.Arg("Depth")), func() {
-			a[0] = k.Plus(k.Times(k.Int32(k.Arg("Pick.data"), depth), k.arg("A.Step")), start)
-			run("run", k.Arg("Run"), listed(depth))
-			k.Advance(depth, k.Arg("Run"))
-		})
+		eachRun(k, &a[0], func(depth integer) { run("run", k.Arg("Run"), listed(depth)) })
 	case k.has(abi.Indexed):
 		k.IfElse(k.Is(k.Arg("Next.Data"), 0), func() {
 			k.Count("depth", k.arg("Depth"), 1, func(depth integer) { step(listed(depth)) })
@@ -144,10 +139,7 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 				step(listed(depth))
 			})
 		})
-	case k.MultipliesByLane() && at.IsWhole() && len(a) == 1:
-		b := k.packed("B.Data")
-		tileByLanes(k, at, sums, a[0], offsets, b, func(steps integer) { run("depth", steps, b) })
-	case at.Vectors == packedVectors && !k.MultipliesByLane():
+	case at.Vectors == packedVectors:
 		b := k.packed("B.Data")
 		tilePacked(k, at, sums, a, offsets, b, func(steps integer) { run("depth", steps, b) })
 	default:
@@ -156,49 +148,27 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 	return sums
 }
 
-// tileDot emits the dot products of TileRows rows of X with two rows of Y at a time.
-func tileDot(k *kernel) { k.fitWidth(3, func(int) { tileDots(k) }) }
+// loadStrip returns a strip of a row of B. The hardware cannot guess the next strip of scattered rows.
+func loadStrip(k *kernel, at chunk, b simd.Row) vec {
+	for bytes, line := at.Vectors*k.VectorBytes, 0; k.has(abi.Indexed) && line < bytes; line += simd.CacheLine {
+		k.Whole(at.Start(), 1).PrefetchAhead(b, 2*bytes-line-1)
+	}
+	return k.Keep(at.Load(b))
+}
 
-func tileDots(k *kernel) {
-	x := k.tileRows()
-	k.Count("pairs", k.Arg("Col.len"), 2, func(pair integer) {
-		y := func(j int) simd.Row { return k.row("Y", k.Int32After(k.Arg("Col.data"), pair, j), k.Compute) }
-		k.If(k.Is(k.Arg("Next.Data"), 0).Not(), func() { k.prefetchPair(pair, k.Times(k.width(), constant(k.Compute.Size()))) })
-		first, second, sums := y(0), y(1), k.Zeros(2*k.geometry.TileRows)
-		k.Each(simd.Walk{Name: "width", Count: k.width(), Unroll: 1}, func(at chunk) {
-			k.addDots(sums, at, x, append(at.Load(first), at.Load(second)...))
-		})
-		k.storeDots(pair, k.Sums(sums))
+// eachRun emits body for the first step of each run of the Picked form, and moves a to where that is in A.
+func eachRun(k *kernel, a *integer, body func(depth integer)) {
+	start, depth := k.SpillInt(*a), k.Var(constant(0))
+	k.DoWhile("runs", k.Less(depth, k.Arg("Depth")), func() {
+		*a = k.Plus(k.Times(k.Int32(k.Arg("Pick.data"), depth), k.arg("A.Step")), start)
+		body(depth)
+		k.Advance(depth, k.Arg("Run"))
 	})
 }
 
-// prefetchPair asks for so many bytes of a pair's rows of Next.
-func (k *kernel) prefetchPair(pair, bytes integer) {
-	first := k.row("Next", pair, simd.Bool)
-	second := simd.Row{Start: k.Plus(first.Start, k.Arg("Next.Stride")), Type: simd.Bool}
-	k.Count("lines", bytes, simd.CacheLine, func(at integer) {
-		k.Whole(at, 1).PrefetchFar(first)
-		k.Whole(at, 1).PrefetchFar(second)
-	})
-}
-
-func (k *kernel) tileRows() []simd.Row {
-	x := make([]simd.Row, k.geometry.TileRows)
-	for i := range x {
-		x[i] = k.row("X", constant(i), k.Compute)
-	}
-	return x
-}
-
-// addDots adds the products of one vector of each x with that of both rows of a pair.
-func (k *kernel) addDots(sums vec, at chunk, x []simd.Row, both vec) {
-	both = k.Keep(both)
-	for i, row := range x {
-		k.AddProduct(vec{sums[i], sums[len(x)+i]}, at.Load(row), both)
-	}
-}
-
-func (k *kernel) storeDots(pair integer, dots vec) {
-	rows := k.geometry.TileRows
-	k.Partial(k.Times(pair, constant(rows)), len(dots), constant(min(2*rows, k.Lanes))).Store(k.packed("Dst"), dots)
+// nextOrB returns a variable for the rows of the hint Next. Without that hint it is B, which costs less to ask for than a branch in each step.
+func (k *kernel) nextOrB() integer {
+	next := k.Var(k.Arg("Next.Data"))
+	k.If(k.Is(next, 0), func() { k.Set(next, k.Arg("B.Data")) })
+	return next
 }

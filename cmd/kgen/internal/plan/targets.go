@@ -67,7 +67,7 @@ func onAVX512(v *Variant) (abi.Geometry, bool) {
 }
 
 // onNEON gives a dense product tiles of 8 rows by 3 vectors, whose 24 sums hide the latency of four FMA units.
-// The other tiles keep 4 rows, by up to 6 vectors, since a pattern has fewer columns that 8 rows share.
+// The other tiles keep 4 rows, by 4 vectors, since a pattern has fewer columns that 8 rows share.
 func onNEON(v *Variant) (abi.Geometry, bool) {
 	g := abi.Geometry{VectorBytes: 16}
 	if v.Op == abi.OpTile && v.Form == 0 {
@@ -76,10 +76,13 @@ func onNEON(v *Variant) (abi.Geometry, bool) {
 	return g, v.suits(16)
 }
 
-// tuneNEON gives SpMM strips of twice as many vectors, which are half as long. Each strip walks a row's edges again.
+// tuneNEON keeps more vectors of a row in registers, since they are half as long. Each of SpMM's strips walks a row's edges again.
 func tuneNEON(v *Variant) {
-	if v.Op == abi.OpSpMM && (v.Dim != 0 || v.Reduce == abi.Sum && v.Form == 0) {
+	switch {
+	case v.Op == abi.OpSpMM && (v.Dim != 0 || v.Reduce == abi.Sum && v.Form == 0):
 		v.Tile = min(2*v.Tile, 16)
+	case v.Op == abi.OpSDDMM && v.Combine == abi.Dot:
+		v.Unroll *= 2
 	}
 }
 

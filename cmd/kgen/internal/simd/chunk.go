@@ -74,6 +74,16 @@ func (c Chunk) Moved(by Int) Chunk {
 	return c
 }
 
+// Rebased returns c and a row such that c starts at the row's element 0, which spares adding c's place to each address. The row's start is a variable.
+func (c Chunk) Rebased(row Row) (Chunk, Row) {
+	row.Start = c.f.Pointer(c.Place(row))
+	if c.lastAt != nil {
+		c.lastAt = new(c.f.Minus(*c.lastAt, c.At))
+	}
+	c.At, c.Skip = Const(0), 0
+	return c, row
+}
+
 // Start returns the index of c's first element.
 func (c Chunk) Start() Int { return c.f.Plus(c.At, Const(c.Skip)) }
 

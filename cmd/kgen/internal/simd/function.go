@@ -73,6 +73,9 @@ func (f *Function) IntegerRegisters() int { return f.isa.Registers[code.Integer]
 // VectorRegisters returns how many of them the machine has.
 func (f *Function) VectorRegisters() int { return f.isa.Registers[code.Vector] }
 
+// Chains returns how many independent sums keep the machine busy.
+func (f *Function) Chains() int { return f.isa.Chains }
+
 // Note puts a comment in the assembly, at the first of the places where a function has that code.
 func (f *Function) Note(text string) {
 	if !slices.Contains(f.notes, text) {

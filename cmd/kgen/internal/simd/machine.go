@@ -8,6 +8,8 @@ import (
 // ISA is an instruction set. Each is a folder under isa/ that exports one of these.
 type ISA struct {
 	VectorBytes int
+	// Chains is how many independent sums keep the widest cores' FMA units busy: their number times their latency.
+	Chains int
 	// Halves says that the machine also works in the low halves of its vectors: see [Function.IfHalves].
 	Halves bool
 	// Registers counts those that a kernel may use. With no predicates, masks live in vector registers.

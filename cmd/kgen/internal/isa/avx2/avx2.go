@@ -15,7 +15,7 @@ const vectorBytes = 32
 
 // ISA is AVX2.
 var ISA = &simd.ISA{
-	VectorBytes: vectorBytes, Registers: [code.Classes]int{code.Integer: x86.IntegerRegisters, code.Vector: 16},
+	VectorBytes: vectorBytes, Chains: 8, Registers: [code.Classes]int{code.Integer: x86.IntegerRegisters, code.Vector: 16},
 	New: func(f *simd.Function) simd.Machine { return &machine{Core: x86.Core{F: f}} }, Print: x86.Print,
 }
 

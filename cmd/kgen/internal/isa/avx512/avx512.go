@@ -11,7 +11,7 @@ import (
 
 // ISA is AVX-512.
 var ISA = &simd.ISA{
-	VectorBytes: 64, Halves: true,
+	VectorBytes: 64, Chains: 8, Halves: true,
 	Registers: [code.Classes]int{code.Integer: x86.IntegerRegisters, code.Vector: 32, code.Predicate: 7},
 	New:       func(f *simd.Function) simd.Machine { return machine{x86.Core{F: f}} }, Print: x86.Print,
 }

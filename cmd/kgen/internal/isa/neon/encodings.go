@@ -6,7 +6,7 @@ import (
 )
 
 // A macro stands for instructions that Go's assembler lacks. Its parameters d, n and m are
-// the numbers of vector registers, as in Arm's manual, and i is an immediate.
+// the numbers of registers, as in Arm's manual, and i is an immediate.
 type macro struct {
 	format     string // of a call
 	definition string
@@ -168,6 +168,9 @@ type transfer struct {
 }
 
 var loads, stores = newTransfer("ld", 1<<22), newTransfer("st", 0)
+
+// ldrIndexed loads a vector from the sum of two integer registers.
+var ldrIndexed = word("LDRQX", "ldr q<d>, [x<n>,x<m>]", 0x3ce06800, "")
 
 // ld1r repeats one element at the cursor.
 var ld1r = func() bySize {

@@ -61,7 +61,7 @@ func decode(definition string) error {
 			return fmt.Sprint(number)
 		})
 		want := strings.NewReplacer("<d>", operands["d"], "<n>", operands["n"], "<m>", operands["m"], "<i>", operands["i"]).Replace(syntax)
-		if got != want {
+		if want = strings.NewReplacer("[x31", "[sp", "x31]", "xzr]").Replace(want); got != want {
 			return fmt.Errorf("%s: %#x is %s, and not %s", parts[1], bits, got, want)
 		}
 	}

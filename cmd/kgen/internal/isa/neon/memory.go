@@ -19,7 +19,11 @@ func (m *machine) loadInto(to code.Register, from code.Place, bytes int) code.Re
 		m.atCursor(from, loads.low[bytes], written(to))
 		return to
 	}
-	m.emit(plainMoves[bytes]+" %v,F%v", m.address(from, bytes), written(to)).Pure = m.unchanging(from)
+	if bytes == vectorBytes && from.Scale == 1 && from.Offset == 0 {
+		m.call(ldrIndexed, numbered(from.Index), numbered(from.Base), written(to))
+	} else {
+		m.emit(plainMoves[bytes]+" %v,F%v", m.address(from, bytes), written(to)).Pure = m.unchanging(from)
+	}
 	m.access(from, bytes).Loads = true
 	return to
 }

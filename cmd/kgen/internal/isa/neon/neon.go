@@ -6,6 +6,7 @@ package neon
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/simd"
 	"github.com/kgen/kgen/cmd/kgen/internal/simd/code"
@@ -15,7 +16,7 @@ const vectorBytes = 16
 
 // ISA is NEON.
 var ISA = &simd.ISA{
-	VectorBytes: vectorBytes, Registers: [code.Classes]int{code.Integer: len(integers), code.Vector: 32},
+	VectorBytes: vectorBytes, Chains: 16, Registers: [code.Classes]int{code.Integer: len(integers), code.Vector: 32},
 	New: func(f *simd.Function) simd.Machine { return &machine{f: f, negated: map[code.Operand]code.Operand{}} }, Print: printFile,
 }
 
@@ -46,6 +47,9 @@ type (
 	updated code.Register
 )
 
+// A numbered is an integer register that an instruction reads, as the parameter of a WORD.
+type numbered code.Register
+
 // An address is a place as an instruction spells it.
 type address struct {
 	text      string
@@ -65,6 +69,8 @@ func (m *machine) emit(format string, operands ...any) *code.Instruction {
 		switch x := x.(type) {
 		case code.Register:
 			operands[i] = mention(x, true, false)
+		case numbered:
+			operands[i] = strings.TrimPrefix(mention(code.Register(x), true, false), "R")
 		case written:
 			operands[i] = mention(code.Register(x), false, true)
 		case updated:

@@ -16,7 +16,7 @@ func printFile(functions []*code.Function) ([]byte, error) {
 	for _, f := range functions {
 		printFunction(&bodies, f, called)
 	}
-	file.WriteString("#include \"textflag.h\"\n\n// The operands of these macros come in Go's order. d, n and m are the numbers of vector registers.\n")
+	file.WriteString("#include \"textflag.h\"\n\n// The operands of these macros come in Go's order. d, n and m are the numbers of registers.\n")
 	for m := range called {
 		for _, needed := range m.needs {
 			called[needed] = true

@@ -34,7 +34,7 @@ func (i Instruction) writes(r Register) bool {
 }
 
 // pairingReach is how many instructions a load or a store may move.
-const pairingReach = 24
+const pairingReach = 40
 
 // pair brings the loads of adjacent places together, and the stores, for the printer to join. A load
 // moves up and a store down, so its value lives longer, and that takes a register which would be idle.

@@ -32,14 +32,14 @@ func tilePacked(k *kernel, at chunk, sums []vec, a, rowOffsets []integer, b simd
 	}
 	k.If(k.Less(alone, depth), func() {
 		k.IfElse(byRows.Not(), func() {
-			walk("depth_by_steps", func(row, step int) vec { return k.SplatAfter(a[row/group], rowOffsets[row%group], step) }, func() {
+			walk("depth_by_steps", func(row, step int) vec { return k.Factor(a[row/group], rowOffsets[row%group], step, at.Vectors) }, func() {
 				for _, tile := range a {
 					k.Advance(tile, constant(group*size))
 				}
 			})
 		}, func() {
 			stepOffsets := k.multiples("A.Step")
-			walk("depth_by_rows", func(row, step int) vec { return k.SplatAfter(a[0], stepOffsets[step], row) }, func() {
+			walk("depth_by_rows", func(row, step int) vec { return k.Factor(a[0], stepOffsets[step], row, at.Vectors) }, func() {
 				k.Set(a[0], k.element(a[0], k.arg("A.Step"), group))
 			})
 		})

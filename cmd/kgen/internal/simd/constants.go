@@ -2,6 +2,7 @@ package simd
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kgen/kgen/runtime/abi"
 )
@@ -45,11 +46,18 @@ func (f *Function) Number(path string) Vec { return Vec{f.machine.Splat(abi.F64,
 func (f *Function) Float(x Int) Vec { return Vec{f.machine.SplatFloat(x)} }
 
 // Splat returns a vector of the element at base + offset bytes, which is of the compute type.
-func (f *Function) Splat(base, offset Int) Vec { return f.SplatAfter(base, offset, 0) }
+func (f *Function) Splat(base, offset Int) Vec {
+	return Vec{f.machine.Splat(f.Compute, f.Address(base, offset, 1))}
+}
 
-// SplatAfter is Splat for the element that comes some elements after that one.
-func (f *Function) SplatAfter(base, offset Int, elements int) Vec {
-	return Vec{f.machine.Splat(f.Compute, f.Address(base, offset, 1).Plus(elements*f.Compute.Size()))}
+// Factor is Splat for the element that comes some elements after that one, as a factor of a few vectors in a loop that has loads to spare.
+// Each product may load it by itself, which saves an instruction unless the address has an index.
+func (f *Function) Factor(base, offset Int, elements, vectors int) Vec {
+	place := f.Address(base, offset, 1).Plus(elements * f.Compute.Size())
+	if broadcaster, can := f.machine.(Broadcaster); can && offset.op == nil {
+		return slices.Repeat(Vec{broadcaster.Broadcast(place)}, vectors)
+	}
+	return Vec{f.machine.Splat(f.Compute, place)}
 }
 
 // MultipliesByLane reports whether the machine has [Function.Factors].

@@ -77,6 +77,12 @@ type LaneMultiplier interface {
 	Factors(from code.Place, count int) []code.Operand
 }
 
+// Broadcaster is a [Machine] whose products take a factor from one element in memory.
+type Broadcaster interface {
+	// Broadcast is [Memory.Splat] for the compute type, but leaves the element where it is.
+	Broadcast(from code.Place) code.Operand
+}
+
 // Masks is the part of a [Machine] that makes and applies masks.
 type Masks interface {
 	Compare(by Comparison, a, b code.Operand) code.Operand

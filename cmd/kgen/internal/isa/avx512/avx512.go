@@ -19,8 +19,10 @@ var ISA = &simd.ISA{
 type machine struct{ x86.Core }
 
 func (m machine) Constant(name string, word uint64) code.Operand {
-	return x86.Broadcast{Place: m.F.Code.Table(name, word)}
+	return m.Broadcast(m.F.Code.Table(name, word))
 }
+
+func (machine) Broadcast(from code.Place) code.Operand { return x86.Broadcast{Place: from} }
 
 func (m machine) Clear(to code.Register) {
 	if to.Class == code.Predicate {

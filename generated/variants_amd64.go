@@ -308,6 +308,7 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.spmm_max_f32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: spmm_max_f32_avx2},
 	{Name: "kgen.spmm_max_f32_avx512", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX512, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: spmm_max_f32_avx512},
 	{Name: "kgen.spmm_max_f32_d16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: spmm_max_f32_d16_avx2},
+	{Name: "kgen.spmm_max_f32_d16_avx512", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX512, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: spmm_max_f32_d16_avx512},
 	{Name: "kgen.spmm_max_f32_d32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: spmm_max_f32_d32_avx2},
 	{Name: "kgen.spmm_max_f32_d32_avx512", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX512, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: spmm_max_f32_d32_avx512},
 	{Name: "kgen.spmm_max_f32_d64_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Max, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 64, Kernel: spmm_max_f32_d64_avx2},
@@ -335,6 +336,7 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.spmm_mean_f32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Kernel: spmm_mean_f32_avx2},
 	{Name: "kgen.spmm_mean_f32_avx512", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX512, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: spmm_mean_f32_avx512},
 	{Name: "kgen.spmm_mean_f32_d16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: spmm_mean_f32_d16_avx2},
+	{Name: "kgen.spmm_mean_f32_d16_avx512", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX512, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: spmm_mean_f32_d16_avx512},
 	{Name: "kgen.spmm_mean_f32_d1_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 1, Kernel: spmm_mean_f32_d1_avx2},
 	{Name: "kgen.spmm_mean_f32_d32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: spmm_mean_f32_d32_avx2},
 	{Name: "kgen.spmm_mean_f32_d32_avx512", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX512, Reduce: abi.Mean, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: spmm_mean_f32_d32_avx512},
@@ -412,6 +414,7 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.spmm_sum_f32_d128_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 128, Kernel: spmm_sum_f32_d128_avx2},
 	{Name: "kgen.spmm_sum_f32_d128_avx512", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX512, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 128, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: spmm_sum_f32_d128_avx512},
 	{Name: "kgen.spmm_sum_f32_d16_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: spmm_sum_f32_d16_avx2},
+	{Name: "kgen.spmm_sum_f32_d16_avx512", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX512, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: spmm_sum_f32_d16_avx512},
 	{Name: "kgen.spmm_sum_f32_d1_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 1, Kernel: spmm_sum_f32_d1_avx2},
 	{Name: "kgen.spmm_sum_f32_d2_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 2, Kernel: spmm_sum_f32_d2_avx2},
 	{Name: "kgen.spmm_sum_f32_d32_avx2", Key: abi.Key{Op: abi.OpSpMM, Target: abi.AVX2, Reduce: abi.Sum, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: spmm_sum_f32_d32_avx2},
@@ -465,6 +468,7 @@ var kgenVariants = []abi.Variant{
 	{Name: "kgen.sddmm_dot_f32_d128_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 128, Kernel: sddmm_dot_f32_d128_avx2},
 	{Name: "kgen.sddmm_dot_f32_d128_avx512", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX512, Combine: abi.Dot, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 128, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: sddmm_dot_f32_d128_avx512},
 	{Name: "kgen.sddmm_dot_f32_d16_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Kernel: sddmm_dot_f32_d16_avx2},
+	{Name: "kgen.sddmm_dot_f32_d16_avx512", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX512, Combine: abi.Dot, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 16, Geometry: abi.Geometry{VectorBytes: 64}, Kernel: sddmm_dot_f32_d16_avx512},
 	{Name: "kgen.sddmm_dot_f32_d1_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 1, Kernel: sddmm_dot_f32_d1_avx2},
 	{Name: "kgen.sddmm_dot_f32_d2_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 2, Kernel: sddmm_dot_f32_d2_avx2},
 	{Name: "kgen.sddmm_dot_f32_d32_avx2", Key: abi.Key{Op: abi.OpSDDMM, Target: abi.AVX2, Combine: abi.Dot, In: kgenLayoutF32, Out: kgenLayoutF32}, Dim: 32, Kernel: sddmm_dot_f32_d32_avx2},
@@ -2106,6 +2110,11 @@ func spmm_max_f32_avx512(args *abi.SpMM)
 //go:noescape
 func spmm_max_f32_d16_avx2(args *abi.SpMM)
 
+// spmm_max_f32_d16_avx512 computes Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_max_f32_d16_avx512(args *abi.SpMM)
+
 // spmm_max_f32_d32_avx2 computes Dst[r] = Alpha·max(W[e]·X[Col[e]]) + Beta·Dst[r].
 //
 //go:noescape
@@ -2240,6 +2249,11 @@ func spmm_mean_f32_avx512(args *abi.SpMM)
 //
 //go:noescape
 func spmm_mean_f32_d16_avx2(args *abi.SpMM)
+
+// spmm_mean_f32_d16_avx512 computes Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_mean_f32_d16_avx512(args *abi.SpMM)
 
 // spmm_mean_f32_d1_avx2 computes Dst[r] = Alpha·mean(W[e]·X[Col[e]]) + Beta·Dst[r].
 //
@@ -2626,6 +2640,11 @@ func spmm_sum_f32_d128_avx512(args *abi.SpMM)
 //go:noescape
 func spmm_sum_f32_d16_avx2(args *abi.SpMM)
 
+// spmm_sum_f32_d16_avx512 computes Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r].
+//
+//go:noescape
+func spmm_sum_f32_d16_avx512(args *abi.SpMM)
+
 // spmm_sum_f32_d1_avx2 computes Dst[r] = Alpha·sum(W[e]·X[Col[e]]) + Beta·Dst[r].
 //
 //go:noescape
@@ -2890,6 +2909,11 @@ func sddmm_dot_f32_d128_avx512(args *abi.SDDMM)
 //
 //go:noescape
 func sddmm_dot_f32_d16_avx2(args *abi.SDDMM)
+
+// sddmm_dot_f32_d16_avx512 computes Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e].
+//
+//go:noescape
+func sddmm_dot_f32_d16_avx512(args *abi.SDDMM)
 
 // sddmm_dot_f32_d1_avx2 computes Dst[e] = Alpha·dot(X[Row[e]], Y[Col[e]]) + Beta·Dst[e].
 //

@@ -41,7 +41,7 @@ func onAVX2(v *Variant) (abi.Geometry, bool) { return abi.Geometry{}, v.suits(32
 // copy gain nothing, and lose where rows do not start on a cache line.
 func onAVX512(v *Variant) (abi.Geometry, bool) {
 	g := abi.Geometry{VectorBytes: 64}
-	narrow, wide := v.In.Narrow() || v.Out.Narrow(), v.Dim == 0 || v.Has(abi.Heads) || v.Dim*Compute(v.In).Bits() >= 2*512
+	narrow, wide := v.In.Narrow() || v.Out.Narrow(), v.Dim == 0 || v.Has(abi.Heads) || v.Dim >= 16
 	pays := true
 	switch v.Op {
 	case abi.OpSoftmax, abi.OpSoftmaxGrad:

@@ -34,9 +34,7 @@ func (s *Selector) fits(v *abi.Variant, key abi.Key, width int) bool {
 	return (v.Dim == 0 || v.Dim == width) && key == v.Key && (s.Unfit == nil || !s.Unfit(v))
 }
 
-// Suiting returns the best registered variant for a key and a width that suits the caller too, or nil.
-// Any assembly comes before Go. Then a fixed width decides, then priority, and last the wider
-// target, unless the width would leave half of its vector idle.
+// Suiting returns the best registered variant for a key and a width that suits the caller too, if it has a say, or nil.
 // A variant that is forced has no rival. The call does not use the variant until it says so.
 func (s *Selector) Suiting(key abi.Key, width int, suits func(*abi.Variant) bool) *abi.Variant {
 	var room [4]*abi.Variant
@@ -51,27 +49,13 @@ func (s *Selector) Suiting(key abi.Key, width int, suits func(*abi.Variant) bool
 			}
 		}
 	}
-	slices.SortStableFunc(best, func(a, b *abi.Variant) int {
-		if a.Target == abi.Go || b.Target == abi.Go {
-			return cmp.Compare(b.Target, a.Target)
-		}
-		return cmp.Or(cmp.Compare(b.Dim, a.Dim), cmp.Compare(b.Priority, a.Priority), cmp.Compare(idleBytes(a, width), idleBytes(b, width)))
-	})
+	slices.SortStableFunc(best, func(a, b *abi.Variant) int { return abi.Compare(a, b, width) })
 	for _, v := range best {
 		if suits == nil || suits(v) {
 			return v
 		}
 	}
 	return nil
-}
-
-// idleBytes returns how much of a vector a width leaves idle, if that is half or more. A fixed width is made to fill it.
-func idleBytes(v *abi.Variant, width int) int {
-	vector := v.Geometry.WithDefaults().VectorBytes
-	if width == AnyWidth || v.Dim != 0 || width > vector/2/v.In.Compute().Size() {
-		return 0
-	}
-	return vector - width*v.In.Compute().Size()
 }
 
 // Aligned returns a variant that ranks with v and whose vectors divide some bytes, or else v.
@@ -112,7 +96,7 @@ func (s *Selector) Nearest(key abi.Key, width int) *abi.Variant {
 // It leaves that work to a general variant which somebody meant to have it.
 func (s *Selector) Shortcut(key abi.Key, width int, general *abi.Variant, suits func(*abi.Variant) bool) *abi.Variant {
 	return s.Suiting(key, width, func(v *abi.Variant) bool {
-		return (v == s.Forced || general != s.Forced && !claims(general, v)) && suits(v)
+		return (v == s.Forced || general != s.Forced && !claims(general, v)) && (suits == nil || suits(v))
 	})
 }
 

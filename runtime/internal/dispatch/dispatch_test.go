@@ -43,6 +43,22 @@ func TestAWiderTargetDisplacesOnlyItsEquals(t *testing.T) {
 	}
 }
 
+func TestNEONDisplacesNoGoKernelThatHasAPriority(t *testing.T) {
+	onArm := Selector{targets: []abi.Target{abi.NEON, abi.Go}}
+	for _, c := range []struct {
+		inGo, neon abi.Variant
+		want       abi.Target
+	}{
+		{variant("mine.preferred", abi.Go, 0, 1), variant("kgen.softmax_d8_neon", abi.NEON, 8, 0), abi.Go},
+		{variant("mine.plain", abi.Go, 8, 0), variant("mine.came_along_neon", abi.NEON, 0, -1), abi.NEON},
+		{variant("mine.fallback", abi.Go, 0, 2), variant("mine.by_hand", abi.NEON, 0, 2), abi.NEON},
+	} {
+		if got := onArm.Best(register(c.inGo, c.neon), 8); got.Target != c.want {
+			t.Errorf("of %s and %s, the choice is %s", c.inGo.Name, c.neon.Name, got.Name)
+		}
+	}
+}
+
 func TestAShortcutYieldsOnlyToAVariantThatMeansItsCase(t *testing.T) {
 	braided := variant("kgen.softmax_braided_avx2", abi.AVX2, 1, 0)
 	braided.Form = abi.Braided
@@ -59,7 +75,7 @@ func TestAShortcutYieldsOnlyToAVariantThatMeansItsCase(t *testing.T) {
 		key := register(braided, c.general)
 		general := selector.Best(key, 1)
 		key.Form = abi.Braided
-		if got := selector.Shortcut(key, 1, general, func(*abi.Variant) bool { return true }); (got == nil) != c.yields {
+		if got := selector.Shortcut(key, 1, general, nil); (got == nil) != c.yields {
 			t.Errorf("beside %s, the shortcut is %v", general.Name, got)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	goruntime "runtime"
 	"slices"
 	"time"
 
@@ -74,9 +75,9 @@ func (j Job) Run(ctx context.Context) (*Report, error) {
 	}
 	if len(found.races)+len(found.faults)+len(found.skipped) == 0 {
 		if len(j.Ops)+len(j.Dtypes)+len(j.Widths) > 0 || j.Pattern != "" {
-			return nil, fmt.Errorf("no hand-written kernel of %s passes the filters", binary.Path)
+			return nil, fmt.Errorf("%s has no hand-written kernel for %s that passes the filters", binary.Path, goruntime.GOARCH)
 		}
-		return nil, fmt.Errorf("%s has no hand-written kernel: register one with abi.Register, in an init function", binary.Path)
+		return nil, fmt.Errorf("%s has no hand-written kernel for %s: register one with abi.Register, in an init function", binary.Path, goruntime.GOARCH)
 	}
 	j.progress.Begin("measuring the machine", 0)
 	report := newReport(found, measurePeaks(found.races, j.Sample))

@@ -64,7 +64,7 @@ func planByEdges[C stage.Float](b *plan.Builder, p *problem, what *sweep) {
 		key := b.Key(abi.Key{Op: abi.OpReweigh})
 		plain := b.Select.Best(key, dispatch.AnyWidth)
 		key.Form = abi.Indexed
-		s.reweigh = b.Select.Use(cmp.Or(b.Select.Shortcut(key, dispatch.AnyWidth, plain, func(*abi.Variant) bool { return true }), plain))
+		s.reweigh = b.Select.Use(cmp.Or(b.Select.Shortcut(key, dispatch.AnyWidth, plain, nil), plain))
 		s.farStats = s.byColumn && s.farBeside(&s.stats)
 	} else {
 		key, width := abi.Key{Op: abi.OpSoftmax}, dispatch.AnyWidth

@@ -116,7 +116,7 @@ func (b *Builder) Gatherer(key abi.Key, a *stage.Array, edges int) *abi.Variant 
 	const shortRow, often = 8, 4
 	v := b.Select.Nearest(key, a.Width())
 	if view.Narrow(v.In) && a.Width() < shortRow && edges/often >= a.Rows() {
-		return cmp.Or(b.Select.Shortcut(b.Key(key), a.Width(), v, func(*abi.Variant) bool { return true }), v)
+		return cmp.Or(b.Select.Shortcut(b.Key(key), a.Width(), v, nil), v)
 	}
 	return v
 }

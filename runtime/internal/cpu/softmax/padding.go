@@ -22,7 +22,7 @@ func (d *denseLines) selectRanged(b *plan.Builder, keep *view.View) {
 	}
 	key := d.general.Key
 	key.Form &^= abi.Keep
-	d.ranged = b.Select.Shortcut(key, dispatch.AnyWidth, d.general, func(*abi.Variant) bool { return true })
+	d.ranged = b.Select.Shortcut(key, dispatch.AnyWidth, d.general, nil)
 	if _, _, isRange := keptRange(keep.Data, d.entries.Size); isRange {
 		b.Select.UseMain(d.ranged, "the rows share one range of kept entries, so it takes just that")
 	}

@@ -37,6 +37,19 @@ func TestEachRoundTimesEveryEntrantOnce(t *testing.T) {
 	}
 }
 
+func TestTheRivalIsTheKernelThatTheOpSelects(t *testing.T) {
+	if !slices.Contains(runtime.Targets(), abi.AVX2) {
+		t.Skip("this build or CPU has no x86 kernels")
+	}
+	var h harness
+	h.Targets = []abi.Target{abi.AVX512, abi.AVX2, abi.Go}
+	for width, want := range map[int]string{3: "avx2", 8: "d8_avx2", 9: "avx512", 64: "d64_avx512"} {
+		if got := h.rival(workload{key: abi.Key{Op: abi.OpSpMM, In: abi.F32, Out: abi.F32}, width: width}); got.Name != "kgen.spmm_sum_f32_"+want {
+			t.Errorf("width %d is timed against %s", width, got.Name)
+		}
+	}
+}
+
 // A user may write any kernel that the generator can, so the generated ones stand in for all.
 func TestEveryWorkloadReachesItsKernel(t *testing.T) {
 	if !hasAssembly() {

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -65,20 +64,21 @@ func (h *harness) obstacle(v *abi.Variant) string {
 	return ""
 }
 
-// rival returns the generated kernel with the highest priority, and of those that for the widest
-// target, or else the portable one.
+// rival returns the generated kernel that the op would select, or else the portable one.
 func (h *harness) rival(w workload) *abi.Variant {
 	key, targets := w.key, h.Targets
 	if key.Target == abi.CUDA {
 		targets = []abi.Target{abi.CUDA}
 	}
-	best := &abi.Variant{Name: portable, Priority: math.MinInt}
+	var best []*abi.Variant // of each target
 	for _, key.Target = range targets {
 		candidates := abi.Candidates(key)
-		at := slices.IndexFunc(candidates, func(v *abi.Variant) bool { return h.generated(v) && (v.Dim == 0 || v.Dim == w.dim()) })
-		if at >= 0 && candidates[at].Priority > best.Priority {
-			best = candidates[at]
+		if at := slices.IndexFunc(candidates, func(v *abi.Variant) bool { return h.generated(v) && (v.Dim == 0 || v.Dim == w.dim()) }); at >= 0 {
+			best = append(best, candidates[at])
 		}
 	}
-	return best
+	if best == nil {
+		return &abi.Variant{Name: portable}
+	}
+	return slices.MinFunc(best, func(a, b *abi.Variant) int { return abi.Compare(a, b, w.dim()) })
 }

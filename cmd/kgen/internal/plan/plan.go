@@ -11,8 +11,9 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
-// maxVariants bounds the work of one run for one target.
-const maxVariants = 4096
+// maxVariants bounds the work of one run for one target. The first release allowed half as many,
+// and none of its entries brings twice the variants that it did.
+const maxVariants = 8192
 
 // Plan is what one run generates.
 type Plan struct {

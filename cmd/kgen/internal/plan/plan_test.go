@@ -113,8 +113,16 @@ func TestRareSoftmaxFormsShareAKernel(t *testing.T) {
 }
 
 func TestTheLimitIsForEachTarget(t *testing.T) {
-	if variants := variantsOf(t, "{op: spmm, dtype: f32, dim: "+dimsUpTo(2000)+"}"); len(variants) < 4000 {
+	if variants := variantsOf(t, "{op: spmm, dtype: f32, dim: "+dimsUpTo(2000)+"}"); len(variants) < 10000 {
 		t.Errorf("there are %d variants", len(variants))
+	}
+}
+
+func TestTheLargestSpecsOfTheFirstReleaseFit(t *testing.T) {
+	for entry, dims := range map[string]int{"attention, dtype: f32": 2040, "gat, dtype: f32": 2041, "attention, dtype: [f16, bf16]": 1020} {
+		if _, err := planOf(t, "{op: "+entry+", dim: "+dimsUpTo(dims)+"}"); err != nil {
+			t.Errorf("%s: %v", entry, err)
+		}
 	}
 }
 
@@ -179,12 +187,12 @@ func TestExplicitTuningWins(t *testing.T) {
 }
 
 func TestFaults(t *testing.T) {
-	wide := "target: avx2, dim: " + dimsUpTo(1500) + "}"
+	wide := "target: avx2, dim: " + dimsUpTo(2048) + "}"
 	for want, entries := range map[string][]string{
 		"gets unroll 3 here, but 2 at":          {"{op: spmm, dtype: f32, tune: {unroll: 2}}", "{op: spmm, dtype: f32, tune: {unroll: 3}}"},
 		"rename the dtype log_bf16, defined at": {"{op: softmax, dtype: log_bf16}", "{op: softmax, dtype: bf16}"},
 		"rename the dtype log_bf16":             {"{op: softmax, dtype: bf16}", "{op: softmax, dtype: log_bf16}"},
-		"more than 4096 variants":               {"{op: spmm, dtype: f32, " + wide, "{op: spmm, dtype: f64, " + wide},
+		"more than 8192 variants":               {"{op: spmm, dtype: f32, " + wide, "{op: spmm, dtype: f64, " + wide},
 	} {
 		_, err := planOf(t, entries...)
 		faults, _ := errors.AsType[spec.Errors](err)

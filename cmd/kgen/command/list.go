@@ -137,10 +137,15 @@ func obstacle(target abi.Target) string {
 	switch running := runtime.Targets(); {
 	case slices.Contains(running, target):
 		return ""
-	case os.Getenv("KGEN_TARGET") == running[0].String():
-		return fmt.Sprintf("KGEN_TARGET=%v turns it off", running[0])
+	case linked(target) && os.Getenv("KGEN_TARGET") == running[0].String():
+		return fmt.Sprintf("KGEN_TARGET=%v turns it off, whether or not the CPU has it", running[0])
 	}
 	return "this CPU lacks " + map[abi.Target]string{abi.AVX2: "AVX2, FMA or F16C", abi.AVX512: "AVX-512 F, BW, DQ or VL", abi.NEON: "NEON"}[target]
+}
+
+// linked reports whether this build has kernels for a target.
+func linked(target abi.Target) bool {
+	return slices.ContainsFunc(abi.Variants(), func(v *abi.Variant) bool { return v.Target == target })
 }
 
 func (l listing) text(obstacles map[abi.Target]string) []byte {
@@ -170,7 +175,10 @@ func (l listing) text(obstacles map[abi.Target]string) []byte {
 			fmt.Fprintf(&text, "%v does not run here: %s\n", target, why)
 		}
 	}
-	if !slices.ContainsFunc(abi.Variants(), func(v *abi.Variant) bool { return slices.Contains(assembled, v.Target) }) {
+	if asked := os.Getenv("KGEN_TARGET"); asked != "" && asked != l.Targets[0] {
+		fmt.Fprintf(&text, "KGEN_TARGET=%s is ignored: it names no target that this CPU runs\n", asked)
+	}
+	if !slices.ContainsFunc(assembled, linked) {
 		text.WriteString("this build has no assembly: it is for neither amd64 nor arm64, or has the tag noasm or purego\n")
 	}
 	fmt.Fprintf(&text, "this CPU runs: %s\ndtypes: %s\nmasks: %s\n", strings.Join(l.Targets, " "), strings.Join(l.Dtypes, " "), strings.Join(l.Masks, " "))

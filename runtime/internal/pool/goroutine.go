@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kgen/kgen/runtime/internal/memory"
+	"golang.org/x/sys/cpu"
 )
 
 // A goroutine of the pool runs workers for any caller. Starting one takes microseconds, as long as
@@ -15,7 +15,7 @@ type goroutine struct {
 	// state is nil while it does not exist, &waiting, &working, or a worker that it is asked to run.
 	state atomic.Pointer[worker]
 	start func() // serve, bound once: a go statement with a method value allocates
-	_     [memory.CacheLine]byte
+	_     cpu.CacheLinePad
 }
 
 const (

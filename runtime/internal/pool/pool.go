@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"github.com/kgen/kgen/runtime/internal/memory"
+	"golang.org/x/sys/cpu"
 )
 
 // Tasks can be done in any order, by any worker.
@@ -46,12 +46,12 @@ type worker struct {
 	// Its share is the tasks from next to end. Others steal from it when theirs is done.
 	next atomic.Int64
 	end  int64
-	_    [memory.CacheLine]byte
+	_    cpu.CacheLinePad
 
 	group *Group
 	index int
 	done  atomic.Bool
-	_     [memory.CacheLine]byte
+	_     cpu.CacheLinePad
 }
 
 // Run does count tasks. Each worker starts on the same share in every call, and so finds that share's data in its own cache.

@@ -7,9 +7,10 @@ package stage
 import (
 	"sync"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/kgen/kgen/runtime/abi"
 	"github.com/kgen/kgen/runtime/internal/dispatch"
-	"github.com/kgen/kgen/runtime/internal/memory"
 	"github.com/kgen/kgen/runtime/internal/schedule"
 )
 
@@ -22,7 +23,7 @@ type Worker struct {
 	Args
 	Scoring     abi.Scoring // is large, and cleared by its user
 	Conversions *Conversions
-	_           [memory.CacheLine]byte
+	_           cpu.CacheLinePad
 }
 
 // Args is room for the arguments of kernels, which would otherwise move to the heap.

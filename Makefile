@@ -5,8 +5,11 @@ PYTHON    ?= python3
 PYG_PYTHON ?= $(PYTHON)
 DGL_PYTHON ?= $(PYTHON)
 QEMU      ?= qemu-aarch64-static
-# The tests that reach kernels, as those of memory and of large operands would take minutes there.
-RUNTIME_IN_QEMU = MatchTheirRef|FiniteDiff|ByHand|Convert|StoredRows|Decoding|ExpIs|ShortRows|FewElements|TestHubs|PaddedKeys|DeadAnd|Hoisted|Explain|KernelOfTheMask
+AVX512    = $(CURDIR)/.cache/avx512 $(ARGS)
+# Tests of large operands would take minutes in qemu, and Bochs is ten times slower again.
+LARGE_TRIALS     = /large|//large
+NOT_IN_QEMU      = CannotFit|WouldNotFit|TwoBillion|Millions|$(LARGE_TRIALS)
+RUNTIME_IN_BOCHS = MatchTheirRef|ByHand|StoredRows|TestDecoding|PaddedKeys|KernelOfTheMask|ULPInF32
 # One for each clone: findings are cached with their paths, and one stale path stops the filter of generated files.
 LINT_CACHE ?= $(CURDIR)/.cache/lint
 
@@ -32,14 +35,18 @@ test-race: ## run the runtime's tests under the race detector
 test-exhaustive: ## build for six platforms, and compile every CUDA variant for three chips
 	KGEN_EXHAUSTIVE=1 go test -run 'OtherPlatforms|EveryVariantCompiles' ./tests ./runtime/cuda/internal/launch
 
-test-avx512: ## check every AVX-512 variant: on this CPU, or else (or with ARGS=-bochs) in Bochs
-	go run ./tests/avx512 $(ARGS)
+test-avx512: export KGEN_AVX512_EMULATOR = $(AVX512)
+test-avx512: ## check every AVX-512 variant and the runtime on them: on this CPU, or else (or with ARGS=-bochs) in Bochs
+	go build -o .cache/avx512 ./tests/avx512
+	$(AVX512)
+	CGO_ENABLED=0 GOEXPERIMENT=nogreenteagc go test -count=1 -exec "$(AVX512)" -tags emulated -run '$(RUNTIME_IN_BOCHS)' -skip '$(LARGE_TRIALS)' ./runtime -effort 0.05
+	go test -count=1 -run AVX512Tail ./cmd/kgen/internal/generate
 
 test-neon: export QEMU_CPU = cortex-a72
 test-neon: export KGEN_ARM64_EMULATOR = $(QEMU)
 test-neon: ## check every NEON variant, the runtime and users' formulas as arm64, on an ARMv8.0 core of qemu
 	GOARCH=arm64 go test -exec $(QEMU) -tags emulated ./generated
-	GOARCH=arm64 go test -exec $(QEMU) -tags emulated -short -run '$(RUNTIME_IN_QEMU)' -skip '/large|//large' ./runtime
+	GOARCH=arm64 go test -exec $(QEMU) -tags emulated -short -skip '$(NOT_IN_QEMU)' ./runtime ./runtime/internal/...
 	go test -run 'SpilledKernels|NEONEncoding|UsersModule' ./cmd/kgen/internal/generate
 	go test ./cmd/kgen/internal/simd/eval
 

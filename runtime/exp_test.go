@@ -12,20 +12,28 @@ import (
 	"github.com/kgen/kgen/runtime/internal/machine"
 )
 
-// generatedExp returns the vector layer's exp, which is what Reweigh computes with a top of 0 and an inverse of 1.
-func generatedExp[T float32 | float64](t *testing.T, dtype abi.Dtype, x []T) []T {
-	narrowest := machine.Targets[max(0, len(machine.Targets)-2)]
-	variants := abi.Candidates(abi.Key{Op: abi.OpReweigh, Target: narrowest, In: dtype, Out: dtype})
-	if len(variants) == 0 {
+// checkExp holds the vector layer's exp to 3 ULP on every target. It is what Reweigh computes with a top of 0 and an inverse of 1.
+func checkExp[T float32 | float64](t *testing.T, dtype abi.Dtype, smallest float64, x []T, exact func(float64) (high, low float64)) {
+	if machine.Targets[0] == abi.Go {
 		t.Skip("assembly is off")
 	}
-	y, zeros := slices.Clone(x), make([]T, len(x))
-	row := func(values []T) abi.Matrix { return abi.Matrix{Data: unsafe.Pointer(&values[0])} }
-	variants[0].Kernel.(func(*abi.Reweigh))(&abi.Reweigh{
-		Rows: 1, Width: len(x), Scores: row(y), Grads: row(make([]T, len(x))),
-		Top: row(zeros), Inverse: row(slices.Repeat([]T{1}, len(x))), Delta: row(zeros),
-	})
-	return y
+	row, zeros := func(values []T) abi.Matrix { return abi.Matrix{Data: unsafe.Pointer(&values[0])} }, make([]T, len(x))
+	for _, target := range machine.Targets[:len(machine.Targets)-1] {
+		y, worst, at := slices.Clone(x), 0.0, 0
+		abi.Candidates(abi.Key{Op: abi.OpReweigh, Target: target, In: dtype, Out: dtype})[0].Kernel.(func(*abi.Reweigh))(&abi.Reweigh{
+			Rows: 1, Width: len(x), Scores: row(y), Grads: row(make([]T, len(x))),
+			Top: row(zeros), Inverse: row(slices.Repeat([]T{1}, len(x))), Delta: row(zeros),
+		})
+		for i, got := range y {
+			high, low := exact(float64(x[i]))
+			if off := ulpError(float64(got), high, low, dtype, smallest); off > worst || math.IsNaN(off) {
+				worst, at = off, i
+			}
+		}
+		if t.Logf("%v: the worst is exp(%v) = %v, off by %.3f ULP", target, x[at], y[at], worst); !(worst <= 3) {
+			t.Fail()
+		}
+	}
 }
 
 // ulpError returns the error of got in units in the last place. A result below the smallest normal number may be 0.
@@ -42,13 +50,7 @@ func TestExpIsWithinThreeULPInF32(t *testing.T) {
 		x = append(x, -math.Float32frombits(bits))
 	}
 	x = append(x, -math.MaxFloat32, float32(math.Inf(-1)))
-	worst := 0.0
-	for i, got := range generatedExp(t, abi.F32, x) {
-		worst = max(worst, ulpError(float64(got), math.Exp(float64(x[i])), 0, abi.F32, 0x1p-126))
-	}
-	if t.Logf("the worst error is %.3f ULP", worst); !(worst <= 3) {
-		t.Fail()
-	}
+	checkExp(t, abi.F32, 0x1p-126, x, func(x float64) (high, low float64) { return math.Exp(x), 0 })
 }
 
 // preciseExp returns exp(x) as the sum of two float64, by Taylor's series at x/2^20 and 20 squarings.
@@ -71,12 +73,5 @@ func TestExpIsWithinThreeULPInF64(t *testing.T) {
 	for i := range x {
 		x[i] = -r.Float64() * []float64{1e-3, 1, 30, 750}[i%4]
 	}
-	worst := 0.0
-	for i, got := range generatedExp(t, abi.F64, x) {
-		high, low := preciseExp(x[i])
-		worst = max(worst, ulpError(got, high, low, abi.F64, 0x1p-1022))
-	}
-	if t.Logf("the worst error is %.3f ULP", worst); !(worst <= 3) {
-		t.Fail()
-	}
+	checkExp(t, abi.F64, 0x1p-1022, x, preciseExp)
 }

@@ -22,13 +22,16 @@ import (
 // root is the module's, found before any test changes the directory.
 var root, _ = filepath.Abs("../../../..")
 
-// emulator, which make test-neon sets, is the command under which kernels run as arm64.
-var emulator = os.Getenv("KGEN_ARM64_EMULATOR")
+// make test-neon and make test-avx512 each name the command under which a target's kernels run.
+var neonEmulator, avx512Emulator = os.Getenv("KGEN_ARM64_EMULATOR"), os.Getenv("KGEN_AVX512_EMULATOR")
 
 // tested returns the targets whose kernels can run here, the narrowest first.
 func tested() []abi.Target {
-	if emulator != "" {
+	switch {
+	case neonEmulator != "":
 		return []abi.Target{abi.NEON}
+	case avx512Emulator != "":
+		return []abi.Target{abi.AVX512}
 	}
 	return slices.DeleteFunc([]abi.Target{abi.AVX2, abi.AVX512, abi.NEON}, func(target abi.Target) bool {
 		return !slices.Contains(runtime.Targets(), target)
@@ -38,8 +41,11 @@ func tested() []abi.Target {
 // goCommand runs the go command for that architecture.
 func goCommand(args ...string) ([]byte, error) {
 	command := exec.Command("go", args...)
-	if command.Env = append(os.Environ(), "GOWORK=", "GOFLAGS="); emulator != "" {
-		command.Env = append(command.Env, "GOARCH=arm64", "GOFLAGS=-tags=emulated -exec="+emulator)
+	switch command.Env = append(os.Environ(), "GOWORK=", "GOFLAGS="); {
+	case neonEmulator != "":
+		command.Env = append(command.Env, "GOARCH=arm64", "GOFLAGS=-tags=emulated -exec="+neonEmulator)
+	case avx512Emulator != "":
+		command.Env = append(command.Env, "CGO_ENABLED=0", "GOEXPERIMENT=nogreenteagc", `GOFLAGS=-tags=emulated -count=1 "-exec=`+avx512Emulator+`"`)
 	}
 	return command.CombinedOutput()
 }

@@ -49,7 +49,9 @@ func (m *machine) ShiftedBytes(stored code.Operand, vectors, bits int) code.Oper
 
 func (m *machine) LoadBytes(from code.Place, count int) code.Operand { return m.load(from, count) }
 
-func (m *machine) LookUpBytes(table, index code.Operand) code.Operand { return m.vector(tbl, index, table) }
+func (m *machine) LookUpBytes(table, index code.Operand) code.Operand {
+	return m.vector(tbl, index, table)
+}
 
 func (m *machine) LeastInt16(x code.Operand) code.Operand {
 	return m.vector(cmeq16, m.Constant("least_int16", 0x8000_8000_8000_8000), x)

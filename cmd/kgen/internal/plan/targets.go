@@ -76,11 +76,13 @@ func onNEON(v *Variant) (abi.Geometry, bool) {
 	return g, v.suits(16)
 }
 
-// tuneNEON keeps more vectors of a row in registers, since they are half as long. Each of SpMM's strips walks a row's edges again.
+// tuneNEON keeps more vectors of a row in registers, since they are half as long. Each strip walks a row's edges again.
 func tuneNEON(v *Variant) {
 	switch {
 	case v.Op == abi.OpSpMM && (v.Dim != 0 || v.Reduce == abi.Sum && v.Form == 0):
 		v.Tile = min(2*v.Tile, 16)
+	case v.HasMessage() && v.Tile == 4: // a formula so short that the walk is most of its work
+		v.Tile = 8
 	case v.Op == abi.OpSDDMM && v.Combine == abi.Dot:
 		v.Unroll *= 2
 	}

@@ -1,14 +1,24 @@
 package simd
 
-// Pieces is [Strips.Each] for a body that is long. It emits one copy for each size of strip,
-// as it takes the full strips for last ones, and pays for that with a few instructions in each.
+// Pieces is [Strips.Each] for a body that is long. It emits one copy for each size of strip up to four vectors, as it takes
+// the full strips for last ones, and pays for that with a few instructions in each. Wider strips are only taken whole.
 func (f *Function) Pieces(width Int, most int, body func(at Chunk)) {
 	if _, known := width.Known(); known {
 		f.Cut(width, most).Each(body)
 		return
 	}
-	f.Count("strips", width, most*f.Lanes, func(at Int) {
-		count := f.Least(f.Minus(width, at), Const(most*f.Lanes))
-		f.Switch(count, f.Lanes, 1, most, func(vectors int) { body(f.Partial(at, vectors, f.Minus(count, Const((vectors-1)*f.Lanes)))) })
+	at, small := f.Var(Const(0)), min(most, 4)
+	loop := f.DoWhile
+	if most > small {
+		loop = f.While
+		f.While("wide_strips", f.AtMost(at, f.SpillInt(f.Minus(width, Const(most*f.Lanes)))), func() {
+			body(f.Whole(at, most))
+			f.Advance(at, Const(most*f.Lanes))
+		})
+	}
+	loop("strips", f.Less(at, width), func() {
+		count := f.Least(f.Minus(width, at), Const(small*f.Lanes))
+		f.Switch(count, f.Lanes, 1, small, func(vectors int) { body(f.Partial(at, vectors, f.Minus(count, Const((vectors-1)*f.Lanes)))) })
+		f.Advance(at, Const(small*f.Lanes))
 	})
 }

@@ -16,6 +16,10 @@ func tilePacked(k *kernel, at chunk, sums []vec, a, rowOffsets []integer, b simd
 	})
 	k.If(k.Is(alone, 0).Not(), func() { singly(alone) })
 
+	inPlace := 0 // the products that may each load their factor: one tile alone has no loads to spare
+	if len(a) > 1 {
+		inPlace = at.Vectors
+	}
 	walk := func(name string, element func(row, step int) vec, advance func()) {
 		k.Repeat(name, k.Over(depth, group), func() {
 			for step := range group {
@@ -32,14 +36,14 @@ func tilePacked(k *kernel, at chunk, sums []vec, a, rowOffsets []integer, b simd
 	}
 	k.If(k.Less(alone, depth), func() {
 		k.IfElse(byRows.Not(), func() {
-			walk("depth_by_steps", func(row, step int) vec { return k.Factor(a[row/group], rowOffsets[row%group], step, at.Vectors) }, func() {
+			walk("depth_by_steps", func(row, step int) vec { return k.Factor(a[row/group], rowOffsets[row%group], step, inPlace) }, func() {
 				for _, tile := range a {
 					k.Advance(tile, constant(group*size))
 				}
 			})
 		}, func() {
 			stepOffsets := k.multiples("A.Step")
-			walk("depth_by_rows", func(row, step int) vec { return k.Factor(a[0], stepOffsets[step], row, at.Vectors) }, func() {
+			walk("depth_by_rows", func(row, step int) vec { return k.Factor(a[0], stepOffsets[step], row, inPlace) }, func() {
 				k.Set(a[0], k.element(a[0], k.arg("A.Step"), group))
 			})
 		})

@@ -50,12 +50,12 @@ func (f *Function) Splat(base, offset Int) Vec {
 	return Vec{f.machine.Splat(f.Compute, f.Address(base, offset, 1))}
 }
 
-// Factor is Splat for the element that comes some elements after that one, as a factor of a few vectors in a loop that has loads to spare.
-// Each product may load it by itself, which saves an instruction unless the address has an index.
-func (f *Function) Factor(base, offset Int, elements, vectors int) Vec {
+// Factor is Splat for the element that comes some elements after that one, as a factor of some products.
+// If their number is given, each may load it by itself, which saves an instruction unless the address has an index.
+func (f *Function) Factor(base, offset Int, elements, products int) Vec {
 	place := f.Address(base, offset, 1).Plus(elements * f.Compute.Size())
-	if broadcaster, can := f.machine.(Broadcaster); can && offset.op == nil {
-		return slices.Repeat(Vec{broadcaster.Broadcast(place)}, vectors)
+	if broadcaster, can := f.machine.(Broadcaster); can && products > 0 && offset.op == nil {
+		return slices.Repeat(Vec{broadcaster.Broadcast(place)}, products)
 	}
 	return Vec{f.machine.Splat(f.Compute, place)}
 }

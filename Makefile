@@ -13,7 +13,7 @@ RUNTIME_IN_BOCHS = MatchTheirRef|ByHand|StoredRows|TestDecoding|PaddedKeys|Kerne
 # One for each clone: findings are cached with their paths, and one stale path stops the filter of generated files.
 LINT_CACHE ?= $(CURDIR)/.cache/lint
 
-.PHONY: help generate test test-portable test-race test-exhaustive test-avx512 test-neon test-gpu-pack lint bench compare peers dist
+.PHONY: help generate test test-portable test-race test-exhaustive test-avx512 test-neon test-gpu-pack lint bench mca compare peers dist
 
 help: ## list the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "%-14s %s\n", $$1, $$2}'
@@ -62,6 +62,9 @@ lint: ## run go vet, golangci-lint, ruff and mypy
 
 bench: ## time the public ops, in a form for benchstat
 	go test -run '^$$' -bench . ./tests/bench
+
+mca: ## rate the tile kernels' loops by llvm-mca's models of other cores; needs LLVM's tools
+	go run ./tests/mca $(ARGS)
 
 compare: ## time the generated kernels against hand-written ones
 	go run ./cmd/kgen compare

@@ -92,17 +92,11 @@ func (w *Worker) Copy(p Plane, dtype abi.Dtype, rows, cols int) Plane {
 
 // Gather returns a packed copy of the listed rows of a plane, and the list by which a kernel finds them there.
 func (w *Worker) Gather(p Plane, dtype abi.Dtype, rows []int32, cols int) ([]int32, abi.Matrix) {
-	p.Index = w.Index(rows)
-	return Counting()[:len(rows)], w.Copy(p, dtype, len(rows), cols).Matrix()
-}
-
-// Index returns a list of rows as a plane takes it.
-func (w *Worker) Index(rows []int32) []int64 {
-	index := Take[int64](w, len(rows))
+	p.Index = Take[int64](w, len(rows))
 	for i, row := range rows {
-		index[i] = int64(row)
+		p.Index[i] = int64(row)
 	}
-	return index
+	return Counting()[:len(rows)], w.Copy(p, dtype, len(rows), cols).Matrix()
 }
 
 // An Output is where a kernel writes rows that are meant for a plane: the plane itself, or scratch.

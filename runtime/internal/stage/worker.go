@@ -105,26 +105,33 @@ func (w *Worker) Unsort(b *schedule.Block) (done bool) {
 
 // Positions returns the places of a block's edges within it, in the order of its sorted rows.
 func (w *Worker) Positions(b *schedule.Block) []int32 {
-	places, all, at := Take[int32](w, b.Edges+placesAtOnce), Counting(), int32(0)
-	for _, row := range b.Sorted {
-		for i := int32(0); i < row.Count; i += placesAtOnce { // what passes the row's end is written again, or never read
-			some := [placesAtOnce]int32(all[row.First+i:][:placesAtOnce])
-			*(*[placesAtOnce]int32)(places[at+i:]) = some
-		}
-		at += row.Count
-	}
-	return places[:b.Edges]
+	return BySortedRows(w, b, Counting(), b.Edges)
 }
 
-const placesAtOnce = 8
+// BySortedRows returns a value of each of a block's edges, in the order of its sorted rows, at the start of a list of some length.
+func BySortedRows[T int32 | int64](w *Worker, b *schedule.Block, values []T, length int) []T {
+	// A short row is copied as so many values, and the next row overwrites the surplus.
+	const short = 8
+	sorted, at := Take[T](w, length+short), 0
+	for _, row := range b.Sorted {
+		if from := values[row.First:]; row.Count <= short && len(from) >= short {
+			held := [short]T(from) // a direct copy would call memmove, lest the two overlap
+			*(*[short]T)(sorted[at:]) = held
+		} else {
+			copy(sorted[at:], from[:row.Count])
+		}
+		at += int(row.Count)
+	}
+	return sorted[:length]
+}
 
 // Counting returns 0, 1, 2, …, for a kernel that gathers but is to take rows in order.
 var Counting = sync.OnceValue(func() []int32 {
-	all := make([]int32, schedule.BlockSize+placesAtOnce)
+	all := make([]int32, schedule.BlockSize)
 	for i := range all {
 		all[i] = int32(i)
 	}
-	return all[:schedule.BlockSize]
+	return all
 })
 
 // Dots sets dots[i] to the dot product of row i of x and of y, by a kernel of SDDMM for their type.

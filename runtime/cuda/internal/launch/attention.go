@@ -76,7 +76,7 @@ func (j *job) attentionOperands() attentionArgs {
 		q: j.rows(op.X), k: j.rows(op.Y), v: j.rows(op.V), g: j.rows(op.G), out: j.rows(op.Out), bias: j.rows(op.W), stats: j.rows(op.Stats),
 		slopes:  tensor{data: slopes.Address(), size: int64(slopes.Type.Size()), step: int64(slopes.Stride[0])},
 		sinks:   tensor{data: sinks.Address(), size: int64(sinks.Type.Size()), stride: [8]int64{2: int64(sinks.Stride[0])}}, // as rows that are all the same
-		scoring: j.scoring(), dstRepeats: int64(j.call.Repeat), seed: j.call.Seed, dropBelow: uint64(j.call.Dropout * (1 << 32)),
+		scoring: j.scoring(), dstRepeats: int64(j.call.Repeat), seed: j.call.Seed, dropBelow: op.NewDropoutRNG(j.call.Dropout, j.call.Seed, 0).Below,
 		scale: j.call.Scale, slope: j.call.Slope, boost: 1 / (1 - j.call.Dropout), beta: j.call.GradientBeta(),
 	}
 	args.heads, args.keyWidth = j.sizes(op.X)

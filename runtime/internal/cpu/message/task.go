@@ -109,27 +109,16 @@ func (t *task[C]) begin() {
 // entries returns the block's edges in the order of its sorted rows.
 func (t *task[C]) entries() stage.Edges {
 	b := &t.block
+	edges := t.w.Edges(&b.Rows, b.Begin, b.Edges)
 	if b.Edges == 0 || t.ordered {
-		return t.w.Edges(&b.Rows, b.Begin, b.Edges)
+		return edges
 	}
-	// A short row is copied as one block of this many, and the next row overwrites the surplus.
-	type block = [8]int64
-	edges, numbers, at := t.w.Edges(&b.Rows, b.Begin, b.Edges), stage.Take[int64](t.w, len(t.a.Col)+len(block{})), 0
 	if edges.Numbers == nil {
 		edges.Numbers = inOrder()
 	}
-	for _, row := range b.Sorted {
-		if from := edges.Numbers[row.First:]; int(row.Count) <= len(block{}) && len(from) >= len(block{}) {
-			held := block(from) // a direct copy would call memmove, lest the two overlap
-			*(*block)(numbers[at:]) = held
-		} else {
-			copy(numbers[at:], from[:row.Count])
-		}
-		at += int(row.Count)
-	}
-	numbers = numbers[:len(t.a.Col)]
-	stage.Fill(numbers[at:], numbers[at-1])
-	return stage.Edges{First: edges.First, Numbers: numbers}
+	edges.Numbers = stage.BySortedRows(t.w, b, edges.Numbers, len(t.a.Col))
+	stage.Fill(edges.Numbers[b.Edges:], edges.Numbers[b.Edges-1])
+	return edges
 }
 
 // numbers returns the row of each entry in an array of edge values, counted from the first edge.

@@ -20,7 +20,7 @@ import (
 const bochsrc = `
 cpu: model=corei7_icelake_u, ips=50000000, reset_on_triple_fault=0
 clock: sync=none
-megs: 512
+megs: 1024
 display_library: term
 sound: driver=dummy
 speaker: enabled=0
@@ -32,12 +32,12 @@ panic: action=fatal
 `
 
 // Without clearcpuid, Linux sees no AVX-512 in Bochs. A kernel panic reboots by a triple fault.
-// GOGC reaches the guest's environment, and spares it most collections.
+// GOGC and GOMEMLIMIT reach the guest's environment, and spare it most collections.
 const isolinuxConfig = `
 DEFAULT guest
 LABEL guest
 KERNEL vmlinuz
-APPEND initrd=initrd console=ttyS0,115200 loglevel=2 clearcpuid=xsaves,xsavec,pku,fsrm mitigations=off cryptomgr.notests panic=-1 reboot=triple GOGC=1000
+APPEND initrd=initrd console=ttyS0,115200 loglevel=2 clearcpuid=xsaves,xsavec,pku,fsrm mitigations=off cryptomgr.notests panic=-1 reboot=triple GOGC=1000 GOMEMLIMIT=700MiB
 `
 
 // makeImage packs a bootable CD from the kernel $1, the guest's init $2 and its program $3, with Debian's isolinux.

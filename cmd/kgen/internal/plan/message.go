@@ -142,7 +142,7 @@ func (v *Variant) messageTile() int {
 	case cost > 16 || rare || v.Key.In != abi.F32:
 		return 2
 	}
-	return 4
+	return min(8, 256/v.Geometry.WithDefaults().VectorBytes) // the formula is so short that walking the edges is most of the work
 }
 
 func messageFormula(v *Variant) string {

@@ -81,8 +81,6 @@ func tuneNEON(v *Variant) {
 	switch {
 	case v.Op == abi.OpSpMM && (v.Dim != 0 || v.Reduce == abi.Sum && v.Form == 0):
 		v.Tile = min(2*v.Tile, 16)
-	case v.HasMessage() && v.Tile == 4: // a formula so short that the walk is most of its work
-		v.Tile = 8
 	case v.Op == abi.OpSDDMM && v.Combine == abi.Dot:
 		v.Unroll *= 2
 	}

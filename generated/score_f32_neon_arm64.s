@@ -88,92 +88,78 @@ DATA pool<>+232(SB)/8, $0x0
 GLOBL pool<>(SB), RODATA|NOPTR, $240
 
 // func score_bucketed_f32_neon(args *abi.Scoring)
-TEXT ·score_bucketed_f32_neon(SB), $2216-8
+TEXT ·score_bucketed_f32_neon(SB), $2120-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[bucket[col - row + reach]][head]
 	MOVD args+0(FP),R0
 	FMOVS 784(R0),F0
 	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	FMOVQ _int,F1
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 152(R0),F0
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,48(RSP)
-	FMOVS 160(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,64(RSP)
-	FMOVS 64(R0),F2
-	SUB4S(1,0,0)
-	FMOVQ _zero,F1
-	DUP4S(0,2,2)
-	SMAX4S(1,2,2)
-	SMIN4S(0,2,0)
-	FMOVQ F0,80(RSP)
+	FMOVS 184(R0),F1
+	FMOVQ _int,F2
+	DUP4S(0,1,1)
+	SUB4S(2,1,1)
+	FMOVS 152(R0),F3
+	DUP4S(0,3,3)
+	SUB4S(2,3,3)
+	FMOVS 160(R0),F4
+	DUP4S(0,4,4)
+	FMOVS 64(R0),F5
+	SUB4S(2,4,2)
+	FMOVQ _zero,F6
+	DUP4S(0,5,5)
+	SMAX4S(6,5,5)
+	SMIN4S(2,5,2)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $159(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F2
-	FMOVQ _iota,F3
-	DUP4S(0,2,2)
+	FMOVS 56(R0),F5
+	VDUP R3,V7.S4
+	DUP4S(0,5,5)
+	ADD4S(7,5,5)
+	FMOVS 48(R0),F7
+	FMOVQ _iota,F8
+	DUP4S(0,7,7)
 	MOVD 176(R0),R7
 	MOVD 144(R0),R8
 each_diagonal:
-	MOVD R3,2208(RSP)
-	FMOVS 2208(RSP),F4
-	DUP4S(0,4,4)
-	ADD4S(4,0,4)
-	MOVD R6,2216(RSP)
-	FMOVS 2216(RSP),F5
-	DUP4S(0,5,5)
-	ADD4S(3,5,5)
-	ADD4S(5,2,5)
-	SUB4S(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD4S(5,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 32(RSP),F5
-	SMIN4S(5,4,4)
-	VMOV V4.S[0],R9
-	FMOVS (R7)(R9<<2),F5
-	VMOV V4.S[1],R9
+	VDUP R6,V9.S4
+	ADD4S(8,9,9)
+	ADD4S(9,7,9)
+	SUB4S(9,5,9)
+	ADD4S(0,9,9)
+	SMAX4S(6,9,9)
+	SMIN4S(1,9,9)
+	VMOV V9.S[0],R9
+	FMOVS (R7)(R9<<2),F10
+	VMOV V9.S[1],R9
 	ADD R9<<2,R7,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R9
+	LD1S(1,10)
+	VMOV V9.S[2],R9
 	ADD R9<<2,R7,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R9
+	LD1S(2,10)
+	VMOV V9.S[3],R9
 	ADD R9<<2,R7,R25
-	LD1S(3,5)
-	SMAX4S(1,5,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 64(RSP),F5
-	MUL4S(5,4,4)
-	FMOVQ 80(RSP),F5
-	ADD4S(5,4,4)
-	VMOV V4.S[0],R9
-	FMOVS (R8)(R9<<2),F5
-	VMOV V4.S[1],R9
+	LD1S(3,10)
+	SMAX4S(6,10,9)
+	SMIN4S(3,9,9)
+	MUL4S(4,9,9)
+	ADD4S(2,9,9)
+	VMOV V9.S[0],R9
+	FMOVS (R8)(R9<<2),F10
+	VMOV V9.S[1],R9
 	ADD R9<<2,R8,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R9
+	LD1S(1,10)
+	VMOV V9.S[2],R9
 	ADD R9<<2,R8,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R9
+	LD1S(2,10)
+	VMOV V9.S[3],R9
 	ADD R9<<2,R8,R25
-	LD1S(3,5)
+	LD1S(3,10)
 	ADD R6<<2,R4,R9
-	FMOVQ F5,(R9)
+	FMOVQ F10,(R9)
 	ADD $4,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -203,7 +189,7 @@ steps:
 	RET
 
 // func score_bucketed_indexed_f32_neon(args *abi.Scoring)
-TEXT ·score_bucketed_indexed_f32_neon(SB), NOSPLIT, $104-8
+TEXT ·score_bucketed_indexed_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[bucket[col - row + reach]][head], for a list of edges
 	MOVD args+0(FP),R0
@@ -211,91 +197,79 @@ TEXT ·score_bucketed_indexed_f32_neon(SB), NOSPLIT, $104-8
 heads:
 	FMOVS 784(R0),F0
 	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	FMOVQ _int,F1
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 152(R0),F0
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,48(RSP)
-	FMOVS 160(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,64(RSP)
-	FMOVS 64(R0),F2
-	MOVD R1,80(RSP)
-	FMOVS 80(RSP),F3
+	FMOVS 184(R0),F1
+	FMOVQ _int,F2
+	DUP4S(0,1,1)
+	SUB4S(2,1,1)
+	FMOVS 152(R0),F3
 	DUP4S(0,3,3)
-	DUP4S(0,2,2)
-	ADD4S(3,2,2)
-	SUB4S(1,0,0)
-	FMOVQ _zero,F1
-	SMAX4S(1,2,2)
-	SMIN4S(0,2,0)
-	FMOVQ F0,96(RSP)
+	SUB4S(2,3,3)
+	FMOVS 160(R0),F4
+	DUP4S(0,4,4)
+	FMOVS 64(R0),F5
+	VDUP R1,V6.S4
+	DUP4S(0,5,5)
+	ADD4S(6,5,5)
+	SUB4S(2,4,2)
+	FMOVQ _zero,F6
+	SMAX4S(6,5,5)
+	SMIN4S(2,5,2)
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	MADD R4,R3,R1,R3
 	LDP 32(R0),(R4,R5)
 	MADD R5,R4,R1,R4
-	FMOVS 56(R0),F0
+	FMOVS 56(R0),F5
 	MOVD 104(R0),R5
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F2
+	DUP4S(0,5,5)
+	FMOVS 48(R0),F7
 	MOVD 80(R0),R6
-	DUP4S(0,2,2)
+	DUP4S(0,7,7)
 	MOVD 176(R0),R7
 	MOVD 144(R0),R8
 	MOVD 8(R0),R9
 edges:
 	ADD R2<<2,R4,R10
-	FMOVQ (R10),F3
+	FMOVQ (R10),F8
 	ADD R2<<2,R5,R10
-	FMOVQ (R10),F4
-	ADD4S(4,0,4)
+	FMOVQ (R10),F9
+	ADD4S(9,5,9)
 	ADD R2<<2,R6,R10
-	FMOVQ (R10),F5
-	ADD4S(5,2,5)
-	SUB4S(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD4S(5,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 32(RSP),F5
-	SMIN4S(5,4,4)
-	VMOV V4.S[0],R10
-	FMOVS (R7)(R10<<2),F5
-	VMOV V4.S[1],R10
+	FMOVQ (R10),F10
+	ADD4S(10,7,10)
+	SUB4S(10,9,9)
+	ADD4S(0,9,9)
+	SMAX4S(6,9,9)
+	SMIN4S(1,9,9)
+	VMOV V9.S[0],R10
+	FMOVS (R7)(R10<<2),F10
+	VMOV V9.S[1],R10
 	ADD R10<<2,R7,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R10
+	LD1S(1,10)
+	VMOV V9.S[2],R10
 	ADD R10<<2,R7,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R10
+	LD1S(2,10)
+	VMOV V9.S[3],R10
 	ADD R10<<2,R7,R25
-	LD1S(3,5)
-	SMAX4S(1,5,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 64(RSP),F5
-	MUL4S(5,4,4)
-	FMOVQ 96(RSP),F5
-	ADD4S(5,4,4)
-	VMOV V4.S[0],R10
-	FMOVS (R8)(R10<<2),F5
-	VMOV V4.S[1],R10
+	LD1S(3,10)
+	SMAX4S(6,10,9)
+	SMIN4S(3,9,9)
+	MUL4S(4,9,9)
+	ADD4S(2,9,9)
+	VMOV V9.S[0],R10
+	FMOVS (R8)(R10<<2),F10
+	VMOV V9.S[1],R10
 	ADD R10<<2,R8,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R10
+	LD1S(1,10)
+	VMOV V9.S[2],R10
 	ADD R10<<2,R8,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R10
+	LD1S(2,10)
+	VMOV V9.S[3],R10
 	ADD R10<<2,R8,R25
-	LD1S(3,5)
-	FADD4S(5,3,3)
+	LD1S(3,10)
+	FADD4S(10,8,8)
 	ADD R2<<2,R3,R10
-	FMOVQ F3,(R10)
+	FMOVQ F8,(R10)
 	ADD $4,R2,R2
 	CMP R9,R2
 	BLT edges
@@ -306,92 +280,78 @@ edges:
 	RET
 
 // func score_bucketed_transposed_f32_neon(args *abi.Scoring)
-TEXT ·score_bucketed_transposed_f32_neon(SB), $2216-8
+TEXT ·score_bucketed_transposed_f32_neon(SB), $2120-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[bucket[col - row + reach]][head], with the columns in the lanes
 	MOVD args+0(FP),R0
 	FMOVS 784(R0),F0
 	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	FMOVQ _int,F1
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 152(R0),F0
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,48(RSP)
-	FMOVS 160(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,64(RSP)
-	FMOVS 64(R0),F2
-	SUB4S(1,0,0)
-	FMOVQ _zero,F1
-	DUP4S(0,2,2)
-	SMAX4S(1,2,2)
-	SMIN4S(0,2,0)
-	FMOVQ F0,80(RSP)
+	FMOVS 184(R0),F1
+	FMOVQ _int,F2
+	DUP4S(0,1,1)
+	SUB4S(2,1,1)
+	FMOVS 152(R0),F3
+	DUP4S(0,3,3)
+	SUB4S(2,3,3)
+	FMOVS 160(R0),F4
+	DUP4S(0,4,4)
+	FMOVS 64(R0),F5
+	SUB4S(2,4,2)
+	FMOVQ _zero,F6
+	DUP4S(0,5,5)
+	SMAX4S(6,5,5)
+	SMIN4S(2,5,2)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $159(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	FMOVQ _iota,F2
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F3
-	DUP4S(0,3,3)
+	FMOVS 56(R0),F5
+	FMOVQ _iota,F7
+	DUP4S(0,5,5)
+	FMOVS 48(R0),F8
+	VDUP R3,V9.S4
+	DUP4S(0,8,8)
+	ADD4S(9,8,8)
 	MOVD 176(R0),R7
 	MOVD 144(R0),R8
 each_diagonal:
-	MOVD R6,2208(RSP)
-	FMOVS 2208(RSP),F4
-	DUP4S(0,4,4)
-	ADD4S(2,4,4)
-	ADD4S(4,0,4)
-	MOVD R3,2216(RSP)
-	FMOVS 2216(RSP),F5
-	DUP4S(0,5,5)
-	ADD4S(5,3,5)
-	SUB4S(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD4S(5,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 32(RSP),F5
-	SMIN4S(5,4,4)
-	VMOV V4.S[0],R9
-	FMOVS (R7)(R9<<2),F5
-	VMOV V4.S[1],R9
+	VDUP R6,V9.S4
+	ADD4S(7,9,9)
+	ADD4S(9,5,9)
+	SUB4S(8,9,9)
+	ADD4S(0,9,9)
+	SMAX4S(6,9,9)
+	SMIN4S(1,9,9)
+	VMOV V9.S[0],R9
+	FMOVS (R7)(R9<<2),F10
+	VMOV V9.S[1],R9
 	ADD R9<<2,R7,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R9
+	LD1S(1,10)
+	VMOV V9.S[2],R9
 	ADD R9<<2,R7,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R9
+	LD1S(2,10)
+	VMOV V9.S[3],R9
 	ADD R9<<2,R7,R25
-	LD1S(3,5)
-	SMAX4S(1,5,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 64(RSP),F5
-	MUL4S(5,4,4)
-	FMOVQ 80(RSP),F5
-	ADD4S(5,4,4)
-	VMOV V4.S[0],R9
-	FMOVS (R8)(R9<<2),F5
-	VMOV V4.S[1],R9
+	LD1S(3,10)
+	SMAX4S(6,10,9)
+	SMIN4S(3,9,9)
+	MUL4S(4,9,9)
+	ADD4S(2,9,9)
+	VMOV V9.S[0],R9
+	FMOVS (R8)(R9<<2),F10
+	VMOV V9.S[1],R9
 	ADD R9<<2,R8,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R9
+	LD1S(1,10)
+	VMOV V9.S[2],R9
 	ADD R9<<2,R8,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R9
+	LD1S(2,10)
+	VMOV V9.S[3],R9
 	ADD R9<<2,R8,R25
-	LD1S(3,5)
+	LD1S(3,10)
 	ADD R6<<2,R4,R9
-	FMOVQ F5,(R9)
+	FMOVQ F10,(R9)
 	ADD $4,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -421,7 +381,7 @@ steps:
 	RET
 
 // func score_kgen_alibi_f32_neon(args *abi.Scoring)
-TEXT ·score_kgen_alibi_f32_neon(SB), $2168-8
+TEXT ·score_kgen_alibi_f32_neon(SB), $2120-8
 	MOVD $pool<>(SB),R26
 	// Dst = score - slopes[head] * abs(float(row - col) + beyond)
 	MOVD args+0(FP),R0
@@ -446,42 +406,34 @@ TEXT ·score_kgen_alibi_f32_neon(SB), $2168-8
 	VMOV V0.S[3],R2
 	ADD R2<<2,R1,R25
 	LD1S(3,1)
-	FMOVQ F1,16(RSP)
 	FMOVD 656(R0),F0
 	FCVTDS F0,F0
 	DUP4S(0,0,0)
-	FMOVQ F0,32(RSP)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $111(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 48(R0),F0
-	FMOVQ _iota,F1
-	DUP4S(0,0,0)
-	FMOVS 56(R0),F2
+	FMOVS 48(R0),F2
+	FMOVQ _iota,F3
 	DUP4S(0,2,2)
-	FMOVQ _magnitude,F3
-each_diagonal:
-	MOVD R6,2160(RSP)
-	FMOVS 2160(RSP),F4
+	FMOVS 56(R0),F4
+	VDUP R3,V5.S4
 	DUP4S(0,4,4)
-	ADD4S(1,4,4)
-	ADD4S(4,0,4)
-	MOVD R3,2168(RSP)
-	FMOVS 2168(RSP),F5
-	DUP4S(0,5,5)
-	ADD4S(5,2,5)
-	SUB4S(5,4,4)
-	SCVTF4S(4,4)
-	FMOVQ 32(RSP),F5
-	FADD4S(5,4,4)
-	AND16B(3,4,4)
-	FMOVQ 16(RSP),F5
-	FMUL4S(5,4,4)
+	ADD4S(5,4,4)
+	FMOVQ _magnitude,F5
+each_diagonal:
+	VDUP R6,V6.S4
+	ADD4S(3,6,6)
+	ADD4S(6,2,6)
+	SUB4S(4,6,6)
+	SCVTF4S(6,6)
+	FADD4S(0,6,6)
+	AND16B(5,6,6)
+	FMUL4S(1,6,6)
 	ADD R6<<2,R4,R7
-	FMOVQ F4,(R7)
+	FMOVQ F6,(R7)
 	ADD $4,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -511,16 +463,14 @@ steps:
 	RET
 
 // func score_kgen_alibi_indexed_f32_neon(args *abi.Scoring)
-TEXT ·score_kgen_alibi_indexed_f32_neon(SB), NOSPLIT, $56-8
+TEXT ·score_kgen_alibi_indexed_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = score - slopes[head] * abs(float(row - col) + beyond), for a list of edges
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 heads:
 	FMOVS 64(R0),F0
-	MOVD R1,16(RSP)
-	FMOVS 16(RSP),F1
-	DUP4S(0,1,1)
+	VDUP R1,V1.S4
 	DUP4S(0,0,0)
 	ADD4S(1,0,0)
 	FMOVS 152(R0),F1
@@ -542,43 +492,39 @@ heads:
 	VMOV V0.S[3],R3
 	ADD R3<<2,R2,R25
 	LD1S(3,1)
-	FMOVQ F1,32(RSP)
 	FMOVD 656(R0),F0
 	FCVTDS F0,F0
 	DUP4S(0,0,0)
-	FMOVQ F0,48(RSP)
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	MADD R4,R3,R1,R3
 	LDP 32(R0),(R4,R5)
 	MADD R5,R4,R1,R4
-	FMOVS 48(R0),F0
+	FMOVS 48(R0),F2
 	MOVD 80(R0),R5
-	DUP4S(0,0,0)
-	FMOVS 56(R0),F1
+	DUP4S(0,2,2)
+	FMOVS 56(R0),F3
 	MOVD 104(R0),R6
-	DUP4S(0,1,1)
-	FMOVQ _magnitude,F2
+	DUP4S(0,3,3)
+	FMOVQ _magnitude,F4
 	MOVD 8(R0),R7
 edges:
 	ADD R2<<2,R4,R8
-	FMOVQ (R8),F3
-	ADD R2<<2,R5,R8
-	FMOVQ (R8),F4
-	ADD4S(4,0,4)
-	ADD R2<<2,R6,R8
 	FMOVQ (R8),F5
-	ADD4S(5,1,5)
-	SUB4S(5,4,4)
-	SCVTF4S(4,4)
-	FMOVQ 48(RSP),F5
-	FADD4S(5,4,4)
-	AND16B(2,4,4)
-	FMOVQ 32(RSP),F5
-	FMUL4S(5,4,4)
-	FSUB4S(4,3,3)
+	ADD R2<<2,R5,R8
+	FMOVQ (R8),F6
+	ADD4S(6,2,6)
+	ADD R2<<2,R6,R8
+	FMOVQ (R8),F7
+	ADD4S(7,3,7)
+	SUB4S(7,6,6)
+	SCVTF4S(6,6)
+	FADD4S(0,6,6)
+	AND16B(4,6,6)
+	FMUL4S(1,6,6)
+	FSUB4S(6,5,5)
 	ADD R2<<2,R3,R8
-	FMOVQ F3,(R8)
+	FMOVQ F5,(R8)
 	ADD $4,R2,R2
 	CMP R7,R2
 	BLT edges
@@ -589,7 +535,7 @@ edges:
 	RET
 
 // func score_kgen_alibi_transposed_f32_neon(args *abi.Scoring)
-TEXT ·score_kgen_alibi_transposed_f32_neon(SB), $2168-8
+TEXT ·score_kgen_alibi_transposed_f32_neon(SB), $2120-8
 	MOVD $pool<>(SB),R26
 	// Dst = score - slopes[head] * abs(float(row - col) + beyond), with the columns in the lanes
 	MOVD args+0(FP),R0
@@ -614,42 +560,34 @@ TEXT ·score_kgen_alibi_transposed_f32_neon(SB), $2168-8
 	VMOV V0.S[3],R2
 	ADD R2<<2,R1,R25
 	LD1S(3,1)
-	FMOVQ F1,16(RSP)
 	FMOVD 656(R0),F0
 	FCVTDS F0,F0
 	DUP4S(0,0,0)
-	FMOVQ F0,32(RSP)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $111(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 48(R0),F0
-	DUP4S(0,0,0)
-	FMOVS 56(R0),F1
-	FMOVQ _iota,F2
-	DUP4S(0,1,1)
-	FMOVQ _magnitude,F3
+	FMOVS 48(R0),F2
+	VDUP R3,V3.S4
+	DUP4S(0,2,2)
+	ADD4S(3,2,2)
+	FMOVS 56(R0),F3
+	FMOVQ _iota,F4
+	DUP4S(0,3,3)
+	FMOVQ _magnitude,F5
 each_diagonal:
-	MOVD R3,2160(RSP)
-	FMOVS 2160(RSP),F4
-	DUP4S(0,4,4)
-	ADD4S(4,0,4)
-	MOVD R6,2168(RSP)
-	FMOVS 2168(RSP),F5
-	DUP4S(0,5,5)
-	ADD4S(2,5,5)
-	ADD4S(5,1,5)
-	SUB4S(5,4,4)
-	SCVTF4S(4,4)
-	FMOVQ 32(RSP),F5
-	FADD4S(5,4,4)
-	AND16B(3,4,4)
-	FMOVQ 16(RSP),F5
-	FMUL4S(5,4,4)
+	VDUP R6,V6.S4
+	ADD4S(4,6,6)
+	ADD4S(6,3,6)
+	SUB4S(6,2,6)
+	SCVTF4S(6,6)
+	FADD4S(0,6,6)
+	AND16B(5,6,6)
+	FMUL4S(1,6,6)
 	ADD R6<<2,R4,R7
-	FMOVQ F4,(R7)
+	FMOVQ F6,(R7)
 	ADD $4,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -679,32 +617,30 @@ steps:
 	RET
 
 // func score_kgen_leaky_relu_f32_neon(args *abi.Scoring)
-TEXT ·score_kgen_leaky_relu_f32_neon(SB), NOSPLIT, $24-8
+TEXT ·score_kgen_leaky_relu_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = where(score > 0, score, slope * score)
 	MOVD args+0(FP),R0
 	FMOVD 656(R0),F0
 	FCVTDS F0,F0
 	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	LDP 32(R0),(R5,R6)
-	FMOVQ _literal,F0
+	FMOVQ _literal,F1
 	MOVD (R0),R7
 steps:
 	MADD R4,R3,R2,R8
 	MADD R6,R5,R2,R9
 	ADD R1<<2,R9,R9
-	FMOVQ (R9),F1
-	FCMGT4S(0,1,2)
-	FMOVQ 16(RSP),F3
-	FMUL4S(3,1,3)
-	BSL16B(3,1,2)
+	FMOVQ (R9),F2
+	FCMGT4S(1,2,3)
+	FMUL4S(0,2,4)
+	BSL16B(4,2,3)
 	ADD R1<<2,R8,R8
-	FMOVQ F2,(R8)
+	FMOVQ F3,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2
 	BLT steps
@@ -715,7 +651,7 @@ steps:
 	RET
 
 // func score_relative_f32_neon(args *abi.Scoring)
-TEXT ·score_relative_f32_neon(SB), $2184-8
+TEXT ·score_relative_f32_neon(SB), $2120-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[head][col - row + reach]
 	MOVD args+0(FP),R0
@@ -731,55 +667,45 @@ TEXT ·score_relative_f32_neon(SB), $2184-8
 	FMOVS 160(R0),F1
 	DUP4S(0,1,1)
 	MUL4S(1,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 784(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,32(RSP)
-	SUB4S(2,1,0)
-	FMOVQ F0,48(RSP)
+	FMOVS 784(R0),F4
+	DUP4S(0,4,4)
+	SUB4S(2,1,1)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $127(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F1
-	FMOVQ _iota,F2
-	DUP4S(0,1,1)
+	FMOVS 56(R0),F2
+	VDUP R3,V5.S4
+	DUP4S(0,2,2)
+	ADD4S(5,2,2)
+	FMOVS 48(R0),F5
+	FMOVQ _iota,F6
+	DUP4S(0,5,5)
 	MOVD 144(R0),R7
 each_diagonal:
-	MOVD R3,2176(RSP)
-	FMOVS 2176(RSP),F4
-	DUP4S(0,4,4)
-	ADD4S(4,0,4)
-	MOVD R6,2184(RSP)
-	FMOVS 2184(RSP),F5
-	DUP4S(0,5,5)
-	ADD4S(2,5,5)
-	ADD4S(5,1,5)
-	SUB4S(5,4,4)
-	FMOVQ 32(RSP),F5
-	ADD4S(5,4,4)
-	SMAX4S(3,4,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD4S(4,5,4)
-	VMOV V4.S[0],R8
-	FMOVS (R7)(R8<<2),F5
-	VMOV V4.S[1],R8
+	VDUP R6,V7.S4
+	ADD4S(6,7,7)
+	ADD4S(7,5,7)
+	SUB4S(7,2,7)
+	ADD4S(4,7,7)
+	SMAX4S(3,7,7)
+	SMIN4S(1,7,7)
+	ADD4S(7,0,7)
+	VMOV V7.S[0],R8
+	FMOVS (R7)(R8<<2),F8
+	VMOV V7.S[1],R8
 	ADD R8<<2,R7,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R8
+	LD1S(1,8)
+	VMOV V7.S[2],R8
 	ADD R8<<2,R7,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R8
+	LD1S(2,8)
+	VMOV V7.S[3],R8
 	ADD R8<<2,R7,R25
-	LD1S(3,5)
+	LD1S(3,8)
 	ADD R6<<2,R4,R8
-	FMOVQ F5,(R8)
+	FMOVQ F8,(R8)
 	ADD $4,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -809,16 +735,14 @@ steps:
 	RET
 
 // func score_relative_indexed_f32_neon(args *abi.Scoring)
-TEXT ·score_relative_indexed_f32_neon(SB), NOSPLIT, $72-8
+TEXT ·score_relative_indexed_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[head][col - row + reach], for a list of edges
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 heads:
 	FMOVS 64(R0),F0
-	MOVD R1,16(RSP)
-	FMOVS 16(RSP),F1
-	DUP4S(0,1,1)
+	VDUP R1,V1.S4
 	DUP4S(0,0,0)
 	ADD4S(1,0,0)
 	FMOVS 152(R0),F1
@@ -831,56 +755,50 @@ heads:
 	FMOVS 160(R0),F1
 	DUP4S(0,1,1)
 	MUL4S(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 784(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,48(RSP)
-	SUB4S(2,1,0)
-	FMOVQ F0,64(RSP)
+	FMOVS 784(R0),F4
+	DUP4S(0,4,4)
+	SUB4S(2,1,1)
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	MADD R4,R3,R1,R3
 	LDP 32(R0),(R4,R5)
 	MADD R5,R4,R1,R4
-	FMOVS 56(R0),F0
+	FMOVS 56(R0),F2
 	MOVD 104(R0),R5
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F1
+	DUP4S(0,2,2)
+	FMOVS 48(R0),F5
 	MOVD 80(R0),R6
-	DUP4S(0,1,1)
+	DUP4S(0,5,5)
 	MOVD 144(R0),R7
 	MOVD 8(R0),R8
 edges:
 	ADD R2<<2,R4,R9
-	FMOVQ (R9),F2
+	FMOVQ (R9),F6
 	ADD R2<<2,R5,R9
-	FMOVQ (R9),F4
-	ADD4S(4,0,4)
+	FMOVQ (R9),F7
+	ADD4S(7,2,7)
 	ADD R2<<2,R6,R9
-	FMOVQ (R9),F5
-	ADD4S(5,1,5)
-	SUB4S(5,4,4)
-	FMOVQ 48(RSP),F5
-	ADD4S(5,4,4)
-	SMAX4S(3,4,4)
-	FMOVQ 64(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 32(RSP),F5
-	ADD4S(4,5,4)
-	VMOV V4.S[0],R9
-	FMOVS (R7)(R9<<2),F5
-	VMOV V4.S[1],R9
+	FMOVQ (R9),F8
+	ADD4S(8,5,8)
+	SUB4S(8,7,7)
+	ADD4S(4,7,7)
+	SMAX4S(3,7,7)
+	SMIN4S(1,7,7)
+	ADD4S(7,0,7)
+	VMOV V7.S[0],R9
+	FMOVS (R7)(R9<<2),F8
+	VMOV V7.S[1],R9
 	ADD R9<<2,R7,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R9
+	LD1S(1,8)
+	VMOV V7.S[2],R9
 	ADD R9<<2,R7,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R9
+	LD1S(2,8)
+	VMOV V7.S[3],R9
 	ADD R9<<2,R7,R25
-	LD1S(3,5)
-	FADD4S(5,2,2)
+	LD1S(3,8)
+	FADD4S(8,6,6)
 	ADD R2<<2,R3,R9
-	FMOVQ F2,(R9)
+	FMOVQ F6,(R9)
 	ADD $4,R2,R2
 	CMP R8,R2
 	BLT edges
@@ -891,7 +809,7 @@ edges:
 	RET
 
 // func score_relative_transposed_f32_neon(args *abi.Scoring)
-TEXT ·score_relative_transposed_f32_neon(SB), $2184-8
+TEXT ·score_relative_transposed_f32_neon(SB), $2120-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[head][col - row + reach], with the columns in the lanes
 	MOVD args+0(FP),R0
@@ -907,55 +825,45 @@ TEXT ·score_relative_transposed_f32_neon(SB), $2184-8
 	FMOVS 160(R0),F1
 	DUP4S(0,1,1)
 	MUL4S(1,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 784(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,32(RSP)
-	SUB4S(2,1,0)
-	FMOVQ F0,48(RSP)
+	FMOVS 784(R0),F4
+	DUP4S(0,4,4)
+	SUB4S(2,1,1)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $127(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	FMOVQ _iota,F1
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F2
+	FMOVS 56(R0),F2
+	FMOVQ _iota,F5
 	DUP4S(0,2,2)
+	FMOVS 48(R0),F6
+	VDUP R3,V7.S4
+	DUP4S(0,6,6)
+	ADD4S(7,6,6)
 	MOVD 144(R0),R7
 each_diagonal:
-	MOVD R6,2176(RSP)
-	FMOVS 2176(RSP),F4
-	DUP4S(0,4,4)
-	ADD4S(1,4,4)
-	ADD4S(4,0,4)
-	MOVD R3,2184(RSP)
-	FMOVS 2184(RSP),F5
-	DUP4S(0,5,5)
-	ADD4S(5,2,5)
-	SUB4S(5,4,4)
-	FMOVQ 32(RSP),F5
-	ADD4S(5,4,4)
-	SMAX4S(3,4,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD4S(4,5,4)
-	VMOV V4.S[0],R8
-	FMOVS (R7)(R8<<2),F5
-	VMOV V4.S[1],R8
+	VDUP R6,V7.S4
+	ADD4S(5,7,7)
+	ADD4S(7,2,7)
+	SUB4S(6,7,7)
+	ADD4S(4,7,7)
+	SMAX4S(3,7,7)
+	SMIN4S(1,7,7)
+	ADD4S(7,0,7)
+	VMOV V7.S[0],R8
+	FMOVS (R7)(R8<<2),F8
+	VMOV V7.S[1],R8
 	ADD R8<<2,R7,R25
-	LD1S(1,5)
-	VMOV V4.S[2],R8
+	LD1S(1,8)
+	VMOV V7.S[2],R8
 	ADD R8<<2,R7,R25
-	LD1S(2,5)
-	VMOV V4.S[3],R8
+	LD1S(2,8)
+	VMOV V7.S[3],R8
 	ADD R8<<2,R7,R25
-	LD1S(3,5)
+	LD1S(3,8)
 	ADD R6<<2,R4,R8
-	FMOVQ F5,(R8)
+	FMOVQ F8,(R8)
 	ADD $4,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -985,59 +893,56 @@ steps:
 	RET
 
 // func score_softcap_f32_neon(args *abi.Scoring)
-TEXT ·score_softcap_f32_neon(SB), NOSPLIT, $24-8
+TEXT ·score_softcap_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = cap * tanh(score / cap)
 	MOVD args+0(FP),R0
 	FMOVD 656(R0),F0
 	FCVTDS F0,F0
 	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	LDP 32(R0),(R5,R6)
-	FMOVQ _tanh_ceiling,F0
-	FMOVQ _tanh_floor,F1
-	FMOVQ _log2e,F2
-	FMOVQ _exp_magic,F3
-	FMOVQ _minus_half_ln2,F4
-	FMOVQ _tanh_3,F5
-	FMOVQ _one,F6
+	FMOVQ _tanh_ceiling,F1
+	FMOVQ _tanh_floor,F2
+	FMOVQ _log2e,F3
+	FMOVQ _exp_magic,F4
+	FMOVQ _minus_half_ln2,F5
+	FMOVQ _tanh_3,F6
+	FMOVQ _one,F7
 	MOVD (R0),R7
 steps:
 	MADD R4,R3,R2,R8
 	MADD R6,R5,R2,R9
 	ADD R1<<2,R9,R9
-	FMOVQ (R9),F7
-	FMOVQ 16(RSP),F8
-	FDIV4S(8,7,7)
-	FMIN4S(7,0,7)
-	FMAX4S(7,1,7)
-	FMOVQ _exp_magic,F8
-	FMLA4S(7,2,8)
-	FSUB4S(3,8,9)
-	SHL4S(23,8,8)
-	FMLA4S(9,4,7)
-	FMUL4S(7,7,9)
-	FMOVQ _tanh_1,F10
-	FMLA4S(5,9,10)
-	FMOVQ _tanh_4,F11
-	FMLA4S(10,9,11)
-	FMOVQ _tanh_2,F10
-	FMLA4S(11,9,10)
-	FMUL4S(7,10,7)
-	FSUB4S(6,8,9)
-	FADD4S(6,8,8)
-	MOV16B(9,10)
-	FMLA4S(8,7,10)
-	FMLA4S(7,9,8)
-	FDIV4S(8,10,7)
-	FMOVQ 16(RSP),F8
-	FMUL4S(8,7,7)
+	FMOVQ (R9),F8
+	FDIV4S(0,8,8)
+	FMIN4S(8,1,8)
+	FMAX4S(8,2,8)
+	FMOVQ _exp_magic,F9
+	FMLA4S(8,3,9)
+	FSUB4S(4,9,10)
+	SHL4S(23,9,9)
+	FMLA4S(10,5,8)
+	FMUL4S(8,8,10)
+	FMOVQ _tanh_1,F11
+	FMLA4S(6,10,11)
+	FMOVQ _tanh_4,F12
+	FMLA4S(11,10,12)
+	FMOVQ _tanh_2,F11
+	FMLA4S(12,10,11)
+	FMUL4S(8,11,8)
+	FSUB4S(7,9,10)
+	FADD4S(7,9,9)
+	MOV16B(10,11)
+	FMLA4S(9,8,11)
+	FMLA4S(8,10,9)
+	FDIV4S(9,11,8)
+	FMUL4S(0,8,8)
 	ADD R1<<2,R8,R8
-	FMOVQ F7,(R8)
+	FMOVQ F8,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2
 	BLT steps

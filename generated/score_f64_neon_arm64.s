@@ -107,93 +107,80 @@ DATA pool<>+296(SB)/8, $0x0
 GLOBL pool<>(SB), RODATA|NOPTR, $304
 
 // func score_bucketed_f64_neon(args *abi.Scoring)
-TEXT ·score_bucketed_f64_neon(SB), $4264-8
+TEXT ·score_bucketed_f64_neon(SB), $4168-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[bucket[col - row + reach]][head]
 	MOVD args+0(FP),R0
 	FMOVS 784(R0),F0
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _int,F1
-	SUB2D(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 152(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	SUB2D(1,0,0)
-	FMOVQ F0,48(RSP)
-	FMOVS 160(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,64(RSP)
-	FMOVS 64(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	SUB2D(1,0,0)
-	FMOVQ _zero,F1
-	SMAX4S(1,2,2)
-	SMIN4S(0,2,0)
-	FMOVQ F0,80(RSP)
+	FMOVS 184(R0),F1
+	DUP2D(0,1,1)
+	SHL2D(32,1,1)
+	FMOVQ _int,F2
+	SUB2D(2,1,1)
+	FMOVS 152(R0),F3
+	DUP2D(0,3,3)
+	SHL2D(32,3,3)
+	SUB2D(2,3,3)
+	FMOVS 160(R0),F4
+	DUP2D(0,4,4)
+	SHL2D(32,4,4)
+	MOV16B(4,5)
+	FMOVS 64(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
+	SUB2D(2,4,2)
+	FMOVQ _zero,F4
+	SMAX4S(4,6,6)
+	SMIN4S(2,6,2)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $159(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVS 48(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	FMOVQ _iota,F3
+	FMOVS 56(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
+	VDUP R3,V7.S4
+	SHL2D(32,7,7)
+	ADD2D(7,6,6)
+	FMOVS 48(R0),F7
+	DUP2D(0,7,7)
+	SHL2D(32,7,7)
+	FMOVQ _iota,F8
 	MOVD 176(R0),R7
 	MOVD 144(R0),R8
 each_diagonal:
-	MOVD R3,4256(RSP)
-	FMOVS 4256(RSP),F4
-	DUP2D(0,4,4)
-	SHL2D(32,4,4)
-	ADD2D(4,0,4)
-	MOVD R6,4264(RSP)
-	FMOVS 4264(RSP),F5
-	DUP2D(0,5,5)
-	SHL2D(32,5,5)
-	ADD2D(3,5,5)
-	ADD2D(5,2,5)
-	SUB2D(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD2D(5,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 32(RSP),F5
-	SMIN4S(5,4,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R9
-	FMOVS (R7)(R9<<2),F5
-	VMOV V4.S[2],R9
+	VDUP R6,V9.S4
+	SHL2D(32,9,9)
+	ADD2D(8,9,9)
+	ADD2D(9,7,9)
+	SUB2D(9,6,9)
+	ADD2D(0,9,9)
+	SMAX4S(4,9,9)
+	SMIN4S(1,9,9)
+	USHR2D(32,9,9)
+	VMOV V9.S[0],R9
+	FMOVS (R7)(R9<<2),F10
+	VMOV V9.S[2],R9
 	ADD R9<<2,R7,R25
-	LD1S(1,5)
-	UXTL2D(5,4)
-	SHL2D(32,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 64(RSP),F5
-	MUL4S(5,4,4)
-	FMOVQ 80(RSP),F5
-	ADD2D(5,4,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R9
-	FMOVD (R8)(R9<<3),F5
-	VMOV V4.S[2],R9
+	LD1S(1,10)
+	UXTL2D(10,9)
+	SHL2D(32,9,9)
+	SMAX4S(4,9,9)
+	SMIN4S(3,9,9)
+	MUL4S(5,9,9)
+	ADD2D(2,9,9)
+	USHR2D(32,9,9)
+	VMOV V9.S[0],R9
+	FMOVD (R8)(R9<<3),F10
+	VMOV V9.S[2],R9
 	ADD R9<<3,R8,R25
-	LD1D(1,5)
+	LD1D(1,10)
 	ADD R6<<3,R4,R9
-	FMOVQ F5,(R9)
+	FMOVQ F10,(R9)
 	ADD $2,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -223,7 +210,7 @@ steps:
 	RET
 
 // func score_bucketed_indexed_f64_neon(args *abi.Scoring)
-TEXT ·score_bucketed_indexed_f64_neon(SB), NOSPLIT, $104-8
+TEXT ·score_bucketed_indexed_f64_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[bucket[col - row + reach]][head], for a list of edges
 	MOVD args+0(FP),R0
@@ -232,94 +219,83 @@ heads:
 	FMOVS 784(R0),F0
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _int,F1
-	SUB2D(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 152(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	SUB2D(1,0,0)
-	FMOVQ F0,48(RSP)
-	FMOVS 160(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,64(RSP)
-	FMOVS 64(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	MOVD R1,80(RSP)
-	FMOVS 80(RSP),F3
+	FMOVS 184(R0),F1
+	DUP2D(0,1,1)
+	SHL2D(32,1,1)
+	FMOVQ _int,F2
+	SUB2D(2,1,1)
+	FMOVS 152(R0),F3
 	DUP2D(0,3,3)
 	SHL2D(32,3,3)
-	ADD2D(3,2,2)
-	SUB2D(1,0,0)
-	FMOVQ _zero,F1
-	SMAX4S(1,2,2)
-	SMIN4S(0,2,0)
-	FMOVQ F0,96(RSP)
+	SUB2D(2,3,3)
+	FMOVS 160(R0),F4
+	DUP2D(0,4,4)
+	SHL2D(32,4,4)
+	MOV16B(4,5)
+	FMOVS 64(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
+	VDUP R1,V7.S4
+	SHL2D(32,7,7)
+	ADD2D(7,6,6)
+	SUB2D(2,4,2)
+	FMOVQ _zero,F4
+	SMAX4S(4,6,6)
+	SMIN4S(2,6,2)
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	MADD R4,R3,R1,R3
 	LDP 32(R0),(R4,R5)
 	MADD R5,R4,R1,R4
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
+	FMOVS 56(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
 	MOVD 104(R0),R5
-	FMOVS 48(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
+	FMOVS 48(R0),F7
+	DUP2D(0,7,7)
+	SHL2D(32,7,7)
 	MOVD 80(R0),R6
 	MOVD 176(R0),R7
 	MOVD 144(R0),R8
 	MOVD 8(R0),R9
 edges:
 	ADD R2<<3,R4,R10
-	FMOVQ (R10),F3
+	FMOVQ (R10),F8
 	ADD R2<<2,R5,R10
-	FMOVD (R10),F4
-	UXTL2D(4,4)
-	SHL2D(32,4,4)
-	ADD2D(4,0,4)
+	FMOVD (R10),F9
+	UXTL2D(9,9)
+	SHL2D(32,9,9)
+	ADD2D(9,6,9)
 	ADD R2<<2,R6,R10
-	FMOVD (R10),F5
-	UXTL2D(5,5)
-	SHL2D(32,5,5)
-	ADD2D(5,2,5)
-	SUB2D(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD2D(5,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 32(RSP),F5
-	SMIN4S(5,4,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R10
-	FMOVS (R7)(R10<<2),F5
-	VMOV V4.S[2],R10
+	FMOVD (R10),F10
+	UXTL2D(10,10)
+	SHL2D(32,10,10)
+	ADD2D(10,7,10)
+	SUB2D(10,9,9)
+	ADD2D(0,9,9)
+	SMAX4S(4,9,9)
+	SMIN4S(1,9,9)
+	USHR2D(32,9,9)
+	VMOV V9.S[0],R10
+	FMOVS (R7)(R10<<2),F10
+	VMOV V9.S[2],R10
 	ADD R10<<2,R7,R25
-	LD1S(1,5)
-	UXTL2D(5,4)
-	SHL2D(32,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 64(RSP),F5
-	MUL4S(5,4,4)
-	FMOVQ 96(RSP),F5
-	ADD2D(5,4,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R10
-	FMOVD (R8)(R10<<3),F5
-	VMOV V4.S[2],R10
+	LD1S(1,10)
+	UXTL2D(10,9)
+	SHL2D(32,9,9)
+	SMAX4S(4,9,9)
+	SMIN4S(3,9,9)
+	MUL4S(5,9,9)
+	ADD2D(2,9,9)
+	USHR2D(32,9,9)
+	VMOV V9.S[0],R10
+	FMOVD (R8)(R10<<3),F10
+	VMOV V9.S[2],R10
 	ADD R10<<3,R8,R25
-	LD1D(1,5)
-	FADD2D(5,3,3)
+	LD1D(1,10)
+	FADD2D(10,8,8)
 	ADD R2<<3,R3,R10
-	FMOVQ F3,(R10)
+	FMOVQ F8,(R10)
 	ADD $2,R2,R2
 	CMP R9,R2
 	BLT edges
@@ -330,93 +306,80 @@ edges:
 	RET
 
 // func score_bucketed_transposed_f64_neon(args *abi.Scoring)
-TEXT ·score_bucketed_transposed_f64_neon(SB), $4264-8
+TEXT ·score_bucketed_transposed_f64_neon(SB), $4168-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[bucket[col - row + reach]][head], with the columns in the lanes
 	MOVD args+0(FP),R0
 	FMOVS 784(R0),F0
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _int,F1
-	SUB2D(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 152(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	SUB2D(1,0,0)
-	FMOVQ F0,48(RSP)
-	FMOVS 160(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,64(RSP)
-	FMOVS 64(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	SUB2D(1,0,0)
-	FMOVQ _zero,F1
-	SMAX4S(1,2,2)
-	SMIN4S(0,2,0)
-	FMOVQ F0,80(RSP)
+	FMOVS 184(R0),F1
+	DUP2D(0,1,1)
+	SHL2D(32,1,1)
+	FMOVQ _int,F2
+	SUB2D(2,1,1)
+	FMOVS 152(R0),F3
+	DUP2D(0,3,3)
+	SHL2D(32,3,3)
+	SUB2D(2,3,3)
+	FMOVS 160(R0),F4
+	DUP2D(0,4,4)
+	SHL2D(32,4,4)
+	MOV16B(4,5)
+	FMOVS 64(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
+	SUB2D(2,4,2)
+	FMOVQ _zero,F4
+	SMAX4S(4,6,6)
+	SMIN4S(2,6,2)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $159(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _iota,F2
-	FMOVS 48(R0),F3
-	DUP2D(0,3,3)
-	SHL2D(32,3,3)
+	FMOVS 56(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
+	FMOVQ _iota,F7
+	FMOVS 48(R0),F8
+	DUP2D(0,8,8)
+	SHL2D(32,8,8)
+	VDUP R3,V9.S4
+	SHL2D(32,9,9)
+	ADD2D(9,8,8)
 	MOVD 176(R0),R7
 	MOVD 144(R0),R8
 each_diagonal:
-	MOVD R6,4256(RSP)
-	FMOVS 4256(RSP),F4
-	DUP2D(0,4,4)
-	SHL2D(32,4,4)
-	ADD2D(2,4,4)
-	ADD2D(4,0,4)
-	MOVD R3,4264(RSP)
-	FMOVS 4264(RSP),F5
-	DUP2D(0,5,5)
-	SHL2D(32,5,5)
-	ADD2D(5,3,5)
-	SUB2D(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD2D(5,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 32(RSP),F5
-	SMIN4S(5,4,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R9
-	FMOVS (R7)(R9<<2),F5
-	VMOV V4.S[2],R9
+	VDUP R6,V9.S4
+	SHL2D(32,9,9)
+	ADD2D(7,9,9)
+	ADD2D(9,6,9)
+	SUB2D(8,9,9)
+	ADD2D(0,9,9)
+	SMAX4S(4,9,9)
+	SMIN4S(1,9,9)
+	USHR2D(32,9,9)
+	VMOV V9.S[0],R9
+	FMOVS (R7)(R9<<2),F10
+	VMOV V9.S[2],R9
 	ADD R9<<2,R7,R25
-	LD1S(1,5)
-	UXTL2D(5,4)
-	SHL2D(32,4,4)
-	SMAX4S(1,4,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 64(RSP),F5
-	MUL4S(5,4,4)
-	FMOVQ 80(RSP),F5
-	ADD2D(5,4,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R9
-	FMOVD (R8)(R9<<3),F5
-	VMOV V4.S[2],R9
+	LD1S(1,10)
+	UXTL2D(10,9)
+	SHL2D(32,9,9)
+	SMAX4S(4,9,9)
+	SMIN4S(3,9,9)
+	MUL4S(5,9,9)
+	ADD2D(2,9,9)
+	USHR2D(32,9,9)
+	VMOV V9.S[0],R9
+	FMOVD (R8)(R9<<3),F10
+	VMOV V9.S[2],R9
 	ADD R9<<3,R8,R25
-	LD1D(1,5)
+	LD1D(1,10)
 	ADD R6<<3,R4,R9
-	FMOVQ F5,(R9)
+	FMOVQ F10,(R9)
 	ADD $2,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -446,7 +409,7 @@ steps:
 	RET
 
 // func score_kgen_alibi_f64_neon(args *abi.Scoring)
-TEXT ·score_kgen_alibi_f64_neon(SB), $4216-8
+TEXT ·score_kgen_alibi_f64_neon(SB), $4168-8
 	MOVD $pool<>(SB),R26
 	// Dst = score - slopes[head] * abs(float(row - col) + beyond)
 	MOVD args+0(FP),R0
@@ -468,48 +431,40 @@ TEXT ·score_kgen_alibi_f64_neon(SB), $4216-8
 	VMOV V0.S[2],R2
 	ADD R2<<3,R1,R25
 	LD1D(1,1)
-	FMOVQ F1,16(RSP)
 	FMOVD 656(R0),F0
 	DUP2D(0,0,0)
-	FMOVQ F0,32(RSP)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $111(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 48(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _iota,F1
-	FMOVS 56(R0),F2
+	FMOVS 48(R0),F2
 	DUP2D(0,2,2)
 	SHL2D(32,2,2)
-	FMOVQ _int_magic,F3
-	FMOVQ _magnitude,F4
-each_diagonal:
-	MOVD R6,4208(RSP)
-	FMOVS 4208(RSP),F5
-	DUP2D(0,5,5)
+	FMOVQ _iota,F3
+	FMOVS 56(R0),F4
+	DUP2D(0,4,4)
+	SHL2D(32,4,4)
+	VDUP R3,V5.S4
 	SHL2D(32,5,5)
-	ADD2D(1,5,5)
-	ADD2D(5,0,5)
-	MOVD R3,4216(RSP)
-	FMOVS 4216(RSP),F6
-	DUP2D(0,6,6)
-	SHL2D(32,6,6)
-	ADD2D(6,2,6)
-	SUB2D(6,5,5)
-	USHR2D(32,5,5)
-	EOR16B(3,5,5)
-	FSUB2D(3,5,5)
-	FMOVQ 32(RSP),F6
-	FADD2D(6,5,5)
-	AND16B(4,5,5)
-	FMOVQ 16(RSP),F6
-	FMUL2D(6,5,5)
+	ADD2D(5,4,4)
+	FMOVQ _int_magic,F5
+	FMOVQ _magnitude,F6
+each_diagonal:
+	VDUP R6,V7.S4
+	SHL2D(32,7,7)
+	ADD2D(3,7,7)
+	ADD2D(7,2,7)
+	SUB2D(4,7,7)
+	USHR2D(32,7,7)
+	EOR16B(5,7,7)
+	FSUB2D(5,7,7)
+	FADD2D(0,7,7)
+	AND16B(6,7,7)
+	FMUL2D(1,7,7)
 	ADD R6<<3,R4,R7
-	FMOVQ F5,(R7)
+	FMOVQ F7,(R7)
 	ADD $2,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -539,7 +494,7 @@ steps:
 	RET
 
 // func score_kgen_alibi_indexed_f64_neon(args *abi.Scoring)
-TEXT ·score_kgen_alibi_indexed_f64_neon(SB), NOSPLIT, $56-8
+TEXT ·score_kgen_alibi_indexed_f64_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = score - slopes[head] * abs(float(row - col) + beyond), for a list of edges
 	MOVD args+0(FP),R0
@@ -548,9 +503,7 @@ heads:
 	FMOVS 64(R0),F0
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
-	MOVD R1,16(RSP)
-	FMOVS 16(RSP),F1
-	DUP2D(0,1,1)
+	VDUP R1,V1.S4
 	SHL2D(32,1,1)
 	ADD2D(1,0,0)
 	FMOVS 152(R0),F1
@@ -568,51 +521,47 @@ heads:
 	VMOV V0.S[2],R3
 	ADD R3<<3,R2,R25
 	LD1D(1,1)
-	FMOVQ F1,32(RSP)
 	FMOVD 656(R0),F0
 	DUP2D(0,0,0)
-	FMOVQ F0,48(RSP)
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	MADD R4,R3,R1,R3
 	LDP 32(R0),(R4,R5)
 	MADD R5,R4,R1,R4
-	FMOVS 48(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
+	FMOVS 48(R0),F2
+	DUP2D(0,2,2)
+	SHL2D(32,2,2)
 	MOVD 80(R0),R5
-	FMOVS 56(R0),F1
-	DUP2D(0,1,1)
-	SHL2D(32,1,1)
+	FMOVS 56(R0),F3
+	DUP2D(0,3,3)
+	SHL2D(32,3,3)
 	MOVD 104(R0),R6
-	FMOVQ _int_magic,F2
-	FMOVQ _magnitude,F3
+	FMOVQ _int_magic,F4
+	FMOVQ _magnitude,F5
 	MOVD 8(R0),R7
 edges:
 	ADD R2<<3,R4,R8
-	FMOVQ (R8),F4
+	FMOVQ (R8),F6
 	ADD R2<<2,R5,R8
-	FMOVD (R8),F5
-	UXTL2D(5,5)
-	SHL2D(32,5,5)
-	ADD2D(5,0,5)
+	FMOVD (R8),F7
+	UXTL2D(7,7)
+	SHL2D(32,7,7)
+	ADD2D(7,2,7)
 	ADD R2<<2,R6,R8
-	FMOVD (R8),F6
-	UXTL2D(6,6)
-	SHL2D(32,6,6)
-	ADD2D(6,1,6)
-	SUB2D(6,5,5)
-	USHR2D(32,5,5)
-	EOR16B(2,5,5)
-	FSUB2D(2,5,5)
-	FMOVQ 48(RSP),F6
-	FADD2D(6,5,5)
-	AND16B(3,5,5)
-	FMOVQ 32(RSP),F6
-	FMUL2D(6,5,5)
-	FSUB2D(5,4,4)
+	FMOVD (R8),F8
+	UXTL2D(8,8)
+	SHL2D(32,8,8)
+	ADD2D(8,3,8)
+	SUB2D(8,7,7)
+	USHR2D(32,7,7)
+	EOR16B(4,7,7)
+	FSUB2D(4,7,7)
+	FADD2D(0,7,7)
+	AND16B(5,7,7)
+	FMUL2D(1,7,7)
+	FSUB2D(7,6,6)
 	ADD R2<<3,R3,R8
-	FMOVQ F4,(R8)
+	FMOVQ F6,(R8)
 	ADD $2,R2,R2
 	CMP R7,R2
 	BLT edges
@@ -623,7 +572,7 @@ edges:
 	RET
 
 // func score_kgen_alibi_transposed_f64_neon(args *abi.Scoring)
-TEXT ·score_kgen_alibi_transposed_f64_neon(SB), $4216-8
+TEXT ·score_kgen_alibi_transposed_f64_neon(SB), $4168-8
 	MOVD $pool<>(SB),R26
 	// Dst = score - slopes[head] * abs(float(row - col) + beyond), with the columns in the lanes
 	MOVD args+0(FP),R0
@@ -645,48 +594,40 @@ TEXT ·score_kgen_alibi_transposed_f64_neon(SB), $4216-8
 	VMOV V0.S[2],R2
 	ADD R2<<3,R1,R25
 	LD1D(1,1)
-	FMOVQ F1,16(RSP)
 	FMOVD 656(R0),F0
 	DUP2D(0,0,0)
-	FMOVQ F0,32(RSP)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $111(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 48(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVS 56(R0),F1
-	DUP2D(0,1,1)
-	SHL2D(32,1,1)
-	FMOVQ _iota,F2
-	FMOVQ _int_magic,F3
-	FMOVQ _magnitude,F4
+	FMOVS 48(R0),F2
+	DUP2D(0,2,2)
+	SHL2D(32,2,2)
+	VDUP R3,V3.S4
+	SHL2D(32,3,3)
+	ADD2D(3,2,2)
+	FMOVS 56(R0),F3
+	DUP2D(0,3,3)
+	SHL2D(32,3,3)
+	FMOVQ _iota,F4
+	FMOVQ _int_magic,F5
+	FMOVQ _magnitude,F6
 each_diagonal:
-	MOVD R3,4208(RSP)
-	FMOVS 4208(RSP),F5
-	DUP2D(0,5,5)
-	SHL2D(32,5,5)
-	ADD2D(5,0,5)
-	MOVD R6,4216(RSP)
-	FMOVS 4216(RSP),F6
-	DUP2D(0,6,6)
-	SHL2D(32,6,6)
-	ADD2D(2,6,6)
-	ADD2D(6,1,6)
-	SUB2D(6,5,5)
-	USHR2D(32,5,5)
-	EOR16B(3,5,5)
-	FSUB2D(3,5,5)
-	FMOVQ 32(RSP),F6
-	FADD2D(6,5,5)
-	AND16B(4,5,5)
-	FMOVQ 16(RSP),F6
-	FMUL2D(6,5,5)
+	VDUP R6,V7.S4
+	SHL2D(32,7,7)
+	ADD2D(4,7,7)
+	ADD2D(7,3,7)
+	SUB2D(7,2,7)
+	USHR2D(32,7,7)
+	EOR16B(5,7,7)
+	FSUB2D(5,7,7)
+	FADD2D(0,7,7)
+	AND16B(6,7,7)
+	FMUL2D(1,7,7)
 	ADD R6<<3,R4,R7
-	FMOVQ F5,(R7)
+	FMOVQ F7,(R7)
 	ADD $2,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -716,31 +657,29 @@ steps:
 	RET
 
 // func score_kgen_leaky_relu_f64_neon(args *abi.Scoring)
-TEXT ·score_kgen_leaky_relu_f64_neon(SB), NOSPLIT, $24-8
+TEXT ·score_kgen_leaky_relu_f64_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = where(score > 0, score, slope * score)
 	MOVD args+0(FP),R0
 	FMOVD 656(R0),F0
 	DUP2D(0,0,0)
-	FMOVQ F0,16(RSP)
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	LDP 32(R0),(R5,R6)
-	FMOVQ _literal,F0
+	FMOVQ _literal,F1
 	MOVD (R0),R7
 steps:
 	MADD R4,R3,R2,R8
 	MADD R6,R5,R2,R9
 	ADD R1<<3,R9,R9
-	FMOVQ (R9),F1
-	FCMGT2D(0,1,2)
-	FMOVQ 16(RSP),F3
-	FMUL2D(3,1,3)
-	BSL16B(3,1,2)
+	FMOVQ (R9),F2
+	FCMGT2D(1,2,3)
+	FMUL2D(0,2,4)
+	BSL16B(4,2,3)
 	ADD R1<<3,R8,R8
-	FMOVQ F2,(R8)
+	FMOVQ F3,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2
 	BLT steps
@@ -751,7 +690,7 @@ steps:
 	RET
 
 // func score_relative_f64_neon(args *abi.Scoring)
-TEXT ·score_relative_f64_neon(SB), $4232-8
+TEXT ·score_relative_f64_neon(SB), $4168-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[head][col - row + reach]
 	MOVD args+0(FP),R0
@@ -770,55 +709,45 @@ TEXT ·score_relative_f64_neon(SB), $4232-8
 	DUP2D(0,1,1)
 	SHL2D(32,1,1)
 	MUL4S(1,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 784(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,32(RSP)
-	SUB2D(2,1,0)
-	FMOVQ F0,48(RSP)
+	FMOVS 784(R0),F4
+	DUP2D(0,4,4)
+	SHL2D(32,4,4)
+	SUB2D(2,1,1)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $127(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVS 48(R0),F1
-	DUP2D(0,1,1)
-	SHL2D(32,1,1)
-	FMOVQ _iota,F2
-	MOVD 144(R0),R7
-each_diagonal:
-	MOVD R3,4224(RSP)
-	FMOVS 4224(RSP),F4
-	DUP2D(0,4,4)
-	SHL2D(32,4,4)
-	ADD2D(4,0,4)
-	MOVD R6,4232(RSP)
-	FMOVS 4232(RSP),F5
+	FMOVS 56(R0),F2
+	DUP2D(0,2,2)
+	SHL2D(32,2,2)
+	VDUP R3,V5.S4
+	SHL2D(32,5,5)
+	ADD2D(5,2,2)
+	FMOVS 48(R0),F5
 	DUP2D(0,5,5)
 	SHL2D(32,5,5)
-	ADD2D(2,5,5)
-	ADD2D(5,1,5)
-	SUB2D(5,4,4)
-	FMOVQ 32(RSP),F5
-	ADD2D(5,4,4)
-	SMAX4S(3,4,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD2D(4,5,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R8
-	FMOVD (R7)(R8<<3),F5
-	VMOV V4.S[2],R8
+	FMOVQ _iota,F6
+	MOVD 144(R0),R7
+each_diagonal:
+	VDUP R6,V7.S4
+	SHL2D(32,7,7)
+	ADD2D(6,7,7)
+	ADD2D(7,5,7)
+	SUB2D(7,2,7)
+	ADD2D(4,7,7)
+	SMAX4S(3,7,7)
+	SMIN4S(1,7,7)
+	ADD2D(7,0,7)
+	USHR2D(32,7,7)
+	VMOV V7.S[0],R8
+	FMOVD (R7)(R8<<3),F8
+	VMOV V7.S[2],R8
 	ADD R8<<3,R7,R25
-	LD1D(1,5)
+	LD1D(1,8)
 	ADD R6<<3,R4,R8
-	FMOVQ F5,(R8)
+	FMOVQ F8,(R8)
 	ADD $2,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -848,7 +777,7 @@ steps:
 	RET
 
 // func score_relative_indexed_f64_neon(args *abi.Scoring)
-TEXT ·score_relative_indexed_f64_neon(SB), NOSPLIT, $72-8
+TEXT ·score_relative_indexed_f64_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[head][col - row + reach], for a list of edges
 	MOVD args+0(FP),R0
@@ -857,9 +786,7 @@ heads:
 	FMOVS 64(R0),F0
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
-	MOVD R1,16(RSP)
-	FMOVS 16(RSP),F1
-	DUP2D(0,1,1)
+	VDUP R1,V1.S4
 	SHL2D(32,1,1)
 	ADD2D(1,0,0)
 	FMOVS 152(R0),F1
@@ -874,58 +801,52 @@ heads:
 	DUP2D(0,1,1)
 	SHL2D(32,1,1)
 	MUL4S(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 784(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,48(RSP)
-	SUB2D(2,1,0)
-	FMOVQ F0,64(RSP)
+	FMOVS 784(R0),F4
+	DUP2D(0,4,4)
+	SHL2D(32,4,4)
+	SUB2D(2,1,1)
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	MADD R4,R3,R1,R3
 	LDP 32(R0),(R4,R5)
 	MADD R5,R4,R1,R4
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
+	FMOVS 56(R0),F2
+	DUP2D(0,2,2)
+	SHL2D(32,2,2)
 	MOVD 104(R0),R5
-	FMOVS 48(R0),F1
-	DUP2D(0,1,1)
-	SHL2D(32,1,1)
+	FMOVS 48(R0),F5
+	DUP2D(0,5,5)
+	SHL2D(32,5,5)
 	MOVD 80(R0),R6
 	MOVD 144(R0),R7
 	MOVD 8(R0),R8
 edges:
 	ADD R2<<3,R4,R9
-	FMOVQ (R9),F2
+	FMOVQ (R9),F6
 	ADD R2<<2,R5,R9
-	FMOVD (R9),F4
-	UXTL2D(4,4)
-	SHL2D(32,4,4)
-	ADD2D(4,0,4)
+	FMOVD (R9),F7
+	UXTL2D(7,7)
+	SHL2D(32,7,7)
+	ADD2D(7,2,7)
 	ADD R2<<2,R6,R9
-	FMOVD (R9),F5
-	UXTL2D(5,5)
-	SHL2D(32,5,5)
-	ADD2D(5,1,5)
-	SUB2D(5,4,4)
-	FMOVQ 48(RSP),F5
-	ADD2D(5,4,4)
-	SMAX4S(3,4,4)
-	FMOVQ 64(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 32(RSP),F5
-	ADD2D(4,5,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R9
-	FMOVD (R7)(R9<<3),F5
-	VMOV V4.S[2],R9
+	FMOVD (R9),F8
+	UXTL2D(8,8)
+	SHL2D(32,8,8)
+	ADD2D(8,5,8)
+	SUB2D(8,7,7)
+	ADD2D(4,7,7)
+	SMAX4S(3,7,7)
+	SMIN4S(1,7,7)
+	ADD2D(7,0,7)
+	USHR2D(32,7,7)
+	VMOV V7.S[0],R9
+	FMOVD (R7)(R9<<3),F8
+	VMOV V7.S[2],R9
 	ADD R9<<3,R7,R25
-	LD1D(1,5)
-	FADD2D(5,2,2)
+	LD1D(1,8)
+	FADD2D(8,6,6)
 	ADD R2<<3,R3,R9
-	FMOVQ F2,(R9)
+	FMOVQ F6,(R9)
 	ADD $2,R2,R2
 	CMP R8,R2
 	BLT edges
@@ -936,7 +857,7 @@ edges:
 	RET
 
 // func score_relative_transposed_f64_neon(args *abi.Scoring)
-TEXT ·score_relative_transposed_f64_neon(SB), $4232-8
+TEXT ·score_relative_transposed_f64_neon(SB), $4168-8
 	MOVD $pool<>(SB),R26
 	// Dst = score + table[head][col - row + reach], with the columns in the lanes
 	MOVD args+0(FP),R0
@@ -955,55 +876,45 @@ TEXT ·score_relative_transposed_f64_neon(SB), $4232-8
 	DUP2D(0,1,1)
 	SHL2D(32,1,1)
 	MUL4S(1,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 784(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,32(RSP)
-	SUB2D(2,1,0)
-	FMOVQ F0,48(RSP)
+	FMOVS 784(R0),F4
+	DUP2D(0,4,4)
+	SHL2D(32,4,4)
+	SUB2D(2,1,1)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $127(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _iota,F1
-	FMOVS 48(R0),F2
+	FMOVS 56(R0),F2
 	DUP2D(0,2,2)
 	SHL2D(32,2,2)
+	FMOVQ _iota,F5
+	FMOVS 48(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
+	VDUP R3,V7.S4
+	SHL2D(32,7,7)
+	ADD2D(7,6,6)
 	MOVD 144(R0),R7
 each_diagonal:
-	MOVD R6,4224(RSP)
-	FMOVS 4224(RSP),F4
-	DUP2D(0,4,4)
-	SHL2D(32,4,4)
-	ADD2D(1,4,4)
-	ADD2D(4,0,4)
-	MOVD R3,4232(RSP)
-	FMOVS 4232(RSP),F5
-	DUP2D(0,5,5)
-	SHL2D(32,5,5)
-	ADD2D(5,2,5)
-	SUB2D(5,4,4)
-	FMOVQ 32(RSP),F5
-	ADD2D(5,4,4)
-	SMAX4S(3,4,4)
-	FMOVQ 48(RSP),F5
-	SMIN4S(5,4,4)
-	FMOVQ 16(RSP),F5
-	ADD2D(4,5,4)
-	USHR2D(32,4,4)
-	VMOV V4.S[0],R8
-	FMOVD (R7)(R8<<3),F5
-	VMOV V4.S[2],R8
+	VDUP R6,V7.S4
+	SHL2D(32,7,7)
+	ADD2D(5,7,7)
+	ADD2D(7,2,7)
+	SUB2D(6,7,7)
+	ADD2D(4,7,7)
+	SMAX4S(3,7,7)
+	SMIN4S(1,7,7)
+	ADD2D(7,0,7)
+	USHR2D(32,7,7)
+	VMOV V7.S[0],R8
+	FMOVD (R7)(R8<<3),F8
+	VMOV V7.S[2],R8
 	ADD R8<<3,R7,R25
-	LD1D(1,5)
+	LD1D(1,8)
 	ADD R6<<3,R4,R8
-	FMOVQ F5,(R8)
+	FMOVQ F8,(R8)
 	ADD $2,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -1033,64 +944,61 @@ steps:
 	RET
 
 // func score_softcap_f64_neon(args *abi.Scoring)
-TEXT ·score_softcap_f64_neon(SB), NOSPLIT, $24-8
+TEXT ·score_softcap_f64_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = cap * tanh(score / cap)
 	MOVD args+0(FP),R0
 	FMOVD 656(R0),F0
 	DUP2D(0,0,0)
-	FMOVQ F0,16(RSP)
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	LDP 32(R0),(R5,R6)
-	FMOVQ _tanh_ceiling,F0
-	FMOVQ _tanh_floor,F1
-	FMOVQ _log2e,F2
-	FMOVQ _exp_magic,F3
-	FMOVQ _minus_half_ln2,F4
-	FMOVQ _tanh_1,F5
-	FMOVQ _one,F6
+	FMOVQ _tanh_ceiling,F1
+	FMOVQ _tanh_floor,F2
+	FMOVQ _log2e,F3
+	FMOVQ _exp_magic,F4
+	FMOVQ _minus_half_ln2,F5
+	FMOVQ _tanh_1,F6
+	FMOVQ _one,F7
 	MOVD (R0),R7
 steps:
 	MADD R4,R3,R2,R8
 	MADD R6,R5,R2,R9
 	ADD R1<<3,R9,R9
-	FMOVQ (R9),F7
-	FMOVQ 16(RSP),F8
-	FDIV2D(8,7,7)
-	FMIN2D(7,0,7)
-	FMAX2D(7,1,7)
-	FMOVQ _exp_magic,F8
-	FMLA2D(7,2,8)
-	FSUB2D(3,8,9)
-	SHL2D(52,8,8)
-	FMLA2D(9,4,7)
-	FMUL2D(7,7,9)
-	FMOVQ _tanh_5,F10
-	FMLA2D(5,9,10)
-	FMOVQ _tanh_2,F11
-	FMLA2D(10,9,11)
-	FMOVQ _tanh_6,F10
-	FMLA2D(11,9,10)
-	FMOVQ _tanh_3,F11
-	FMLA2D(10,9,11)
-	FMOVQ _tanh_7,F10
-	FMLA2D(11,9,10)
-	FMOVQ _tanh_4,F11
-	FMLA2D(10,9,11)
-	FMUL2D(7,11,7)
-	FSUB2D(6,8,9)
-	FADD2D(6,8,8)
-	MOV16B(9,10)
-	FMLA2D(8,7,10)
-	FMLA2D(7,9,8)
-	FDIV2D(8,10,7)
-	FMOVQ 16(RSP),F8
-	FMUL2D(8,7,7)
+	FMOVQ (R9),F8
+	FDIV2D(0,8,8)
+	FMIN2D(8,1,8)
+	FMAX2D(8,2,8)
+	FMOVQ _exp_magic,F9
+	FMLA2D(8,3,9)
+	FSUB2D(4,9,10)
+	SHL2D(52,9,9)
+	FMLA2D(10,5,8)
+	FMUL2D(8,8,10)
+	FMOVQ _tanh_5,F11
+	FMLA2D(6,10,11)
+	FMOVQ _tanh_2,F12
+	FMLA2D(11,10,12)
+	FMOVQ _tanh_6,F11
+	FMLA2D(12,10,11)
+	FMOVQ _tanh_3,F12
+	FMLA2D(11,10,12)
+	FMOVQ _tanh_7,F11
+	FMLA2D(12,10,11)
+	FMOVQ _tanh_4,F12
+	FMLA2D(11,10,12)
+	FMUL2D(8,12,8)
+	FSUB2D(7,9,10)
+	FADD2D(7,9,9)
+	MOV16B(10,11)
+	FMLA2D(9,8,11)
+	FMLA2D(8,10,9)
+	FDIV2D(9,11,8)
+	FMUL2D(0,8,8)
 	ADD R1<<3,R8,R8
-	FMOVQ F7,(R8)
+	FMOVQ F8,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2
 	BLT steps

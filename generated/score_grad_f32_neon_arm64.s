@@ -88,382 +88,54 @@ DATA pool<>+232(SB)/8, $0x0
 GLOBL pool<>(SB), RODATA|NOPTR, $240
 
 // func score_grad_bucketed_f32_neon(args *abi.Scoring)
-TEXT ·score_grad_bucketed_f32_neon(SB), $2184-8
+TEXT ·score_grad_bucketed_f32_neon(SB), $2120-8
 	MOVD $pool<>(SB),R26
 	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head])
 	MOVD args+0(FP),R0
 	FMOVS 784(R0),F0
 	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	FMOVQ _int,F1
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 64(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,48(RSP)
-	LDP 0(R0),(R1,R2)
-	SUB $1,R1,R3
-	MOVD $127(RSP),R4
-	AND $-64,R4,R4
-	ADD R2,R3,R5
-	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F2
-	FMOVQ _iota,F3
-	DUP4S(0,2,2)
-	FMOVQ _zero,F4
-	MOVD 176(R0),R7
-each_diagonal:
-	MOVD R3,2176(RSP)
-	FMOVS 2176(RSP),F5
-	DUP4S(0,5,5)
-	ADD4S(5,0,5)
-	MOVD R6,2184(RSP)
-	FMOVS 2184(RSP),F6
-	DUP4S(0,6,6)
-	ADD4S(3,6,6)
-	ADD4S(6,2,6)
-	SUB4S(6,5,5)
-	FMOVQ 16(RSP),F6
-	ADD4S(6,5,5)
-	SMAX4S(4,5,5)
-	FMOVQ 32(RSP),F6
-	SMIN4S(6,5,5)
-	VMOV V5.S[0],R8
-	FMOVS (R7)(R8<<2),F6
-	VMOV V5.S[1],R8
-	ADD R8<<2,R7,R25
-	LD1S(1,6)
-	VMOV V5.S[2],R8
-	ADD R8<<2,R7,R25
-	LD1S(2,6)
-	VMOV V5.S[3],R8
-	ADD R8<<2,R7,R25
-	LD1S(3,6)
-	ADD R6<<2,R4,R8
-	FMOVQ F6,(R8)
-	ADD $4,R6,R6
-	CMP R5,R6
-	BLT each_diagonal
-	MOVD $0,R5
-lanes:
-	MOVD $0,R6
-	ADD R3,R5,R7
-	LDP 16(R0),(R8,R9)
-	MOVD 128(R0),R10
-steps:
-	SUB R6,R7,R11
-	MADD R9,R8,R6,R12
-	ADD R5<<2,R12,R12
-	FMOVQ (R12),F0
-	CBZ R10,end
-	MADD R2,R5,R6,R13
-	ADD R13<<2,R10,R14
-	FMOVQ F0,(R14)
-	FMOVS 152(R0),F2
-	DUP4S(0,2,2)
-	SUB4S(1,2,2)
-	ADD R11<<2,R4,R11
-	FMOVQ (R11),F3
-	SMAX4S(4,3,3)
-	SMIN4S(2,3,2)
-	FMOVS 160(R0),F3
-	DUP4S(0,3,3)
-	MUL4S(3,2,2)
-	SUB4S(1,3,3)
-	FMOVQ 48(RSP),F5
-	SMAX4S(4,5,5)
-	SMIN4S(3,5,3)
-	ADD4S(3,2,2)
-	MOVD 136(R0),R11
-	ADD R13<<2,R11,R11
-	FMOVQ F2,(R11)
-end:
-	FMOVQ F0,(R12)
-	ADD $1,R6,R6
-	CMP R1,R6
-	BLT steps
-	ADD $4,R5,R5
-	CMP R2,R5
-	BLT lanes
-	RET
-
-// func score_grad_bucketed_indexed_f32_neon(args *abi.Scoring)
-TEXT ·score_grad_bucketed_indexed_f32_neon(SB), NOSPLIT, $72-8
-	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head]), for a list of edges
-	MOVD args+0(FP),R0
-	MOVD $0,R1
-heads:
-	FMOVS 784(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	FMOVQ _int,F1
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 64(R0),F0
-	MOVD R1,48(RSP)
-	FMOVS 48(RSP),F2
-	DUP4S(0,2,2)
-	DUP4S(0,0,0)
-	ADD4S(2,0,0)
-	FMOVQ F0,64(RSP)
-	MOVD $0,R2
-	LDP 16(R0),(R3,R4)
-	MADD R4,R3,R1,R3
-	MOVD 128(R0),R4
-	MOVD 8(R0),R5
-edges:
-	ADD R2<<2,R3,R6
-	FMOVQ (R6),F0
-	CBZ R4,end
-	MOVD 8(R0),R7
-	MADD R7,R2,R1,R7
-	ADD R7<<2,R4,R8
-	FMOVQ F0,(R8)
-	FMOVS 56(R0),F2
-	MOVD 104(R0),R8
-	ADD R2<<2,R8,R8
-	FMOVQ (R8),F3
-	DUP4S(0,2,2)
-	ADD4S(3,2,2)
-	FMOVS 48(R0),F3
-	MOVD 80(R0),R8
-	ADD R2<<2,R8,R8
-	FMOVQ (R8),F4
-	DUP4S(0,3,3)
-	ADD4S(4,3,3)
-	SUB4S(3,2,2)
-	FMOVQ 16(RSP),F3
-	ADD4S(3,2,2)
-	FMOVQ _zero,F3
-	SMAX4S(3,2,2)
-	FMOVQ 32(RSP),F4
-	SMIN4S(4,2,2)
-	MOVD 176(R0),R8
-	VMOV V2.S[0],R9
-	FMOVS (R8)(R9<<2),F4
-	VMOV V2.S[1],R9
-	ADD R9<<2,R8,R25
-	LD1S(1,4)
-	VMOV V2.S[2],R9
-	ADD R9<<2,R8,R25
-	LD1S(2,4)
-	VMOV V2.S[3],R9
-	ADD R9<<2,R8,R25
-	LD1S(3,4)
-	FMOVS 152(R0),F2
-	DUP4S(0,2,2)
-	SUB4S(1,2,2)
-	SMAX4S(3,4,4)
-	SMIN4S(2,4,2)
-	FMOVS 160(R0),F4
-	DUP4S(0,4,4)
-	MUL4S(4,2,2)
-	SUB4S(1,4,4)
-	FMOVQ 64(RSP),F5
-	SMAX4S(3,5,3)
-	SMIN4S(4,3,3)
-	ADD4S(3,2,2)
-	MOVD 136(R0),R8
-	ADD R7<<2,R8,R7
-	FMOVQ F2,(R7)
-end:
-	FMOVQ F0,(R6)
-	ADD $4,R2,R2
-	CMP R5,R2
-	BLT edges
-	ADD $1,R1,R1
-	MOVD (R0),R2
-	CMP R2,R1
-	BLT heads
-	RET
-
-// func score_grad_bucketed_transposed_f32_neon(args *abi.Scoring)
-TEXT ·score_grad_bucketed_transposed_f32_neon(SB), $2184-8
-	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head]), with the columns in the lanes
-	MOVD args+0(FP),R0
-	FMOVS 784(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	FMOVQ _int,F1
-	DUP4S(0,0,0)
-	SUB4S(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 64(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,48(RSP)
-	LDP 0(R0),(R1,R2)
-	SUB $1,R1,R3
-	MOVD $127(RSP),R4
-	AND $-64,R4,R4
-	ADD R2,R3,R5
-	MOVD $0,R6
-	FMOVS 56(R0),F0
-	FMOVQ _iota,F2
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F3
-	DUP4S(0,3,3)
-	FMOVQ _zero,F4
-	MOVD 176(R0),R7
-each_diagonal:
-	MOVD R6,2176(RSP)
-	FMOVS 2176(RSP),F5
-	DUP4S(0,5,5)
-	ADD4S(2,5,5)
-	ADD4S(5,0,5)
-	MOVD R3,2184(RSP)
-	FMOVS 2184(RSP),F6
-	DUP4S(0,6,6)
-	ADD4S(6,3,6)
-	SUB4S(6,5,5)
-	FMOVQ 16(RSP),F6
-	ADD4S(6,5,5)
-	SMAX4S(4,5,5)
-	FMOVQ 32(RSP),F6
-	SMIN4S(6,5,5)
-	VMOV V5.S[0],R8
-	FMOVS (R7)(R8<<2),F6
-	VMOV V5.S[1],R8
-	ADD R8<<2,R7,R25
-	LD1S(1,6)
-	VMOV V5.S[2],R8
-	ADD R8<<2,R7,R25
-	LD1S(2,6)
-	VMOV V5.S[3],R8
-	ADD R8<<2,R7,R25
-	LD1S(3,6)
-	ADD R6<<2,R4,R8
-	FMOVQ F6,(R8)
-	ADD $4,R6,R6
-	CMP R5,R6
-	BLT each_diagonal
-	MOVD $0,R5
-lanes:
-	MOVD $0,R6
-	ADD R3,R5,R7
-	LDP 16(R0),(R8,R9)
-	MOVD 128(R0),R10
-steps:
-	SUB R6,R7,R11
-	MADD R9,R8,R6,R12
-	ADD R5<<2,R12,R12
-	FMOVQ (R12),F0
-	CBZ R10,end
-	MADD R2,R5,R6,R13
-	ADD R13<<2,R10,R14
-	FMOVQ F0,(R14)
-	FMOVS 152(R0),F2
-	DUP4S(0,2,2)
-	SUB4S(1,2,2)
-	ADD R11<<2,R4,R11
-	FMOVQ (R11),F3
-	SMAX4S(4,3,3)
-	SMIN4S(2,3,2)
-	FMOVS 160(R0),F3
-	DUP4S(0,3,3)
-	MUL4S(3,2,2)
-	SUB4S(1,3,3)
-	FMOVQ 48(RSP),F5
-	SMAX4S(4,5,5)
-	SMIN4S(3,5,3)
-	ADD4S(3,2,2)
-	MOVD 136(R0),R11
-	ADD R13<<2,R11,R11
-	FMOVQ F2,(R11)
-end:
-	FMOVQ F0,(R12)
-	ADD $1,R6,R6
-	CMP R1,R6
-	BLT steps
-	ADD $4,R5,R5
-	CMP R2,R5
-	BLT lanes
-	RET
-
-// func score_grad_kgen_leaky_relu_f32_neon(args *abi.Scoring)
-TEXT ·score_grad_kgen_leaky_relu_f32_neon(SB), NOSPLIT, $24-8
-	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(where(score > 0, score, slope * score))
-	MOVD args+0(FP),R0
-	FMOVD 656(R0),F0
-	FCVTDS F0,F0
-	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
-	MOVD $0,R1
-lanes:
-	MOVD $0,R2
-	LDP 16(R0),(R3,R4)
-	FMOVQ _literal_1,F0
-	LDP 32(R0),(R5,R6)
-	MOVD (R0),R7
-steps:
-	MADD R4,R3,R2,R8
-	ADD R1<<2,R8,R8
-	FMOVQ (R8),F1
-	FCMEQ4S(0,1,2)
-	MADD R6,R5,R2,R9
-	ADD R1<<2,R9,R9
-	FMOVQ (R9),F3
-	FCMGT4S(0,3,3)
-	FMOVQ 16(RSP),F4
-	FMUL4S(1,4,4)
-	BSL16B(4,1,3)
-	BIC16B(2,3,1)
-	FMOVQ F1,(R8)
-	ADD $1,R2,R2
-	CMP R7,R2
-	BLT steps
-	ADD $4,R1,R1
-	MOVD 8(R0),R2
-	CMP R2,R1
-	BLT lanes
-	RET
-
-// func score_grad_relative_f32_neon(args *abi.Scoring)
-TEXT ·score_grad_relative_f32_neon(SB), $2168-8
-	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[head][col - row + reach])
-	MOVD args+0(FP),R0
-	FMOVS 64(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 784(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,32(RSP)
-	LDP 0(R0),(R1,R2)
-	SUB $1,R1,R3
-	MOVD $111(RSP),R4
-	AND $-64,R4,R4
-	ADD R2,R3,R5
-	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F1
-	FMOVQ _iota,F2
+	FMOVS 184(R0),F1
+	FMOVQ _int,F2
 	DUP4S(0,1,1)
-each_diagonal:
-	MOVD R3,2160(RSP)
-	FMOVS 2160(RSP),F3
+	SUB4S(2,1,1)
+	FMOVS 64(R0),F3
 	DUP4S(0,3,3)
-	ADD4S(3,0,3)
-	MOVD R6,2168(RSP)
-	FMOVS 2168(RSP),F4
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $79(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
+	MOVD $0,R6
+	FMOVS 56(R0),F4
+	VDUP R3,V5.S4
 	DUP4S(0,4,4)
-	ADD4S(2,4,4)
-	ADD4S(4,1,4)
-	SUB4S(4,3,3)
-	FMOVQ 32(RSP),F4
-	ADD4S(4,3,3)
-	ADD R6<<2,R4,R7
-	FMOVQ F3,(R7)
+	ADD4S(5,4,4)
+	FMOVS 48(R0),F5
+	FMOVQ _iota,F6
+	DUP4S(0,5,5)
+	FMOVQ _zero,F7
+	MOVD 176(R0),R7
+each_diagonal:
+	VDUP R6,V8.S4
+	ADD4S(6,8,8)
+	ADD4S(8,5,8)
+	SUB4S(8,4,8)
+	ADD4S(0,8,8)
+	SMAX4S(7,8,8)
+	SMIN4S(1,8,8)
+	VMOV V8.S[0],R8
+	FMOVS (R7)(R8<<2),F9
+	VMOV V8.S[1],R8
+	ADD R8<<2,R7,R25
+	LD1S(1,9)
+	VMOV V8.S[2],R8
+	ADD R8<<2,R7,R25
+	LD1S(2,9)
+	VMOV V8.S[3],R8
+	ADD R8<<2,R7,R25
+	LD1S(3,9)
+	ADD R6<<2,R4,R8
+	FMOVQ F9,(R8)
 	ADD $4,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -483,22 +155,19 @@ steps:
 	ADD R13<<2,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F1
-	FMOVQ _int,F2
 	DUP4S(0,1,1)
 	SUB4S(2,1,1)
-	FMOVQ _zero,F3
-	FMOVQ 16(RSP),F4
-	SMAX4S(3,4,4)
+	ADD R11<<2,R4,R11
+	FMOVQ (R11),F4
+	SMAX4S(7,4,4)
 	SMIN4S(1,4,1)
 	FMOVS 160(R0),F4
 	DUP4S(0,4,4)
 	MUL4S(4,1,1)
-	SUB4S(2,4,2)
-	ADD R11<<2,R4,R11
-	FMOVQ (R11),F4
-	SMAX4S(3,4,3)
-	SMIN4S(2,3,2)
-	ADD4S(2,1,1)
+	SUB4S(2,4,4)
+	SMAX4S(7,3,5)
+	SMIN4S(4,5,4)
+	ADD4S(4,1,1)
 	MOVD 136(R0),R11
 	ADD R13<<2,R11,R11
 	FMOVQ F1,(R11)
@@ -512,23 +181,23 @@ end:
 	BLT lanes
 	RET
 
-// func score_grad_relative_indexed_f32_neon(args *abi.Scoring)
-TEXT ·score_grad_relative_indexed_f32_neon(SB), NOSPLIT, $56-8
+// func score_grad_bucketed_indexed_f32_neon(args *abi.Scoring)
+TEXT ·score_grad_bucketed_indexed_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[head][col - row + reach]), for a list of edges
+	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head]), for a list of edges
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 heads:
-	FMOVS 64(R0),F0
-	MOVD R1,16(RSP)
-	FMOVS 16(RSP),F1
-	DUP4S(0,1,1)
-	DUP4S(0,0,0)
-	ADD4S(1,0,0)
-	FMOVQ F0,32(RSP)
 	FMOVS 784(R0),F0
 	DUP4S(0,0,0)
-	FMOVQ F0,48(RSP)
+	FMOVS 184(R0),F1
+	FMOVQ _int,F2
+	DUP4S(0,1,1)
+	SUB4S(2,1,1)
+	FMOVS 64(R0),F3
+	VDUP R1,V4.S4
+	DUP4S(0,3,3)
+	ADD4S(4,3,3)
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	MADD R4,R3,R1,R3
@@ -536,23 +205,12 @@ heads:
 	MOVD 8(R0),R5
 edges:
 	ADD R2<<2,R3,R6
-	FMOVQ (R6),F0
+	FMOVQ (R6),F4
 	CBZ R4,end
 	MOVD 8(R0),R7
 	MADD R7,R2,R1,R7
 	ADD R7<<2,R4,R8
-	FMOVQ F0,(R8)
-	FMOVS 152(R0),F1
-	FMOVQ _int,F2
-	DUP4S(0,1,1)
-	SUB4S(2,1,1)
-	FMOVQ _zero,F3
-	FMOVQ 32(RSP),F4
-	SMAX4S(3,4,4)
-	SMIN4S(1,4,1)
-	FMOVS 160(R0),F4
-	DUP4S(0,4,4)
-	MUL4S(4,1,1)
+	FMOVQ F4,(R8)
 	FMOVS 56(R0),F5
 	MOVD 104(R0),R8
 	ADD R2<<2,R8,R8
@@ -566,17 +224,39 @@ edges:
 	DUP4S(0,6,6)
 	ADD4S(7,6,6)
 	SUB4S(6,5,5)
-	FMOVQ 48(RSP),F6
+	ADD4S(0,5,5)
+	FMOVQ _zero,F6
+	SMAX4S(6,5,5)
+	SMIN4S(1,5,5)
+	MOVD 176(R0),R8
+	VMOV V5.S[0],R9
+	FMOVS (R8)(R9<<2),F7
+	VMOV V5.S[1],R9
+	ADD R9<<2,R8,R25
+	LD1S(1,7)
+	VMOV V5.S[2],R9
+	ADD R9<<2,R8,R25
+	LD1S(2,7)
+	VMOV V5.S[3],R9
+	ADD R9<<2,R8,R25
+	LD1S(3,7)
+	FMOVS 152(R0),F5
+	DUP4S(0,5,5)
+	SUB4S(2,5,5)
+	SMAX4S(6,7,7)
+	SMIN4S(5,7,5)
+	FMOVS 160(R0),F7
+	DUP4S(0,7,7)
+	MUL4S(7,5,5)
+	SUB4S(2,7,7)
+	SMAX4S(6,3,6)
+	SMIN4S(7,6,6)
 	ADD4S(6,5,5)
-	SUB4S(2,4,2)
-	SMAX4S(3,5,3)
-	SMIN4S(2,3,2)
-	ADD4S(2,1,1)
 	MOVD 136(R0),R8
 	ADD R7<<2,R8,R7
-	FMOVQ F1,(R7)
+	FMOVQ F5,(R7)
 end:
-	FMOVQ F0,(R6)
+	FMOVQ F4,(R6)
 	ADD $4,R2,R2
 	CMP R5,R2
 	BLT edges
@@ -586,43 +266,55 @@ end:
 	BLT heads
 	RET
 
-// func score_grad_relative_transposed_f32_neon(args *abi.Scoring)
-TEXT ·score_grad_relative_transposed_f32_neon(SB), $2168-8
+// func score_grad_bucketed_transposed_f32_neon(args *abi.Scoring)
+TEXT ·score_grad_bucketed_transposed_f32_neon(SB), $2120-8
 	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[head][col - row + reach]), with the columns in the lanes
+	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head]), with the columns in the lanes
 	MOVD args+0(FP),R0
-	FMOVS 64(R0),F0
-	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
 	FMOVS 784(R0),F0
 	DUP4S(0,0,0)
-	FMOVQ F0,32(RSP)
+	FMOVS 184(R0),F1
+	FMOVQ _int,F2
+	DUP4S(0,1,1)
+	SUB4S(2,1,1)
+	FMOVS 64(R0),F3
+	DUP4S(0,3,3)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $111(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	FMOVQ _iota,F1
-	DUP4S(0,0,0)
-	FMOVS 48(R0),F2
-	DUP4S(0,2,2)
-each_diagonal:
-	MOVD R6,2160(RSP)
-	FMOVS 2160(RSP),F3
-	DUP4S(0,3,3)
-	ADD4S(1,3,3)
-	ADD4S(3,0,3)
-	MOVD R3,2168(RSP)
-	FMOVS 2168(RSP),F4
+	FMOVS 56(R0),F4
+	FMOVQ _iota,F5
 	DUP4S(0,4,4)
-	ADD4S(4,2,4)
-	SUB4S(4,3,3)
-	FMOVQ 32(RSP),F4
-	ADD4S(4,3,3)
-	ADD R6<<2,R4,R7
-	FMOVQ F3,(R7)
+	FMOVS 48(R0),F6
+	VDUP R3,V7.S4
+	DUP4S(0,6,6)
+	ADD4S(7,6,6)
+	FMOVQ _zero,F7
+	MOVD 176(R0),R7
+each_diagonal:
+	VDUP R6,V8.S4
+	ADD4S(5,8,8)
+	ADD4S(8,4,8)
+	SUB4S(6,8,8)
+	ADD4S(0,8,8)
+	SMAX4S(7,8,8)
+	SMIN4S(1,8,8)
+	VMOV V8.S[0],R8
+	FMOVS (R7)(R8<<2),F9
+	VMOV V8.S[1],R8
+	ADD R8<<2,R7,R25
+	LD1S(1,9)
+	VMOV V8.S[2],R8
+	ADD R8<<2,R7,R25
+	LD1S(2,9)
+	VMOV V8.S[3],R8
+	ADD R8<<2,R7,R25
+	LD1S(3,9)
+	ADD R6<<2,R4,R8
+	FMOVQ F9,(R8)
 	ADD $4,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -642,22 +334,19 @@ steps:
 	ADD R13<<2,R10,R14
 	FMOVQ F0,(R14)
 	FMOVS 152(R0),F1
-	FMOVQ _int,F2
 	DUP4S(0,1,1)
 	SUB4S(2,1,1)
-	FMOVQ _zero,F3
-	FMOVQ 16(RSP),F4
-	SMAX4S(3,4,4)
+	ADD R11<<2,R4,R11
+	FMOVQ (R11),F4
+	SMAX4S(7,4,4)
 	SMIN4S(1,4,1)
 	FMOVS 160(R0),F4
 	DUP4S(0,4,4)
 	MUL4S(4,1,1)
-	SUB4S(2,4,2)
-	ADD R11<<2,R4,R11
-	FMOVQ (R11),F4
-	SMAX4S(3,4,3)
-	SMIN4S(2,3,2)
-	ADD4S(2,1,1)
+	SUB4S(2,4,4)
+	SMAX4S(7,3,5)
+	SMIN4S(4,5,4)
+	ADD4S(4,1,1)
 	MOVD 136(R0),R11
 	ADD R13<<2,R11,R11
 	FMOVQ F1,(R11)
@@ -671,70 +360,325 @@ end:
 	BLT lanes
 	RET
 
+// func score_grad_kgen_leaky_relu_f32_neon(args *abi.Scoring)
+TEXT ·score_grad_kgen_leaky_relu_f32_neon(SB), NOSPLIT, $0-8
+	MOVD $pool<>(SB),R26
+	// Dst = Dst·∂(where(score > 0, score, slope * score))
+	MOVD args+0(FP),R0
+	FMOVD 656(R0),F0
+	FCVTDS F0,F0
+	DUP4S(0,0,0)
+	MOVD $0,R1
+lanes:
+	MOVD $0,R2
+	LDP 16(R0),(R3,R4)
+	FMOVQ _literal_1,F1
+	LDP 32(R0),(R5,R6)
+	MOVD (R0),R7
+steps:
+	MADD R4,R3,R2,R8
+	ADD R1<<2,R8,R8
+	FMOVQ (R8),F2
+	FCMEQ4S(1,2,3)
+	MADD R6,R5,R2,R9
+	ADD R1<<2,R9,R9
+	FMOVQ (R9),F4
+	FCMGT4S(1,4,4)
+	FMUL4S(2,0,5)
+	BSL16B(5,2,4)
+	BIC16B(3,4,2)
+	FMOVQ F2,(R8)
+	ADD $1,R2,R2
+	CMP R7,R2
+	BLT steps
+	ADD $4,R1,R1
+	MOVD 8(R0),R2
+	CMP R2,R1
+	BLT lanes
+	RET
+
+// func score_grad_relative_f32_neon(args *abi.Scoring)
+TEXT ·score_grad_relative_f32_neon(SB), $2120-8
+	MOVD $pool<>(SB),R26
+	// Dst = Dst·∂(score + table[head][col - row + reach])
+	MOVD args+0(FP),R0
+	FMOVS 64(R0),F0
+	DUP4S(0,0,0)
+	FMOVS 784(R0),F1
+	DUP4S(0,1,1)
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $79(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
+	MOVD $0,R6
+	FMOVS 56(R0),F2
+	VDUP R3,V3.S4
+	DUP4S(0,2,2)
+	ADD4S(3,2,2)
+	FMOVS 48(R0),F3
+	FMOVQ _iota,F4
+	DUP4S(0,3,3)
+each_diagonal:
+	VDUP R6,V5.S4
+	ADD4S(4,5,5)
+	ADD4S(5,3,5)
+	SUB4S(5,2,5)
+	ADD4S(1,5,5)
+	ADD R6<<2,R4,R7
+	FMOVQ F5,(R7)
+	ADD $4,R6,R6
+	CMP R5,R6
+	BLT each_diagonal
+	MOVD $0,R5
+lanes:
+	MOVD $0,R6
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
+	MOVD 128(R0),R10
+steps:
+	SUB R6,R7,R11
+	MADD R9,R8,R6,R12
+	ADD R5<<2,R12,R12
+	FMOVQ (R12),F1
+	CBZ R10,end
+	MADD R2,R5,R6,R13
+	ADD R13<<2,R10,R14
+	FMOVQ F1,(R14)
+	FMOVS 152(R0),F2
+	FMOVQ _int,F3
+	DUP4S(0,2,2)
+	SUB4S(3,2,2)
+	FMOVQ _zero,F4
+	SMAX4S(4,0,5)
+	SMIN4S(2,5,2)
+	FMOVS 160(R0),F5
+	DUP4S(0,5,5)
+	MUL4S(5,2,2)
+	SUB4S(3,5,3)
+	ADD R11<<2,R4,R11
+	FMOVQ (R11),F5
+	SMAX4S(4,5,4)
+	SMIN4S(3,4,3)
+	ADD4S(3,2,2)
+	MOVD 136(R0),R11
+	ADD R13<<2,R11,R11
+	FMOVQ F2,(R11)
+end:
+	FMOVQ F1,(R12)
+	ADD $1,R6,R6
+	CMP R1,R6
+	BLT steps
+	ADD $4,R5,R5
+	CMP R2,R5
+	BLT lanes
+	RET
+
+// func score_grad_relative_indexed_f32_neon(args *abi.Scoring)
+TEXT ·score_grad_relative_indexed_f32_neon(SB), NOSPLIT, $0-8
+	MOVD $pool<>(SB),R26
+	// Dst = Dst·∂(score + table[head][col - row + reach]), for a list of edges
+	MOVD args+0(FP),R0
+	MOVD $0,R1
+heads:
+	FMOVS 64(R0),F0
+	VDUP R1,V1.S4
+	DUP4S(0,0,0)
+	ADD4S(1,0,0)
+	FMOVS 784(R0),F1
+	DUP4S(0,1,1)
+	MOVD $0,R2
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
+	MOVD 128(R0),R4
+	MOVD 8(R0),R5
+edges:
+	ADD R2<<2,R3,R6
+	FMOVQ (R6),F2
+	CBZ R4,end
+	MOVD 8(R0),R7
+	MADD R7,R2,R1,R7
+	ADD R7<<2,R4,R8
+	FMOVQ F2,(R8)
+	FMOVS 152(R0),F3
+	FMOVQ _int,F4
+	DUP4S(0,3,3)
+	SUB4S(4,3,3)
+	FMOVQ _zero,F5
+	SMAX4S(5,0,6)
+	SMIN4S(3,6,3)
+	FMOVS 160(R0),F6
+	DUP4S(0,6,6)
+	MUL4S(6,3,3)
+	FMOVS 56(R0),F7
+	MOVD 104(R0),R8
+	ADD R2<<2,R8,R8
+	FMOVQ (R8),F8
+	DUP4S(0,7,7)
+	ADD4S(8,7,7)
+	FMOVS 48(R0),F8
+	MOVD 80(R0),R8
+	ADD R2<<2,R8,R8
+	FMOVQ (R8),F9
+	DUP4S(0,8,8)
+	ADD4S(9,8,8)
+	SUB4S(8,7,7)
+	ADD4S(1,7,7)
+	SUB4S(4,6,4)
+	SMAX4S(5,7,5)
+	SMIN4S(4,5,4)
+	ADD4S(4,3,3)
+	MOVD 136(R0),R8
+	ADD R7<<2,R8,R7
+	FMOVQ F3,(R7)
+end:
+	FMOVQ F2,(R6)
+	ADD $4,R2,R2
+	CMP R5,R2
+	BLT edges
+	ADD $1,R1,R1
+	MOVD (R0),R2
+	CMP R2,R1
+	BLT heads
+	RET
+
+// func score_grad_relative_transposed_f32_neon(args *abi.Scoring)
+TEXT ·score_grad_relative_transposed_f32_neon(SB), $2120-8
+	MOVD $pool<>(SB),R26
+	// Dst = Dst·∂(score + table[head][col - row + reach]), with the columns in the lanes
+	MOVD args+0(FP),R0
+	FMOVS 64(R0),F0
+	DUP4S(0,0,0)
+	FMOVS 784(R0),F1
+	DUP4S(0,1,1)
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $79(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
+	MOVD $0,R6
+	FMOVS 56(R0),F2
+	FMOVQ _iota,F3
+	DUP4S(0,2,2)
+	FMOVS 48(R0),F4
+	VDUP R3,V5.S4
+	DUP4S(0,4,4)
+	ADD4S(5,4,4)
+each_diagonal:
+	VDUP R6,V5.S4
+	ADD4S(3,5,5)
+	ADD4S(5,2,5)
+	SUB4S(4,5,5)
+	ADD4S(1,5,5)
+	ADD R6<<2,R4,R7
+	FMOVQ F5,(R7)
+	ADD $4,R6,R6
+	CMP R5,R6
+	BLT each_diagonal
+	MOVD $0,R5
+lanes:
+	MOVD $0,R6
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
+	MOVD 128(R0),R10
+steps:
+	SUB R6,R7,R11
+	MADD R9,R8,R6,R12
+	ADD R5<<2,R12,R12
+	FMOVQ (R12),F1
+	CBZ R10,end
+	MADD R2,R5,R6,R13
+	ADD R13<<2,R10,R14
+	FMOVQ F1,(R14)
+	FMOVS 152(R0),F2
+	FMOVQ _int,F3
+	DUP4S(0,2,2)
+	SUB4S(3,2,2)
+	FMOVQ _zero,F4
+	SMAX4S(4,0,5)
+	SMIN4S(2,5,2)
+	FMOVS 160(R0),F5
+	DUP4S(0,5,5)
+	MUL4S(5,2,2)
+	SUB4S(3,5,3)
+	ADD R11<<2,R4,R11
+	FMOVQ (R11),F5
+	SMAX4S(4,5,4)
+	SMIN4S(3,4,3)
+	ADD4S(3,2,2)
+	MOVD 136(R0),R11
+	ADD R13<<2,R11,R11
+	FMOVQ F2,(R11)
+end:
+	FMOVQ F1,(R12)
+	ADD $1,R6,R6
+	CMP R1,R6
+	BLT steps
+	ADD $4,R5,R5
+	CMP R2,R5
+	BLT lanes
+	RET
+
 // func score_grad_softcap_f32_neon(args *abi.Scoring)
-TEXT ·score_grad_softcap_f32_neon(SB), NOSPLIT, $24-8
+TEXT ·score_grad_softcap_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = Dst·∂(cap * tanh(score / cap))
 	MOVD args+0(FP),R0
 	FMOVD 656(R0),F0
 	FCVTDS F0,F0
 	DUP4S(0,0,0)
-	FMOVQ F0,16(RSP)
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
-	FMOVQ _literal_1,F0
+	FMOVQ _literal_1,F1
 	LDP 32(R0),(R5,R6)
-	FMOVQ _tanh_ceiling,F1
-	FMOVQ _tanh_floor,F2
-	FMOVQ _log2e,F3
-	FMOVQ _exp_magic,F4
-	FMOVQ _minus_half_ln2,F5
-	FMOVQ _tanh_3,F6
-	FMOVQ _one,F7
-	FMOVQ _literal_2,F8
+	FMOVQ _tanh_ceiling,F2
+	FMOVQ _tanh_floor,F3
+	FMOVQ _log2e,F4
+	FMOVQ _exp_magic,F5
+	FMOVQ _minus_half_ln2,F6
+	FMOVQ _tanh_3,F7
+	FMOVQ _one,F8
+	FMOVQ _literal_2,F9
 	MOVD (R0),R7
 steps:
 	MADD R4,R3,R2,R8
 	ADD R1<<2,R8,R8
-	FMOVQ (R8),F9
-	FCMEQ4S(0,9,10)
-	FMOVQ 16(RSP),F11
-	FMUL4S(9,11,9)
+	FMOVQ (R8),F10
+	FCMEQ4S(1,10,11)
+	FMUL4S(10,0,10)
 	MADD R6,R5,R2,R9
 	ADD R1<<2,R9,R9
-	FMOVQ (R9),F11
-	FMOVQ 16(RSP),F12
-	FDIV4S(12,11,11)
-	FMIN4S(11,1,11)
-	FMAX4S(11,2,11)
-	FMOVQ _exp_magic,F12
-	FMLA4S(11,3,12)
-	FSUB4S(4,12,13)
-	SHL4S(23,12,12)
-	FMLA4S(13,5,11)
-	FMUL4S(11,11,13)
-	FMOVQ _tanh_1,F14
-	FMLA4S(6,13,14)
-	FMOVQ _tanh_4,F15
-	FMLA4S(14,13,15)
-	FMOVQ _tanh_2,F14
-	FMLA4S(15,13,14)
-	FMUL4S(11,14,11)
-	FSUB4S(7,12,13)
-	FADD4S(7,12,12)
-	MOV16B(13,14)
-	FMLA4S(12,11,14)
-	FMLA4S(11,13,12)
-	FDIV4S(12,14,11)
-	FMUL4S(11,11,11)
-	FSUB4S(11,8,11)
-	FMUL4S(9,11,9)
-	FMOVQ 16(RSP),F11
-	FDIV4S(11,9,9)
-	BIC16B(10,9,9)
-	FMOVQ F9,(R8)
+	FMOVQ (R9),F12
+	FDIV4S(0,12,12)
+	FMIN4S(12,2,12)
+	FMAX4S(12,3,12)
+	FMOVQ _exp_magic,F13
+	FMLA4S(12,4,13)
+	FSUB4S(5,13,14)
+	SHL4S(23,13,13)
+	FMLA4S(14,6,12)
+	FMUL4S(12,12,14)
+	FMOVQ _tanh_1,F15
+	FMLA4S(7,14,15)
+	FMOVQ _tanh_4,F16
+	FMLA4S(15,14,16)
+	FMOVQ _tanh_2,F15
+	FMLA4S(16,14,15)
+	FMUL4S(12,15,12)
+	FSUB4S(8,13,14)
+	FADD4S(8,13,13)
+	MOV16B(14,15)
+	FMLA4S(13,12,15)
+	FMLA4S(12,14,13)
+	FDIV4S(13,15,12)
+	FMUL4S(12,12,12)
+	FSUB4S(12,9,12)
+	FMUL4S(10,12,10)
+	FDIV4S(0,10,10)
+	BIC16B(11,10,10)
+	FMOVQ F10,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2
 	BLT steps

@@ -103,414 +103,58 @@ DATA pool<>+280(SB)/8, $0x0
 GLOBL pool<>(SB), RODATA|NOPTR, $288
 
 // func score_grad_bucketed_f64_neon(args *abi.Scoring)
-TEXT ·score_grad_bucketed_f64_neon(SB), $4232-8
+TEXT ·score_grad_bucketed_f64_neon(SB), $4168-8
 	MOVD $pool<>(SB),R26
 	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head])
 	MOVD args+0(FP),R0
 	FMOVS 784(R0),F0
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _int,F1
-	SUB2D(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 64(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,48(RSP)
-	LDP 0(R0),(R1,R2)
-	SUB $1,R1,R3
-	MOVD $127(RSP),R4
-	AND $-64,R4,R4
-	ADD R2,R3,R5
-	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVS 48(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	FMOVQ _iota,F3
-	FMOVQ _zero,F4
-	MOVD 176(R0),R7
-each_diagonal:
-	MOVD R3,4224(RSP)
-	FMOVS 4224(RSP),F5
-	DUP2D(0,5,5)
-	SHL2D(32,5,5)
-	ADD2D(5,0,5)
-	MOVD R6,4232(RSP)
-	FMOVS 4232(RSP),F6
-	DUP2D(0,6,6)
-	SHL2D(32,6,6)
-	ADD2D(3,6,6)
-	ADD2D(6,2,6)
-	SUB2D(6,5,5)
-	FMOVQ 16(RSP),F6
-	ADD2D(6,5,5)
-	SMAX4S(4,5,5)
-	FMOVQ 32(RSP),F6
-	SMIN4S(6,5,5)
-	USHR2D(32,5,5)
-	VMOV V5.S[0],R8
-	FMOVS (R7)(R8<<2),F6
-	VMOV V5.S[2],R8
-	ADD R8<<2,R7,R25
-	LD1S(1,6)
-	UXTL2D(6,5)
-	SHL2D(32,5,5)
-	ADD R6<<3,R4,R8
-	FMOVQ F5,(R8)
-	ADD $2,R6,R6
-	CMP R5,R6
-	BLT each_diagonal
-	MOVD $0,R5
-lanes:
-	MOVD $0,R6
-	ADD R3,R5,R7
-	LDP 16(R0),(R8,R9)
-	MOVD 128(R0),R10
-steps:
-	SUB R6,R7,R11
-	MADD R9,R8,R6,R12
-	ADD R5<<3,R12,R12
-	FMOVQ (R12),F0
-	CBZ R10,end
-	MADD R2,R5,R6,R13
-	ADD R13<<3,R10,R14
-	FMOVQ F0,(R14)
-	FMOVS 152(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	SUB2D(1,2,2)
-	ADD R11<<3,R4,R11
-	FMOVQ (R11),F3
-	SMAX4S(4,3,3)
-	SMIN4S(2,3,2)
-	FMOVS 160(R0),F3
-	DUP2D(0,3,3)
-	SHL2D(32,3,3)
-	MUL4S(3,2,2)
-	SUB2D(1,3,3)
-	FMOVQ 48(RSP),F5
-	SMAX4S(4,5,5)
-	SMIN4S(3,5,3)
-	ADD2D(3,2,2)
-	USHR2D(32,2,2)
-	XTN2S(2,2)
-	MOVD 136(R0),R11
-	ADD R13<<2,R11,R11
-	FMOVD F2,(R11)
-end:
-	FMOVQ F0,(R12)
-	ADD $1,R6,R6
-	CMP R1,R6
-	BLT steps
-	ADD $2,R5,R5
-	CMP R2,R5
-	BLT lanes
-	RET
-
-// func score_grad_bucketed_indexed_f64_neon(args *abi.Scoring)
-TEXT ·score_grad_bucketed_indexed_f64_neon(SB), NOSPLIT, $72-8
-	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head]), for a list of edges
-	MOVD args+0(FP),R0
-	MOVD $0,R1
-heads:
-	FMOVS 784(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _int,F1
-	SUB2D(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 64(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	MOVD R1,48(RSP)
-	FMOVS 48(RSP),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	ADD2D(2,0,0)
-	FMOVQ F0,64(RSP)
-	MOVD $0,R2
-	LDP 16(R0),(R3,R4)
-	MADD R4,R3,R1,R3
-	MOVD 128(R0),R4
-	MOVD 8(R0),R5
-edges:
-	ADD R2<<3,R3,R6
-	FMOVQ (R6),F0
-	CBZ R4,end
-	MOVD 8(R0),R7
-	MADD R7,R2,R1,R7
-	ADD R7<<3,R4,R8
-	FMOVQ F0,(R8)
-	FMOVS 56(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	MOVD 104(R0),R8
-	ADD R2<<2,R8,R8
-	FMOVD (R8),F3
-	UXTL2D(3,3)
-	SHL2D(32,3,3)
-	ADD2D(3,2,2)
-	FMOVS 48(R0),F3
-	DUP2D(0,3,3)
-	SHL2D(32,3,3)
-	MOVD 80(R0),R8
-	ADD R2<<2,R8,R8
-	FMOVD (R8),F4
-	UXTL2D(4,4)
-	SHL2D(32,4,4)
-	ADD2D(4,3,3)
-	SUB2D(3,2,2)
-	FMOVQ 16(RSP),F3
-	ADD2D(3,2,2)
-	FMOVQ _zero,F3
-	SMAX4S(3,2,2)
-	FMOVQ 32(RSP),F4
-	SMIN4S(4,2,2)
-	MOVD 176(R0),R8
-	USHR2D(32,2,2)
-	VMOV V2.S[0],R9
-	FMOVS (R8)(R9<<2),F4
-	VMOV V2.S[2],R9
-	ADD R9<<2,R8,R25
-	LD1S(1,4)
-	UXTL2D(4,2)
-	SHL2D(32,2,2)
-	FMOVS 152(R0),F4
-	DUP2D(0,4,4)
-	SHL2D(32,4,4)
-	SUB2D(1,4,4)
-	SMAX4S(3,2,2)
-	SMIN4S(4,2,2)
-	FMOVS 160(R0),F4
-	DUP2D(0,4,4)
-	SHL2D(32,4,4)
-	MUL4S(4,2,2)
-	SUB2D(1,4,4)
-	FMOVQ 64(RSP),F5
-	SMAX4S(3,5,3)
-	SMIN4S(4,3,3)
-	ADD2D(3,2,2)
-	USHR2D(32,2,2)
-	XTN2S(2,2)
-	MOVD 136(R0),R8
-	ADD R7<<2,R8,R7
-	FMOVD F2,(R7)
-end:
-	FMOVQ F0,(R6)
-	ADD $2,R2,R2
-	CMP R5,R2
-	BLT edges
-	ADD $1,R1,R1
-	MOVD (R0),R2
-	CMP R2,R1
-	BLT heads
-	RET
-
-// func score_grad_bucketed_transposed_f64_neon(args *abi.Scoring)
-TEXT ·score_grad_bucketed_transposed_f64_neon(SB), $4232-8
-	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head]), with the columns in the lanes
-	MOVD args+0(FP),R0
-	FMOVS 784(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 184(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _int,F1
-	SUB2D(1,0,0)
-	FMOVQ F0,32(RSP)
-	FMOVS 64(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,48(RSP)
-	LDP 0(R0),(R1,R2)
-	SUB $1,R1,R3
-	MOVD $127(RSP),R4
-	AND $-64,R4,R4
-	ADD R2,R3,R5
-	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _iota,F2
-	FMOVS 48(R0),F3
-	DUP2D(0,3,3)
-	SHL2D(32,3,3)
-	FMOVQ _zero,F4
-	MOVD 176(R0),R7
-each_diagonal:
-	MOVD R6,4224(RSP)
-	FMOVS 4224(RSP),F5
-	DUP2D(0,5,5)
-	SHL2D(32,5,5)
-	ADD2D(2,5,5)
-	ADD2D(5,0,5)
-	MOVD R3,4232(RSP)
-	FMOVS 4232(RSP),F6
-	DUP2D(0,6,6)
-	SHL2D(32,6,6)
-	ADD2D(6,3,6)
-	SUB2D(6,5,5)
-	FMOVQ 16(RSP),F6
-	ADD2D(6,5,5)
-	SMAX4S(4,5,5)
-	FMOVQ 32(RSP),F6
-	SMIN4S(6,5,5)
-	USHR2D(32,5,5)
-	VMOV V5.S[0],R8
-	FMOVS (R7)(R8<<2),F6
-	VMOV V5.S[2],R8
-	ADD R8<<2,R7,R25
-	LD1S(1,6)
-	UXTL2D(6,5)
-	SHL2D(32,5,5)
-	ADD R6<<3,R4,R8
-	FMOVQ F5,(R8)
-	ADD $2,R6,R6
-	CMP R5,R6
-	BLT each_diagonal
-	MOVD $0,R5
-lanes:
-	MOVD $0,R6
-	ADD R3,R5,R7
-	LDP 16(R0),(R8,R9)
-	MOVD 128(R0),R10
-steps:
-	SUB R6,R7,R11
-	MADD R9,R8,R6,R12
-	ADD R5<<3,R12,R12
-	FMOVQ (R12),F0
-	CBZ R10,end
-	MADD R2,R5,R6,R13
-	ADD R13<<3,R10,R14
-	FMOVQ F0,(R14)
-	FMOVS 152(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-	SUB2D(1,2,2)
-	ADD R11<<3,R4,R11
-	FMOVQ (R11),F3
-	SMAX4S(4,3,3)
-	SMIN4S(2,3,2)
-	FMOVS 160(R0),F3
-	DUP2D(0,3,3)
-	SHL2D(32,3,3)
-	MUL4S(3,2,2)
-	SUB2D(1,3,3)
-	FMOVQ 48(RSP),F5
-	SMAX4S(4,5,5)
-	SMIN4S(3,5,3)
-	ADD2D(3,2,2)
-	USHR2D(32,2,2)
-	XTN2S(2,2)
-	MOVD 136(R0),R11
-	ADD R13<<2,R11,R11
-	FMOVD F2,(R11)
-end:
-	FMOVQ F0,(R12)
-	ADD $1,R6,R6
-	CMP R1,R6
-	BLT steps
-	ADD $2,R5,R5
-	CMP R2,R5
-	BLT lanes
-	RET
-
-// func score_grad_kgen_leaky_relu_f64_neon(args *abi.Scoring)
-TEXT ·score_grad_kgen_leaky_relu_f64_neon(SB), NOSPLIT, $24-8
-	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(where(score > 0, score, slope * score))
-	MOVD args+0(FP),R0
-	FMOVD 656(R0),F0
-	DUP2D(0,0,0)
-	FMOVQ F0,16(RSP)
-	MOVD $0,R1
-lanes:
-	MOVD $0,R2
-	LDP 16(R0),(R3,R4)
-	FMOVQ _literal_1,F0
-	LDP 32(R0),(R5,R6)
-	MOVD (R0),R7
-steps:
-	MADD R4,R3,R2,R8
-	ADD R1<<3,R8,R8
-	FMOVQ (R8),F1
-	FCMEQ2D(0,1,2)
-	MADD R6,R5,R2,R9
-	ADD R1<<3,R9,R9
-	FMOVQ (R9),F3
-	FCMGT2D(0,3,3)
-	FMOVQ 16(RSP),F4
-	FMUL2D(1,4,4)
-	BSL16B(4,1,3)
-	BIC16B(2,3,1)
-	FMOVQ F1,(R8)
-	ADD $1,R2,R2
-	CMP R7,R2
-	BLT steps
-	ADD $2,R1,R1
-	MOVD 8(R0),R2
-	CMP R2,R1
-	BLT lanes
-	RET
-
-// func score_grad_relative_f64_neon(args *abi.Scoring)
-TEXT ·score_grad_relative_f64_neon(SB), $4216-8
-	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[head][col - row + reach])
-	MOVD args+0(FP),R0
-	FMOVS 64(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,16(RSP)
-	FMOVS 784(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,32(RSP)
-	LDP 0(R0),(R1,R2)
-	SUB $1,R1,R3
-	MOVD $111(RSP),R4
-	AND $-64,R4,R4
-	ADD R2,R3,R5
-	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVS 48(R0),F1
+	FMOVS 184(R0),F1
 	DUP2D(0,1,1)
 	SHL2D(32,1,1)
-	FMOVQ _iota,F2
-each_diagonal:
-	MOVD R3,4208(RSP)
-	FMOVS 4208(RSP),F3
+	FMOVQ _int,F2
+	SUB2D(2,1,1)
+	FMOVS 64(R0),F3
 	DUP2D(0,3,3)
 	SHL2D(32,3,3)
-	ADD2D(3,0,3)
-	MOVD R6,4216(RSP)
-	FMOVS 4216(RSP),F4
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $79(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
+	MOVD $0,R6
+	FMOVS 56(R0),F4
 	DUP2D(0,4,4)
 	SHL2D(32,4,4)
-	ADD2D(2,4,4)
-	ADD2D(4,1,4)
-	SUB2D(4,3,3)
-	FMOVQ 32(RSP),F4
-	ADD2D(4,3,3)
-	ADD R6<<3,R4,R7
-	FMOVQ F3,(R7)
+	VDUP R3,V5.S4
+	SHL2D(32,5,5)
+	ADD2D(5,4,4)
+	FMOVS 48(R0),F5
+	DUP2D(0,5,5)
+	SHL2D(32,5,5)
+	FMOVQ _iota,F6
+	FMOVQ _zero,F7
+	MOVD 176(R0),R7
+each_diagonal:
+	VDUP R6,V8.S4
+	SHL2D(32,8,8)
+	ADD2D(6,8,8)
+	ADD2D(8,5,8)
+	SUB2D(8,4,8)
+	ADD2D(0,8,8)
+	SMAX4S(7,8,8)
+	SMIN4S(1,8,8)
+	USHR2D(32,8,8)
+	VMOV V8.S[0],R8
+	FMOVS (R7)(R8<<2),F9
+	VMOV V8.S[2],R8
+	ADD R8<<2,R7,R25
+	LD1S(1,9)
+	UXTL2D(9,8)
+	SHL2D(32,8,8)
+	ADD R6<<3,R4,R8
+	FMOVQ F8,(R8)
 	ADD $2,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -532,22 +176,19 @@ steps:
 	FMOVS 152(R0),F1
 	DUP2D(0,1,1)
 	SHL2D(32,1,1)
-	FMOVQ _int,F2
 	SUB2D(2,1,1)
-	FMOVQ _zero,F3
-	FMOVQ 16(RSP),F4
-	SMAX4S(3,4,4)
+	ADD R11<<3,R4,R11
+	FMOVQ (R11),F4
+	SMAX4S(7,4,4)
 	SMIN4S(1,4,1)
 	FMOVS 160(R0),F4
 	DUP2D(0,4,4)
 	SHL2D(32,4,4)
 	MUL4S(4,1,1)
-	SUB2D(2,4,2)
-	ADD R11<<3,R4,R11
-	FMOVQ (R11),F4
-	SMAX4S(3,4,3)
-	SMIN4S(2,3,2)
-	ADD2D(2,1,1)
+	SUB2D(2,4,4)
+	SMAX4S(7,3,5)
+	SMIN4S(4,5,4)
+	ADD2D(4,1,1)
 	USHR2D(32,1,1)
 	XTN2S(1,1)
 	MOVD 136(R0),R11
@@ -563,26 +204,27 @@ end:
 	BLT lanes
 	RET
 
-// func score_grad_relative_indexed_f64_neon(args *abi.Scoring)
-TEXT ·score_grad_relative_indexed_f64_neon(SB), NOSPLIT, $56-8
+// func score_grad_bucketed_indexed_f64_neon(args *abi.Scoring)
+TEXT ·score_grad_bucketed_indexed_f64_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[head][col - row + reach]), for a list of edges
+	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head]), for a list of edges
 	MOVD args+0(FP),R0
 	MOVD $0,R1
 heads:
-	FMOVS 64(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	MOVD R1,16(RSP)
-	FMOVS 16(RSP),F1
-	DUP2D(0,1,1)
-	SHL2D(32,1,1)
-	ADD2D(1,0,0)
-	FMOVQ F0,32(RSP)
 	FMOVS 784(R0),F0
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
-	FMOVQ F0,48(RSP)
+	FMOVS 184(R0),F1
+	DUP2D(0,1,1)
+	SHL2D(32,1,1)
+	FMOVQ _int,F2
+	SUB2D(2,1,1)
+	FMOVS 64(R0),F3
+	DUP2D(0,3,3)
+	SHL2D(32,3,3)
+	VDUP R1,V4.S4
+	SHL2D(32,4,4)
+	ADD2D(4,3,3)
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
 	MADD R4,R3,R1,R3
@@ -590,25 +232,12 @@ heads:
 	MOVD 8(R0),R5
 edges:
 	ADD R2<<3,R3,R6
-	FMOVQ (R6),F0
+	FMOVQ (R6),F4
 	CBZ R4,end
 	MOVD 8(R0),R7
 	MADD R7,R2,R1,R7
 	ADD R7<<3,R4,R8
-	FMOVQ F0,(R8)
-	FMOVS 152(R0),F1
-	DUP2D(0,1,1)
-	SHL2D(32,1,1)
-	FMOVQ _int,F2
-	SUB2D(2,1,1)
-	FMOVQ _zero,F3
-	FMOVQ 32(RSP),F4
-	SMAX4S(3,4,4)
-	SMIN4S(1,4,1)
-	FMOVS 160(R0),F4
-	DUP2D(0,4,4)
-	SHL2D(32,4,4)
-	MUL4S(4,1,1)
+	FMOVQ F4,(R8)
 	FMOVS 56(R0),F5
 	DUP2D(0,5,5)
 	SHL2D(32,5,5)
@@ -628,19 +257,40 @@ edges:
 	SHL2D(32,7,7)
 	ADD2D(7,6,6)
 	SUB2D(6,5,5)
-	FMOVQ 48(RSP),F6
+	ADD2D(0,5,5)
+	FMOVQ _zero,F6
+	SMAX4S(6,5,5)
+	SMIN4S(1,5,5)
+	MOVD 176(R0),R8
+	USHR2D(32,5,5)
+	VMOV V5.S[0],R9
+	FMOVS (R8)(R9<<2),F7
+	VMOV V5.S[2],R9
+	ADD R9<<2,R8,R25
+	LD1S(1,7)
+	UXTL2D(7,5)
+	SHL2D(32,5,5)
+	FMOVS 152(R0),F7
+	DUP2D(0,7,7)
+	SHL2D(32,7,7)
+	SUB2D(2,7,7)
+	SMAX4S(6,5,5)
+	SMIN4S(7,5,5)
+	FMOVS 160(R0),F7
+	DUP2D(0,7,7)
+	SHL2D(32,7,7)
+	MUL4S(7,5,5)
+	SUB2D(2,7,7)
+	SMAX4S(6,3,6)
+	SMIN4S(7,6,6)
 	ADD2D(6,5,5)
-	SUB2D(2,4,2)
-	SMAX4S(3,5,3)
-	SMIN4S(2,3,2)
-	ADD2D(2,1,1)
-	USHR2D(32,1,1)
-	XTN2S(1,1)
+	USHR2D(32,5,5)
+	XTN2S(5,5)
 	MOVD 136(R0),R8
 	ADD R7<<2,R8,R7
-	FMOVD F1,(R7)
+	FMOVD F5,(R7)
 end:
-	FMOVQ F0,(R6)
+	FMOVQ F4,(R6)
 	ADD $2,R2,R2
 	CMP R5,R2
 	BLT edges
@@ -650,49 +300,59 @@ end:
 	BLT heads
 	RET
 
-// func score_grad_relative_transposed_f64_neon(args *abi.Scoring)
-TEXT ·score_grad_relative_transposed_f64_neon(SB), $4216-8
+// func score_grad_bucketed_transposed_f64_neon(args *abi.Scoring)
+TEXT ·score_grad_bucketed_transposed_f64_neon(SB), $4168-8
 	MOVD $pool<>(SB),R26
-	// Dst = Dst·∂(score + table[head][col - row + reach]), with the columns in the lanes
+	// Dst = Dst·∂(score + table[bucket[col - row + reach]][head]), with the columns in the lanes
 	MOVD args+0(FP),R0
-	FMOVS 64(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ F0,16(RSP)
 	FMOVS 784(R0),F0
 	DUP2D(0,0,0)
 	SHL2D(32,0,0)
-	FMOVQ F0,32(RSP)
+	FMOVS 184(R0),F1
+	DUP2D(0,1,1)
+	SHL2D(32,1,1)
+	FMOVQ _int,F2
+	SUB2D(2,1,1)
+	FMOVS 64(R0),F3
+	DUP2D(0,3,3)
+	SHL2D(32,3,3)
 	LDP 0(R0),(R1,R2)
 	SUB $1,R1,R3
-	MOVD $111(RSP),R4
+	MOVD $79(RSP),R4
 	AND $-64,R4,R4
 	ADD R2,R3,R5
 	MOVD $0,R6
-	FMOVS 56(R0),F0
-	DUP2D(0,0,0)
-	SHL2D(32,0,0)
-	FMOVQ _iota,F1
-	FMOVS 48(R0),F2
-	DUP2D(0,2,2)
-	SHL2D(32,2,2)
-each_diagonal:
-	MOVD R6,4208(RSP)
-	FMOVS 4208(RSP),F3
-	DUP2D(0,3,3)
-	SHL2D(32,3,3)
-	ADD2D(1,3,3)
-	ADD2D(3,0,3)
-	MOVD R3,4216(RSP)
-	FMOVS 4216(RSP),F4
+	FMOVS 56(R0),F4
 	DUP2D(0,4,4)
 	SHL2D(32,4,4)
-	ADD2D(4,2,4)
-	SUB2D(4,3,3)
-	FMOVQ 32(RSP),F4
-	ADD2D(4,3,3)
-	ADD R6<<3,R4,R7
-	FMOVQ F3,(R7)
+	FMOVQ _iota,F5
+	FMOVS 48(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
+	VDUP R3,V7.S4
+	SHL2D(32,7,7)
+	ADD2D(7,6,6)
+	FMOVQ _zero,F7
+	MOVD 176(R0),R7
+each_diagonal:
+	VDUP R6,V8.S4
+	SHL2D(32,8,8)
+	ADD2D(5,8,8)
+	ADD2D(8,4,8)
+	SUB2D(6,8,8)
+	ADD2D(0,8,8)
+	SMAX4S(7,8,8)
+	SMIN4S(1,8,8)
+	USHR2D(32,8,8)
+	VMOV V8.S[0],R8
+	FMOVS (R7)(R8<<2),F9
+	VMOV V8.S[2],R8
+	ADD R8<<2,R7,R25
+	LD1S(1,9)
+	UXTL2D(9,8)
+	SHL2D(32,8,8)
+	ADD R6<<3,R4,R8
+	FMOVQ F8,(R8)
 	ADD $2,R6,R6
 	CMP R5,R6
 	BLT each_diagonal
@@ -714,22 +374,19 @@ steps:
 	FMOVS 152(R0),F1
 	DUP2D(0,1,1)
 	SHL2D(32,1,1)
-	FMOVQ _int,F2
 	SUB2D(2,1,1)
-	FMOVQ _zero,F3
-	FMOVQ 16(RSP),F4
-	SMAX4S(3,4,4)
+	ADD R11<<3,R4,R11
+	FMOVQ (R11),F4
+	SMAX4S(7,4,4)
 	SMIN4S(1,4,1)
 	FMOVS 160(R0),F4
 	DUP2D(0,4,4)
 	SHL2D(32,4,4)
 	MUL4S(4,1,1)
-	SUB2D(2,4,2)
-	ADD R11<<3,R4,R11
-	FMOVQ (R11),F4
-	SMAX4S(3,4,3)
-	SMIN4S(2,3,2)
-	ADD2D(2,1,1)
+	SUB2D(2,4,4)
+	SMAX4S(7,3,5)
+	SMIN4S(4,5,4)
+	ADD2D(4,1,1)
 	USHR2D(32,1,1)
 	XTN2S(1,1)
 	MOVD 136(R0),R11
@@ -745,75 +402,362 @@ end:
 	BLT lanes
 	RET
 
+// func score_grad_kgen_leaky_relu_f64_neon(args *abi.Scoring)
+TEXT ·score_grad_kgen_leaky_relu_f64_neon(SB), NOSPLIT, $0-8
+	MOVD $pool<>(SB),R26
+	// Dst = Dst·∂(where(score > 0, score, slope * score))
+	MOVD args+0(FP),R0
+	FMOVD 656(R0),F0
+	DUP2D(0,0,0)
+	MOVD $0,R1
+lanes:
+	MOVD $0,R2
+	LDP 16(R0),(R3,R4)
+	FMOVQ _literal_1,F1
+	LDP 32(R0),(R5,R6)
+	MOVD (R0),R7
+steps:
+	MADD R4,R3,R2,R8
+	ADD R1<<3,R8,R8
+	FMOVQ (R8),F2
+	FCMEQ2D(1,2,3)
+	MADD R6,R5,R2,R9
+	ADD R1<<3,R9,R9
+	FMOVQ (R9),F4
+	FCMGT2D(1,4,4)
+	FMUL2D(2,0,5)
+	BSL16B(5,2,4)
+	BIC16B(3,4,2)
+	FMOVQ F2,(R8)
+	ADD $1,R2,R2
+	CMP R7,R2
+	BLT steps
+	ADD $2,R1,R1
+	MOVD 8(R0),R2
+	CMP R2,R1
+	BLT lanes
+	RET
+
+// func score_grad_relative_f64_neon(args *abi.Scoring)
+TEXT ·score_grad_relative_f64_neon(SB), $4168-8
+	MOVD $pool<>(SB),R26
+	// Dst = Dst·∂(score + table[head][col - row + reach])
+	MOVD args+0(FP),R0
+	FMOVS 64(R0),F0
+	DUP2D(0,0,0)
+	SHL2D(32,0,0)
+	FMOVS 784(R0),F1
+	DUP2D(0,1,1)
+	SHL2D(32,1,1)
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $79(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
+	MOVD $0,R6
+	FMOVS 56(R0),F2
+	DUP2D(0,2,2)
+	SHL2D(32,2,2)
+	VDUP R3,V3.S4
+	SHL2D(32,3,3)
+	ADD2D(3,2,2)
+	FMOVS 48(R0),F3
+	DUP2D(0,3,3)
+	SHL2D(32,3,3)
+	FMOVQ _iota,F4
+each_diagonal:
+	VDUP R6,V5.S4
+	SHL2D(32,5,5)
+	ADD2D(4,5,5)
+	ADD2D(5,3,5)
+	SUB2D(5,2,5)
+	ADD2D(1,5,5)
+	ADD R6<<3,R4,R7
+	FMOVQ F5,(R7)
+	ADD $2,R6,R6
+	CMP R5,R6
+	BLT each_diagonal
+	MOVD $0,R5
+lanes:
+	MOVD $0,R6
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
+	MOVD 128(R0),R10
+steps:
+	SUB R6,R7,R11
+	MADD R9,R8,R6,R12
+	ADD R5<<3,R12,R12
+	FMOVQ (R12),F1
+	CBZ R10,end
+	MADD R2,R5,R6,R13
+	ADD R13<<3,R10,R14
+	FMOVQ F1,(R14)
+	FMOVS 152(R0),F2
+	DUP2D(0,2,2)
+	SHL2D(32,2,2)
+	FMOVQ _int,F3
+	SUB2D(3,2,2)
+	FMOVQ _zero,F4
+	SMAX4S(4,0,5)
+	SMIN4S(2,5,2)
+	FMOVS 160(R0),F5
+	DUP2D(0,5,5)
+	SHL2D(32,5,5)
+	MUL4S(5,2,2)
+	SUB2D(3,5,3)
+	ADD R11<<3,R4,R11
+	FMOVQ (R11),F5
+	SMAX4S(4,5,4)
+	SMIN4S(3,4,3)
+	ADD2D(3,2,2)
+	USHR2D(32,2,2)
+	XTN2S(2,2)
+	MOVD 136(R0),R11
+	ADD R13<<2,R11,R11
+	FMOVD F2,(R11)
+end:
+	FMOVQ F1,(R12)
+	ADD $1,R6,R6
+	CMP R1,R6
+	BLT steps
+	ADD $2,R5,R5
+	CMP R2,R5
+	BLT lanes
+	RET
+
+// func score_grad_relative_indexed_f64_neon(args *abi.Scoring)
+TEXT ·score_grad_relative_indexed_f64_neon(SB), NOSPLIT, $0-8
+	MOVD $pool<>(SB),R26
+	// Dst = Dst·∂(score + table[head][col - row + reach]), for a list of edges
+	MOVD args+0(FP),R0
+	MOVD $0,R1
+heads:
+	FMOVS 64(R0),F0
+	DUP2D(0,0,0)
+	SHL2D(32,0,0)
+	VDUP R1,V1.S4
+	SHL2D(32,1,1)
+	ADD2D(1,0,0)
+	FMOVS 784(R0),F1
+	DUP2D(0,1,1)
+	SHL2D(32,1,1)
+	MOVD $0,R2
+	LDP 16(R0),(R3,R4)
+	MADD R4,R3,R1,R3
+	MOVD 128(R0),R4
+	MOVD 8(R0),R5
+edges:
+	ADD R2<<3,R3,R6
+	FMOVQ (R6),F2
+	CBZ R4,end
+	MOVD 8(R0),R7
+	MADD R7,R2,R1,R7
+	ADD R7<<3,R4,R8
+	FMOVQ F2,(R8)
+	FMOVS 152(R0),F3
+	DUP2D(0,3,3)
+	SHL2D(32,3,3)
+	FMOVQ _int,F4
+	SUB2D(4,3,3)
+	FMOVQ _zero,F5
+	SMAX4S(5,0,6)
+	SMIN4S(3,6,3)
+	FMOVS 160(R0),F6
+	DUP2D(0,6,6)
+	SHL2D(32,6,6)
+	MUL4S(6,3,3)
+	FMOVS 56(R0),F7
+	DUP2D(0,7,7)
+	SHL2D(32,7,7)
+	MOVD 104(R0),R8
+	ADD R2<<2,R8,R8
+	FMOVD (R8),F8
+	UXTL2D(8,8)
+	SHL2D(32,8,8)
+	ADD2D(8,7,7)
+	FMOVS 48(R0),F8
+	DUP2D(0,8,8)
+	SHL2D(32,8,8)
+	MOVD 80(R0),R8
+	ADD R2<<2,R8,R8
+	FMOVD (R8),F9
+	UXTL2D(9,9)
+	SHL2D(32,9,9)
+	ADD2D(9,8,8)
+	SUB2D(8,7,7)
+	ADD2D(1,7,7)
+	SUB2D(4,6,4)
+	SMAX4S(5,7,5)
+	SMIN4S(4,5,4)
+	ADD2D(4,3,3)
+	USHR2D(32,3,3)
+	XTN2S(3,3)
+	MOVD 136(R0),R8
+	ADD R7<<2,R8,R7
+	FMOVD F3,(R7)
+end:
+	FMOVQ F2,(R6)
+	ADD $2,R2,R2
+	CMP R5,R2
+	BLT edges
+	ADD $1,R1,R1
+	MOVD (R0),R2
+	CMP R2,R1
+	BLT heads
+	RET
+
+// func score_grad_relative_transposed_f64_neon(args *abi.Scoring)
+TEXT ·score_grad_relative_transposed_f64_neon(SB), $4168-8
+	MOVD $pool<>(SB),R26
+	// Dst = Dst·∂(score + table[head][col - row + reach]), with the columns in the lanes
+	MOVD args+0(FP),R0
+	FMOVS 64(R0),F0
+	DUP2D(0,0,0)
+	SHL2D(32,0,0)
+	FMOVS 784(R0),F1
+	DUP2D(0,1,1)
+	SHL2D(32,1,1)
+	LDP 0(R0),(R1,R2)
+	SUB $1,R1,R3
+	MOVD $79(RSP),R4
+	AND $-64,R4,R4
+	ADD R2,R3,R5
+	MOVD $0,R6
+	FMOVS 56(R0),F2
+	DUP2D(0,2,2)
+	SHL2D(32,2,2)
+	FMOVQ _iota,F3
+	FMOVS 48(R0),F4
+	DUP2D(0,4,4)
+	SHL2D(32,4,4)
+	VDUP R3,V5.S4
+	SHL2D(32,5,5)
+	ADD2D(5,4,4)
+each_diagonal:
+	VDUP R6,V5.S4
+	SHL2D(32,5,5)
+	ADD2D(3,5,5)
+	ADD2D(5,2,5)
+	SUB2D(4,5,5)
+	ADD2D(1,5,5)
+	ADD R6<<3,R4,R7
+	FMOVQ F5,(R7)
+	ADD $2,R6,R6
+	CMP R5,R6
+	BLT each_diagonal
+	MOVD $0,R5
+lanes:
+	MOVD $0,R6
+	ADD R3,R5,R7
+	LDP 16(R0),(R8,R9)
+	MOVD 128(R0),R10
+steps:
+	SUB R6,R7,R11
+	MADD R9,R8,R6,R12
+	ADD R5<<3,R12,R12
+	FMOVQ (R12),F1
+	CBZ R10,end
+	MADD R2,R5,R6,R13
+	ADD R13<<3,R10,R14
+	FMOVQ F1,(R14)
+	FMOVS 152(R0),F2
+	DUP2D(0,2,2)
+	SHL2D(32,2,2)
+	FMOVQ _int,F3
+	SUB2D(3,2,2)
+	FMOVQ _zero,F4
+	SMAX4S(4,0,5)
+	SMIN4S(2,5,2)
+	FMOVS 160(R0),F5
+	DUP2D(0,5,5)
+	SHL2D(32,5,5)
+	MUL4S(5,2,2)
+	SUB2D(3,5,3)
+	ADD R11<<3,R4,R11
+	FMOVQ (R11),F5
+	SMAX4S(4,5,4)
+	SMIN4S(3,4,3)
+	ADD2D(3,2,2)
+	USHR2D(32,2,2)
+	XTN2S(2,2)
+	MOVD 136(R0),R11
+	ADD R13<<2,R11,R11
+	FMOVD F2,(R11)
+end:
+	FMOVQ F1,(R12)
+	ADD $1,R6,R6
+	CMP R1,R6
+	BLT steps
+	ADD $2,R5,R5
+	CMP R2,R5
+	BLT lanes
+	RET
+
 // func score_grad_softcap_f64_neon(args *abi.Scoring)
-TEXT ·score_grad_softcap_f64_neon(SB), NOSPLIT, $24-8
+TEXT ·score_grad_softcap_f64_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst = Dst·∂(cap * tanh(score / cap))
 	MOVD args+0(FP),R0
 	FMOVD 656(R0),F0
 	DUP2D(0,0,0)
-	FMOVQ F0,16(RSP)
 	MOVD $0,R1
 lanes:
 	MOVD $0,R2
 	LDP 16(R0),(R3,R4)
-	FMOVQ _literal_1,F0
+	FMOVQ _literal_1,F1
 	LDP 32(R0),(R5,R6)
-	FMOVQ _tanh_ceiling,F1
-	FMOVQ _tanh_floor,F2
-	FMOVQ _log2e,F3
-	FMOVQ _exp_magic,F4
-	FMOVQ _minus_half_ln2,F5
-	FMOVQ _tanh_1,F6
-	FMOVQ _one,F7
-	FMOVQ _literal_2,F8
+	FMOVQ _tanh_ceiling,F2
+	FMOVQ _tanh_floor,F3
+	FMOVQ _log2e,F4
+	FMOVQ _exp_magic,F5
+	FMOVQ _minus_half_ln2,F6
+	FMOVQ _tanh_1,F7
+	FMOVQ _one,F8
+	FMOVQ _literal_2,F9
 	MOVD (R0),R7
 steps:
 	MADD R4,R3,R2,R8
 	ADD R1<<3,R8,R8
-	FMOVQ (R8),F9
-	FCMEQ2D(0,9,10)
-	FMOVQ 16(RSP),F11
-	FMUL2D(9,11,9)
+	FMOVQ (R8),F10
+	FCMEQ2D(1,10,11)
+	FMUL2D(10,0,10)
 	MADD R6,R5,R2,R9
 	ADD R1<<3,R9,R9
-	FMOVQ (R9),F11
-	FMOVQ 16(RSP),F12
-	FDIV2D(12,11,11)
-	FMIN2D(11,1,11)
-	FMAX2D(11,2,11)
-	FMOVQ _exp_magic,F12
-	FMLA2D(11,3,12)
-	FSUB2D(4,12,13)
-	SHL2D(52,12,12)
-	FMLA2D(13,5,11)
-	FMUL2D(11,11,13)
-	FMOVQ _tanh_5,F14
-	FMLA2D(6,13,14)
-	FMOVQ _tanh_2,F15
-	FMLA2D(14,13,15)
-	FMOVQ _tanh_6,F14
-	FMLA2D(15,13,14)
-	FMOVQ _tanh_3,F15
-	FMLA2D(14,13,15)
-	FMOVQ _tanh_7,F14
-	FMLA2D(15,13,14)
-	FMOVQ _tanh_4,F15
-	FMLA2D(14,13,15)
-	FMUL2D(11,15,11)
-	FSUB2D(7,12,13)
-	FADD2D(7,12,12)
-	MOV16B(13,14)
-	FMLA2D(12,11,14)
-	FMLA2D(11,13,12)
-	FDIV2D(12,14,11)
-	FMUL2D(11,11,11)
-	FSUB2D(11,8,11)
-	FMUL2D(9,11,9)
-	FMOVQ 16(RSP),F11
-	FDIV2D(11,9,9)
-	BIC16B(10,9,9)
-	FMOVQ F9,(R8)
+	FMOVQ (R9),F12
+	FDIV2D(0,12,12)
+	FMIN2D(12,2,12)
+	FMAX2D(12,3,12)
+	FMOVQ _exp_magic,F13
+	FMLA2D(12,4,13)
+	FSUB2D(5,13,14)
+	SHL2D(52,13,13)
+	FMLA2D(14,6,12)
+	FMUL2D(12,12,14)
+	FMOVQ _tanh_5,F15
+	FMLA2D(7,14,15)
+	FMOVQ _tanh_2,F16
+	FMLA2D(15,14,16)
+	FMOVQ _tanh_6,F15
+	FMLA2D(16,14,15)
+	FMOVQ _tanh_3,F16
+	FMLA2D(15,14,16)
+	FMOVQ _tanh_7,F15
+	FMLA2D(16,14,15)
+	FMOVQ _tanh_4,F16
+	FMLA2D(15,14,16)
+	FMUL2D(12,16,12)
+	FSUB2D(8,13,14)
+	FADD2D(8,13,13)
+	MOV16B(14,15)
+	FMLA2D(13,12,15)
+	FMLA2D(12,14,13)
+	FDIV2D(13,15,12)
+	FMUL2D(12,12,12)
+	FSUB2D(12,9,12)
+	FMUL2D(10,12,10)
+	FDIV2D(0,10,10)
+	BIC16B(11,10,10)
+	FMOVQ F10,(R8)
 	ADD $1,R2,R2
 	CMP R7,R2
 	BLT steps

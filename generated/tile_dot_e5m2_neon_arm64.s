@@ -29,7 +29,7 @@ DATA pool<>+24(SB)/8, $0x0
 GLOBL pool<>(SB), RODATA|NOPTR, $32
 
 // func tile_dot_e5m2_to_f32_neon(args *abi.TileDot)
-TEXT ·tile_dot_e5m2_to_f32_neon(SB), NOSPLIT, $16-8
+TEXT ·tile_dot_e5m2_to_f32_neon(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB),R26
 	// Dst[k, i] = X[i]·Y[Col[k]]
 	MOVD args+0(FP),R0
@@ -42,7 +42,6 @@ TEXT ·tile_dot_e5m2_to_f32_neon(SB), NOSPLIT, $16-8
 	MOVD $3,R6
 	MADD R6,R2,R3,R2
 	MOVD 24(R0),R3
-	MOVD R3,16(RSP)
 	MOVD $0,R6
 pairs:
 	MOVD 72(R0),R7
@@ -57,8 +56,7 @@ lines:
 	ADD R9,R8,R10
 	PRFM (R10),PLDL2KEEP
 	ADD $64,R9,R9
-	MOVD 16(RSP),R10
-	CMP R10,R9
+	CMP R3,R9
 	BLT lines
 end:
 	ZERO2D(0)

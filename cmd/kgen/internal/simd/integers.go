@@ -50,12 +50,17 @@ func (f *Function) Var(x Int) Int {
 	return v
 }
 
-// SpillInt returns x on the stack, which saves a register. A constant stays one.
+// SpillInt returns a variable that starts as x, and may be on the stack to save a register. A constant stays one.
 func (f *Function) SpillInt(x Int) Int {
-	if x.op == nil {
+	var v Int
+	switch {
+	case x.op == nil:
 		return x
+	case f.roomy(code.Integer):
+		v.op = f.Code.NewOptional(code.Integer)
+	default:
+		v.op = f.Code.Reserve(Word)
 	}
-	v := Int{op: f.Code.Reserve(Word)}
 	f.Set(v, x)
 	return v
 }

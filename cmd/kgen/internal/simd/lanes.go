@@ -38,8 +38,8 @@ func (f *Function) IntsOf(x Int) Ints {
 	if value, known := x.Known(); known {
 		return f.ConstInts(int32(value))
 	}
-	if !x.op.InMemory() {
-		x = f.SpillInt(x)
+	if r, held := x.op.(code.Register); held {
+		return f.raised(Vec{f.machine.SplatInt32(r)})
 	}
 	return f.IntsAt(x.op.(code.Place))
 }

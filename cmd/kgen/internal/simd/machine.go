@@ -163,6 +163,8 @@ type Conversions interface {
 	ToInteger(x code.Operand) code.Operand
 	// SplatFloat returns an integer's value in every lane.
 	SplatFloat(x Int) code.Operand
+	// SplatInt32 returns the low 32 bits of an integer, as [Memory.Splat] gives an [Int32].
+	SplatInt32(x code.Register) code.Operand
 }
 
 // ByteWidener is a [Machine] that widens 8-bit floats faster by way of binary16.

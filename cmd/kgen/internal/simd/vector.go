@@ -83,12 +83,17 @@ func (f *Function) Assign(variable, x Vec) {
 // AlignSpills spends a register to keep what Spill stores within cache lines. Go aligns its
 // stack to 8 bytes only, and a load is slow to see a store that straddled two lines.
 func (f *Function) AlignSpills() {
-	f.alignedStack = f.Register(f.And(f.Pointer(code.Place{Offset: f.VectorBytes - 1}), -f.VectorBytes))
+	if !f.roomy(code.Vector) {
+		f.alignedStack = f.Register(f.And(f.Pointer(code.Place{Offset: f.VectorBytes - 1}), -f.VectorBytes))
+	}
 }
 
-// Spill returns x on the stack, which saves its registers.
+// Spill returns a variable that starts as x, and may be on the stack to save its registers.
 func (f *Function) Spill(x Vec) Vec {
 	spilled := each(len(x), func(int) code.Operand {
+		if f.roomy(code.Vector) {
+			return f.Code.NewOptional(code.Vector)
+		}
 		if f.alignedStack == (code.Register{}) {
 			return f.Code.Reserve(f.VectorBytes)
 		}

@@ -84,3 +84,9 @@ func (m *machine) SplatFloat(x simd.Int) code.Operand {
 	m.emit(simd.Typed(m.f, "SCVTFS", "SCVTFD")+" %v,F%v", m.f.Register(x), written(value)).Pure = true
 	return element{value, 0, m.f.Compute.Size()}
 }
+
+func (m *machine) SplatInt32(x code.Register) code.Operand {
+	copies := m.f.Code.NewRegister(code.Vector)
+	m.emit("VDUP %v,V%v.S4", x, written(copies)).Pure = true
+	return copies
+}

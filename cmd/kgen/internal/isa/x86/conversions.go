@@ -63,6 +63,13 @@ func (c Core) SplatFloat(x simd.Int) code.Operand {
 	return c.Vector(c.Typed(asm.VBROADCASTSS, asm.VBROADCASTSD), value)
 }
 
+// SplatInt32 implements [simd.Conversions], through the stack, which spares the shuffle unit.
+func (c Core) SplatInt32(x code.Register) code.Operand {
+	slot := c.F.Code.Reserve(simd.Word)
+	c.Move(slot, x)
+	return c.Splat(simd.Int32, slot)
+}
+
 // RoundingPairs implements [simd.Conversions.PairStore] for a dtype like bf16. It parts the high and the low halves of all
 // lanes, and rounds in lanes of 16 bits. It gives store groups of four values, which come from the two vectors in turn.
 func (c Core) RoundingPairs(d abi.Dtype, store func(quads code.Operand, to code.Place, stream bool)) simd.PairStore {

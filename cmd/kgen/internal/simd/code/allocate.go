@@ -18,9 +18,11 @@ func (s Shortage) Error() string {
 	return fmt.Sprintf("out of %s registers", [...]string{"integer", "vector", "predicate"}[s])
 }
 
-// Allocate gives every use its physical register. Where it may spill, it calls move to append
+// Allocate simplifies the function, and gives every use its physical register. To spill, it calls move to append
 // the instructions that copy a register to or from the stack.
 func (f *Function) Allocate(files [Classes]RegisterFile, move func(to, from Operand)) error {
+	f.spill(f.idleSlots(files), files, move)
+	f.simplify(files)
 	for original := f.registers; ; {
 		all := f.lives()
 		slots, err := f.scan(all, files, original)
@@ -28,7 +30,7 @@ func (f *Function) Allocate(files [Classes]RegisterFile, move func(to, from Oper
 			return err
 		}
 		if len(slots) > 0 {
-			f.spill(slots, move)
+			f.spill(slots, files, move)
 			continue
 		}
 		for _, i := range f.Instructions {
@@ -74,35 +76,4 @@ func (f *Function) scan(all liveness, files [Classes]RegisterFile, original int)
 		held[l.physical] = l
 	}
 	return slots, nil
-}
-
-// spill keeps some registers in their slots, and gives each instruction that uses one a new register in its place.
-func (f *Function) spill(slots map[Register]Place, move func(to, from Operand)) {
-	old := f.Instructions
-	f.Instructions = nil
-	for _, i := range old {
-		var stores []func()
-		for _, use := range i.Uses {
-			slot, spilled := slots[use.Register]
-			if !spilled {
-				continue
-			}
-			carrier, read, written := f.NewRegister(use.Class), false, false
-			for u, same := range i.Uses {
-				if same.Register == use.Register {
-					i.Uses[u].Register, read, written = carrier, read || same.Read, written || same.Written
-				}
-			}
-			if read {
-				move(carrier, slot)
-			}
-			if written {
-				stores = append(stores, func() { move(slot, carrier) })
-			}
-		}
-		f.Append(i)
-		for _, store := range stores {
-			store()
-		}
-	}
 }

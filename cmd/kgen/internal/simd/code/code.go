@@ -77,6 +77,7 @@ type Function struct {
 	Tables       map[string]Table // by their symbols
 	Spills       [Classes]int     // how many registers of each class the allocator has moved to the stack
 	registers    int
+	optional     map[Register]bool
 }
 
 // Append adds an instruction.
@@ -86,6 +87,17 @@ func (f *Function) Append(i Instruction) { f.Instructions = append(f.Instruction
 func (f *Function) NewRegister(class Class) Register {
 	f.registers++
 	return Register{class, f.registers}
+}
+
+// NewOptional is NewRegister for a value that may as well be on the stack. It goes there
+// unless an innermost loop uses it, and that does not count among the Spills.
+func (f *Function) NewOptional(class Class) Register {
+	if f.optional == nil {
+		f.optional = map[Register]bool{}
+	}
+	r := f.NewRegister(class)
+	f.optional[r] = true
+	return r
 }
 
 // Reserve returns room on the stack. Its offset is a multiple of 16 if its size is.

@@ -5,9 +5,9 @@ import "slices"
 // A machine whose instructions take no operand from memory loads a constant or an argument wherever it is used, and
 // works out each address anew. It marks such instructions as Pure, and these passes remove those that need not be.
 
-// Simplify drops the pure instructions whose result is unused or already at hand, and moves those
+// simplify drops the pure instructions whose result is unused or already at hand, and moves those
 // out of innermost loops that do not change there. Then it pairs loads and stores. It only takes registers that would be idle.
-func (f *Function) Simplify(files [Classes]RegisterFile) {
+func (f *Function) simplify(files [Classes]RegisterFile) {
 	if slices.ContainsFunc(f.Instructions, func(i Instruction) bool { return i.Pure }) {
 		f.rematerialize()
 		f.prune()

@@ -1,5 +1,5 @@
 // Avx512 checks every AVX-512 variant against its reference: on this CPU if it can run them, and
-// else in Bochs. It fails unless each one ran. Run it from the module's root, as make test-avx512 does.
+// else in Bochs. It fails unless each one ran. Run it within a module that has kgen, as make test-avx512 does.
 //
 // With a program and its arguments, it runs that in the same place, as go test -exec wants. For Bochs, build
 // the program with CGO_ENABLED=0 and GOEXPERIMENT=nogreenteagc. There it sees no file of this machine.

@@ -2,6 +2,7 @@ package generate
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -128,6 +129,26 @@ func TestBuiltinKernelsFitTheRegisters(t *testing.T) {
 		if function.Spills != [code.Classes]int{} {
 			t.Errorf("%s spills %v integers, vectors and predicates", v.Name(), function.Spills)
 		}
+	}
+}
+
+func TestManyInvariantsAreSpilledBeforeAStripIsLost(t *testing.T) {
+	var terms []string
+	for i := 2; i < 20; i++ {
+		terms = append(terms, fmt.Sprintf("max(x*(a*%d), b*%[1]d)", i))
+	}
+	inTree(t, map[string]string{"k.yaml": `messages: {many: {inputs: {x: col, y: row}, params: {a: float, b: float}, value: "y*(` + strings.Join(terms, "+") + `)"}}
+kernels: [{op: spmm, dtype: f32, message: many, tune: {tile: 4}}]`})
+	walks := map[abi.Target]int{} // one for each size of strip
+	for v, function := range compiled(t, "k.yaml") {
+		for _, line := range function.Instructions {
+			if v.Op == abi.OpPropagate && strings.HasPrefix(line.Label, "edges") && !strings.Contains(line.Label, "done") {
+				walks[v.Target]++
+			}
+		}
+	}
+	if walks[abi.NEON] != 4 || walks[abi.AVX512] != 4 {
+		t.Errorf("the strips have up to %v vectors", walks)
 	}
 }
 

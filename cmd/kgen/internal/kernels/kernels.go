@@ -6,7 +6,6 @@ package kernels
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/kgen/kgen/cmd/kgen/internal/plan"
 	"github.com/kgen/kgen/cmd/kgen/internal/simd"
@@ -35,29 +34,32 @@ func emit(k *kernel) {
 
 // Compile returns a variant's code. It takes the tuning as an upper bound, and lowers that, and the number
 // of values that are pinned in registers, until the kernel fits. Only what still does not fit is spilled.
+// But values that the emitter offers for that are spilled before the tile is more than halved.
 func Compile(v *plan.Variant, isa *simd.ISA) (*code.Function, error) {
 	const working = 6 // integer registers that are never pinned
 	tuning, pins := v.Tuning, isa.Registers[code.Integer]-working
-	var maySpill []code.Class
+	var spillable [code.Classes]code.Spillable
 	for {
 		f := simd.Begin(isa, v.Name(), v.Formula(), v.Args(), v.Key.In.Compute())
 		emit(&kernel{
 			Function: f, variant: v, op: v.Op, form: v.Form, reduce: v.Reduce, combine: v.Combine, in: v.Key.In, out: v.Key.Out,
 			geometry: v.Geometry.WithDefaults(), tuning: tuning, dim: v.Dim, pins: pins, pinned: map[string]integer{},
 		})
-		compiled, err := f.End(maySpill...)
+		compiled, err := f.End(spillable)
 		shortage, short := errors.AsType[code.Shortage](err)
 		switch class := code.Class(shortage); {
-		case !short || slices.Contains(maySpill, class):
+		case !short || spillable[class] == code.AllValues:
 			return compiled, err
 		case class == code.Integer && pins > 0:
 			pins--
 		case class != code.Integer && tuning.Unroll > 1:
 			tuning.Unroll--
+		case class == code.Vector && spillable[class] == code.NoValues && 2*(tuning.Tile-1) < v.Tile:
+			tuning, spillable[class] = v.Tuning, code.OptionalValues
 		case class != code.Integer && tuning.Tile > 1:
 			tuning.Unroll, tuning.Tile = v.Unroll, tuning.Tile-1
 		default:
-			maySpill = append(maySpill, class)
+			spillable[class]++
 		}
 	}
 }

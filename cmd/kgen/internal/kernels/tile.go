@@ -13,8 +13,8 @@ func (k *kernel) tileVectors() int { return (k.VectorRegisters() - 1) / (k.geome
 // tile emits Dst = Alpha·A·B + Beta·Dst. Each load from B serves TileRows rows.
 func tile(k *kernel) {
 	finish, tileVectors := k.finishTile(), k.tileVectors()
-	if k.MultipliesByLane() { // the factors of several steps take registers too
-		tileVectors = min(tileVectors, 4)
+	if k.MultipliesByLane() {
+		tileVectors = min(tileVectors, laneTileVectors)
 	}
 	k.pin("A.Step", "B.Stride")
 	if k.form == abi.Indexed {
@@ -109,6 +109,10 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 	for i := 0; i < rows; i += len(offsets) {
 		a = append(a, k.row("A", k.Plus(first, constant(i)), k.Compute).Start)
 	}
+	if k.MultipliesByLane() {
+		tileByLanes(k, at, sums, a[0], offsets)
+		return sums
+	}
 	step := func(b simd.Row) {
 		strip := loadStrip(k, at, b)
 		for i, sum := range sums {
@@ -126,8 +130,6 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 		})
 	}
 	switch {
-	case k.MultipliesByLane():
-		tileByLanes(k, at, sums, a[0], offsets)
 	case k.has(abi.Picked):
 		eachRun(k, &a[0], func(depth integer) { run("run", k.Arg("Run"), listed(depth)) })
 	case k.has(abi.Indexed):
@@ -150,8 +152,10 @@ func tileSums(k *kernel, at chunk, first integer, rows int) []vec {
 
 // loadStrip returns a strip of a row of B. The hardware cannot guess the next strip of scattered rows.
 func loadStrip(k *kernel, at chunk, b simd.Row) vec {
-	for bytes, line := at.Vectors*k.VectorBytes, 0; k.has(abi.Indexed) && line < bytes; line += simd.CacheLine {
-		k.Whole(at.Start(), 1).PrefetchAhead(b, 2*bytes-line-1)
+	if k.has(abi.Indexed) {
+		for bytes, line := at.Vectors*k.VectorBytes, 0; line < bytes; line += simd.CacheLine {
+			k.Whole(at.Start(), 1).PrefetchAhead(b, 2*bytes-line-1)
+		}
 	}
 	return k.Keep(at.Load(b))
 }

@@ -5,6 +5,9 @@ import (
 	"github.com/kgen/kgen/runtime/abi"
 )
 
+// laneTileVectors bounds a strip, so that the factors of several steps find registers too.
+const laneTileVectors = 4
+
 // A laneTile sums a tile on a machine whose products take a factor from any lane. One load then brings
 // several elements of A, if they are adjacent: those of some rows in one step, or of one row in some steps.
 type laneTile struct {
@@ -13,21 +16,21 @@ type laneTile struct {
 	sums    []vec
 	a       integer
 	offsets []integer // of A's rows
-	// strip loads from B, for each of the steps of a round in turn.
+	// strip loads from B and moves on, so a round calls it once for each of its steps, in order.
 	strip func(step, steps int) vec
 }
 
 // tileByLanes adds A·B to the sums of a strip.
 func tileByLanes(k *kernel, at chunk, sums []vec, a integer, offsets []integer) {
 	t := &laneTile{k: k, at: at, sums: sums, a: a, offsets: offsets}
-	at, b := at.Rebased(simd.Row{Start: k.arg("B.Data"), Type: k.Compute})
+	rebased, b := at.Rebased(simd.Row{Start: k.arg("B.Data"), Type: k.Compute})
 	listed := func(list, index integer) simd.Row {
 		return simd.Row{Start: k.Plus(k.Times(k.Int32(list, index), k.arg("B.Stride")), b.Start), Type: k.Compute}
 	}
 	run := func(depth integer, row simd.Row) {
 		t.strip = func(_, _ int) vec {
 			defer k.Advance(row.Start, k.arg("B.Stride"))
-			return loadStrip(k, at, row)
+			return loadStrip(k, rebased, row)
 		}
 		t.walk(depth)
 	}
@@ -40,7 +43,7 @@ func tileByLanes(k *kernel, at chunk, sums []vec, a integer, offsets []integer) 
 			if step == steps-1 {
 				defer k.Advance(col, constant(4*steps))
 			}
-			return loadStrip(k, at, listed(col, constant(step)))
+			return loadStrip(k, rebased, listed(col, constant(step)))
 		}
 		t.walk(k.arg("Depth"))
 	default:

@@ -16,9 +16,9 @@ func tilePacked(k *kernel, at chunk, sums []vec, a, rowOffsets []integer, b simd
 	})
 	k.If(k.Is(alone, 0).Not(), func() { singly(alone) })
 
-	inPlace := 0 // the products that may each load their factor: one tile alone has no loads to spare
-	if len(a) > 1 {
-		inPlace = at.Vectors
+	factor := k.SplatAfter
+	if len(a) > 1 { // one tile alone has no loads to spare
+		factor = func(base, offset integer, elements int) vec { return k.SplatEach(at.Vectors, base, offset, elements) }
 	}
 	walk := func(name string, element func(row, step int) vec, advance func()) {
 		k.Repeat(name, k.Over(depth, group), func() {
@@ -36,14 +36,14 @@ func tilePacked(k *kernel, at chunk, sums []vec, a, rowOffsets []integer, b simd
 	}
 	k.If(k.Less(alone, depth), func() {
 		k.IfElse(byRows.Not(), func() {
-			walk("depth_by_steps", func(row, step int) vec { return k.Factor(a[row/group], rowOffsets[row%group], step, inPlace) }, func() {
+			walk("depth_by_steps", func(row, step int) vec { return factor(a[row/group], rowOffsets[row%group], step) }, func() {
 				for _, tile := range a {
 					k.Advance(tile, constant(group*size))
 				}
 			})
 		}, func() {
 			stepOffsets := k.multiples("A.Step")
-			walk("depth_by_rows", func(row, step int) vec { return k.Factor(a[0], stepOffsets[step], row, inPlace) }, func() {
+			walk("depth_by_rows", func(row, step int) vec { return factor(a[0], stepOffsets[step], row) }, func() {
 				k.Set(a[0], k.element(a[0], k.arg("A.Step"), group))
 			})
 		})

@@ -46,18 +46,20 @@ func (f *Function) Number(path string) Vec { return Vec{f.machine.Splat(abi.F64,
 func (f *Function) Float(x Int) Vec { return Vec{f.machine.SplatFloat(x)} }
 
 // Splat returns a vector of the element at base + offset bytes, which is of the compute type.
-func (f *Function) Splat(base, offset Int) Vec {
-	return Vec{f.machine.Splat(f.Compute, f.Address(base, offset, 1))}
+func (f *Function) Splat(base, offset Int) Vec { return f.SplatAfter(base, offset, 0) }
+
+// SplatAfter is Splat for the element that comes some elements after that one.
+func (f *Function) SplatAfter(base, offset Int, elements int) Vec {
+	return Vec{f.machine.Splat(f.Compute, f.Address(base, offset, 1).Plus(elements*f.Compute.Size()))}
 }
 
-// Factor is Splat for the element that comes some elements after that one, as a factor of some products.
-// If their number is given, each may load it by itself, which saves an instruction unless the address has an index.
-func (f *Function) Factor(base, offset Int, elements, products int) Vec {
-	place := f.Address(base, offset, 1).Plus(elements * f.Compute.Size())
-	if broadcaster, can := f.machine.(Broadcaster); can && products > 0 && offset.op == nil {
-		return slices.Repeat(Vec{broadcaster.Broadcast(place)}, products)
+// SplatEach is SplatAfter for a factor of a group of vectors, in a loop that has loads to spare. Each
+// product may load the element by itself, which saves an instruction unless the address has an index.
+func (f *Function) SplatEach(vectors int, base, offset Int, elements int) Vec {
+	if broadcaster, can := f.machine.(Broadcaster); can && offset.op == nil {
+		return slices.Repeat(Vec{broadcaster.Broadcast(f.Address(base, offset, 1).Plus(elements * f.Compute.Size()))}, vectors)
 	}
-	return Vec{f.machine.Splat(f.Compute, place)}
+	return f.SplatAfter(base, offset, elements)
 }
 
 // MultipliesByLane reports whether the machine has [Function.Factors].

@@ -53,7 +53,7 @@ func (d *Decoder) cut(length Int, grain, most int, body func(first, count Int, g
 	})
 }
 
-// countOnStack is [Function.Count] for an outer loop, which leaves the registers to the inner ones.
+// countOnStack is [Function.Count] for an outer loop, which offers the registers to the inner ones.
 func (d *Decoder) countOnStack(name string, count Int, step int, body func(i Int)) {
 	i := d.f.SpillInt(d.f.Var(Const(0)))
 	d.f.DoWhile(name, d.f.Less(i, count), func() {

@@ -49,12 +49,12 @@ func Begin(isa *ISA, name, doc string, args reflect.Type, compute abi.Dtype) *Fu
 	return f
 }
 
-// End returns the finished function. A class of registers that runs out is spilled if it is listed, and else a [code.Shortage].
-func (f *Function) End(maySpill ...code.Class) (*code.Function, error) {
+// End returns the finished function. A class of registers that runs out of values to spill is a [code.Shortage].
+func (f *Function) End(spillable [code.Classes]code.Spillable) (*code.Function, error) {
 	f.machine.Return()
 	var files [code.Classes]code.RegisterFile
 	for class := range code.Classes {
-		files[class] = code.RegisterFile{Count: f.isa.Registers[class], Bytes: f.bytesOf(class), MaySpill: slices.Contains(maySpill, class)}
+		files[class] = code.RegisterFile{Count: f.isa.Registers[class], Bytes: f.bytesOf(class), Spillable: spillable[class]}
 	}
 	return f.Code, f.Code.Allocate(files, f.machine.Move)
 }

@@ -1,13 +1,16 @@
 package simd
 
-// Pieces is [Strips.Each] for a body that is long. It emits one copy for each size of strip up to four vectors, as it takes
-// the full strips for last ones, and pays for that with a few instructions in each. Wider strips are only taken whole.
+// smallStrip is the most vectors of a strip that [Function.Pieces] lets have a tail.
+const smallStrip = 4
+
+// Pieces is [Strips.Each] for a body that is long. Each size of small strip gets one copy of it, which serves
+// with a tail and without, at the cost of a few instructions. If most is larger, one more copy takes whole strips of that size.
 func (f *Function) Pieces(width Int, most int, body func(at Chunk)) {
 	if _, known := width.Known(); known {
 		f.Cut(width, most).Each(body)
 		return
 	}
-	at, small := f.Var(Const(0)), min(most, 4)
+	at, small := f.Var(Const(0)), min(most, smallStrip)
 	loop := f.DoWhile
 	if most > small {
 		loop = f.While

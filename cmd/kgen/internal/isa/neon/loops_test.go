@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestNoInnermostLoopOfABuiltInKernelTouchesTheStack(t *testing.T) {
+func TestNoInnermostLoopOfABuiltInKernelSpillsOrReloads(t *testing.T) {
 	files, _ := filepath.Glob("../../../../../generated/*_arm64.s")
 	loops := 0
 	for _, file := range files {

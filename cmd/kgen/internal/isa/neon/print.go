@@ -83,8 +83,8 @@ func printPair(file *bytes.Buffer, first, second code.Instruction) bool {
 	if !first.Precedes(second) {
 		return false
 	}
-	base, low := first.Moved()
-	_, high := second.Moved()
+	base, low := first.BaseAndValue()
+	_, high := second.BaseAndValue()
 	if low.Physical == high.Physical && first.Loads {
 		return false
 	}

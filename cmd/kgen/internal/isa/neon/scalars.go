@@ -53,7 +53,8 @@ func (m *machine) spill(to code.Place, x code.Operand) {
 
 func (m *machine) loadInteger(mnemonic string, size int, to code.Register, from code.Place) code.Register {
 	m.emit(mnemonic+" %v,%v", m.address(from, size), written(to)).Pure = m.unchanging(from)
-	if m.last().Loads = true; size > 1 {
+	m.last().Loads = true
+	if size > 1 {
 		m.access(from, size)
 	}
 	return to

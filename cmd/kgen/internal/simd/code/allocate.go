@@ -8,8 +8,18 @@ import (
 // RegisterFile is a machine's registers of one class.
 type RegisterFile struct {
 	Count, Bytes int
-	MaySpill     bool
+	Spillable
 }
+
+// Spillable says which values of a class may go to the stack for want of registers.
+type Spillable uint8
+
+// From the fewest to the most.
+const (
+	NoValues Spillable = iota
+	OptionalValues
+	AllValues
+)
 
 // Shortage is the error of a function that needs more registers of a class than there are.
 type Shortage Class
@@ -62,8 +72,10 @@ func (f *Function) scan(all liveness, files [Classes]RegisterFile, original int)
 			}
 		}
 		if l.physical < 0 {
-			candidates := slices.DeleteFunc(append(slices.Clone(held), l), func(c *life) bool { return c.id > original })
-			if !files[l.Class].MaySpill || len(candidates) == 0 {
+			candidates := slices.DeleteFunc(append(slices.Clone(held), l), func(c *life) bool {
+				return c.id > original || files[l.Class].Spillable == OptionalValues && !f.optional[c.Register]
+			})
+			if files[l.Class].Spillable == NoValues || len(candidates) == 0 {
 				return nil, Shortage(l.Class)
 			}
 			victim := slices.MinFunc(candidates, byCost)

@@ -89,8 +89,8 @@ func (f *Function) NewRegister(class Class) Register {
 	return Register{class, f.registers}
 }
 
-// NewOptional is NewRegister for a value that may as well be on the stack. It goes there
-// unless an innermost loop uses it, and that does not count among the Spills.
+// NewOptional is NewRegister for a value that may as well be on the stack. It goes there at once, and does not
+// count among the Spills, unless an innermost loop uses it. Then it is among the first to be spilled.
 func (f *Function) NewOptional(class Class) Register {
 	if f.optional == nil {
 		f.optional = map[Register]bool{}

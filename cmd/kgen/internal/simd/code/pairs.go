@@ -10,8 +10,8 @@ type Access struct {
 	Offset, Bytes int
 }
 
-// Moved returns the base and the value of a load or a store that has Bytes.
-func (i Instruction) Moved() (base, value Use) {
+// BaseAndValue returns those of a load or a store that has Bytes.
+func (i Instruction) BaseAndValue() (base, value Use) {
 	if i.Stores {
 		return i.Uses[1], i.Uses[0]
 	}
@@ -24,8 +24,8 @@ func (i Instruction) Precedes(next Instruction) bool {
 	if above.Offset += i.Bytes; i.Bytes == 0 || next.Access != above {
 		return false
 	}
-	base, value := i.Moved()
-	nextBase, nextValue := next.Moved()
+	base, value := i.BaseAndValue()
+	nextBase, nextValue := next.BaseAndValue()
 	return base.Register == nextBase.Register && value.Class == nextValue.Class && value.Register != base.Register && nextValue.Register != base.Register
 }
 
@@ -40,7 +40,7 @@ const pairingReach = 40
 // moves up and a store down, so its value lives longer, and that takes a register which would be idle.
 func (f *Function) pair(files [Classes]RegisterFile) {
 	all, lines := f.lives(), f.Instructions
-	load, done := newPressure(all, len(lines)), make([]bool, len(lines))
+	live, done := newPressure(all, len(lines)), make([]bool, len(lines))
 	replaced := map[int][]Instruction{}
 	for first, early := range lines {
 		second := f.neighbor(first, done)
@@ -51,19 +51,20 @@ func (f *Function) pair(files [Classes]RegisterFile) {
 		if early.Stores {
 			from, to = first, second
 		}
-		_, value := lines[from].Moved()
+		_, value := lines[from].BaseAndValue()
 		life := all.byID[value.id]
 		if early.Loads && life.first < second { // a variable may be in use on the way
 			continue
 		}
 		if early.Loads || life.last < second {
-			if slices.Max(load[value.Class][first:second]) >= files[value.Class].Count {
+			if slices.Max(live[value.Class][first:second]) >= files[value.Class].Count {
 				continue
 			}
-			load.add(value.Class, first, second, 1)
+			live.add(value.Class, first, second, 1)
 		}
 		replaced[from], replaced[to] = nil, []Instruction{early, late}
-		if done[first], done[second] = true, true; late.Offset < early.Offset {
+		done[first], done[second] = true, true
+		if late.Offset < early.Offset {
 			slices.Reverse(replaced[to])
 		}
 	}
@@ -83,7 +84,7 @@ func (f *Function) neighbor(first int, done []bool) int {
 	if early.Bytes == 0 || done[first] {
 		return -1
 	}
-	base, value := early.Moved()
+	base, value := early.BaseAndValue()
 	for at := first + 1; at < min(first+pairingReach, len(f.Instructions)); at++ {
 		switch i := f.Instructions[at]; {
 		case !done[at] && (early.Precedes(i) || i.Precedes(early)):

@@ -123,7 +123,7 @@ func (j *job) emit(machine simd.ISA, name string, starts map[string]int) (*code.
 			at.Store(simd.Row{Start: f.Arg("Memory"), Type: j.compute}, body.Floats(j.root))
 		}
 	})
-	return f.End(code.Integer, code.Vector, code.Predicate)
+	return f.End([code.Classes]code.Spillable{code.AllValues, code.AllValues, code.AllValues})
 }
 
 const runner = `package main

@@ -61,6 +61,14 @@ func (f *fold) result() vec {
 	return f.line.k.Across(f.by, f.running, f.line.heads)
 }
 
+// resultThen returns a function of the result. That of a bundle takes one vector, and not four.
+func (f *fold) resultThen(then func(vec) vec) vec {
+	if f.line.bundled() {
+		return f.line.k.AcrossThen(f.by, f.running, f.line.heads, then)
+	}
+	return then(f.result())
+}
+
 // at returns a place's share of the result, which only a wide strip has to load.
 func (f *fold) at(p place, result vec) vec {
 	if f.line.wide != nil {

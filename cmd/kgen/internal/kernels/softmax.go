@@ -32,7 +32,7 @@ func unscaledSoftmax(l line) {
 		at.save(e)
 		sums.add(at, e)
 	})
-	normalize(l, rowMax, sums.result())
+	normalize(l, rowMax, sums.resultThen(k.normalizer))
 }
 
 func scaledSoftmax(l line, scale vec) {
@@ -61,23 +61,30 @@ func scaledSoftmax(l line, scale vec) {
 		}
 		sums.add(at, e)
 	})
+	if !k.has(abi.Stats) {
+		normalize(l, rowMax, sums.resultThen(k.normalizer))
+		return
+	}
 	sum := l.settle("Sum", sums.result())
+	l.unlessMeasuring(func() { normalize(l, rowMax, k.normalizer(sum)) })
+}
 
-	l.unlessMeasuring(func() { normalize(l, rowMax, sum) })
+// normalizer returns 1 / sum, or for log-softmax log sum. It passes on a NaN.
+func (k *kernel) normalizer(sum vec) vec {
+	k.Note("The largest entry adds 1, so a sum below that is the 0 of a row with nothing in it.")
+	if sum = k.AtLeast(sum, k.One()); k.has(abi.Log) {
+		return k.Log(sum)
+	}
+	return k.Div(k.One(), sum)
 }
 
 // normalize writes the result from what the line has saved.
-func normalize(l line, rowMax, sum vec) {
+func normalize(l line, rowMax, normalizer vec) {
 	k := l.k
-	k.Note("The largest entry adds 1, so a sum below that is the 0 of a row with nothing in it.")
-	sum = k.AtLeast(sum, k.One())
-	var result func(saved vec) vec
+	result := func(e vec) vec { return k.Mul(e, normalizer) }
 	if k.has(abi.Log) {
-		logSum := l.spillInBundle(k.Log(sum))
+		logSum := l.spillInBundle(normalizer)
 		result = func(s vec) vec { return k.Sub(k.Sub(s, rowMax), logSum) }
-	} else {
-		inverse := k.Div(k.One(), sum)
-		result = func(e vec) vec { return k.Mul(e, inverse) }
 	}
 	write := func() {
 		l.write(pass{name: "results", operands: []string{"Dst"}, saves: true}, func(at place) { at.store(result(at.saved())) })
@@ -86,7 +93,7 @@ func normalize(l line, rowMax, sum vec) {
 		write()
 		return
 	}
-	k.IfElse(k.Anywhere(k.IsNaN(sum)).Not(), write, func() {
+	k.IfElse(k.Anywhere(k.IsNaN(normalizer)).Not(), write, func() {
 		k.Note("A NaN must not spread to the entries that are left out.")
 		l.each(pass{name: "spoiled", operands: []string{"Dst", "Keep"}, saves: true, rare: true}, func(at place) {
 			at.store(at.leaveOut(result(at.saved()), k.nothing()))

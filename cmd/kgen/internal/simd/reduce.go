@@ -38,23 +38,28 @@ func tree[Group ~[]code.Operand](x Group, n int, join func(a, b Group) Group) Gr
 
 // Across reduces, in each vector, the lanes that are a multiple of period apart. Each of them gets the result.
 func (f *Function) Across(by Op, x Vec, period int) Vec {
+	return f.AcrossThen(by, x, period, func(results Vec) Vec { return results })
+}
+
+// AcrossThen is Across, followed by a function of each lane. That may run once for the results of several vectors.
+func (f *Function) AcrossThen(by Op, x Vec, period int, then func(Vec) Vec) Vec {
 	x = f.Keep(x)
 	if len(x) == 4 && period*f.Compute.Size() == 4 {
-		return f.acrossFour(by, x)
+		return f.acrossFour(by, x, then)
 	}
 	for size := f.VectorBytes / 2; size >= period*f.Compute.Size(); size /= 2 {
 		x = f.binary(by, x, each(len(x), func(i int) code.Operand { return f.machine.Swap(size, x[i]) }))
 	}
-	return x
+	return then(x)
 }
 
 // acrossFour transposes as it reduces, until lane i of each 16 bytes has the result of vector i.
-func (f *Function) acrossFour(by Op, x Vec) Vec {
+func (f *Function) acrossFour(by Op, x Vec, then func(Vec) Vec) Vec {
 	join := func(size int, a, b code.Operand) code.Operand {
 		low, high := f.machine.Zip(size, a, b)
 		return f.apply(by, code.Vector, low, high)
 	}
-	all := f.Across(by, Vec{join(8, join(4, x[0], x[1]), join(4, x[2], x[3]))}, 4)[0]
+	all := f.AcrossThen(by, Vec{join(8, join(4, x[0], x[1]), join(4, x[2], x[3]))}, 4, then)[0]
 	return each(len(x), func(i int) code.Operand { return f.machine.Spread(all, i) })
 }
 

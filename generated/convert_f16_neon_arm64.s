@@ -47,7 +47,7 @@ rows:
 	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	SUB $8,R6,R7
+	SUB $16,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
@@ -57,14 +57,23 @@ elements:
 	FLDPD 0(R8),(F0,F1)
 	FCVTL4S(0,0)
 	FCVTL4S(1,1)
+	FLDPD 16(R8),(F2,F3)
+	FCVTL4S(2,2)
+	FCVTL4S(3,3)
 	ADD R4<<2,R5,R9
-	FLDPQ 0(R9),(F2,F3)
-	FADD4S(0,2,0)
-	FADD4S(1,3,1)
+	FLDPQ 0(R9),(F4,F5)
+	FADD4S(0,4,0)
+	FADD4S(1,5,1)
+	FLDPQ 32(R9),(F4,F5)
+	FADD4S(2,4,2)
+	FADD4S(3,5,3)
 	FCVTN4H(0,0)
 	FCVTN4H(1,1)
 	FSTPD (F0,F1),0(R8)
-	ADD $8,R4,R4
+	FCVTN4H(2,0)
+	FCVTN4H(3,1)
+	FSTPD (F0,F1),16(R8)
+	ADD $16,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:
@@ -122,7 +131,7 @@ rows:
 	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	SUB $8,R6,R7
+	SUB $16,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
@@ -132,9 +141,13 @@ elements:
 	FLDPD 0(R8),(F0,F1)
 	FCVTL4S(0,0)
 	FCVTL4S(1,1)
+	FLDPD 16(R8),(F2,F3)
+	FCVTL4S(2,2)
+	FCVTL4S(3,3)
 	ADD R4<<2,R2,R8
 	FSTPQ (F0,F1),0(R8)
-	ADD $8,R4,R4
+	FSTPQ (F2,F3),32(R8)
+	ADD $16,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:
@@ -185,21 +198,23 @@ rows:
 	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	SUB $8,R6,R7
+	SUB $16,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
 	ADD R4<<2,R3,R8
 	PRFM (R8),PLDL1KEEP
 	ADD R4<<2,R5,R8
-	FMOVQ (R8),F0
+	FLDPQ 0(R8),(F0,F1)
+	FLDPQ 32(R8),(F2,F3)
 	FCVTN4H(0,0)
-	ADD R4<<1,R2,R9
-	FMOVD F0,(R9)
-	FMOVQ 16(R8),F0
-	FCVTN4H(0,0)
-	FMOVD F0,8(R9)
-	ADD $8,R4,R4
+	ADD R4<<1,R2,R8
+	FCVTN4H(1,1)
+	FSTPD (F0,F1),0(R8)
+	FCVTN4H(2,0)
+	FCVTN4H(3,1)
+	FSTPD (F0,F1),16(R8)
+	ADD $16,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:

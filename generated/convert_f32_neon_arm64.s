@@ -43,7 +43,7 @@ rows:
 	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	SUB $8,R6,R7
+	SUB $16,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
@@ -55,8 +55,13 @@ elements:
 	FLDPQ 0(R9),(F2,F3)
 	FADD4S(0,2,0)
 	FADD4S(1,3,1)
+	FLDPQ 32(R8),(F2,F3)
+	FLDPQ 32(R9),(F4,F5)
+	FADD4S(2,4,2)
+	FADD4S(3,5,3)
 	FSTPQ (F0,F1),0(R8)
-	ADD $8,R4,R4
+	FSTPQ (F2,F3),32(R8)
+	ADD $16,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:
@@ -110,19 +115,19 @@ rows:
 	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	SUB $8,R6,R7
+	SUB $16,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
 	ADD R4<<2,R3,R8
 	PRFM (R8),PLDL1KEEP
 	ADD R4<<2,R5,R8
-	FMOVQ (R8),F0
-	ADD R4<<2,R2,R9
-	FMOVQ F0,(R9)
-	FMOVQ 16(R8),F0
-	FMOVQ F0,16(R9)
-	ADD $8,R4,R4
+	FLDPQ 0(R8),(F0,F1)
+	FLDPQ 32(R8),(F2,F3)
+	ADD R4<<2,R2,R8
+	FSTPQ (F0,F1),0(R8)
+	FSTPQ (F2,F3),32(R8)
+	ADD $16,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:

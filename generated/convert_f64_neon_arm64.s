@@ -37,7 +37,7 @@ rows:
 	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	SUB $4,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
@@ -49,8 +49,13 @@ elements:
 	FLDPQ 0(R9),(F2,F3)
 	FADD2D(0,2,0)
 	FADD2D(1,3,1)
+	FLDPQ 32(R8),(F2,F3)
+	FLDPQ 32(R9),(F4,F5)
+	FADD2D(2,4,2)
+	FADD2D(3,5,3)
 	FSTPQ (F0,F1),0(R8)
-	ADD $4,R4,R4
+	FSTPQ (F2,F3),32(R8)
+	ADD $8,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:
@@ -104,19 +109,19 @@ rows:
 	MADD R4,R3,R6,R3
 	MOVD $0,R4
 	MOVD 8(R0),R6
-	SUB $4,R6,R7
+	SUB $8,R6,R7
 	CMP R7,R4
 	BGT elements_done
 elements:
 	ADD R4<<3,R3,R8
 	PRFM (R8),PLDL1KEEP
 	ADD R4<<3,R5,R8
-	FMOVQ (R8),F0
-	ADD R4<<3,R2,R9
-	FMOVQ F0,(R9)
-	FMOVQ 16(R8),F0
-	FMOVQ F0,16(R9)
-	ADD $4,R4,R4
+	FLDPQ 0(R8),(F0,F1)
+	FLDPQ 32(R8),(F2,F3)
+	ADD R4<<3,R2,R8
+	FSTPQ (F0,F1),0(R8)
+	FSTPQ (F2,F3),32(R8)
+	ADD $8,R4,R4
 	CMP R7,R4
 	BLE elements
 elements_done:

@@ -34,13 +34,13 @@ func convertRows(k *kernel) {
 	k.Count("rows", k.Arg("Rows"), 1, func(i integer) {
 		dst, src := k.row("Dst", i, k.out), k.row("Src", i, k.in)
 		later := k.row("Src", k.Plus(i, constant(k.tuning.Prefetch/2)), k.in) // short rows far apart defeat the hardware's prefetch
-		k.Each(simd.Walk{Name: "elements", Count: k.width(), Unroll: 2}, func(at chunk) {
+		k.Each(simd.Walk{Name: "elements", Count: k.width(), Unroll: max(2, simd.CacheLine/k.VectorBytes)}, func(at chunk) {
 			at.Uncut().Prefetch(later)
 			values := at.Load(src)
 			if k.has(abi.Accumulate) {
 				values = k.Add(values, at.Load(dst))
 			}
-			at.Store(dst, values)
+			at.Store(dst, k.Keep(values))
 		})
 	})
 }

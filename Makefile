@@ -39,8 +39,10 @@ test-avx512: export KGEN_AVX512_EMULATOR = $(AVX512)
 test-avx512: ## check every AVX-512 variant and the runtime on them: on this CPU, or else (or with ARGS=-bochs) in Bochs
 	go build -o .cache/avx512 ./tests/avx512
 	$(AVX512)
+ifneq ($(filter -bochs,$(ARGS))$(shell grep -qsw avx512vl /proc/cpuinfo || echo emulated),) # else make test has run these
 	CGO_ENABLED=0 GOEXPERIMENT=nogreenteagc go test -count=1 -exec "$(AVX512)" -tags emulated -run '$(RUNTIME_IN_BOCHS)' -skip '$(LARGE_TRIALS)' ./runtime -effort 0.05
 	go test -count=1 -run AVX512Tail ./cmd/kgen/internal/generate
+endif
 
 test-neon: export QEMU_CPU = cortex-a72
 test-neon: export KGEN_ARM64_EMULATOR = $(QEMU)

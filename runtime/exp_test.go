@@ -18,6 +18,10 @@ func checkExp[T float32 | float64](t *testing.T, dtype abi.Dtype, smallest float
 		t.Skip("assembly is off")
 	}
 	row, zeros := func(values []T) abi.Matrix { return abi.Matrix{Data: unsafe.Pointer(&values[0])} }, make([]T, len(x))
+	high, low := make([]float64, len(x)), make([]float64, len(x))
+	for i := range x {
+		high[i], low[i] = exact(float64(x[i]))
+	}
 	for _, target := range machine.Targets[:len(machine.Targets)-1] {
 		y, worst, at := slices.Clone(x), 0.0, 0
 		abi.Candidates(abi.Key{Op: abi.OpReweigh, Target: target, In: dtype, Out: dtype})[0].Kernel.(func(*abi.Reweigh))(&abi.Reweigh{
@@ -25,8 +29,7 @@ func checkExp[T float32 | float64](t *testing.T, dtype abi.Dtype, smallest float
 			Top: row(zeros), Inverse: row(slices.Repeat([]T{1}, len(x))), Delta: row(zeros),
 		})
 		for i, got := range y {
-			high, low := exact(float64(x[i]))
-			if off := ulpError(float64(got), high, low, dtype, smallest); off > worst || math.IsNaN(off) {
+			if off := ulpError(float64(got), high[i], low[i], dtype, smallest); off > worst || math.IsNaN(off) {
 				worst, at = off, i
 			}
 		}

@@ -71,7 +71,7 @@ func emulateVariants(names []string) error {
 // emulateProgram runs a static program in a guest, and prints what it printed.
 func emulateProgram(program string, args []string) error {
 	return emulate(program, [][]string{append([]string{guestProgram}, args...)}, func(_ []string, console string) error {
-		output, _, succeeded := strings.Cut(console, passed+guestProgram+"\n")
+		output, _, succeeded := strings.Cut(withoutReturns(console), passed+guestProgram+"\n")
 		if fmt.Print(output); !succeeded {
 			return errors.New("the program failed in Bochs, or did not end")
 		}
@@ -139,15 +139,18 @@ func boot(ctx context.Context, dir string, files, job []string) (string, error) 
 	if err != nil {
 		return "", errors.Join(errors.New("the guest printed nothing"), ended)
 	}
-	return strings.ReplaceAll(string(console), "\r", ""), nil
+	return string(console), nil
 }
+
+// withoutReturns undoes the serial console's line endings.
+func withoutReturns(console string) string { return strings.ReplaceAll(console, "\r", "") }
 
 // passed comes before the name of a variant that is right, on a line of the guest's console.
 const passed = "ok "
 
 // verdict returns an error, with the rest of a guest's console, unless that has a line for each variant.
 func verdict(names []string, console string) error {
-	lines := strings.Split(console, "\n")
+	lines := strings.Split(withoutReturns(console), "\n")
 	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(lines, passed+name) })
 	if len(missing) == 0 {
 		return nil

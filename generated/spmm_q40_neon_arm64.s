@@ -40,18 +40,14 @@ DATA pool<>+40(SB)/8, $0x7f8000007f800000
 DATA pool<>+48(SB)/8, $0xff800000ff800000
 DATA pool<>+56(SB)/8, $0xff800000ff800000
 
-#define _minus_zero 64(R26)
-DATA pool<>+64(SB)/8, $0xc1000000c1000000
-DATA pool<>+72(SB)/8, $0xc1000000c1000000
+#define _nibbles 64(R26)
+DATA pool<>+64(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+72(SB)/8, $0xf0f0f0f0f0f0f0f
 
-#define _nibbles 80(R26)
-DATA pool<>+80(SB)/8, $0xf0f0f0f0f0f0f0f
-DATA pool<>+88(SB)/8, $0xf0f0f0f0f0f0f0f
-
-#define _zero 96(R26)
-DATA pool<>+96(SB)/8, $0x0
-DATA pool<>+104(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $112
+#define _zero 80(R26)
+DATA pool<>+80(SB)/8, $0x0
+DATA pool<>+88(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $96
 
 // func spmm_max_q4_0_to_f32_neon(args *abi.SpMM)
 TEXT ·spmm_max_q4_0_to_f32_neon(SB), NOSPLIT, $88-8

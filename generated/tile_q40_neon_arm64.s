@@ -29,18 +29,14 @@ DATA pool<>+8(SB)/8, $0xe0c0a08040008000
 DATA pool<>+16(SB)/8, $0xbfc0c0c0c0c0c0c1
 DATA pool<>+24(SB)/8, $0x4040404040403f00
 
-#define _minus_zero 32(R26)
-DATA pool<>+32(SB)/8, $0xc1000000c1000000
-DATA pool<>+40(SB)/8, $0xc1000000c1000000
+#define _nibbles 32(R26)
+DATA pool<>+32(SB)/8, $0xf0f0f0f0f0f0f0f
+DATA pool<>+40(SB)/8, $0xf0f0f0f0f0f0f0f
 
-#define _nibbles 48(R26)
-DATA pool<>+48(SB)/8, $0xf0f0f0f0f0f0f0f
-DATA pool<>+56(SB)/8, $0xf0f0f0f0f0f0f0f
-
-#define _zero 64(R26)
-DATA pool<>+64(SB)/8, $0x0
-DATA pool<>+72(SB)/8, $0x0
-GLOBL pool<>(SB), RODATA|NOPTR, $80
+#define _zero 48(R26)
+DATA pool<>+48(SB)/8, $0x0
+DATA pool<>+56(SB)/8, $0x0
+GLOBL pool<>(SB), RODATA|NOPTR, $64
 
 // func tile_indexed_q4_0_to_f32_neon(args *abi.Tile)
 TEXT ·tile_indexed_q4_0_to_f32_neon(SB), $344-8

@@ -39,6 +39,11 @@ func Compile(v *plan.Variant, isa *simd.ISA) (*code.Function, error) {
 	const working = 6 // integer registers that are never pinned
 	tuning, pins := v.Tuning, isa.Registers[code.Integer]-working
 	var spillable [code.Classes]code.Spillable
+	for class := range code.Classes {
+		if !isa.Roomy(class) { // it has no optional values, so there is nothing to try without them
+			spillable[class] = code.OptionalValues
+		}
+	}
 	for {
 		f := simd.Begin(isa, v.Name(), v.Formula(), v.Args(), v.Key.In.Compute())
 		emit(&kernel{

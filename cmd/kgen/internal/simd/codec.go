@@ -26,6 +26,9 @@ var binary16 = abi.Dtype{Exponent: 5, Mantissa: 10, Bias: 15}
 // LikeSingle reports whether a dtype is the high bits of an f32.
 func LikeSingle(d abi.Dtype) bool { return d.Exponent == abi.F32.Exponent }
 
+// IsBF16 reports whether a dtype is the high half of an f32, and overflows as that does.
+func IsBF16(d abi.Dtype) bool { return LikeSingle(d) && d.Size() == 2 && !d.Saturate }
+
 // widen turns one vector's worth of stored bytes into the compute type.
 func (f *Function) widen(d abi.Dtype, stored code.Operand) code.Operand {
 	switch {

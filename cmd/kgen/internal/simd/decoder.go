@@ -168,10 +168,10 @@ func (f *Function) powerOfByte(field Vec) Vec {
 // open returns the factors with which a block's values are read.
 func (d *Decoder) open(row Int, b block) factors {
 	of := d.factors(row, b)
-	switch integers := d.Table == nil && d.Float.Size() == 0; {
+	switch converted := d.Table == nil && d.Float.Size() == 0 && !d.byBytes(); {
 	case d.levels != nil:
 		return factors{values: d.apply(of, d.levels)}
-	case integers && !d.Exact && of.scale != nil && of.offset == nil && d.Zero > 0 && d.Zero&(d.Zero-1) == 0: // so the product is exact
+	case converted && !d.Exact && of.scale != nil && of.offset == nil && d.Zero > 0 && d.Zero&(d.Zero-1) == 0: // so the product is exact
 		of.offset, of.zeroed = d.f.Mul(of.scale, d.f.Constant("minus_zero", float64(-d.Zero))), true
 	}
 	return of
@@ -206,9 +206,6 @@ func (d *Decoder) reader(row Int, r run, of factors) func(i int) Vec {
 			}
 			level := shared[:1]
 			shared = shared[1:]
-			if of.zeroed {
-				return d.apply(factors{scale: of.scale}, level)
-			}
 			return d.apply(of, level)
 		case f.byHalves(d.Float):
 			if i%2 == 0 && i+2 <= whole {

@@ -72,10 +72,6 @@ func (f *Function) IntegerRegisters() int { return f.isa.Registers[code.Integer]
 // VectorRegisters returns how many of them the machine has.
 func (f *Function) VectorRegisters() int { return f.isa.Registers[code.Vector] }
 
-// roomy reports whether a class has so many registers that the allocator is to decide what [Function.Spill]
-// and [Function.SpillInt] offer. With few, an operand in memory is better than a load into yet another register.
-func (f *Function) roomy(class code.Class) bool { return f.isa.Registers[class] > 16 }
-
 // Chains returns how many independent sums keep the machine busy.
 func (f *Function) Chains() int { return f.isa.Chains }
 

@@ -56,7 +56,7 @@ func (f *Function) SpillInt(x Int) Int {
 	switch {
 	case x.op == nil:
 		return x
-	case f.roomy(code.Integer):
+	case f.isa.Roomy(code.Integer):
 		v.op = f.Code.NewOptional(code.Integer)
 	default:
 		v.op = f.Code.Reserve(Word)

@@ -20,6 +20,10 @@ type ISA struct {
 	Print func(functions []*code.Function) ([]byte, error)
 }
 
+// Roomy reports whether a class has so many registers that the allocator is to decide what [Function.Spill]
+// and [Function.SpillInt] offer. With few, an operand in memory is better than a load into yet another register.
+func (isa *ISA) Roomy(class code.Class) bool { return isa.Registers[class] > 16 }
+
 // NosplitFrame is the largest frame that needs no check of the stack, of the bytes that the linker allows a chain of such frames.
 const NosplitFrame = 256
 

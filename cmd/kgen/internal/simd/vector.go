@@ -83,7 +83,7 @@ func (f *Function) Assign(variable, x Vec) {
 // AlignSpills spends a register to keep what Spill stores within cache lines. Go aligns its
 // stack to 8 bytes only, and a load is slow to see a store that straddled two lines.
 func (f *Function) AlignSpills() {
-	if !f.roomy(code.Vector) {
+	if !f.isa.Roomy(code.Vector) {
 		f.alignedStack = f.Register(f.And(f.Pointer(code.Place{Offset: f.VectorBytes - 1}), -f.VectorBytes))
 	}
 }
@@ -91,7 +91,7 @@ func (f *Function) AlignSpills() {
 // Spill returns a variable that starts as x, and may be on the stack to save its registers.
 func (f *Function) Spill(x Vec) Vec {
 	spilled := each(len(x), func(int) code.Operand {
-		if f.roomy(code.Vector) {
+		if f.isa.Roomy(code.Vector) {
 			return f.Code.NewOptional(code.Vector)
 		}
 		if f.alignedStack == (code.Register{}) {

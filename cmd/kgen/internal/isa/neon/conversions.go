@@ -61,7 +61,7 @@ func (m *machine) Narrow(d abi.Dtype, x code.Operand) code.Operand {
 	switch {
 	case simd.IsHalf(d):
 		return m.vector(fcvtn, x)
-	case simd.LikeSingle(d) && d.Size() == 2 && !d.Saturate:
+	case simd.IsBF16(d):
 		// Adding just under half a unit, and 1 to an odd value, rounds to even. CMTST gives -1.
 		constant := func(name string, lane uint64) code.Operand { return m.f.Pattern(name, lane)[0] }
 		x = m.Select(m.Compare(simd.Equal, x, x), x, constant("nan", uint64(d.NaN())<<16))

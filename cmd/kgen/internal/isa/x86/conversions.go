@@ -73,7 +73,7 @@ func (c Core) SplatInt32(x code.Register) code.Operand {
 // RoundingPairs implements [simd.Conversions.PairStore] for a dtype like bf16. It parts the high and the low halves of all
 // lanes, and rounds in lanes of 16 bits. It gives store groups of four values, which come from the two vectors in turn.
 func (c Core) RoundingPairs(d abi.Dtype, store func(quads code.Operand, to code.Place, stream bool)) simd.PairStore {
-	if d.Size() != 2 || !simd.LikeSingle(d) || d.Saturate {
+	if !simd.IsBF16(d) {
 		return nil
 	}
 	return func(at simd.Chunk, row simd.Row, pair simd.Vec, stream bool) {
